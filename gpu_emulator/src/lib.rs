@@ -1,0 +1,1 @@
+//! An emulated AMD GPU: the kernel driver's interface and the RDNA instruction set.

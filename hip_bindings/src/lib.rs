@@ -1,0 +1,1 @@
+//! Loads whichever HIP runtime is installed and wraps it safely.

@@ -1,0 +1,1 @@
+//! Turns kernel requests into cached AMDGPU code objects.

@@ -1,0 +1,2 @@
+//! Compiles LLVM IR text to an AMDGPU code object.
+fn main() {}

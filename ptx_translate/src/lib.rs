@@ -1,0 +1,1 @@
+//! Translates PTX to LLVM IR for AMD GPUs.

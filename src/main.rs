@@ -1,0 +1,2 @@
+//! The `cuprite` command.
+fn main() {}

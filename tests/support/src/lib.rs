@@ -1,0 +1,99 @@
+//! Locates and runs the tools and the built tree that tests and chores share.
+//!
+//! `cargo xtask setup` installs the tools and `cargo xtask dist` builds the tree; `cargo xtask test`
+//! does both. This crate depends on no part of the product, so the emulator's tests may use it too.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// The CUDA toolkit that builds the samples.
+pub const CUDA_VERSION: &str = "12.9";
+/// The HIP runtime that runs on the emulator unless another is named.
+pub const HIP_VERSION: &str = "6.3.3";
+/// One GPU of each instruction set.
+pub const RDNA2_AND_RDNA3: [&str; 2] = ["gfx1030", "gfx1100"];
+
+/// The root of the checkout.
+pub fn root() -> &'static Path {
+    let manifest = Path::new(env!("CARGO_MANIFEST_DIR"));
+    manifest.ancestors().nth(2).unwrap_or(manifest)
+}
+
+/// A path among the installed dependencies.
+pub fn deps(path: impl AsRef<Path>) -> PathBuf {
+    root().join(".deps").join(path)
+}
+
+/// A path in the built tree.
+pub fn dist(path: impl AsRef<Path>) -> PathBuf {
+    root().join("target/dist").join(path)
+}
+
+/// The prefix of the default HIP runtime.
+pub fn hip_prefix() -> PathBuf {
+    deps(format!("hip-{HIP_VERSION}"))
+}
+
+/// The prefix of a CUDA toolkit.
+pub fn cuda_prefix(version: &str) -> PathBuf {
+    deps(format!("cuda-{version}"))
+}
+
+/// `nvcc` of one CUDA toolkit: 11.8, 12.9 or 13.2.
+pub fn nvcc(version: &str) -> Command {
+    Command::new(cuda_prefix(version).join("bin/nvcc"))
+}
+
+/// A program of the LLVM release that the worker links, such as `llvm-objdump`.
+pub fn llvm(tool: &str) -> Command {
+    Command::new(deps("llvm/bin").join(tool))
+}
+
+/// clang, set up to compile HIP source for one GPU. Add `--offload-device-only
+/// --no-gpu-bundle-output` for a bare code object, or [`hip_link_args`] for a program.
+pub fn hip_clang(gpu: &str) -> Command {
+    let mut clang = llvm("clang++");
+    clang
+        .args(["-x", "hip", "-O3", "-mcode-object-version=5"])
+        .arg(format!("--offload-arch={gpu}"))
+        .arg(format!("--rocm-path={}", deps("hip-sdk").display()))
+        // HIP's headers use this macro, which clang 22 no longer defines.
+        .arg("-D__AMDGCN_WAVEFRONT_SIZE=32");
+    clang
+}
+
+/// Links a program from [`hip_clang`] against the default HIP runtime.
+pub fn hip_link_args() -> Vec<String> {
+    let lib = hip_prefix().join("lib");
+    vec![
+        "-no-hip-rt".into(),
+        format!("-Wl,{}", lib.join("libamdhip64.so.6").display()),
+        format!("-Wl,-rpath,{}", lib.display()),
+        "-Wl,--allow-shlib-undefined".into(),
+    ]
+}
+
+/// `cuprite`, with a kernel cache inside the checkout.
+pub fn cuprite() -> Command {
+    let mut cuprite = Command::new(dist("bin/cuprite"));
+    cuprite.env("CUPRITE_CACHE_DIR", root().join("target/kernel-cache"));
+    cuprite
+}
+
+/// `cuprite run` on emulated GPUs (a comma-separated list). Add further options, `--` and the program.
+pub fn emulated(gpus: &str) -> Command {
+    let mut run = cuprite();
+    run.args(["run", "--emulate", gpus, "--hip"]).arg(hip_prefix());
+    run
+}
+
+/// Runs a command and returns its standard output; a failure carries all that it printed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
+    Ok(stdout)
+}
