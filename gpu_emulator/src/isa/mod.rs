@@ -1,0 +1,1 @@
+//! The RDNA instruction sets.
