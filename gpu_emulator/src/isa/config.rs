@@ -1,0 +1,69 @@
+//! What a dispatch fixes for all of its work-groups.
+
+/// An instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Generation {
+    /// gfx103x.
+    Rdna2,
+    /// gfx110x.
+    Rdna3,
+}
+
+/// Behaviour that real machines may show and that a plain interpreter would not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// `stale-caches`: per-CU and scalar caches keep old data until bypassed or invalidated.
+    pub stale_caches: bool,
+    /// `pcie-atomics`: system memory takes only add, swap and compare-and-swap.
+    pub pcie_atomics: bool,
+    /// Chooses the junk in fresh registers and the error of approximate instructions.
+    pub seed: u32,
+}
+
+/// The shape of a work-group and the resources that its kernel descriptor declares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Config {
+    pub generation: Generation,
+    /// 32 or 64.
+    pub wave_size: u32,
+    /// Waves in the group.
+    pub waves: u32,
+    /// VGPRs per lane, rounded up to the descriptor's granule.
+    pub vgprs: u32,
+    /// Static and dynamic LDS.
+    pub lds_bytes: u32,
+    /// Private memory per lane. It is supplied here, and costs nothing until it is touched.
+    pub scratch_bytes: u32,
+    /// The MODE register: rounding in bits 0-3, denormals in 4-7, DX10_CLAMP in 8, IEEE in 9,
+    /// FP16_OVFL in 23.
+    pub mode: u32,
+    /// The GPU address of the first instruction.
+    pub entry: u64,
+    /// The base of the 4 GiB of flat addresses that mean LDS.
+    pub shared_aperture: u64,
+    /// The base of the 4 GiB of flat addresses that mean scratch.
+    pub private_aperture: u64,
+    pub options: Options,
+}
+
+/// The address of every group's scratch. Each group sees its own there, and nothing else is mapped
+/// so high.
+pub const SCRATCH_BASE: u64 = 0xfff0_0000_0000;
+
+impl Config {
+    /// The private segment buffer that RDNA2 kernels get in four user SGPRs. Their flat scratch
+    /// SGPRs get [`SCRATCH_BASE`]. RDNA3's flat scratch register is set without the caller's help.
+    pub fn scratch_descriptor(&self) -> [u32; 4] {
+        const SWIZZLE: u32 = 1 << 31;
+        const ADD_LANE: u32 = 1 << 23;
+        const RAW_DWORDS: u32 = 0x2101_4fac;
+        let index_stride = if self.wave_size == 64 { 3 } else { 2 } << 21;
+        let high = (SCRATCH_BASE >> 32) as u32 | SWIZZLE;
+        [SCRATCH_BASE as u32, high, u32::MAX, RAW_DWORDS | ADD_LANE | index_stride]
+    }
+
+    /// The value of a wave's scratch offset SGPR on RDNA2.
+    pub fn scratch_wave_offset(&self, wave: u32) -> u32 {
+        wave * self.scratch_bytes.next_multiple_of(4) * self.wave_size
+    }
+}
