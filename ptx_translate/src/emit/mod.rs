@@ -1,0 +1,1 @@
+//! Emits the IR as LLVM text.

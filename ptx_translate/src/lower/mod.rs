@@ -1,0 +1,1 @@
+//! Lowers the PTX syntax tree to the IR.

@@ -1,0 +1,1 @@
+//! Takes one kernel from its syntax tree to LLVM text.

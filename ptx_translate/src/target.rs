@@ -1,0 +1,1 @@
+//! What the translator knows about each GPU.
