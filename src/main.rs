@@ -1,2 +1,42 @@
 //! The `cuprite` command.
-fn main() {}
+
+mod compile;
+mod run;
+mod tree;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  cuprite run -- ./vectorAdd                        on this machine's Radeon
+  cuprite run --emulate gfx1100 -- ./vectorAdd      on an emulated RX 7900 XTX
+  cuprite compile kernel.ptx --gpu gfx1031 --emit asm";
+
+/// Runs unmodified CUDA programs on AMD GPUs.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a CUDA program through Cuprite
+    Run(run::Args),
+    /// Translate kernels ahead of time
+    Compile(compile::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+        Command::Compile(args) => compile::run(args).map(|()| ExitCode::SUCCESS),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("cuprite: {error:#}");
+        ExitCode::FAILURE
+    })
+}
