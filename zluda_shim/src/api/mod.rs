@@ -1,0 +1,16 @@
+//! The C edge. Each entry point checks its arguments, converts them and calls the core.
+
+mod device;
+pub mod edge;
+
+/// What every file of entry points needs.
+#[allow(unused_imports)]
+mod prelude {
+    pub use std::ffi::{c_char, c_void};
+
+    pub use zluda_shim_macros::export;
+
+    pub use super::edge::{In, Out, Text};
+    pub use crate::error::{Error, Result, ensure, valid};
+    pub use crate::handle::{Handle, Object};
+}

@@ -1,0 +1,1 @@
+//! The GPUs, in CUDA's numbering.

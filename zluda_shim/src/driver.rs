@@ -1,0 +1,1 @@
+//! Start-up: loads HIP and finds the GPUs.

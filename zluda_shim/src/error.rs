@@ -1,0 +1,15 @@
+//! The result of every driver operation: a value, or the code that CUDA gives for the failure.
+
+pub use crate::cuda::Error;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Fails with `error` unless the rule `holds`.
+pub fn ensure(holds: bool, error: Error) -> Result {
+    if holds { Ok(()) } else { Err(error) }
+}
+
+/// Fails with CUDA's code for a bad argument unless the rule `holds`.
+pub fn valid(holds: bool) -> Result {
+    ensure(holds, Error::InvalidValue)
+}

@@ -1,0 +1,239 @@
+//! Handles: what a program holds in place of our objects.
+//!
+//! A handle packs a kind, a generation and an index, so one that is stale, foreign or made up is
+//! refused without following it. A look-up locks only the slot that it reads.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::error::{Error, Result};
+
+/// Tells the handles of different tables apart.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Context = 1,
+    Stream,
+    Event,
+    Module,
+    Function,
+    Library,
+    Kernel,
+    Linker,
+    Pool,
+    PhysicalMemory,
+    Graph,
+    GraphNode,
+    GraphExec,
+    UserObject,
+}
+
+/// A type that programs refer to by handle. Implement it with [`object!`].
+pub trait Object: Sized + Send + Sync + 'static {
+    const KIND: Kind;
+    /// What CUDA returns for a bad handle of this type.
+    const INVALID: Error;
+    fn table() -> &'static Table<Self>;
+}
+
+/// `object!(Type, Kind, Error)` gives `Type` a table of handles.
+macro_rules! object {
+    ($type:ty, $kind:ident, $invalid:ident) => {
+        impl $crate::handle::Object for $type {
+            const KIND: $crate::handle::Kind = $crate::handle::Kind::$kind;
+            const INVALID: $crate::error::Error = $crate::error::Error::$invalid;
+            fn table() -> &'static $crate::handle::Table<Self> {
+                static TABLE: $crate::handle::Table<$type> = $crate::handle::Table::new();
+                &TABLE
+            }
+        }
+    };
+}
+#[allow(unused_imports)]
+pub(crate) use object;
+
+// The low bits stay clear, since programs take handles for aligned pointers and keep flags there.
+const INDEX_SHIFT: u32 = 4;
+const INDEX_BITS: u32 = 24;
+const GENERATION_SHIFT: u32 = INDEX_SHIFT + INDEX_BITS;
+const KIND_SHIFT: u32 = 56;
+const GENERATIONS: usize = 1 << (KIND_SHIFT - GENERATION_SHIFT);
+
+/// `CUcontext`, `CUstream` and so on.
+#[repr(transparent)]
+pub struct Handle<T>(usize, PhantomData<fn() -> T>);
+
+impl<T> Handle<T> {
+    pub const NULL: Self = Self::from_bits(0);
+
+    pub const fn from_bits(bits: usize) -> Self {
+        Self(bits, PhantomData)
+    }
+
+    pub const fn bits(self) -> usize {
+        self.0
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+
+    fn index(self) -> usize {
+        (self.0 >> INDEX_SHIFT) & ((1 << INDEX_BITS) - 1)
+    }
+}
+
+impl<T: Object> Handle<T> {
+    /// Registers the object that `make` builds, which is told its own handle.
+    pub fn create(make: impl FnOnce(Self) -> T) -> Result<Arc<T>> {
+        let handle = T::table().reserve()?;
+        let object = Arc::new(make(handle));
+        *T::table().slot(handle.index()).write() = Some((handle, object.clone()));
+        Ok(object)
+    }
+
+    pub fn get(self) -> Result<Arc<T>> {
+        match &*T::table().existing_slot(self.index()).ok_or(T::INVALID)?.read() {
+            Some((handle, object)) if *handle == self => Ok(object.clone()),
+            _ => Err(T::INVALID),
+        }
+    }
+
+    /// Makes the handle stale. The object lives on while others hold it.
+    pub fn remove(self) -> Result<Arc<T>> {
+        let slot = T::table().existing_slot(self.index()).ok_or(T::INVALID)?;
+        let (_, object) = slot.write().take_if(|(handle, _)| *handle == self).ok_or(T::INVALID)?;
+        // A slot that has used all its generations is retired.
+        if (self.0 >> GENERATION_SHIFT) % GENERATIONS < GENERATIONS - 1 {
+            T::table()
+                .vacant
+                .lock()
+                .reusable
+                .push(Self::from_bits(self.0 + (1 << GENERATION_SHIFT)));
+        }
+        Ok(object)
+    }
+}
+
+type Slot<T> = RwLock<Option<(Handle<T>, Arc<T>)>>;
+
+/// All live objects of one type. Segment `n` holds 2^`n` slots, which never move.
+pub struct Table<T> {
+    segments: [OnceLock<Box<[Slot<T>]>>; INDEX_BITS as usize + 1],
+    vacant: Mutex<Vacant<T>>,
+}
+
+struct Vacant<T> {
+    reusable: Vec<Handle<T>>,
+    first_unused: usize,
+}
+
+impl<T: Object> Table<T> {
+    pub const fn new() -> Self {
+        Self {
+            segments: [const { OnceLock::new() }; _],
+            vacant: Mutex::new(Vacant { reusable: Vec::new(), first_unused: 0 }),
+        }
+    }
+
+    /// The objects that are alive now.
+    pub fn all(&self) -> Vec<Arc<T>> {
+        let slots = self.segments.iter().filter_map(OnceLock::get).flatten();
+        slots.filter_map(|slot| slot.read().as_ref().map(|(_, object)| object.clone())).collect()
+    }
+
+    fn reserve(&self) -> Result<Handle<T>> {
+        let mut vacant = self.vacant.lock();
+        if let Some(handle) = vacant.reusable.pop() {
+            return Ok(handle);
+        }
+        let index = vacant.first_unused;
+        if index == 1 << INDEX_BITS {
+            return Err(Error::OutOfMemory);
+        }
+        vacant.first_unused += 1;
+        Ok(Handle::from_bits((T::KIND as usize) << KIND_SHIFT | index << INDEX_SHIFT))
+    }
+
+    fn slot(&self, index: usize) -> &Slot<T> {
+        let (segment, offset) = locate(index);
+        let empty = || (0..1 << segment).map(|_| RwLock::new(None)).collect();
+        &self.segments[segment].get_or_init(empty)[offset]
+    }
+
+    fn existing_slot(&self, index: usize) -> Option<&Slot<T>> {
+        let (segment, offset) = locate(index);
+        self.segments[segment].get().map(|slots| &slots[offset])
+    }
+}
+
+fn locate(index: usize) -> (usize, usize) {
+    let segment = (index + 1).ilog2() as usize;
+    (segment, index + 1 - (1 << segment))
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Default for Handle<T> {
+    fn default() -> Self {
+        Self::NULL
+    }
+}
+
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Handle<T> {}
+
+impl<T> Hash for Handle<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T> fmt::Debug for Handle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Apple(Handle<Apple>);
+    struct Pear(Handle<Pear>);
+    object!(Apple, Stream, InvalidHandle);
+    object!(Pear, Event, InvalidValue);
+
+    #[test]
+    fn only_live_handles_of_the_right_kind_resolve() {
+        let first = Handle::create(Apple).unwrap().0;
+        let pear = Handle::create(Pear).unwrap().0;
+        assert_eq!(first.get().unwrap().0, first);
+        for bits in [0, 1, pear.bits(), first.bits() + 1, 0x7f12_3456_7890, usize::MAX] {
+            assert_eq!(Handle::<Apple>::from_bits(bits).get().err(), Some(Error::InvalidHandle));
+        }
+
+        first.remove().unwrap();
+        let second = Handle::create(Apple).unwrap().0;
+        assert_eq!(second.index(), first.index());
+        assert!(first.get().is_err() && first.remove().is_err() && second.get().is_ok());
+
+        let many: Vec<_> = (0..1000).map(|_| Handle::create(Apple).unwrap().0).collect();
+        assert!(many.iter().all(|handle| handle.get().unwrap().0 == *handle));
+        assert_eq!(Apple::table().all().len(), 1001);
+    }
+}

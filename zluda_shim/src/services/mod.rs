@@ -1,0 +1,1 @@
+//! What kernels ask of the host: assert, trap, printf and the heap.

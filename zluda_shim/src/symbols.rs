@@ -1,0 +1,1 @@
+//! Every symbol of the driver, implemented or not.
