@@ -1,2 +1,95 @@
-//! Compiles LLVM IR text to an AMDGPU code object.
-fn main() {}
+//! Compiles LLVM IR text to AMDGPU code objects, for the pool in `kernel_compiler`.
+//!
+//! LLVM lives in a process of its own because it aborts on some input, and because the user's program
+//! may already hold another LLVM. Standard input is a socket that carries requests and replies.
+
+mod link;
+mod llvm;
+#[path = "../../src/pool/protocol.rs"]
+mod protocol;
+
+use std::io::{self, BufReader, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
+
+use protocol::{Message, Output, Reply, Request};
+
+/// Programs compile in bursts; between them the worker's memory is better given back.
+const IDLE_LIMIT: Duration = Duration::from_secs(30);
+/// LLVM recurses over long chains of instructions, and kernels are unrolled a long way.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cuprite-worker: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> io::Result<()> {
+    detach()?;
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    socket.set_read_timeout(Some(IDLE_LIMIT))?;
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let _ = std::panic::catch_unwind(|| serve(&socket));
+        leave()
+    })?;
+    wait_for_hang_up();
+    leave()
+}
+
+/// Carries on in a grandchild of the user's program, which then has no child of ours to wait for,
+/// and lets go of the descriptors that it leaked to us.
+fn detach() -> io::Result<()> {
+    // SAFETY: no other thread exists yet, and nothing in this process owns a descriptor above 2.
+    // The pointers are to live locals.
+    unsafe {
+        let mut input = std::mem::zeroed::<libc::stat>();
+        if libc::fstat(0, &mut input) != 0 || input.st_mode & libc::S_IFMT != libc::S_IFSOCK {
+            return Err(io::Error::other("Cuprite starts this program; try `cuprite compile`"));
+        }
+        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
+        // The pool saves the module that crashed LLVM, which says more than a core file.
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        match libc::fork() {
+            -1 => Err(io::Error::last_os_error()),
+            0 => Ok(()),
+            _ => leave(),
+        }
+    }
+}
+
+/// Answers requests until the pool falls silent.
+fn serve(mut socket: &UnixStream) -> io::Result<()> {
+    let mut compiler = llvm::Compiler::new();
+    let mut requests = BufReader::new(socket);
+    loop {
+        let request = Request::decode(&mut requests)?;
+        let mut result = compiler.compile(&request);
+        if let (Ok(object), Output::Object) = (&mut result, request.output) {
+            // lld cannot be trusted after a failure, so that ends the worker.
+            *object = link::shared_object(object).inspect_err(|error| eprintln!("{error}"))?;
+        }
+        socket.write_all(&Reply(result).encode())?;
+    }
+}
+
+fn wait_for_hang_up() {
+    let mut input = libc::pollfd { fd: io::stdin().as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+    // SAFETY: `input` is one valid entry.
+    while unsafe { libc::poll(&mut input, 1, -1) } < 0
+        && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
+    {}
+}
+
+/// Exits without running LLVM's destructors, which another thread may be inside.
+fn leave() -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(0) }
+}

@@ -1,0 +1,102 @@
+//! What the pool and a worker say to each other. The worker's crate includes this same file.
+//!
+//! A message is a tag byte and then its fields, each a 64-bit little-endian length and that many
+//! bytes. The two sides take turns, and the pool starts.
+
+use std::io::{self, ErrorKind, Read};
+
+/// What a worker makes of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// A linked code object, ready for HIP to load.
+    Object,
+    /// AMDGPU assembly text.
+    Assembly,
+    /// LLVM IR text as it enters code generation.
+    OptimisedIr,
+}
+
+/// One module to compile.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Request {
+    pub output: Output,
+    /// LLVM's name for the GPU, such as `gfx1100`.
+    pub gpu: String,
+    pub ir: String,
+}
+
+/// The requested output, or LLVM's reason for refusing the module.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reply(pub Result<Vec<u8>, String>);
+
+/// Something that one side sends and the other receives.
+pub trait Message: Sized {
+    fn encode(&self) -> Vec<u8>;
+    fn decode(stream: &mut impl Read) -> io::Result<Self>;
+}
+
+impl Message for Request {
+    fn encode(&self) -> Vec<u8> {
+        frame(self.output as u8, &[self.gpu.as_bytes(), self.ir.as_bytes()])
+    }
+
+    fn decode(stream: &mut impl Read) -> io::Result<Self> {
+        let tag = read_tag(stream)?;
+        let output = [Output::Object, Output::Assembly, Output::OptimisedIr]
+            .into_iter()
+            .find(|output| *output as u8 == tag)
+            .ok_or(ErrorKind::InvalidData)?;
+        Ok(Self { output, gpu: read_text(stream)?, ir: read_text(stream)? })
+    }
+}
+
+const COMPILED: u8 = 0x80;
+const REFUSED: u8 = 0x81;
+
+impl Message for Reply {
+    fn encode(&self) -> Vec<u8> {
+        match &self.0 {
+            Ok(bytes) => frame(COMPILED, &[bytes]),
+            Err(reason) => frame(REFUSED, &[reason.as_bytes()]),
+        }
+    }
+
+    fn decode(stream: &mut impl Read) -> io::Result<Self> {
+        match read_tag(stream)? {
+            COMPILED => Ok(Self(Ok(read_field(stream)?))),
+            REFUSED => Ok(Self(Err(read_text(stream)?))),
+            _ => Err(ErrorKind::InvalidData.into()),
+        }
+    }
+}
+
+fn frame(tag: u8, fields: &[&[u8]]) -> Vec<u8> {
+    let mut message = vec![tag];
+    for field in fields {
+        message.extend_from_slice(&(field.len() as u64).to_le_bytes());
+        message.extend_from_slice(field);
+    }
+    message
+}
+
+fn read_tag(stream: &mut impl Read) -> io::Result<u8> {
+    let mut tag = [0];
+    stream.read_exact(&mut tag)?;
+    Ok(tag[0])
+}
+
+fn read_field(stream: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut length = [0; 8];
+    stream.read_exact(&mut length)?;
+    let length = u64::from_le_bytes(length);
+    // The buffer grows with what arrives, so a garbled length allocates nothing.
+    let mut field = Vec::new();
+    if stream.take(length).read_to_end(&mut field)? as u64 != length {
+        return Err(ErrorKind::UnexpectedEof.into());
+    }
+    Ok(field)
+}
+
+fn read_text(stream: &mut impl Read) -> io::Result<String> {
+    String::from_utf8(read_field(stream)?).map_err(|_| ErrorKind::InvalidData.into())
+}

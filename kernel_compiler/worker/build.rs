@@ -1,0 +1,120 @@
+//! Links LLVM and lld statically, so that the worker runs wherever it is copied.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const LLVM_MAJOR: &str = "22";
+const COMPONENTS: [&str; 5] = ["amdgpu", "irreader", "lto", "option", "passes"];
+/// The triple of conda-forge's compiler, which comes with the C library of older distributions.
+const CONDA_TRIPLE: &str = "x86_64-conda-linux-gnu";
+/// Referenced for compressed sections, which no code object of ours has.
+const ZSTD_FUNCTIONS: [&str; 9] = [
+    "CCtx_setParameter",
+    "compress2",
+    "compressBound",
+    "compressStream2",
+    "createCCtx",
+    "decompress",
+    "freeCCtx",
+    "getErrorName",
+    "isError",
+];
+
+fn main() {
+    if let Err(message) = configure() {
+        println!("cargo::error={message}");
+    }
+}
+
+fn configure() -> Result<(), String> {
+    let config = find_llvm_config();
+    let version = query(&config, &["--version"])?;
+    if version.split('.').next() != Some(LLVM_MAJOR) {
+        return Err(format!("{} is LLVM {version}; {LLVM_MAJOR} is needed", config.display()));
+    }
+    let prefix = PathBuf::from(query(&config, &["--prefix"])?);
+    let conda_compiler = prefix.join(format!("bin/{CONDA_TRIPLE}-g++"));
+
+    let mut glue = cc::Build::new();
+    if conda_compiler.exists() {
+        glue.compiler(&conda_compiler);
+        link_old_glibc(&prefix.join(CONDA_TRIPLE).join("sysroot"));
+    }
+    for flag in query(&config, &["--cxxflags"])?.split_whitespace() {
+        glue.flag(flag);
+    }
+    glue.cpp(true).cpp_link_stdlib(None).warnings(false).file("src/lld.cpp").compile("lld_glue");
+    println!("cargo::rerun-if-changed=src/lld.cpp");
+
+    println!("cargo::rustc-link-search=native={}", query(&config, &["--libdir"])?);
+    let libraries = query(&config, &[&["--link-static", "--libs"], &COMPONENTS[..]].concat())?;
+    let llvm = libraries.split_whitespace().filter_map(|flag| flag.strip_prefix("-l"));
+    for library in ["lldELF", "lldCommon", "LLVMDTLTO"].into_iter().chain(llvm) {
+        if !library.starts_with("Polly") {
+            println!("cargo::rustc-link-lib=static={library}");
+        }
+    }
+    for library in ["z", "stdc++"] {
+        let file = format!("-print-file-name=lib{library}.a");
+        let archive = PathBuf::from(query(glue.get_compiler().path(), &[&file])?);
+        if let Some(folder) = archive.parent().filter(|folder| folder.is_absolute()) {
+            println!("cargo::rustc-link-search=native={}", folder.display());
+        }
+        println!("cargo::rustc-link-lib=static={library}");
+    }
+
+    // lld initialises every target that LLVM was built with, and we link only one.
+    for target in query(&config, &["--targets-built"])?.split_whitespace() {
+        for part in ["AsmParser", "AsmPrinter", "Target", "TargetInfo", "TargetMC"] {
+            if target != "AMDGPU" {
+                link_argument(&format!("-Wl,--defsym=LLVMInitialize{target}{part}=cuprite_skip"));
+            }
+        }
+    }
+    for function in ZSTD_FUNCTIONS {
+        link_argument(&format!("-Wl,--defsym=ZSTD_{function}=cuprite_not_linked"));
+    }
+    link_argument("-Wl,--strip-all");
+    Ok(())
+}
+
+fn find_llvm_config() -> PathBuf {
+    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    println!("cargo::rerun-if-env-changed=LLVM_PREFIX");
+    if let Some(config) = env::var_os("LLVM_CONFIG") {
+        return config.into();
+    }
+    let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.deps/llvm");
+    env::var_os("LLVM_PREFIX").map_or(installed, PathBuf::from).join("bin/llvm-config")
+}
+
+/// Links against the sysroot's C library instead of this machine's, which may be much newer than a
+/// user's.
+fn link_old_glibc(sysroot: &Path) {
+    let libraries = sysroot.join("usr/lib64");
+    if libraries.exists() {
+        link_argument(&format!("--sysroot={}", sysroot.display()));
+        link_argument(&format!("-B{}", libraries.display()));
+        println!("cargo::rustc-link-search=native={}", libraries.display());
+    }
+}
+
+fn link_argument(argument: &str) {
+    println!("cargo::rustc-link-arg-bins={argument}");
+}
+
+fn query(program: &Path, arguments: &[&str]) -> Result<String, String> {
+    let output = Command::new(program).args(arguments).output().map_err(|error| {
+        format!(
+            "cannot run {}: {error}. Run `cargo xtask setup`, or set LLVM_PREFIX or LLVM_CONFIG to \
+             an LLVM {LLVM_MAJOR} with its static libraries and lld's",
+            program.display()
+        )
+    })?;
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr).replace('\n', " ");
+        return Err(format!("{} {arguments:?} failed: {complaint}", program.display()));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
