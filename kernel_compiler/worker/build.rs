@@ -101,7 +101,7 @@ fn link_old_glibc(sysroot: &Path) {
 }
 
 fn link_argument(argument: &str) {
-    println!("cargo::rustc-link-arg-bins={argument}");
+    println!("cargo::rustc-link-arg={argument}");
 }
 
 fn query(program: &Path, arguments: &[&str]) -> Result<String, String> {

@@ -81,7 +81,8 @@ fn serve(mut socket: &UnixStream) -> io::Result<()> {
 }
 
 fn wait_for_hang_up() {
-    let mut input = libc::pollfd { fd: io::stdin().as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+    let mut input =
+        libc::pollfd { fd: io::stdin().as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
     // SAFETY: `input` is one valid entry.
     while unsafe { libc::poll(&mut input, 1, -1) } < 0
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
