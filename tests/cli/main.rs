@@ -1,0 +1,75 @@
+//! `cuprite run`, as a user meets it.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Output};
+
+use test_support::{cuprite, dist, output_of};
+
+fn run(args: &[&str]) -> Output {
+    cuprite().arg("run").args(args).output().unwrap()
+}
+
+fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+#[test]
+fn the_programs_status_and_signal_pass_through() {
+    let exited = run(&["--", "sh", "-c", "exit 42"]);
+    assert_eq!((exited.status.code(), stderr(&exited)), (Some(42), String::new()));
+    assert_eq!(run(&["--", "sh", "-c", "kill -TERM $$"]).status.signal(), Some(15));
+}
+
+#[test]
+fn a_program_that_cannot_start_gets_the_shells_status() {
+    let missing = run(&["--", "./no-such-program"]);
+    assert_eq!(missing.status.code(), Some(127));
+    assert!(stderr(&missing).contains("cannot run ./no-such-program"));
+    assert_eq!(run(&["--", "./Cargo.toml"]).status.code(), Some(126));
+}
+
+#[test]
+fn bad_options_are_named() {
+    let cases: [(&[&str], i32, &str); 3] = [
+        (&["--stats", "counts.json"], 2, "--emulate"),
+        (&["--hip", "/no/such/rocm"], 1, "--hip /no/such/rocm: no such folder"),
+        (&["--emulate", "gfx1100", "--stats", "/no/such/file"], 1, "--stats /no/such/file"),
+    ];
+    for (options, status, message) in cases {
+        let output = run(&[options, &["--", "true"]].concat());
+        assert_eq!(output.status.code(), Some(status), "{options:?}");
+        assert!(stderr(&output).contains(message), "{}", stderr(&output));
+    }
+}
+
+#[test]
+fn the_emulator_is_never_implied() {
+    let maps = |options: &[&str]| {
+        output_of(cuprite().arg("run").args(options).args(["--", "cat", "/proc/self/maps"]))
+            .unwrap()
+    };
+    let plain = maps(&[]);
+    assert!(plain.contains("libcuda.so") && !plain.contains("libcuprite_emulator"));
+    assert!(maps(&["--emulate", "gfx1100"]).contains("libcuprite_emulator"));
+}
+
+#[test]
+fn the_users_own_preloads_stay() {
+    let mut run = cuprite();
+    run.env("LD_PRELOAD", "libm.so.6").args(["run", "--", "printenv", "LD_PRELOAD"]);
+    assert!(output_of(&mut run).unwrap().ends_with("/libcuda.so.1:libm.so.6\n"));
+}
+
+#[test]
+fn the_tree_works_from_a_path_with_spaces() {
+    let scratch = tempfile::tempdir().unwrap();
+    let tree = scratch.path().join("my tools");
+    for file in ["bin/cuprite", "lib/libcuda.so.1"] {
+        fs::create_dir_all(tree.join(file).parent().unwrap()).unwrap();
+        output_of(Command::new("cp").arg(dist(file)).arg(tree.join(file))).unwrap();
+    }
+    let mut run = Command::new(tree.join("bin/cuprite"));
+    let maps = output_of(run.args(["run", "--", "cat", "/proc/self/maps"])).unwrap();
+    assert!(maps.contains("my tools/lib/libcuda.so.1"));
+}
