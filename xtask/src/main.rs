@@ -1,2 +1,75 @@
-//! The chores.
-fn main() {}
+//! The project's chores. Each installs and builds what it needs by itself.
+
+mod bench;
+mod bindings;
+mod dist;
+mod process;
+mod samples;
+mod setup;
+mod suites;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run three of NVIDIA's samples through Cuprite, on a Radeon or else on the emulator
+    Demo,
+    /// Run every test
+    Test(suites::Args),
+    /// Run NVIDIA's samples and judge their results
+    Samples(samples::Args),
+    /// Run benchmarks, each beside its baseline
+    Bench {
+        /// Which benchmarks [default: all]
+        names: Vec<String>,
+        /// The emulated GPUs to measure on
+        #[arg(long, value_delimiter = ',', default_values = test_support::RDNA2_AND_RDNA3)]
+        gpu: Vec<String>,
+    },
+    /// Build the relocatable tree in target/dist, and its tarball
+    Dist,
+    /// Check formatting, lints and Python's types
+    Lint,
+    /// Install every missing dependency under .deps
+    Setup,
+    /// Regenerate the HIP bindings from HIP's headers
+    Bindings,
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Demo => samples::demo(),
+        Task::Test(args) => suites::test(&args),
+        Task::Samples(args) => samples::run(&args),
+        Task::Bench { names, gpu } => {
+            setup::ensure(&[&setup::HIP, &setup::HIP_SDK])?;
+            samples::install()?;
+            dist::build_tree()?;
+            bench::run(&names, &gpu)
+        }
+        Task::Dist => dist::build_tarball(),
+        Task::Lint => suites::lint(),
+        Task::Setup => setup::ensure(setup::ALL),
+        Task::Bindings => {
+            setup::ensure(&[&setup::LLVM, &setup::HIP, &setup::HIP_SDK])?;
+            bindings::run()
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // A failed tally is the last line of the output already.
+            if !error.is::<samples::SomeFailed>() {
+                eprintln!("error: {error:#}");
+            }
+            ExitCode::FAILURE
+        }
+    }
+}

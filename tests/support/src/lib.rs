@@ -14,6 +14,11 @@ pub const CUDA_VERSION: &str = "12.9";
 pub const HIP_VERSION: &str = "6.3.3";
 /// One GPU of each instruction set.
 pub const RDNA2_AND_RDNA3: [&str; 2] = ["gfx1030", "gfx1100"];
+/// Every GPU that the emulator models.
+pub const MODELS: [&str; 9] = [
+    "gfx1030", "gfx1031", "gfx1032", "gfx1034", "gfx1036", "gfx1100", "gfx1101", "gfx1102",
+    "gfx1103",
+];
 
 /// The root of the checkout.
 pub fn root() -> &'static Path {

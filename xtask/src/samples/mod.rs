@@ -1,0 +1,166 @@
+//! NVIDIA's CUDA samples as a test suite: built unchanged, run through Cuprite, and judged.
+
+mod judge;
+mod runner;
+mod sources;
+mod table;
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use test_support::{HIP_VERSION, MODELS, root};
+
+use self::runner::{Machine, Runner};
+pub use self::sources::Sources;
+use self::table::SAMPLES;
+pub use self::table::{Sample, Tier, Work};
+use crate::process::parallel_map;
+use crate::{dist, setup};
+
+const DEMO: [&str; 3] = ["vectorAdd", "matrixMul", "reduction"];
+const LOGS: &str = "target/sample-logs";
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Which samples [default: the core and extended tiers]
+    pub names: Vec<String>,
+    /// Only the samples of these tiers
+    #[arg(long, value_delimiter = ',')]
+    pub tier: Vec<Tier>,
+    /// Only the samples that take this long on the emulator
+    #[arg(long, value_delimiter = ',')]
+    pub work: Vec<Work>,
+    /// Run on each of these emulated GPUs, or on `all` [default: the Radeon, else gfx1100]
+    #[arg(long, value_delimiter = ',')]
+    pub gpu: Vec<String>,
+    /// A cuda-samples 12.4 tree to use instead of Debian's package; it is copied, not changed
+    #[arg(long, value_name = "DIR")]
+    pub samples: Option<PathBuf>,
+}
+
+/// The tally has been printed, and it counts failures.
+#[derive(Debug, thiserror::Error)]
+#[error("some samples failed")]
+pub struct SomeFailed;
+
+/// Installs the packaged samples and the toolkit that builds them.
+pub fn install() -> Result<()> {
+    Sources::packaged().map(drop)
+}
+
+pub fn demo() -> Result<()> {
+    let args = Args { names: DEMO.map(String::from).into(), ..Args::default() };
+    run_selection(&args, true)
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    run_selection(args, false)
+}
+
+fn run_selection(args: &Args, show_output: bool) -> Result<()> {
+    let (mut samples, machines) = (args.selection()?, args.machines()?);
+    let sources = args.samples.as_deref().map_or_else(Sources::packaged, Sources::at)?;
+    setup::ensure(&[&setup::HIP])?;
+    dist::build_tree()?;
+    fs::create_dir_all(root().join(LOGS))?;
+
+    if machines.iter().all(Machine::is_emulated) {
+        println!(
+            "Running on HIP {HIP_VERSION} over an emulated GPU, at reduced sizes where a sample has them."
+        );
+    } else {
+        println!("Running on this machine's Radeon.");
+    }
+    println!("{:<34} {:<8} {:>8} {:>8}  result", "sample", "gpu", "launches", "seconds");
+    // The longest start first. A sample writes into its folder, so its own runs never overlap.
+    samples.sort_by_key(|sample| Reverse(sample.work));
+    let trial = Trial { runner: Runner::with_witness_flags(&[])?, show_output };
+    let verdicts = parallel_map(&samples, |sample| {
+        let built = sources.build(sample);
+        let verdict = |machine| trial.report(sample, built.as_deref(), machine);
+        machines.iter().map(verdict).collect::<Vec<_>>()
+    });
+
+    let passed = verdicts.iter().flatten().filter(|&&passed| passed).count();
+    let failed = samples.len() * machines.len() - passed;
+    println!("{passed} passed, {failed} failed");
+    if failed == 0 { Ok(()) } else { Err(SomeFailed.into()) }
+}
+
+impl Args {
+    fn selection(&self) -> Result<Vec<&'static Sample>> {
+        let mut samples: Vec<_> =
+            self.names.iter().map(|name| Sample::named(name)).collect::<Result<_>>()?;
+        if samples.is_empty() {
+            let self_checking =
+                |sample: &&Sample| matches!(sample.tier, Tier::Core | Tier::Extended);
+            samples
+                .extend(SAMPLES.iter().filter(|row| !self.tier.is_empty() || self_checking(row)));
+        }
+        samples.retain(|sample| self.tier.is_empty() || self.tier.contains(&sample.tier));
+        samples.retain(|sample| self.work.is_empty() || self.work.contains(&sample.work));
+        ensure!(!samples.is_empty(), "no sample matches all of those names and options");
+        Ok(samples)
+    }
+
+    fn machines(&self) -> Result<Vec<Machine>> {
+        let mut gpus: Vec<_> = self.gpu.iter().map(String::as_str).collect();
+        match gpus[..] {
+            [] => return Ok(vec![Machine::detect()]),
+            ["all"] => gpus = MODELS.into(),
+            _ => {}
+        }
+        let machine = |gpu: &str| {
+            ensure!(MODELS.contains(&gpu), "unknown GPU {gpu}: choose from {}", MODELS.join(", "));
+            Ok(Machine::Emulated(gpu.into()))
+        };
+        gpus.into_iter().map(machine).collect()
+    }
+}
+
+struct Trial {
+    runner: Runner,
+    show_output: bool,
+}
+
+impl Trial {
+    /// Prints one row of the table, and returns whether the sample passed.
+    fn report(
+        &self,
+        sample: &Sample,
+        built: Result<&Path, &anyhow::Error>,
+        machine: &Machine,
+    ) -> bool {
+        let start = Instant::now();
+        let (mut output, mut launches) = (String::new(), 0);
+        let verdict = match built {
+            Ok(executable) => sample.runs(machine.is_emulated()).iter().try_for_each(|args| {
+                let run = self.runner.run(sample, executable, args, machine)?;
+                output += &run.output;
+                launches += run.launches;
+                Ok(judge::judge(sample, &run)?)
+            }),
+            Err(error) => {
+                output = format!("{error:#}\n");
+                Err(anyhow::anyhow!("did not build"))
+            }
+        };
+
+        let log = format!("{LOGS}/{}.{machine}.log", sample.name);
+        let saved = fs::write(root().join(&log), &output).with_context(|| log.clone());
+        let verdict = verdict.and(saved);
+        let (result, tail) = match &verdict {
+            Ok(()) => ("pass".into(), if self.show_output { usize::MAX } else { 0 }),
+            Err(failure) => (format!("FAIL: {failure:#} ({log})"), 4),
+        };
+        let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+        let shown = &lines[lines.len().saturating_sub(tail)..];
+        let shown: String = shown.iter().map(|line| format!("    | {line}\n")).collect();
+        let (name, seconds) = (sample.name, start.elapsed().as_secs_f64());
+        print!("{name:<34} {machine:<8} {launches:>8} {seconds:>8.1}  {result}\n{shown}");
+        verdict.is_ok()
+    }
+}

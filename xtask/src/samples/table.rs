@@ -1,0 +1,103 @@
+//! The rows of `tests/samples.tsv`, whose columns `docs/samples.md` explains.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Tier {
+    Core,
+    Extended,
+    Library,
+    Excluded,
+}
+
+/// How long a sample takes on the emulator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Work {
+    Light,
+    Medium,
+    Heavy,
+}
+
+#[derive(Debug)]
+pub struct Sample {
+    pub name: &'static str,
+    pub category: &'static str,
+    pub tier: Tier,
+    pub work: Work,
+    pub pass_text: Option<&'static str>,
+    pub fail_text: Option<&'static str>,
+    /// The sample's own check accepts an output of NaNs.
+    pub passes_on_nan: bool,
+    needs: &'static str,
+    args: Option<&'static str>,
+    small_args: Option<&'static str>,
+}
+
+pub static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
+    let mut lines = include_str!("../../../tests/samples.tsv").lines();
+    let header: Vec<_> = lines.next().unwrap_or_default().split('\t').collect();
+    lines.map(|line| parse(&header, line).unwrap_or_else(|| panic!("bad row: {line}"))).collect()
+});
+
+fn parse(header: &[&str], line: &'static str) -> Option<Sample> {
+    let column = |name: &str| {
+        let (_, value) =
+            header.iter().zip(line.split('\t')).find(|(column, _)| **column == name)?;
+        (value != "-").then_some(value)
+    };
+    Some(Sample {
+        name: column("name")?,
+        category: column("category")?,
+        tier: Tier::from_str(column("tier")?, false).ok()?,
+        work: Work::from_str(column("work").unwrap_or("light"), false).ok()?,
+        pass_text: column("pass_text"),
+        fail_text: column("fail_text"),
+        passes_on_nan: column("idle_driver") == Some("passes-on-nan"),
+        needs: column("needs").unwrap_or_default(),
+        args: column("args"),
+        small_args: column("small_args"),
+    })
+}
+
+impl Sample {
+    pub fn named(name: &str) -> Result<&'static Self> {
+        let found = SAMPLES.iter().find(|sample| sample.name == name);
+        found.with_context(|| format!("no sample is called {name}: tests/samples.tsv lists them"))
+    }
+
+    pub fn needs(&self, feature: &str) -> bool {
+        self.needs.split(',').any(|need| need == feature)
+    }
+
+    /// The arguments of each run; `small` takes the reduced sizes, where the sample has any.
+    pub fn runs(&self, small: bool) -> Vec<Vec<&'static str>> {
+        let sets = self.small_args.filter(|_| small).or(self.args).unwrap_or_default();
+        sets.split(" ; ").map(|set| set.split_whitespace().collect()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_has_106_self_checking_samples() {
+        let count = |tier| SAMPLES.iter().filter(|sample| sample.tier == tier).count();
+        assert_eq!((count(Tier::Core), count(Tier::Extended), SAMPLES.len()), (51, 55, 217));
+    }
+
+    #[test]
+    fn arguments_split_into_runs() {
+        let runs = |name, small| Sample::named(name).unwrap().runs(small);
+        assert_eq!(runs("vectorAdd", true), [[""; 0]]);
+        assert_eq!(runs("reduction", false), [[""; 0]]);
+        assert_eq!(runs("reduction", true), [["-n=65536"]]);
+        assert_eq!(
+            runs("boxFilter", true),
+            [["-radius=14", "-file=ref_14.ppm"], ["-radius=22", "-file=ref_22.ppm"]]
+        );
+    }
+}

@@ -1,0 +1,210 @@
+//! Installs the project's dependencies under `.deps/`, without root.
+//!
+//! Each dependency is one folder, made by a list of steps. A stamp in the folder records the steps
+//! that made it, so a changed recipe or an interrupted run installs it afresh.
+
+mod conda;
+mod debian;
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use test_support::{deps, output_of};
+
+use crate::process::is_installed;
+
+pub struct Dependency {
+    pub folder: &'static str,
+    steps: &'static [Step],
+}
+
+/// Paths are relative to the dependency's folder.
+#[derive(Debug)]
+enum Step {
+    /// Makes the folder a conda-forge environment; only valid as the first step.
+    Conda(&'static [&'static str]),
+    /// Unpacks packages of one Debian `suite/component`, without their dependencies.
+    Debian(&'static str, &'static [&'static str]),
+    /// Unpacks Python packages, with their dependencies.
+    Pip(&'static [&'static str]),
+    /// Makes the first path a symbolic link to the second.
+    Link(&'static str, &'static str),
+    Remove(&'static str),
+    /// Writes an executable file.
+    Script(&'static str, &'static str),
+}
+
+/// The worker's static libraries, and clang of the same release, so that the native baseline
+/// differs from our code only by our translation. The old sysroot keeps the worker portable.
+pub const LLVM: Dependency = Dependency {
+    folder: "llvm",
+    steps: &[Step::Conda(&[
+        "llvmdev=22.1.0",
+        "lld=22.1.0",
+        "clang=22.1.0",
+        "clangxx=22.1.0",
+        "clang-tools=22.1.0",
+        "libclang=22.1.0",
+        "gxx_impl_linux-64=14",
+        "sysroot_linux-64=2.28",
+        "zlib",
+        "zstd",
+        "libxml2-devel",
+    ])],
+};
+
+/// The link is where `cuprite run --emulate` looks when no `--hip` is given.
+pub const HIP: Dependency = Dependency {
+    folder: "hip-6.3.3",
+    steps: &[Step::Conda(&["hip-runtime-amd=6.3.3"]), Step::Link("../hip", "hip-6.3.3")],
+};
+
+/// HIP's headers and device libraries, arranged as clang expects of a ROCm prefix.
+pub const HIP_SDK: Dependency = Dependency {
+    folder: "hip-sdk",
+    steps: &[
+        Step::Debian("sid/main", &["libamdhip64-dev", "rocm-device-libs-21"]),
+        Step::Link("include", "usr/include"),
+        Step::Link("share", "usr/share"),
+        Step::Link("amdgcn", "usr/lib/llvm-21/lib/clang/21/amdgcn"),
+    ],
+};
+
+/// conda-forge has no nvcc this old, and the only package with its static runtime is 770 MB.
+const CUDA_11: Dependency = Dependency {
+    folder: "cuda-11.8",
+    steps: &[
+        Step::Debian("bookworm/non-free", &["nvidia-cuda-toolkit"]),
+        Step::Pip(&["nvidia-cuda-runtime-cu11==11.8.89", "nvidia-cuda-nvcc-cu11==11.8.89"]),
+        // Debian's wrappers around the host compiler insist on g++ 11.
+        Step::Remove("usr/lib/nvidia-cuda-toolkit/bin/gcc"),
+        Step::Remove("usr/lib/nvidia-cuda-toolkit/bin/g++"),
+        Step::Link("lib/libcudart.so", "../nvidia/cuda_runtime/lib/libcudart.so.11.0"),
+        Step::Script("bin/nvcc", include_str!("nvcc-11.8.sh")),
+    ],
+};
+
+/// Builds the samples, some of which no longer compile with CUDA 13.
+pub const CUDA_12: Dependency = Dependency {
+    folder: "cuda-12.9",
+    steps: &[Step::Conda(&[
+        "cuda-version=12.9",
+        "cuda-nvcc-impl",
+        "cuda-nvcc-tools",
+        "cuda-cudart-dev",
+        "cuda-cudart-static",
+        "cuda-driver-dev",
+        "cuda-nvrtc-dev",
+        "cuda-profiler-api",
+        "cuda-cccl",
+    ])],
+};
+
+const CUDA_13: Dependency = Dependency {
+    folder: "cuda-13.2",
+    steps: &[Step::Conda(&[
+        "cuda-version=13.2",
+        "cuda-nvcc-impl",
+        "cuda-nvcc-tools",
+        "cuda-cudart-dev",
+        "cuda-cudart-static",
+        "cuda-driver-dev",
+        "cuda-cccl",
+    ])],
+};
+
+pub const SAMPLES: Dependency = Dependency {
+    folder: "samples-src",
+    steps: &[Step::Debian("trixie/contrib", &["nvidia-cuda-samples"])],
+};
+
+/// Debian's package of the samples leaves out the Boost headers that one of them bundles.
+pub const BOOST: Dependency =
+    Dependency { folder: "boost", steps: &[Step::Conda(&["libboost-headers=1.82.0"])] };
+
+pub const PYTHON_LINTERS: Dependency =
+    Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
+
+/// Stands in for micromamba and conda on a machine that has neither.
+const RATTLER: Dependency =
+    Dependency { folder: "rattler", steps: &[Step::Pip(&["py-rattler==0.30.0"])] };
+
+pub const ALL: &[&Dependency] =
+    &[&LLVM, &HIP, &HIP_SDK, &CUDA_11, &CUDA_12, &CUDA_13, &SAMPLES, &BOOST, &PYTHON_LINTERS];
+
+/// What set-up and the builds need from the system, with Debian's package for each.
+const SYSTEM_TOOLS: [(&str, &str); 7] = [
+    ("g++", "g++"),
+    ("make", "make"),
+    ("ar", "binutils"),
+    ("curl", "curl"),
+    ("tar", "tar"),
+    ("xz", "xz-utils"),
+    ("python3", "python3-pip"),
+];
+
+/// Installs those of `dependencies` that are missing.
+pub fn ensure(dependencies: &[&Dependency]) -> Result<()> {
+    let missing: Vec<_> =
+        SYSTEM_TOOLS.iter().filter(|(tool, _)| !is_installed(tool)).map(|tool| tool.1).collect();
+    ensure!(missing.is_empty(), "install these system packages first: {}", missing.join(" "));
+
+    fs::create_dir_all(deps(""))?;
+    let lock = File::create(deps(".lock"))?;
+    lock.lock()?;
+    dependencies.iter().try_for_each(|dependency| dependency.ensure())
+}
+
+impl Dependency {
+    fn ensure(&self) -> Result<()> {
+        let folder = deps(self.folder);
+        let stamp = folder.join(".installed");
+        let recipe = format!("{:?}\n", self.steps);
+        if fs::read_to_string(&stamp).is_ok_and(|installed| installed == recipe) {
+            return Ok(());
+        }
+        eprintln!("Installing .deps/{}", self.folder);
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        for step in self.steps {
+            step.apply(&folder).with_context(|| format!("cannot install {}", self.folder))?;
+        }
+        Ok(fs::write(stamp, recipe)?)
+    }
+}
+
+impl Step {
+    fn apply(&self, folder: &Path) -> Result<()> {
+        match *self {
+            Self::Conda(packages) => conda::create(folder, packages)?,
+            Self::Debian(section, packages) => debian::unpack(folder, section, packages)?,
+            Self::Pip(packages) => {
+                let mut pip = Command::new("python3");
+                output_of(
+                    pip.args(["-m", "pip", "install", "--target"]).arg(folder).args(packages),
+                )?;
+            }
+            Self::Link(path, target) => symlink(target, vacated(&folder.join(path))?)?,
+            Self::Remove(path) => fs::remove_file(folder.join(path))?,
+            Self::Script(path, text) => {
+                let path = folder.join(path);
+                fs::write(vacated(&path)?, text)?;
+                fs::set_permissions(path, Permissions::from_mode(0o755))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes `path` free to create: its folder exists, and it does not.
+pub fn vacated(path: &Path) -> Result<&Path> {
+    fs::create_dir_all(path.parent().context("a path without a folder")?)?;
+    if path.symlink_metadata().is_ok() {
+        fs::remove_file(path)?;
+    }
+    Ok(path)
+}

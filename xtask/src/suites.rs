@@ -1,0 +1,141 @@
+//! `cargo xtask test` and `cargo xtask lint`: every check, as a list of named suites.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use test_support::{MODELS, RDNA2_AND_RDNA3, deps, emulated, output_of, root};
+
+use crate::process::{cargo, run};
+use crate::samples::{self, Tier, Work};
+use crate::{dist, setup};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Which suites [default: all]
+    names: Vec<String>,
+    /// Add the slow suites
+    #[arg(long)]
+    full: bool,
+}
+
+struct Suite {
+    name: &'static str,
+    /// Runs only under `--full`, or by name.
+    slow: bool,
+    run: fn() -> Result<()>,
+}
+
+/// The GPUs that every core sample runs on.
+const SAMPLE_GPUS: [&str; 2] = ["gfx1031", "gfx1100"];
+
+const SUITES: &[Suite] = &[
+    Suite { name: "cargo", slow: false, run: || cargo_test(&["--workspace"]) },
+    Suite {
+        name: "light-samples",
+        slow: false,
+        run: || core_samples(&[Work::Light], &SAMPLE_GPUS),
+    },
+    Suite { name: "ptx", slow: false, run: || conformance("ptx", &RDNA2_AND_RDNA3) },
+    Suite { name: "driver", slow: false, run: || conformance("driver", &["gfx1100"]) },
+    Suite {
+        name: "long-samples",
+        slow: true,
+        run: || core_samples(&[Work::Medium, Work::Heavy], &SAMPLE_GPUS),
+    },
+    Suite {
+        name: "every-model",
+        slow: true,
+        run: || {
+            let others: Vec<_> =
+                MODELS.into_iter().filter(|gpu| !SAMPLE_GPUS.contains(gpu)).collect();
+            core_samples(&[Work::Light], &others)
+        },
+    },
+    // Last, because it checks the code objects that the suites above leave behind.
+    Suite { name: "decoder", slow: false, run: || cargo_test(&["--workspace", "--test", "isa"]) },
+];
+
+pub fn test(args: &Args) -> Result<()> {
+    let known: Vec<_> = SUITES.iter().map(|suite| suite.name).collect();
+    for name in &args.names {
+        ensure!(
+            known.contains(&name.as_str()),
+            "no suite {name}: choose from {}",
+            known.join(", ")
+        );
+    }
+    setup::ensure(setup::ALL)?;
+    dist::build_tree()?;
+
+    let chosen = |suite: &&Suite| match args.names[..] {
+        [] => args.full || !suite.slow,
+        _ => args.names.iter().any(|name| name == suite.name),
+    };
+    let (mut summary, mut failed) = (String::new(), Vec::new());
+    for suite in SUITES.iter().filter(chosen) {
+        println!("\n== {} ==", suite.name);
+        let start = Instant::now();
+        let result = (suite.run)().inspect_err(|error| eprintln!("error: {error:#}"));
+        let verdict = if result.is_ok() { "ok" } else { "FAILED" };
+        summary += &format!("{:<14} {:>5} s  {verdict}\n", suite.name, start.elapsed().as_secs());
+        failed.extend(result.err().map(|_| suite.name));
+    }
+    print!("\n{summary}");
+    ensure!(failed.is_empty(), "these suites failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn cargo_test(selection: &[&str]) -> Result<()> {
+    run(cargo().args(["test", "--release", "--no-fail-fast"]).args(selection))
+}
+
+fn core_samples(work: &[Work], gpus: &[&str]) -> Result<()> {
+    samples::run(&samples::Args {
+        tier: vec![Tier::Core],
+        work: work.into(),
+        gpu: gpus.iter().map(ToString::to_string).collect(),
+        ..Default::default()
+    })
+}
+
+/// Runs a suite of answers recorded on an NVIDIA GPU.
+fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
+    let folder = root().join("tests/conformance").join(suite);
+    let on = |gpu: &&str| {
+        println!("-- {gpu}");
+        let mut runner = emulated(gpu);
+        runner.args(["--", "python3"]).arg(folder.join("run.py"));
+        run(runner.arg("--expected-failures").arg(folder.join("expected-failures.txt")))
+    };
+    gpus.iter().map(on).collect::<Vec<_>>().into_iter().collect()
+}
+
+pub fn lint() -> Result<()> {
+    setup::ensure(&[&setup::LLVM, &setup::PYTHON_LINTERS])?;
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    let mut clippy = cargo();
+    run(clippy.args([
+        "clippy",
+        "--release",
+        "--workspace",
+        "--all-targets",
+        "--",
+        "-D",
+        "warnings",
+    ]))?;
+
+    let python = |module| {
+        let mut python = Command::new("python3");
+        python.env("PYTHONPATH", deps(setup::PYTHON_LINTERS.folder)).current_dir(root());
+        python.args(["-m", module]);
+        python
+    };
+    run(python("ruff").args(["check", "."]))?;
+    // One by one, since several scripts share a name. mypy follows their imports.
+    let mut list = Command::new("git");
+    list.current_dir(root()).args(["ls-files", "xtask/*.py", "tests/conformance/*/run.py"]);
+    output_of(&mut list)?
+        .lines()
+        .try_for_each(|script| run(python("mypy").args(["--strict", script])))
+}
