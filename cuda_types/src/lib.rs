@@ -1,0 +1,25 @@
+//! The types, constants and result codes of the CUDA 13.2 driver API.
+//!
+//! Derived from the `driver::sys` module of cudarc 0.19.10, by Corey Lowman and its contributors
+//! (MIT OR Apache-2.0). Enumerations are plain integers here, because a C caller may pass any value.
+//! Anonymous unions are the fields `u1`, `u2` and so on. All-zero bytes are a valid value of every type.
+
+#![no_std]
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, reason = "CUDA's names")]
+
+mod constants;
+mod result;
+mod types;
+
+pub use constants::*;
+pub use result::*;
+pub use types::*;
+
+/// The stream handle that always means the legacy default stream.
+pub const CU_STREAM_LEGACY: CUstream = 1 as CUstream;
+/// The stream handle that always means the calling thread's default stream.
+pub const CU_STREAM_PER_THREAD: CUstream = 2 as CUstream;
+/// The host, where a device is expected.
+pub const CU_DEVICE_CPU: CUdevice = -1;
+/// No device.
+pub const CU_DEVICE_INVALID: CUdevice = -2;
