@@ -1,1 +1,103 @@
-//! What the translator knows about each GPU.
+//! What the translator knows about each GPU. Nothing else in the crate looks at a GPU's name.
+
+/// A generation of AMD's instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Family {
+    Rdna2,
+    Rdna3,
+}
+
+/// A GPU to translate for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    name: &'static str,
+    family: Family,
+}
+
+const TARGETS: &[(Family, &[&str])] = &[
+    (Family::Rdna2, &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    (Family::Rdna3, &["gfx1100", "gfx1101", "gfx1102", "gfx1103"]),
+];
+
+/// How to read a 64-bit counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counter {
+    /// `s_memrealtime`
+    ScalarMemory,
+    /// `s_sendmsg_rtn_b64`
+    Message,
+}
+
+impl Target {
+    /// Threads in a CUDA warp.
+    pub const WARP_SIZE: u32 = 32;
+
+    /// The rate of the GPU's constant-rate counter.
+    pub const REAL_TIME_KHZ: u32 = 100_000;
+
+    /// The rate at which `%clock` and `%clock64` count, which the driver must report as the clock
+    /// rate. They are the constant-rate counter, scaled: RDNA3's cycle counter has only 20 bits.
+    pub const CLOCK_KHZ: u32 = 2_000_000;
+
+    /// Every supported GPU.
+    pub fn all() -> impl Iterator<Item = Target> {
+        TARGETS
+            .iter()
+            .flat_map(|&(family, names)| names.iter().map(move |name| Target { name, family }))
+    }
+
+    /// Looks up a name such as `gfx1100`. Features after a colon are ignored.
+    pub fn from_name(name: &str) -> Option<Target> {
+        Self::all().find(|target| name.split(':').next() == Some(target.name))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// Lanes in the waves that we ask for.
+    pub fn wave_size(&self) -> u32 {
+        match self.family {
+            Family::Rdna2 | Family::Rdna3 => 32,
+        }
+    }
+
+    /// The most LDS that one work-group can have.
+    pub fn max_shared_bytes(&self) -> u32 {
+        64 * 1024
+    }
+
+    /// Whether there are matrix instructions.
+    pub fn has_wmma(&self) -> bool {
+        self.family == Family::Rdna3
+    }
+
+    /// Whether `v_permlanex16` and DPP's `row_xmask` and `row_share` exist.
+    pub fn has_row_permutes(&self) -> bool {
+        matches!(self.family, Family::Rdna2 | Family::Rdna3)
+    }
+
+    /// Whether `v_dot4` takes a sign for each operand, in place of a separate signed instruction.
+    pub fn has_mixed_sign_dot(&self) -> bool {
+        self.family == Family::Rdna3
+    }
+
+    /// What vector assembly must begin with, since LLVM does not guard it against hazards.
+    pub fn asm_prologue(&self) -> &'static str {
+        match self.family {
+            Family::Rdna2 => "",
+            Family::Rdna3 => "s_waitcnt_depctr 0xfff\n",
+        }
+    }
+
+    pub fn real_time_counter(&self) -> Counter {
+        match self.family {
+            Family::Rdna2 => Counter::ScalarMemory,
+            Family::Rdna3 => Counter::Message,
+        }
+    }
+}

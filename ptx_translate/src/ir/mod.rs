@@ -1,1 +1,320 @@
-//! The SSA intermediate representation.
+//! The translator's SSA form: one kernel and the functions that it calls.
+//!
+//! An instruction and its result are one [`Value`], an index into its function's arena. Blocks list
+//! their values in order; constants and addresses of variables float outside all blocks. Analyses
+//! live in side tables. [`verify`] lists the invariants.
+
+mod builder;
+pub mod cfg;
+mod op;
+mod print;
+mod types;
+mod verify;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption};
+use smallvec::SmallVec;
+
+pub use builder::{Builder, Operand};
+pub use op::*;
+pub use types::{Space, Type};
+pub use verify::verify;
+
+macro_rules! index {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+index! {
+    /// An instruction, and its result.
+    Value "v";
+    Block "b";
+    /// Something that is assigned more than once, such as a PTX register.
+    Variable "var";
+    /// A piece of a lane's stack frame.
+    Slot "slot";
+    /// A variable in shared memory.
+    SharedId "shared";
+    FunctionId "f";
+}
+
+/// A kernel and everything that it reaches.
+#[derive(Default)]
+pub struct Module {
+    /// The kernel comes first.
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub shared: PrimaryMap<SharedId, SharedVariable>,
+    /// Whether the hardware is to flush f32 subnormals throughout.
+    pub flush_f32: bool,
+}
+
+impl Module {
+    pub const KERNEL: FunctionId = FunctionId(0);
+
+    pub fn kernel(&self) -> &Function {
+        &self.functions[Self::KERNEL]
+    }
+
+    pub fn kernel_mut(&mut self) -> &mut Function {
+        &mut self.functions[Self::KERNEL]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SharedVariable {
+    /// `None` for the launch's dynamic shared memory.
+    pub bytes: Option<u32>,
+    pub align: u32,
+}
+
+/// A stack slot: an array of `count` elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotData {
+    pub element: Type,
+    pub count: u32,
+    pub align: u32,
+}
+
+impl SlotData {
+    pub fn bytes(self) -> u32 {
+        self.element.bytes() * self.count
+    }
+}
+
+/// Permissions that an instruction carries. Dropping one is always correct.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Flags(u8);
+
+impl Flags {
+    pub const NONE: Flags = Flags(0);
+    /// A float multiply or add that our contraction pass may fuse. LLVM is never told.
+    pub const CONTRACT: Flags = Flags(1);
+    /// The PTX instruction has `.ftz`. Only our own passes read this.
+    pub const FTZ: Flags = Flags(2);
+    /// LLVM's `afn`.
+    pub const APPROXIMATE: Flags = Flags(4);
+    /// LLVM's `nsw`.
+    pub const NO_SIGNED_WRAP: Flags = Flags(8);
+    /// LLVM's `nuw`.
+    pub const NO_UNSIGNED_WRAP: Flags = Flags(16);
+    /// LLVM's `inbounds`.
+    pub const IN_BOUNDS: Flags = Flags(32);
+
+    pub fn contains(self, other: Flags) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl std::ops::BitOr for Flags {
+    type Output = Flags;
+
+    fn bitor(self, other: Flags) -> Flags {
+        Flags(self.0 | other.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    pub op: Op,
+    pub args: SmallVec<[Value; 3]>,
+    pub ty: Type,
+    pub flags: Flags,
+}
+
+impl Instruction {
+    pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
+        Instruction { op, args: args.into(), ty, flags: Flags::NONE }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    Jump(Block),
+    /// The condition, then where to go if it is true and if it is false.
+    Branch(Value, [Block; 2]),
+    Return,
+    /// Ends the thread, from any function.
+    Exit,
+    #[default]
+    Unreachable,
+}
+
+impl Terminator {
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Terminator::Jump(target) => std::slice::from_ref(target),
+            Terminator::Branch(_, targets) => targets,
+            _ => &[],
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [Block] {
+        match self {
+            Terminator::Jump(target) => std::slice::from_mut(target),
+            Terminator::Branch(_, targets) => targets,
+            _ => &mut [],
+        }
+    }
+
+    pub fn condition(&self) -> Option<Value> {
+        match self {
+            Terminator::Branch(condition, _) => Some(*condition),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub values: Vec<Value>,
+    pub terminator: Terminator,
+}
+
+#[derive(Clone)]
+pub struct Function {
+    pub name: String,
+    pub parameters: Vec<Type>,
+    pub values: PrimaryMap<Value, Instruction>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub variables: PrimaryMap<Variable, Type>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    /// Each floating value exists once, so equal constants are equal values.
+    floating: rustc_hash::FxHashMap<(Op, Type), Value>,
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Instruction;
+
+    fn index(&self, value: Value) -> &Instruction {
+        &self.values[value]
+    }
+}
+
+impl std::ops::IndexMut<Value> for Function {
+    fn index_mut(&mut self, value: Value) -> &mut Instruction {
+        &mut self.values[value]
+    }
+}
+
+impl Function {
+    pub const ENTRY: Block = Block(0);
+
+    /// A function with an empty entry block.
+    pub fn new(name: String, parameters: Vec<Type>) -> Self {
+        Function {
+            name,
+            parameters,
+            values: PrimaryMap::new(),
+            blocks: [BlockData::default()].into_iter().collect(),
+            variables: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            floating: Default::default(),
+        }
+    }
+
+    /// The value of a floating operation.
+    pub fn floating(&mut self, op: Op, ty: Type) -> Value {
+        let values = &mut self.values;
+        let entry = self.floating.entry((op, ty));
+        *entry.or_insert_with_key(|(op, ty)| values.push(Instruction::new(op.clone(), *ty, &[])))
+    }
+
+    /// The bits of `value`, if it is a constant.
+    pub fn constant(&self, value: Value) -> Option<u128> {
+        match self[value].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Every value that is in a block.
+    pub fn placed(&self) -> impl Iterator<Item = Value> + '_ {
+        self.blocks.values().flat_map(|block| block.values.iter().copied())
+    }
+
+    /// For each value, the instructions that use it. Branches are not listed.
+    pub fn users(&self) -> SecondaryMap<Value, SmallVec<[Value; 2]>> {
+        let mut users = SecondaryMap::<Value, SmallVec<[Value; 2]>>::new();
+        for value in self.placed() {
+            for &arg in &self[value].args {
+                users[arg].push(value);
+            }
+        }
+        users
+    }
+
+    /// Makes the phis of `block` name `new` where they named `old`.
+    pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
+        for &value in &self.blocks[block].values {
+            let Op::Phi(sources) = &mut self.values[value].op else { break };
+            sources.iter_mut().filter(|source| **source == old).for_each(|source| *source = new);
+        }
+    }
+
+    /// Takes replaced values out of their blocks and redirects their uses.
+    pub fn replace(&mut self, replacements: &Replacements) {
+        for block in self.blocks.values_mut() {
+            block.values.retain(|&value| replacements.resolve(value) == value);
+            for &value in &block.values {
+                for arg in &mut self.values[value].args {
+                    *arg = replacements.resolve(*arg);
+                }
+            }
+            if let Terminator::Branch(condition, _) = &mut block.terminator {
+                *condition = replacements.resolve(*condition);
+            }
+        }
+    }
+
+    /// Offers each reachable instruction to `rewrite`, definitions before uses (phis aside), with a
+    /// builder placed just before it. What `rewrite` returns takes the instruction's place; for an
+    /// instruction without a result, any value will do. It may add control flow.
+    pub fn rewrite(
+        &mut self,
+        mut rewrite: impl FnMut(&Builder, Value, &Instruction) -> Option<Value>,
+    ) {
+        let mut replacements = Replacements::default();
+        for block in cfg::reverse_postorder(self) {
+            let BlockData { values, terminator } = std::mem::take(&mut self.blocks[block]);
+            let mut last = block;
+            for value in values {
+                self[value].args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
+                let instruction = self[value].clone();
+                let builder = Builder::new(self, last);
+                let replacement = rewrite(&builder, value, &instruction);
+                last = builder.current_block();
+                match replacement {
+                    Some(new) if new != value => replacements.insert(value, new),
+                    _ => self.blocks[last].values.push(value),
+                }
+            }
+            if last != block {
+                for &successor in terminator.successors() {
+                    self.rename_predecessor(successor, block, last);
+                }
+            }
+            self.blocks[last].terminator = terminator;
+        }
+        self.replace(&replacements);
+    }
+}
+
+/// Values that are to give way to others.
+#[derive(Default)]
+pub struct Replacements(SecondaryMap<Value, PackedOption<Value>>);
+
+impl Replacements {
+    pub fn insert(&mut self, old: Value, new: Value) {
+        self.0[old] = new.into();
+    }
+
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let Some(next) = self.0[value].expand() {
+            value = next;
+        }
+        value
+    }
+}

@@ -1,1 +1,3 @@
-//! Transformations of the IR.
+//! Passes over the IR.
+
+pub mod contract;

@@ -1,0 +1,464 @@
+//! Appends instructions to a function. Every method takes `&self`, so that calls nest as the
+//! formula reads: `b.add(b.mul(x, y), 1)`.
+
+use std::borrow::Cow;
+use std::cell::{Cell, Ref, RefCell, RefMut};
+
+use super::*;
+
+/// A value, or a Rust number that becomes a constant of whatever type is needed. For a float type a
+/// number is its value, not its bits; for a vector type it fills every element.
+pub trait Operand: Copy {
+    fn value(self, builder: &Builder, ty: Type) -> Value;
+}
+
+impl Operand for Value {
+    fn value(self, _: &Builder, _: Type) -> Value {
+        self
+    }
+}
+
+impl Operand for f64 {
+    fn value(self, builder: &Builder, ty: Type) -> Value {
+        builder.float(ty, self)
+    }
+}
+
+macro_rules! integer_operands {
+    ($($integer:ty)*) => {$(
+        impl Operand for $integer {
+            fn value(self, builder: &Builder, ty: Type) -> Value {
+                if ty.is_float() {
+                    builder.float(ty, self as f64)
+                } else {
+                    builder.bits(ty, self as u128)
+                }
+            }
+        }
+    )*};
+}
+integer_operands!(i32 u32 i64 u64 u128);
+
+macro_rules! binary_methods {
+    ($general:ident $kind:ident: $($method:ident $variant:ident),*) => {$(
+        pub fn $method(&self, a: Value, b: impl Operand) -> Value {
+            self.$general($kind::$variant, a, b.value(self, self.type_of(a)))
+        }
+    )*};
+}
+
+macro_rules! cast_methods {
+    ($($method:ident $variant:ident),*) => {$(
+        pub fn $method(&self, value: Value, to: Type) -> Value {
+            self.cast(Cast::$variant, value, to)
+        }
+    )*};
+}
+
+pub struct Builder<'f> {
+    function: RefCell<&'f mut Function>,
+    block: Cell<Block>,
+}
+
+impl<'f> Builder<'f> {
+    /// A builder that appends to `block`.
+    pub fn new(function: &'f mut Function, block: Block) -> Self {
+        Builder { function: RefCell::new(function), block: Cell::new(block) }
+    }
+
+    /// The function so far. Let go of it before building more.
+    pub fn function(&self) -> Ref<'_, Function> {
+        Ref::map(self.function.borrow(), |function| &**function)
+    }
+
+    pub fn function_mut(&self) -> RefMut<'_, Function> {
+        RefMut::map(self.function.borrow_mut(), |function| &mut **function)
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.function()[value].ty
+    }
+
+    /// The bits of `value`, if it is a constant.
+    pub fn as_constant(&self, value: Value) -> Option<u128> {
+        self.function().constant(value)
+    }
+
+    /// A copy of the instruction that gives `value`.
+    pub fn definition(&self, value: Value) -> Instruction {
+        self.function()[value].clone()
+    }
+
+    pub fn push(&self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.append(Instruction::new(op, ty, args))
+    }
+
+    pub fn append(&self, instruction: Instruction) -> Value {
+        let mut function = self.function_mut();
+        if instruction.op.is_floating() {
+            return function.floating(instruction.op, instruction.ty);
+        }
+        let value = function.values.push(instruction);
+        function.blocks[self.block.get()].values.push(value);
+        value
+    }
+
+    /// Adds `flags` to the instruction that has just been built, and gives it back.
+    pub fn flagged(&self, value: Value, flags: Flags) -> Value {
+        let instruction = &mut self.function_mut()[value];
+        instruction.flags = instruction.flags | flags;
+        value
+    }
+
+    // Constants.
+
+    /// The constant whose every element has these bits.
+    pub fn bits(&self, ty: Type, bits: u128) -> Value {
+        self.push(Op::Const(bits & ty.mask()), ty, &[])
+    }
+
+    /// The constant with this numeric value.
+    pub fn constant(&self, ty: Type, number: impl Operand) -> Value {
+        number.value(self, ty)
+    }
+
+    pub fn i32(&self, number: impl Operand) -> Value {
+        number.value(self, Type::I32)
+    }
+
+    pub fn i64(&self, number: impl Operand) -> Value {
+        number.value(self, Type::I64)
+    }
+
+    pub fn bool(&self, truth: bool) -> Value {
+        self.bits(Type::I1, truth.into())
+    }
+
+    /// `number`, rounded to nearest in the float type `ty`.
+    pub fn float(&self, ty: Type, number: f64) -> Value {
+        let bits = match ty.element() {
+            Type::F16 => half::f16::from_f64(number).to_bits().into(),
+            Type::BF16 => half::bf16::from_f64(number).to_bits().into(),
+            Type::F32 => (number as f32).to_bits().into(),
+            _ => number.to_bits().into(),
+        };
+        self.bits(ty, bits)
+    }
+
+    pub fn undefined(&self, ty: Type) -> Value {
+        self.push(Op::Undefined, ty, &[])
+    }
+
+    pub fn metadata(&self, text: &'static str) -> Value {
+        self.push(Op::Metadata(text), Type::METADATA, &[])
+    }
+
+    // Arithmetic.
+
+    pub fn binary(&self, op: Binary, a: Value, b: Value) -> Value {
+        self.push(Op::Binary(op), self.type_of(a), &[a, b])
+    }
+
+    binary_methods!(binary Binary: add Add, sub Sub, mul Mul, udiv UDiv, sdiv SDiv, urem URem,
+        srem SRem, and And, or Or, xor Xor, shl Shl, lshr LShr, ashr AShr, fadd FAdd, fsub FSub,
+        fmul FMul, fdiv FDiv);
+
+    pub fn not(&self, a: Value) -> Value {
+        self.xor(a, -1)
+    }
+
+    pub fn neg(&self, a: Value) -> Value {
+        self.sub(self.bits(self.type_of(a), 0), a)
+    }
+
+    pub fn fneg(&self, a: Value) -> Value {
+        self.push(Op::FNeg, self.type_of(a), &[a])
+    }
+
+    pub fn min(&self, a: Value, b: impl Operand, signed: bool) -> Value {
+        let name = if signed { "llvm.smin" } else { "llvm.umin" };
+        self.math(name, &[a, b.value(self, self.type_of(a))])
+    }
+
+    pub fn max(&self, a: Value, b: impl Operand, signed: bool) -> Value {
+        let name = if signed { "llvm.smax" } else { "llvm.umax" };
+        self.math(name, &[a, b.value(self, self.type_of(a))])
+    }
+
+    pub fn icmp(&self, compare: IntCompare, a: Value, b: impl Operand) -> Value {
+        let ty = self.type_of(a);
+        self.push(Op::IntCompare(compare), Type::I1.vector(ty.lanes()), &[a, b.value(self, ty)])
+    }
+
+    binary_methods!(icmp IntCompare: eq Eq, ne Ne, ult Ult, ule Ule, ugt Ugt, uge Uge, slt Slt,
+        sle Sle, sgt Sgt, sge Sge);
+
+    pub fn fcmp(&self, compare: FloatCompare, a: Value, b: impl Operand) -> Value {
+        let ty = self.type_of(a);
+        self.push(Op::FloatCompare(compare), Type::I1.vector(ty.lanes()), &[a, b.value(self, ty)])
+    }
+
+    pub fn select(&self, condition: Value, if_true: Value, if_false: impl Operand) -> Value {
+        let ty = self.type_of(if_true);
+        self.push(Op::Select, ty, &[condition, if_true, if_false.value(self, ty)])
+    }
+
+    pub fn freeze(&self, value: Value) -> Value {
+        self.push(Op::Freeze, self.type_of(value), &[value])
+    }
+
+    // Conversions.
+
+    /// A cast to the type that the value already has is the value itself.
+    pub fn cast(&self, cast: Cast, value: Value, to: Type) -> Value {
+        if self.type_of(value) == to { value } else { self.push(Op::Cast(cast), to, &[value]) }
+    }
+
+    cast_methods!(trunc Trunc, zext ZExt, sext SExt, fptrunc FpTrunc, fpext FpExt, fptoui FpToUi,
+        fptosi FpToSi, uitofp UiToFp, sitofp SiToFp, bitcast Bitcast, ptr_to_int PtrToInt);
+
+    /// Truncates or extends an integer.
+    pub fn resize(&self, value: Value, to: Type, signed: bool) -> Value {
+        match (self.type_of(value).bits() > to.bits(), signed) {
+            (true, _) => self.trunc(value, to),
+            (false, true) => self.sext(value, to),
+            (false, false) => self.zext(value, to),
+        }
+    }
+
+    /// All of a value's bits as one integer.
+    pub fn to_int(&self, value: Value) -> Value {
+        self.bitcast(value, Type::int(self.type_of(value).bits()))
+    }
+
+    // Vectors and pairs.
+
+    pub fn extract(&self, aggregate: Value, index: u32) -> Value {
+        self.push(Op::Extract(index), self.type_of(aggregate).part(index), &[aggregate])
+    }
+
+    pub fn insert(&self, vector: Value, index: u32, element: Value) -> Value {
+        self.push(Op::Insert(index), self.type_of(vector), &[vector, element])
+    }
+
+    /// The vector of these elements, or the only element itself.
+    pub fn vector(&self, elements: &[Value]) -> Value {
+        if let [only] = elements {
+            return *only;
+        }
+        let empty = self.undefined(self.type_of(elements[0]).vector(elements.len() as u32));
+        elements.iter().zip(0..).fold(empty, |vector, (&part, at)| self.insert(vector, at, part))
+    }
+
+    /// The elements of a vector, or a scalar itself.
+    pub fn elements(&self, vector: Value) -> Vec<Value> {
+        match self.type_of(vector).lanes() {
+            1 => vec![vector],
+            lanes => (0..lanes).map(|index| self.extract(vector, index)).collect(),
+        }
+    }
+
+    // Intrinsics and assembly.
+
+    /// A pure intrinsic, such as `llvm.amdgcn.frexp.exp`. LLVM works out the type suffix.
+    pub fn intrinsic(&self, name: impl Into<Cow<'static, str>>, ty: Type, args: &[Value]) -> Value {
+        self.intrinsic_with(Effects::Pure, name, ty, args)
+    }
+
+    /// A pure intrinsic whose result has the type of its first operand, such as `llvm.fma`.
+    pub fn math(&self, name: impl Into<Cow<'static, str>>, args: &[Value]) -> Value {
+        self.intrinsic(name, self.type_of(args[0]), args)
+    }
+
+    pub fn intrinsic_with(
+        &self,
+        effects: Effects,
+        name: impl Into<Cow<'static, str>>,
+        ty: Type,
+        args: &[Value],
+    ) -> Value {
+        self.push(Op::Intrinsic(name.into(), effects), ty, args)
+    }
+
+    /// Pure inline assembly, with LLVM's `$0` operands and constraints such as `=v,v,v`.
+    pub fn asm(&self, text: &str, constraints: &str, ty: Type, args: &[Value]) -> Value {
+        self.push(Op::Asm(Box::new((text.into(), constraints.into())), Effects::Pure), ty, args)
+    }
+
+    // Memory.
+
+    /// The pointer with this integer address.
+    pub fn pointer(&self, address: Value, space: Space) -> Value {
+        let address = self.resize(address, space.address_type(), false);
+        self.cast(Cast::IntToPtr, address, Type::ptr(space))
+    }
+
+    /// `pointer` plus a signed number of bytes.
+    pub fn offset(&self, pointer: Value, bytes: impl Operand) -> Value {
+        let ty = self.type_of(pointer);
+        let index = ty.space().map_or(Type::I64, Space::address_type);
+        self.push(Op::Offset(1), ty, &[pointer, self.resize(bytes.value(self, index), index, true)])
+    }
+
+    /// A pointer to `bytes` of the function's stack frame.
+    pub fn stack_slot(&self, bytes: u32, align: u32) -> Value {
+        let data = SlotData { element: Type::I8, count: bytes, align };
+        let slot = self.function_mut().slots.push(data);
+        self.push(Op::Slot(slot), Type::ptr(Space::Private), &[])
+    }
+
+    /// A plain load from an address aligned to the size of `ty`.
+    pub fn load(&self, ty: Type, pointer: Value) -> Value {
+        self.load_as(AccessKind::Plain, ty, pointer)
+    }
+
+    pub fn load_as(&self, kind: AccessKind, ty: Type, pointer: Value) -> Value {
+        self.push(Op::Load(Access { align: natural_alignment(ty), kind }), ty, &[pointer])
+    }
+
+    /// A plain store to an address aligned to the size of `value`.
+    pub fn store(&self, pointer: Value, value: Value) {
+        self.store_as(AccessKind::Plain, pointer, value);
+    }
+
+    pub fn store_as(&self, kind: AccessKind, pointer: Value, value: Value) {
+        let align = natural_alignment(self.type_of(value));
+        self.push(Op::Store(Access { align, kind }), Type::VOID, &[pointer, value]);
+    }
+
+    /// A relaxed read-modify-write; gives the old value.
+    pub fn atomic(&self, update: Rmw, scope: Scope, pointer: Value, value: Value) -> Value {
+        let op = Op::Atomic(update, Ordering::Relaxed, scope);
+        self.push(op, self.type_of(value), &[pointer, value])
+    }
+
+    /// A relaxed compare-and-swap; gives the old value.
+    pub fn compare_exchange(&self, scope: Scope, pointer: Value, old: Value, new: Value) -> Value {
+        let op = Op::CompareExchange(Ordering::Relaxed, scope);
+        self.push(op, self.type_of(new), &[pointer, old, new])
+    }
+
+    pub fn fence(&self, ordering: Ordering, scope: Scope) {
+        self.push(Op::Fence(ordering, scope), Type::VOID, &[]);
+    }
+
+    // The launch and the warp.
+
+    pub fn input(&self, input: Input) -> Value {
+        let ty = if input == Input::Arguments { Type::ptr(Space::Constant) } else { Type::I32 };
+        self.push(Op::Input(input), ty, &[])
+    }
+
+    /// The thread's place in its warp, 0 to 31.
+    pub fn lane(&self) -> Value {
+        self.input(Input::Lane)
+    }
+
+    /// The thread's place in its block, with x counting fastest.
+    pub fn thread_in_block(&self) -> Value {
+        [1, 0].into_iter().fold(self.input(Input::ThreadId(2)), |outer, axis| {
+            let scaled = self.mul(outer, self.input(Input::BlockSize(axis)));
+            self.add(scaled, self.input(Input::ThreadId(axis)))
+        })
+    }
+
+    pub fn threads_in_block(&self) -> Value {
+        let [x, y, z] = [0, 1, 2].map(|axis| self.input(Input::BlockSize(axis)));
+        self.mul(self.mul(x, y), z)
+    }
+
+    /// The 32-bit `value` that `lane` (0 to 31) of this warp holds. That lane must be running too.
+    /// Where `lane` is a function of [`Self::lane`], a pass picks the cheapest instruction.
+    pub fn read_lane(&self, value: Value, lane: impl Operand) -> Value {
+        let word = self.push(Op::ReadLane, Type::I32, &[self.to_int(value), self.i32(lane)]);
+        self.bitcast(word, self.type_of(value))
+    }
+
+    /// The mask of this warp's running lanes in which `condition` holds.
+    pub fn ballot(&self, condition: Value) -> Value {
+        self.push(Op::Ballot, Type::I32, &[condition])
+    }
+
+    /// Marks a point that the whole warp reaches together, as PTX's `.sync.aligned` promises.
+    pub fn converge_warp(&self) {
+        self.push(Op::Collective(Collective::Sync), Type::VOID, &[self.i32(-1)]);
+    }
+
+    // Variables and control flow.
+
+    /// A new variable, which holds `initial` from here on.
+    pub fn variable(&self, initial: Value) -> Variable {
+        let variable = self.declare(self.type_of(initial));
+        self.set(variable, initial);
+        variable
+    }
+
+    pub fn declare(&self, ty: Type) -> Variable {
+        self.function_mut().variables.push(ty)
+    }
+
+    pub fn get(&self, variable: Variable) -> Value {
+        let ty = self.function().variables[variable];
+        self.push(Op::Get(variable), ty, &[])
+    }
+
+    pub fn set(&self, variable: Variable, value: impl Operand) {
+        let ty = self.function().variables[variable];
+        self.push(Op::Set(variable), Type::VOID, &[value.value(self, ty)]);
+    }
+
+    pub fn new_block(&self) -> Block {
+        self.function_mut().blocks.push(BlockData::default())
+    }
+
+    pub fn current_block(&self) -> Block {
+        self.block.get()
+    }
+
+    pub fn switch_to(&self, block: Block) {
+        self.block.set(block);
+    }
+
+    /// Ends the current block. What is built before the next `switch_to` is unreachable.
+    pub fn terminate(&self, terminator: Terminator) {
+        self.function_mut().blocks[self.block.get()].terminator = terminator;
+        self.switch_to(self.new_block());
+    }
+
+    pub fn jump(&self, target: Block) {
+        self.terminate(Terminator::Jump(target));
+    }
+
+    pub fn branch(&self, condition: Value, if_true: Block, if_false: Block) {
+        self.terminate(Terminator::Branch(condition, [if_true, if_false]));
+    }
+
+    /// Ends the thread.
+    pub fn exit(&self) {
+        self.terminate(Terminator::Exit);
+    }
+
+    /// Runs what `body` builds only where `condition` holds.
+    pub fn when<T>(&self, condition: Value, body: impl FnOnce() -> T) -> T {
+        let (inside, after) = (self.new_block(), self.new_block());
+        self.branch(condition, inside, after);
+        self.switch_to(inside);
+        let result = body();
+        self.jump(after);
+        self.switch_to(after);
+        result
+    }
+
+    /// Runs what `body` builds, and again for as long as the condition that it gives holds.
+    pub fn repeat(&self, body: impl FnOnce() -> Value) {
+        let (head, after) = (self.new_block(), self.new_block());
+        self.jump(head);
+        self.switch_to(head);
+        self.branch(body(), head, after);
+        self.switch_to(after);
+    }
+}
+
+fn natural_alignment(ty: Type) -> u32 {
+    1 << ty.bytes().trailing_zeros()
+}

@@ -1,0 +1,172 @@
+//! The control-flow graph: orders, predecessors, dominators and cycles.
+
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+
+use super::{Block, Function};
+
+pub type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
+
+/// The reachable blocks, each before its successors except along back edges.
+pub fn reverse_postorder(function: &Function) -> Vec<Block> {
+    order_from(Function::ENTRY, |block| function.blocks[block].terminator.successors())
+}
+
+fn order_from<'a>(root: Block, successors: impl Fn(Block) -> &'a [Block]) -> Vec<Block> {
+    let mut seen = EntitySet::new();
+    let mut order = Vec::new();
+    let mut stack = vec![(root, successors(root).iter().rev())];
+    seen.insert(root);
+    while let Some((block, remaining)) = stack.last_mut() {
+        match remaining.next() {
+            Some(&next) if seen.insert(next) => stack.push((next, successors(next).iter().rev())),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// The reachable part of a function's graph.
+pub struct Cfg {
+    /// Reverse postorder.
+    pub order: Vec<Block>,
+    pub predecessors: Edges,
+    pub successors: Edges,
+}
+
+impl Cfg {
+    pub fn new(function: &Function) -> Self {
+        let order = reverse_postorder(function);
+        let (mut predecessors, mut successors) = (Edges::new(), Edges::new());
+        for &block in &order {
+            for &successor in function.blocks[block].terminator.successors() {
+                predecessors[successor].push(block);
+                successors[block].push(successor);
+            }
+        }
+        Cfg { order, predecessors, successors }
+    }
+
+    pub fn dominators(&self) -> Dominators {
+        Dominators::new(&self.order, &self.predecessors)
+    }
+
+    /// Post-dominators, rooted at an imaginary block that follows every block for which `is_end`
+    /// holds. Blocks that reach no such block are left out.
+    pub fn post_dominators(&self, is_end: impl Fn(Block) -> bool) -> Dominators {
+        let end = Block::new(self.order.iter().map(|block| block.index() + 1).max().unwrap_or(0));
+        let (mut into, mut out_of) = (self.predecessors.clone(), self.successors.clone());
+        for &block in self.order.iter().filter(|&&block| is_end(block)) {
+            into[end].push(block);
+            out_of[block].push(end);
+        }
+        Dominators::new(&order_from(end, |block| &into[block]), &out_of)
+    }
+
+    /// The strongly connected components of the graph on `blocks` that hold a cycle, each in the
+    /// order of `blocks`.
+    pub fn cycles(&self, blocks: &[Block]) -> Vec<Vec<Block>> {
+        let position: rustc_hash::FxHashMap<Block, usize> =
+            blocks.iter().copied().zip(0..).collect();
+        let neighbours = |edges: &Edges, at: usize| -> SmallVec<[usize; 2]> {
+            edges[blocks[at]].iter().filter_map(|block| position.get(block).copied()).collect()
+        };
+        // Kosaraju: finish order on the graph, then flood the reversed graph.
+        let mut seen = vec![false; blocks.len()];
+        let mut finished = Vec::new();
+        let mut stack: Vec<_> = (0..blocks.len()).rev().map(|at| (at, false)).collect();
+        while let Some((at, done)) = stack.pop() {
+            if done {
+                finished.push(at);
+            } else if !std::mem::replace(&mut seen[at], true) {
+                stack.push((at, true));
+                stack.extend(neighbours(&self.successors, at).into_iter().map(|to| (to, false)));
+            }
+        }
+        let mut cycles = Vec::new();
+        for &root in finished.iter().rev() {
+            let (mut component, mut stack) = (Vec::new(), vec![root]);
+            while let Some(at) = stack.pop() {
+                if std::mem::replace(&mut seen[at], false) {
+                    component.push(at);
+                    stack.extend(neighbours(&self.predecessors, at));
+                }
+            }
+            if component.len() > 1
+                || component.len() == 1 && self.successors[blocks[root]].contains(&blocks[root])
+            {
+                component.sort_unstable();
+                cycles.push(component.into_iter().map(|at| blocks[at]).collect());
+            }
+        }
+        cycles
+    }
+}
+
+/// A dominator tree.
+pub struct Dominators {
+    parent: SecondaryMap<Block, Option<Block>>,
+    pub children: Edges,
+    /// Each block's place in a preorder walk of the tree, and the place after its last descendant.
+    span: SecondaryMap<Block, (u32, u32)>,
+}
+
+impl Dominators {
+    /// Cooper, Harvey and Kennedy's iteration over a reverse postorder.
+    fn new(order: &[Block], predecessors: &Edges) -> Self {
+        let mut number = SecondaryMap::<Block, Option<usize>>::new();
+        order.iter().enumerate().for_each(|(at, &block)| number[block] = Some(at));
+        let mut above = vec![usize::MAX; order.len()];
+        above[0] = 0;
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (at, &block) in order.iter().enumerate().skip(1) {
+                let known = predecessors[block].iter().filter_map(|&source| number[source]);
+                let common = known.filter(|&at| above[at] != usize::MAX).reduce(|mut a, mut b| {
+                    while a != b {
+                        if a > b { a = above[a] } else { b = above[b] }
+                    }
+                    a
+                });
+                let common = common.unwrap_or(usize::MAX);
+                changed |= std::mem::replace(&mut above[at], common) != common;
+            }
+        }
+        let mut size = vec![1; order.len()];
+        for at in (1..order.len()).rev() {
+            size[above[at]] += size[at];
+        }
+        let mut tree = Dominators {
+            parent: SecondaryMap::new(),
+            children: Edges::new(),
+            span: SecondaryMap::new(),
+        };
+        let mut next_free = vec![1; order.len()];
+        tree.span[order[0]] = (0, size[0]);
+        for (at, &block) in order.iter().enumerate().skip(1) {
+            let start = next_free[above[at]];
+            next_free[above[at]] += size[at];
+            next_free[at] = start + 1;
+            tree.span[block] = (start, start + size[at]);
+            tree.parent[block] = Some(order[above[at]]);
+            tree.children[order[above[at]]].push(block);
+        }
+        tree
+    }
+
+    /// The immediate dominator; `None` for the root and for blocks outside the tree.
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.parent[block]
+    }
+
+    /// Whether every path from the root to `b` passes `a`. A block dominates itself.
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        let ((start, end), (at, after)) = (self.span[a], self.span[b]);
+        after != 0 && (start..end).contains(&at)
+    }
+}

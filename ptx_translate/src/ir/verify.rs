@@ -1,0 +1,151 @@
+//! Checks the invariants that passes and emission rely on. In the reachable part of a function:
+//!
+//! - Nothing branches to the entry block.
+//! - A value is in at most one block, once, and a floating value is in none.
+//! - Phis come first in their block, and have one operand for each edge into it.
+//! - A definition dominates its uses; a phi uses its operand at the end of the predecessor.
+//! - Operands and results have the number and the types that [`Op`] describes.
+//! - A call matches the parameters of its callee, which is never the kernel.
+
+use cranelift_entity::SecondaryMap;
+
+use super::cfg::Cfg;
+use super::*;
+
+/// Says what is wrong with `module`, if anything is.
+pub fn verify(module: &Module) -> Result<(), String> {
+    module.functions.values().try_for_each(|function| {
+        verify_function(module, function).map_err(|what| format!("in {}: {what}", function.name))
+    })
+}
+
+fn verify_function(module: &Module, function: &Function) -> Result<(), String> {
+    let cfg = Cfg::new(function);
+    let dominators = cfg.dominators();
+    if !cfg.predecessors[Function::ENTRY].is_empty() {
+        return Err("the entry block has a predecessor".into());
+    }
+    let wrong = |value, what| Err(format!("`{}` {what}", function.describe(value)));
+    let mut places = SecondaryMap::<Value, Option<(Block, usize)>>::new();
+    for &block in &cfg.order {
+        for (position, &value) in function.blocks[block].values.iter().enumerate() {
+            if function[value].op.is_floating() || places[value].is_some() {
+                return wrong(value, "does not belong in this block");
+            }
+            places[value] = Some((block, position));
+        }
+    }
+    let available = |value: Value, block, position| match places[value] {
+        Some((home, at)) if home == block => at < position,
+        Some((home, _)) => dominators.dominates(home, block),
+        None => function[value].op.is_floating(),
+    };
+    for &block in &cfg.order {
+        let BlockData { values, terminator } = &function.blocks[block];
+        let phis = values.iter().take_while(|&&v| matches!(function[v].op, Op::Phi(_))).count();
+        for (position, &value) in values.iter().enumerate() {
+            let Instruction { op, args, .. } = &function[value];
+            let defined = if let Op::Phi(sources) = op {
+                let edges = &cfg.predecessors[block];
+                if position >= phis
+                    || sources.len() != args.len()
+                    || sources.len() != edges.len()
+                    || !edges.iter().all(|edge| sources.contains(edge))
+                {
+                    return wrong(value, "does not match the edges into its block");
+                }
+                args.iter().zip(sources).all(|(&arg, &source)| available(arg, source, usize::MAX))
+            } else {
+                args.iter().all(|&arg| available(arg, block, position))
+            };
+            if !defined {
+                return wrong(value, "uses a value that does not dominate it");
+            }
+            let types: Vec<Type> = args.iter().map(|&arg| function[arg].ty).collect();
+            if !well_typed(module, function, op, &types, function[value].ty) {
+                return Err(format!("`{}` cannot take {types:?}", function.describe(value)));
+            }
+        }
+        if let Some(condition) = terminator.condition()
+            && (function[condition].ty != Type::I1 || !available(condition, block, usize::MAX))
+        {
+            return wrong(condition, "cannot be the condition of this branch");
+        }
+    }
+    Ok(())
+}
+
+fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: Type) -> bool {
+    let is_pointer = |ty: &Type| ty.space().is_some();
+    match (op, args) {
+        (Op::Phi(_), _) => args.iter().all(|&arg| arg == ty),
+        (Op::Get(variable), []) => function.variables[*variable] == ty,
+        (Op::Set(variable), [value]) => function.variables[*variable] == *value,
+        (Op::Binary(op), [a, b]) => {
+            let float = matches!(op, Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv);
+            *a == ty && *b == ty && if float { ty.is_float() } else { ty.is_int() }
+        }
+        (Op::FNeg, [a]) => *a == ty && ty.is_float(),
+        (Op::Freeze, [a]) => *a == ty,
+        (Op::IntCompare(_), [a, b]) => a == b && !a.is_float() && ty == Type::I1.vector(a.lanes()),
+        (Op::FloatCompare(_), [a, b]) => a == b && a.is_float() && ty == Type::I1.vector(a.lanes()),
+        (Op::Select, [condition, a, b]) => {
+            *a == ty && *b == ty && [Type::I1, Type::I1.vector(ty.lanes())].contains(condition)
+        }
+        (Op::Cast(cast), [from]) => can_cast(*cast, *from, ty),
+        (Op::Extract(index), [from]) => {
+            let parts = if from.is_pair() { 2 } else { from.lanes() };
+            parts > 1 && *index < parts && from.part(*index) == ty
+        }
+        (Op::Insert(index), [vector, element]) => {
+            *vector == ty && ty.is_vector() && *index < ty.lanes() && *element == ty.element()
+        }
+        (Op::Offset(_), [base, index]) => {
+            *base == ty && ty.space().map(Space::address_type) == Some(*index)
+        }
+        (Op::Intrinsic(..) | Op::Asm(..), _) => !args.contains(&Type::VOID),
+        (Op::Load(_), [address]) => is_pointer(address) && ty != Type::VOID,
+        (Op::Store(_), [address, value]) => is_pointer(address) && *value != Type::VOID,
+        (Op::Atomic(..), [address, value]) => is_pointer(address) && *value == ty,
+        (Op::CompareExchange(..), [address, old, new]) => {
+            is_pointer(address) && *old == ty && *new == ty && ty.is_int()
+        }
+        (Op::Fence(ordering, _), []) => *ordering != Ordering::Relaxed,
+        (Op::Call(callee), _) => {
+            *callee != Module::KERNEL
+                && module.functions.get(*callee).is_some_and(|callee| callee.parameters == args)
+        }
+        (Op::Alloca(_), [Type::I32])
+        | (Op::Input(_), [])
+        | (Op::ReadLane, [Type::I32, Type::I32])
+        | (Op::Ballot, [Type::I1])
+        | (Op::Barrier { .. }, [Type::I32, Type::I32, Type::I1]) => true,
+        (Op::Collective(collective), [Type::I32, rest @ ..]) => matches!(
+            (collective, rest),
+            (Collective::Sync, [])
+                | (Collective::Shuffle, [Type::I32, Type::I32])
+                | (Collective::Ballot, [Type::I1])
+                | (Collective::Match, [Type::I32 | Type::I64])
+                | (Collective::Reduce(_), [Type::I32])
+        ),
+        _ => false,
+    }
+}
+
+fn can_cast(cast: Cast, from: Type, to: Type) -> bool {
+    let (ints, floats) = (from.is_int() && to.is_int(), from.is_float() && to.is_float());
+    let (from_pointer, to_pointer) = (from.space().is_some(), to.space().is_some());
+    let kinds_fit = match cast {
+        Cast::Bitcast => return from.bits() == to.bits() && !from_pointer && !to_pointer,
+        Cast::Trunc => ints && from.bits() > to.bits(),
+        Cast::ZExt | Cast::SExt => ints && from.bits() < to.bits(),
+        Cast::FpTrunc => floats && from.bits() > to.bits(),
+        Cast::FpExt => floats && from.bits() < to.bits(),
+        Cast::FpToUi | Cast::FpToSi => from.is_float() && to.is_int(),
+        Cast::UiToFp | Cast::SiToFp => from.is_int() && to.is_float(),
+        Cast::PtrToInt => from_pointer && to.is_int() && from.bits() == to.bits(),
+        Cast::IntToPtr => from.is_int() && to_pointer && from.bits() == to.bits(),
+        Cast::AddrSpace => from_pointer && to_pointer,
+    };
+    kinds_fit && from.lanes() == to.lanes()
+}

@@ -1,0 +1,5 @@
+//! Lowerings.
+
+use super::Opcode;
+
+pub(super) const OPCODES: &[Opcode] = &[];

@@ -1,0 +1,109 @@
+//! Special registers.
+
+use super::Instr;
+use crate::abi::HiddenArgs;
+use crate::error::Result;
+use crate::ir::{Effects, Input, Type, Value};
+use crate::target::{Counter, Target};
+
+/// The register `name.part`, if there is one.
+pub(super) fn read(i: &Instr, name: &str, part: Option<&str>) -> Result<Option<Value>> {
+    let axis = match part {
+        None => return scalar(i, name),
+        Some("x") => 0,
+        Some("y") => 1,
+        Some("z") => 2,
+        Some("w") if matches!(name, "%tid" | "%ntid" | "%ctaid" | "%nctaid") => {
+            return Ok(Some(i.i32(0)));
+        }
+        Some(_) => return Ok(None),
+    };
+    // Without clusters, every block is a cluster of its own.
+    Ok(Some(match name {
+        "%tid" => i.input(Input::ThreadId(axis)),
+        "%ntid" => i.input(Input::BlockSize(axis)),
+        "%ctaid" | "%clusterid" => i.input(Input::BlockId(axis)),
+        "%nctaid" | "%nclusterid" => i.input(Input::GridSize(axis)),
+        "%cluster_ctaid" => i.i32(0),
+        "%cluster_nctaid" => i.i32(1),
+        _ => return Ok(None),
+    }))
+}
+
+fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
+    /// `%smid` is below this: 3 bits of shader engine, 1 of array and 4 of work-group processor.
+    const PROCESSOR_IDS: u32 = 256;
+    /// Warps on a multiprocessor of the compute capability that we report.
+    const WARP_IDS: u32 = 48;
+    let clock = || i.mul(real_time(i), Target::CLOCK_KHZ / Target::REAL_TIME_KHZ);
+    let nanoseconds = || i.mul(real_time(i), 1_000_000 / Target::REAL_TIME_KHZ);
+    let low = |value| i.trunc(value, Type::I32);
+    let high = |value| low(i.lshr(value, 32));
+    let lanes_from = |first| i.shl(i.i32(first), i.lane());
+    let workspace = || i.hidden_argument(HiddenArgs::GRID_WORKSPACE, Type::I64);
+    let dynamic_shared = || i.hidden_argument(HiddenArgs::DYNAMIC_SHARED, Type::I32);
+    let numbered = |prefix, count: u32| {
+        let number = name.strip_prefix(prefix).map(|rest: &str| rest.trim_end_matches("_64"));
+        number.and_then(|number| number.parse::<u32>().ok()).is_some_and(|number| number < count)
+    };
+    Ok(Some(match name {
+        "%laneid" => i.lane(),
+        "%warpid" => i.udiv(i.thread_in_block(), Target::WARP_SIZE),
+        "%nwarpid" => i.i32(WARP_IDS),
+        "%smid" => processor_id(i),
+        "%nsmid" => i.i32(PROCESSOR_IDS),
+        "%gridid" => i.hidden_argument(HiddenArgs::GRID_ID, Type::I64),
+        "%lanemask_eq" => lanes_from(1),
+        "%lanemask_ge" => lanes_from(-1),
+        "%lanemask_gt" => lanes_from(-2),
+        "%lanemask_lt" => i.not(lanes_from(-1)),
+        "%lanemask_le" => i.not(lanes_from(-2)),
+        "%clock" => low(clock()),
+        "%clock_hi" => high(clock()),
+        "%clock64" => clock(),
+        "%globaltimer_lo" => low(nanoseconds()),
+        "%globaltimer_hi" => high(nanoseconds()),
+        "%globaltimer" => nanoseconds(),
+        "%envreg1" => high(workspace()),
+        "%envreg2" => low(workspace()),
+        "%dynamic_smem_size" => dynamic_shared(),
+        "%total_smem_size" | "%aggr_smem_size" => {
+            let name = "llvm.amdgcn.groupstaticsize";
+            i.add(i.intrinsic(name, Type::I32, &[]), dynamic_shared())
+        }
+        "%cuprite_services" => i.hidden_argument(HiddenArgs::SERVICES, Type::I64),
+        "%is_explicit_cluster" => i.bool(false),
+        "%cluster_ctarank" => i.i32(0),
+        "%cluster_nctarank" => i.i32(1),
+        // The driver sets no other environment register, and no profiler runs the counters.
+        _ if numbered("%envreg", 32) || numbered("%pm", 8) => i.i32(0),
+        _ if name == "%current_graph_exec" || name.starts_with("%reserved_smem_offset") => {
+            return Err(i.unsupported(&format!("reads {name}, which has no equivalent")));
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// The GPU's constant-rate counter.
+pub(super) fn real_time(i: &Instr) -> Value {
+    const GET_REAL_TIME: u32 = 131;
+    match i.target().real_time_counter() {
+        Counter::ScalarMemory => {
+            i.intrinsic_with(Effects::Any, "llvm.amdgcn.s.memrealtime", Type::I64, &[])
+        }
+        Counter::Message => {
+            let message = [i.i32(GET_REAL_TIME)];
+            i.intrinsic_with(Effects::Any, "llvm.amdgcn.s.sendmsg.rtn", Type::I64, &message)
+        }
+    }
+}
+
+/// Packs the place of this wave's work-group processor, from the `HW_ID1` register.
+fn processor_id(i: &Instr) -> Value {
+    const WHOLE_HW_ID1: u32 = 23 | 31 << 11;
+    let name = "llvm.amdgcn.s.getreg";
+    let id = i.intrinsic_with(Effects::Any, name, Type::I32, &[i.i32(WHOLE_HW_ID1)]);
+    let field = |offset: u32, bits: u32| i.and(i.lshr(id, offset), (1 << bits) - 1);
+    let (processor, array, engine) = (field(10, 4), field(16, 1), field(18, 3));
+    i.or(i.or(i.shl(engine, 5), i.shl(array, 4)), processor)
+}

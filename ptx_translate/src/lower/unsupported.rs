@@ -1,0 +1,28 @@
+//! Valid instructions that we do not translate, each with its reason.
+
+use super::Instr;
+use crate::error::Result;
+
+const NO_CLUSTERS: &str = "needs thread-block clusters, which AMD GPUs lack";
+const NO_TMA: &str = "needs the tensor memory accelerator, which AMD GPUs lack";
+const NO_EQUIVALENT: &str = "has no equivalent on AMD GPUs";
+const NO_TEXTURES: &str = "uses a texture or a surface, which Cuprite does not translate yet";
+
+/// Opcodes, a modifier that must be there too, and the reason.
+const REFUSED: &[(&[&str], Option<&str>, &str)] = &[
+    (&["wgmma", "tcgen05", "multimem", "setmaxnreg"], None, NO_EQUIVALENT),
+    (&["mapa", "getctarank", "clusterlaunchcontrol"], None, NO_CLUSTERS),
+    (&["barrier"], Some("cluster"), NO_CLUSTERS),
+    (&["st", "red"], Some("async"), NO_CLUSTERS),
+    (&["cp", "st"], Some("bulk"), NO_TMA),
+    (&["tensormap"], None, NO_TMA),
+    (&["prefetch"], Some("tensormap"), NO_TMA),
+    (&["tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq"], None, NO_TEXTURES),
+];
+
+pub(super) fn check(i: &Instr) -> Result<()> {
+    let refused = REFUSED.iter().find(|(opcodes, modifier, _)| {
+        opcodes.contains(&i.opcode()) && modifier.is_none_or(|modifier| i.has(modifier))
+    });
+    refused.map_or(Ok(()), |(_, _, reason)| Err(i.unsupported(reason)))
+}
