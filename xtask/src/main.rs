@@ -35,7 +35,11 @@ enum Task {
     /// Check formatting, lints and Python's types
     Lint,
     /// Install every missing dependency under .deps
-    Setup,
+    Setup {
+        /// Add the other releases of HIP, which only `test --full` needs
+        #[arg(long)]
+        full: bool,
+    },
     /// Regenerate the HIP bindings from HIP's headers
     Bindings,
 }
@@ -53,7 +57,10 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Dist => dist::build_tarball(),
         Task::Lint => suites::lint(),
-        Task::Setup => setup::ensure(setup::ALL),
+        Task::Setup { full } => {
+            setup::ensure(setup::ALL)?;
+            setup::ensure(if full { &setup::OTHER_HIPS } else { &[] })
+        }
         Task::Bindings => {
             setup::ensure(&[&setup::LLVM, &setup::HIP, &setup::HIP_SDK])?;
             bindings::run()

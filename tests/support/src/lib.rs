@@ -12,6 +12,8 @@ use anyhow::{Context, Result, ensure};
 pub const CUDA_VERSION: &str = "12.9";
 /// The HIP runtime that runs on the emulator unless another is named.
 pub const HIP_VERSION: &str = "6.3.3";
+/// Names another release of HIP for the tests to run on.
+pub const HIP_VARIABLE: &str = "CUPRITE_TEST_HIP";
 /// One GPU of each instruction set.
 pub const RDNA2_AND_RDNA3: [&str; 2] = ["gfx1030", "gfx1100"];
 /// Every GPU that the emulator models.
@@ -36,9 +38,14 @@ pub fn dist(path: impl AsRef<Path>) -> PathBuf {
     root().join("target/dist").join(path)
 }
 
-/// The prefix of the default HIP runtime.
+/// The release of HIP under test.
+pub fn hip_version() -> String {
+    std::env::var(HIP_VARIABLE).unwrap_or_else(|_| HIP_VERSION.into())
+}
+
+/// The prefix of the HIP runtime under test.
 pub fn hip_prefix() -> PathBuf {
-    deps(format!("hip-{HIP_VERSION}"))
+    deps(format!("hip-{}", hip_version()))
 }
 
 /// The prefix of a CUDA toolkit.
@@ -71,7 +78,7 @@ pub fn hip_clang(gpu: &str) -> Command {
 
 /// Links a program from [`hip_clang`] against the default HIP runtime.
 pub fn hip_link_args() -> Vec<String> {
-    let lib = hip_prefix().join("lib");
+    let lib = deps(format!("hip-{HIP_VERSION}/lib"));
     vec![
         "-no-hip-rt".into(),
         format!("-Wl,{}", lib.join("libamdhip64.so.6").display()),
@@ -82,15 +89,30 @@ pub fn hip_link_args() -> Vec<String> {
 
 /// `cuprite`, with a kernel cache inside the checkout.
 pub fn cuprite() -> Command {
-    let mut cuprite = Command::new(dist("bin/cuprite"));
-    cuprite.env("CUPRITE_CACHE_DIR", root().join("target/kernel-cache"));
-    cuprite
+    with_cache(Command::new(dist("bin/cuprite")))
+}
+
+fn with_cache(mut command: Command) -> Command {
+    command.env("CUPRITE_CACHE_DIR", root().join("target/kernel-cache"));
+    command
 }
 
 /// `cuprite run` on emulated GPUs (a comma-separated list). Add further options, `--` and the program.
 pub fn emulated(gpus: &str) -> Command {
+    emulated_on(&hip_version(), gpus)
+}
+
+/// [`emulated`], on a given release of HIP.
+pub fn emulated_on(hip_version: &str, gpus: &str) -> Command {
+    let hip = deps(format!("hip-{hip_version}"));
+    // A HIP that brings its own C library has a wrapper that starts the program on it.
+    let wrapper = hip.join("bin/cuprite");
     let mut run = cuprite();
-    run.args(["run", "--emulate", gpus, "--hip"]).arg(hip_prefix());
+    if wrapper.exists() {
+        run = with_cache(Command::new(wrapper));
+        run.arg(dist("bin/cuprite"));
+    }
+    run.args(["run", "--emulate", gpus, "--hip"]).arg(hip);
     run
 }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use test_support::{HIP_VERSION, MODELS, root};
+use test_support::{MODELS, hip_version, root};
 
 use self::runner::{Machine, Runner};
 pub use self::sources::Sources;
@@ -69,7 +69,8 @@ fn run_selection(args: &Args, show_output: bool) -> Result<()> {
 
     if machines.iter().all(Machine::is_emulated) {
         println!(
-            "Running on HIP {HIP_VERSION} over an emulated GPU, at reduced sizes where a sample has them."
+            "Running on HIP {} over an emulated GPU, at reduced sizes where a sample has them.",
+            hip_version()
         );
     } else {
         println!("Running on this machine's Radeon.");

@@ -1,44 +1,64 @@
 //! Unpacks packages of any Debian suite into a folder, leaving the system's own alone.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use test_support::output_of;
+use tempfile::TempDir;
+use test_support::{deps, output_of};
 
-/// `section` is a suite and a component, such as `sid/main`.
-pub fn unpack(folder: &Path, section: &str, packages: &[&str]) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    let scratch = tempfile::tempdir_in(folder)?;
-    let mirror = mirror()?;
-    let download = |path: &str, name: &str| {
-        let file = scratch.path().join(name);
+/// The packages of some sections of Debian's archive.
+pub struct Archive {
+    mirror: String,
+    /// The stanzas of every section, the preferred ones last.
+    index: String,
+    scratch: TempDir,
+}
+
+impl Archive {
+    /// A section is a suite and a component, such as `sid/main`; the first is preferred.
+    pub fn open(sections: &[&str]) -> Result<Self> {
+        let scratch = tempfile::tempdir_in(deps(""))?;
+        let mut archive = Self { mirror: mirror()?, index: String::new(), scratch };
+        for section in sections.iter().rev() {
+            let index = archive.download(&format!("dists/{section}/binary-amd64/Packages.xz"))?;
+            archive.index += &output_of(Command::new("xz").arg("-dc").arg(index))?;
+        }
+        Ok(archive)
+    }
+
+    fn download(&self, path: &str) -> Result<PathBuf> {
+        let file = self.scratch.path().join("download");
         let mut curl = Command::new("curl");
         curl.args(["--fail", "--silent", "--show-error", "--location", "--retry", "3", "--output"]);
-        output_of(curl.arg(&file).arg(format!("{mirror}/{path}"))).map(|_| file)
-    };
+        output_of(curl.arg(&file).arg(format!("{}/{path}", self.mirror)))?;
+        Ok(file)
+    }
 
-    let index = download(&format!("dists/{section}/binary-amd64/Packages.xz"), "Packages.xz")?;
-    let index = output_of(Command::new("xz").arg("-dc").arg(index))?;
-    for package in packages {
+    /// `package` and the libraries that it needs, directly or not.
+    pub fn closure<'a>(&'a self, package: &'a str) -> Vec<&'a str> {
+        closure(&self.index, package)
+    }
+
+    pub fn unpack(&self, package: &str, folder: &Path) -> Result<()> {
         let field = |name| {
-            field(&index, package, name)
-                .with_context(|| format!("Debian's {section} no longer has {package}"))
+            field(&self.index, package, name)
+                .with_context(|| format!("Debian no longer has {package}"))
         };
-        let archive = download(field("Filename")?, "package.deb")?;
-        let digest = output_of(Command::new("sha256sum").arg(&archive))?;
+        let deb = self.download(field("Filename")?)?;
+        let digest = output_of(Command::new("sha256sum").arg(&deb))?;
         ensure!(digest.starts_with(field("SHA256")?), "the download of {package} is damaged");
 
-        let members = output_of(Command::new("ar").arg("t").arg(&archive))?;
+        let members = output_of(Command::new("ar").arg("t").arg(&deb))?;
         let data = members.lines().find(|member| member.starts_with("data.tar"));
         let data = data.with_context(|| format!("{package} holds no files"))?;
-        output_of(Command::new("ar").arg("x").arg(&archive).arg(data).current_dir(&scratch))?;
+        output_of(Command::new("ar").arg("x").arg(&deb).arg(data).current_dir(&self.scratch))?;
+        fs::create_dir_all(folder)?;
         let mut tar = Command::new("tar");
-        tar.args(["--no-same-owner", "-xf"]).arg(scratch.path().join(data));
-        output_of(tar.arg("-C").arg(folder))?;
+        tar.args(["--no-same-owner", "-xf"]).arg(self.scratch.path().join(data));
+        output_of(tar.arg("-C").arg(folder)).map(drop)
     }
-    Ok(())
 }
 
 /// `DEBIAN_MIRROR`, or the Debian archive that apt is set to use.
@@ -60,6 +80,23 @@ fn mirror() -> Result<String> {
     Ok(mirror.trim_end_matches('/').to_owned())
 }
 
+fn closure<'a>(index: &'a str, package: &'a str) -> Vec<&'a str> {
+    let mut packages = vec![package];
+    let mut next = 0;
+    while let Some(&package) = packages.get(next) {
+        for dependency in field(index, package, "Depends").unwrap_or_default().split(", ") {
+            // The first alternative, without its version or architecture.
+            let name = dependency.split([' ', ':']).next().unwrap_or_default();
+            let is_library = name.starts_with("lib") || name.starts_with("zlib");
+            if is_library && !packages.contains(&name) {
+                packages.push(name);
+            }
+        }
+        next += 1;
+    }
+    packages
+}
+
 /// A field of a package's last stanza, which is its newest version.
 fn field<'a>(index: &'a str, package: &str, name: &str) -> Option<&'a str> {
     let value = |stanza: &'a str, name: &str| {
@@ -71,7 +108,7 @@ fn field<'a>(index: &'a str, package: &str, name: &str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use super::field;
+    use super::*;
 
     #[test]
     fn finds_the_newest_stanza_of_exactly_that_package() {
@@ -80,5 +117,12 @@ mod tests {
         assert_eq!(field(index, "a", "Filename"), Some("a_2.deb"));
         assert_eq!(field(index, "a", "SHA256"), None);
         assert_eq!(field(index, "b", "Filename"), None);
+    }
+
+    #[test]
+    fn follows_libraries_through_cycles() {
+        let index = "Package: liba\nDepends: libb (>= 2) | libx, perl, zlib1g:any\n\n\
+                     Package: libb\nDepends: liba, libc6\n";
+        assert_eq!(closure(index, "liba"), ["liba", "libb", "zlib1g", "libc6"]);
     }
 }

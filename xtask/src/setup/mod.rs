@@ -14,6 +14,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use test_support::{deps, output_of};
 
+use self::debian::Archive;
 use crate::process::is_installed;
 
 pub struct Dependency {
@@ -28,6 +29,9 @@ enum Step {
     Conda(&'static [&'static str]),
     /// Unpacks packages of one Debian `suite/component`, without their dependencies.
     Debian(&'static str, &'static [&'static str]),
+    /// Unpacks a package with all that it depends on, from the first section that has each, and
+    /// adds the scripts that start programs on that C library.
+    DebianRuntime(&'static [&'static str], &'static str),
     /// Unpacks Python packages, with their dependencies.
     Pip(&'static [&'static str]),
     /// Makes the first path a symbolic link to the second.
@@ -61,6 +65,23 @@ pub const HIP: Dependency = Dependency {
     folder: "hip-6.3.3",
     steps: &[Step::Conda(&["hip-runtime-amd=6.3.3"]), Step::Link("../hip", "hip-6.3.3")],
 };
+
+/// The other HIP releases that `cargo xtask test --full` runs on.
+pub const OTHER_HIPS: [&Dependency; 4] = [
+    &Dependency {
+        folder: "hip-5.7.1",
+        steps: &[Step::DebianRuntime(&["trixie/main"], "libamdhip64-5")],
+    },
+    &Dependency { folder: "hip-6.0.2", steps: &[Step::Conda(&["hip-runtime-amd=6.0.2"])] },
+    &Dependency {
+        folder: "hip-6.4.3",
+        steps: &[Step::DebianRuntime(&["sid/main"], "libamdhip64-6")],
+    },
+    &Dependency {
+        folder: "hip-7.2.4",
+        steps: &[Step::DebianRuntime(&["experimental/main", "sid/main"], "libamdhip64-7")],
+    },
+];
 
 /// HIP's headers and device libraries, arranged as clang expects of a ROCm prefix.
 pub const HIP_SDK: Dependency = Dependency {
@@ -132,6 +153,7 @@ pub const PYTHON_LINTERS: Dependency =
 const RATTLER: Dependency =
     Dependency { folder: "rattler", steps: &[Step::Pip(&["py-rattler==0.30.0"])] };
 
+/// What the everyday tests need.
 pub const ALL: &[&Dependency] =
     &[&LLVM, &HIP, &HIP_SDK, &CUDA_11, &CUDA_12, &CUDA_13, &SAMPLES, &BOOST, &PYTHON_LINTERS];
 
@@ -181,7 +203,21 @@ impl Step {
     fn apply(&self, folder: &Path) -> Result<()> {
         match *self {
             Self::Conda(packages) => conda::create(folder, packages)?,
-            Self::Debian(section, packages) => debian::unpack(folder, section, packages)?,
+            Self::Debian(section, packages) => {
+                let archive = Archive::open(&[section])?;
+                packages.iter().try_for_each(|package| archive.unpack(package, folder))?;
+            }
+            Self::DebianRuntime(sections, package) => {
+                let archive = Archive::open(sections)?;
+                archive
+                    .closure(package)
+                    .iter()
+                    .try_for_each(|package| archive.unpack(package, folder))?;
+                Self::Link("lib", "usr/lib").apply(folder)?;
+                for script in ["bin/launch", "bin/cuprite", "bin/python3"] {
+                    Self::Script(script, include_str!("own-libc.sh")).apply(folder)?;
+                }
+            }
             Self::Pip(packages) => {
                 let mut pip = Command::new("python3");
                 output_of(
