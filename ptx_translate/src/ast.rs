@@ -137,7 +137,7 @@ pub enum Operand {
     Sink,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
     pub linkage: Linkage,
@@ -155,6 +155,7 @@ pub struct Variable {
     pub pointer: Option<Pointer>,
     /// `.attribute(.managed)`
     pub managed: bool,
+    #[serde(skip)]
     pub initializer: Option<Initializer>,
     pub span: Span,
 }
@@ -182,27 +183,30 @@ impl Variable {
 }
 
 /// What `.ptr` promises about the memory that a parameter points to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pointer {
     /// `None` is a generic address.
     pub space: Option<Space>,
     pub align: Option<u32>,
 }
 
+/// A variable's first value, laid out as in memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Initializer {
+    /// What lies beyond these is zero.
+    pub bytes: Vec<u8>,
+    pub addresses: Vec<InitialAddress>,
+}
+
+/// `name+addend`, `generic(name)+addend` or one byte of either, inside an initialiser.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Initializer {
-    Int(i64),
-    F32(u32),
-    F64(u64),
-    /// `name+offset` or `generic(name)+offset`; `0xff00(…)` selects `byte` 1 of the address.
-    Address {
-        name: String,
-        offset: i64,
-        byte: Option<u8>,
-    },
-    List(Vec<Initializer>),
-    /// A whole array of integers, as its little-endian bytes. Tables can run to megabytes.
-    Bytes(Vec<u8>),
+pub struct InitialAddress {
+    /// Where in the variable it goes.
+    pub offset: u64,
+    /// Which bytes of the address go there.
+    pub bytes: std::ops::Range<u8>,
+    pub name: String,
+    pub addend: i64,
 }
 
 /// Declares an enum whose variants are spelled as PTX directives.

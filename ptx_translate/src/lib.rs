@@ -1,8 +1,9 @@
 //! Translates PTX to LLVM IR for AMD GPUs.
 //!
-//! The front half finds code and gives it structure: [`ast`] is PTX as written, and [`abi`] is the
-//! contract between generated code and the driver. The back half, [`pipeline`], takes one kernel
-//! through [`lower`], [`ir`], [`passes`] and [`emit`] for one [`target`].
+//! The front half finds one kernel: [`fatbin`] yields PTX text, [`link`] indexes it, and [`parse`]
+//! turns the kernel and what it reaches into an [`ast`]. The back half, [`pipeline`], takes that
+//! through [`lower`], [`ir`], [`passes`] and [`emit`] for one [`target`]. [`abi`] is the contract
+//! between the generated code and the driver.
 
 #![forbid(unsafe_code)]
 
@@ -10,8 +11,11 @@ pub mod abi;
 pub mod ast;
 pub mod emit;
 pub mod error;
+pub mod fatbin;
 pub mod ir;
+pub mod link;
 pub mod lower;
+pub mod parse;
 pub mod passes;
 pub mod pipeline;
 pub mod target;

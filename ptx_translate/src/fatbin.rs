@@ -1,0 +1,186 @@
+//! Fat binaries: the containers in which nvcc packs PTX beside NVIDIA's machine code.
+//!
+//! A container is a 16-byte header and a run of entries, each a header and a payload. Every size
+//! in one is checked against the bytes at hand before it is used.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+
+/// Opens the 24-byte record through which a program hands its containers to the driver.
+pub const WRAPPER_MAGIC: u32 = 0x4662_43b1;
+pub const CONTAINER_MAGIC: u32 = 0xba55_ed50;
+pub const CONTAINER_HEADER_SIZE: usize = 16;
+
+const ENTRY_HEADER_SIZE: usize = 64;
+const KIND_PTX: u16 = 1;
+const FLAG_LZ4: u64 = 0x2000;
+const FLAG_ZSTD: u64 = 0x8000;
+/// `sm_90a` and `sm_100f`: such PTX is written for instructions that only those GPUs have.
+const FLAGS_SPECIFIC_TARGET: u64 = 0x30_0000;
+/// Ours. The entries are parts of one program, not alternatives.
+const FLAG_LINKED: u64 = 1 << 62;
+
+/// Thirty times PyTorch's largest module.
+const MAX_TEXT_BYTES: u64 = 1 << 30;
+/// The compute capability that the driver reports.
+const REPORTED_ARCHITECTURE: u32 = 86;
+
+/// One entry of a container.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    kind: u16,
+    /// 86 for `sm_86` and `compute_86`.
+    pub architecture: u32,
+    flags: u64,
+    /// Where in the container the payload lies, still compressed.
+    pub payload: Range<usize>,
+    text_size: u64,
+}
+
+fn malformed(what: &str) -> Error {
+    Error::invalid(format!("malformed fat binary: {what}"))
+}
+
+/// A little-endian field of `size` bytes. Callers have checked the header's length.
+fn field(header: &[u8], offset: usize, size: usize) -> u64 {
+    header[offset..offset + size].iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+/// The size of a whole container, from its header.
+pub fn container_size(header: &[u8; CONTAINER_HEADER_SIZE]) -> Result<usize> {
+    let expected = [CONTAINER_MAGIC.into(), 1, CONTAINER_HEADER_SIZE as u64];
+    if [field(header, 0, 4), field(header, 4, 2), field(header, 6, 2)] != expected {
+        return Err(malformed("its header is not one of version 1"));
+    }
+    let size = Some(field(header, 8, 8)).filter(|&size| size < 1 << 36);
+    Ok(size.ok_or_else(|| malformed("its size is absurd"))? as usize + CONTAINER_HEADER_SIZE)
+}
+
+/// The container that `bytes` starts with.
+fn container(bytes: &[u8]) -> Result<&[u8]> {
+    let truncated = || malformed("it is truncated");
+    bytes.get(..container_size(bytes.first_chunk().ok_or_else(truncated)?)?).ok_or_else(truncated)
+}
+
+/// The entries of the container that `bytes` starts with.
+pub fn entries(bytes: &[u8]) -> Result<Vec<Entry>> {
+    let container = container(bytes)?;
+    let overrun = || malformed("an entry runs past its end");
+    let (mut entries, mut at) = (Vec::new(), CONTAINER_HEADER_SIZE);
+    while at < container.len() {
+        let header = container.get(at..at + ENTRY_HEADER_SIZE).ok_or_else(overrun)?;
+        let (header_size, padded_size) =
+            (field(header, 4, 4) as usize, field(header, 8, 8) as usize);
+        let start = at + header_size;
+        at = start
+            .checked_add(padded_size)
+            .filter(|&end| end <= container.len())
+            .ok_or_else(overrun)?;
+        let (kind, flags) = (field(header, 0, 2) as u16, field(header, 40, 8));
+        let compressed = kind == KIND_PTX && flags & (FLAG_LZ4 | FLAG_ZSTD) != 0;
+        let size = if compressed { field(header, 16, 4) as usize } else { padded_size };
+        if header_size < ENTRY_HEADER_SIZE || size > padded_size {
+            return Err(malformed("an entry's sizes contradict each other"));
+        }
+        let (architecture, text_size) = (field(header, 28, 4) as u32, field(header, 56, 8));
+        entries.push(Entry { kind, architecture, flags, payload: start..start + size, text_size });
+    }
+    Ok(entries)
+}
+
+/// The PTX to translate: the newest that the reported GPU could run, or else the oldest. There
+/// are several only in a container made by [`linked_container`], and none if it has no PTX.
+pub fn chosen_ptx(entries: &[Entry]) -> Vec<Entry> {
+    let ptx = || entries.iter().filter(|entry| entry.is_ptx()).cloned();
+    if ptx().all(|entry| entry.flags & FLAG_LINKED != 0) {
+        return ptx().collect();
+    }
+    let best = ptx().min_by_key(|entry| {
+        (
+            entry.flags & FLAGS_SPECIFIC_TARGET != 0,
+            entry.architecture > REPORTED_ARCHITECTURE,
+            entry.architecture.abs_diff(REPORTED_ARCHITECTURE),
+        )
+    });
+    best.into_iter().collect()
+}
+
+impl Entry {
+    pub fn is_ptx(&self) -> bool {
+        self.kind == KIND_PTX
+    }
+
+    /// The PTX text of this entry of `container`.
+    pub fn text<'a>(&self, container: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        let payload =
+            container.get(self.payload.clone()).ok_or_else(|| malformed("it is truncated"))?;
+        if self.flags & (FLAG_LZ4 | FLAG_ZSTD) == 0 {
+            return Ok(until_nul(payload).into());
+        }
+        if self.text_size > MAX_TEXT_BYTES {
+            return Err(Error::limit("a fat binary's PTX can have at most 1 GiB"));
+        }
+        let size = self.text_size as usize;
+        let text = if self.flags & FLAG_LZ4 != 0 {
+            lz4_flex::block::decompress(payload, size).ok()
+        } else {
+            decompress_zstd(payload, size)
+        };
+        let text = text.filter(|text| text.len() == size);
+        let mut text = text.ok_or_else(|| malformed("its PTX does not decompress"))?;
+        text.truncate(until_nul(&text).len());
+        Ok(text.into())
+    }
+}
+
+fn decompress_zstd(frame: &[u8], size: usize) -> Option<Vec<u8>> {
+    let mut text = Vec::with_capacity(size);
+    let decoder = ruzstd::decoding::StreamingDecoder::new(frame).ok()?;
+    decoder.take(size as u64 + 1).read_to_end(&mut text).ok()?;
+    Some(text)
+}
+
+/// Text up to its terminator, if it has one.
+pub fn until_nul(text: &[u8]) -> &[u8] {
+    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
+}
+
+/// Packs the PTX texts of one program into a container that loads as their linked whole.
+pub fn linked_container(texts: &[&[u8]]) -> Vec<u8> {
+    let mut entries = Vec::new();
+    for text in texts {
+        let padded_size = (text.len() + 1).next_multiple_of(8);
+        let mut header = [0; ENTRY_HEADER_SIZE];
+        header[0..2].copy_from_slice(&KIND_PTX.to_le_bytes());
+        header[4..8].copy_from_slice(&(ENTRY_HEADER_SIZE as u32).to_le_bytes());
+        header[8..16].copy_from_slice(&(padded_size as u64).to_le_bytes());
+        header[40..48].copy_from_slice(&FLAG_LINKED.to_le_bytes());
+        entries.extend(header);
+        entries.extend(*text);
+        entries.resize(entries.len() + padded_size - text.len(), 0);
+    }
+    let header: [&[u8]; 4] = [
+        &CONTAINER_MAGIC.to_le_bytes(),
+        &1u16.to_le_bytes(),
+        &(CONTAINER_HEADER_SIZE as u16).to_le_bytes(),
+        &(entries.len() as u64).to_le_bytes(),
+    ];
+    [header.concat(), entries].concat()
+}
+
+/// Where the well-formed containers lie in a file of any format: a program, an object, an archive.
+pub fn find_containers(file: &[u8]) -> Vec<Range<usize>> {
+    let mut found: Vec<Range<usize>> = Vec::new();
+    for start in memchr::memmem::find_iter(file, &CONTAINER_MAGIC.to_le_bytes()) {
+        if found.last().is_none_or(|last| last.end <= start)
+            && let Ok(container) = container(&file[start..])
+            && entries(container).is_ok_and(|entries| !entries.is_empty())
+        {
+            found.push(start..start + container.len());
+        }
+    }
+    found
+}

@@ -1,0 +1,320 @@
+//! Function heads, variables and initialisers.
+
+use std::ops::Range;
+
+use super::Parser;
+use super::constant::Constant;
+use super::lexer::Token;
+use crate::ast::{
+    Function, InitialAddress, Initializer, Linkage, Pointer, Signature, Space, Tuning, Type,
+    Variable,
+};
+use crate::error::{Error, Result, Span};
+
+/// More than any GPU has, and small enough that sums of sizes cannot overflow.
+const MAX_VARIABLE_BYTES: u64 = 1 << 40;
+/// An initialiser is held in host memory up to its last value.
+const MAX_INITIALIZER_BYTES: u64 = 1 << 30;
+
+impl Parser<'_> {
+    /// From `.entry` or `.func` up to the body's `{`, if there is one.
+    pub(super) fn function_head(&mut self, linkage: Linkage, span: Span) -> Result<Function> {
+        let is_kernel = self.eat(".entry");
+        if !is_kernel {
+            self.expect(".func")?;
+        }
+        if self.at(".attribute") {
+            self.attributes()?;
+        }
+        let returns = if is_kernel { Vec::new() } else { self.parameters()? };
+        let name = self.name()?;
+        let mut signature = Signature { returns, params: self.parameters()?, no_return: false };
+        let tuning = self.function_directives(&mut signature)?;
+        // nvcc ends a declaration with a semicolon; the ISA does not require one.
+        if !matches!(self.token, Token::Dotted | Token::End) && !self.at("{") && !self.at(";") {
+            return Err(self.expected("`{` or `;`"));
+        }
+        Ok(Function { name, is_kernel, linkage, signature, tuning, body: None, span })
+    }
+
+    /// What follows `.callprototype`.
+    pub(super) fn prototype(&mut self) -> Result<Signature> {
+        let returns = self.parameters()?;
+        self.expect("_")?;
+        let mut signature = Signature { returns, params: self.parameters()?, no_return: false };
+        self.function_directives(&mut signature)?;
+        Ok(signature)
+    }
+
+    fn parameters(&mut self) -> Result<Vec<Variable>> {
+        if !self.eat("(") {
+            return Ok(Vec::new());
+        }
+        self.list(")", |parser| {
+            if !parser.at(".param") && !parser.at(".reg") {
+                return Err(parser.expected("`.param` or `.reg`"));
+            }
+            let template = parser.variable_type(Linkage::Local)?;
+            parser.declarator(template)
+        })
+    }
+
+    fn function_directives(&mut self, signature: &mut Signature) -> Result<Tuning> {
+        let mut tuning = Tuning::default();
+        loop {
+            if self.eat(".maxntid") {
+                tuning.max_threads = Some(self.extents()?);
+            } else if self.eat(".reqntid") {
+                tuning.required_threads = Some(self.extents()?);
+            } else if self.eat(".reqnctapercluster") {
+                tuning.required_cluster = Some(self.extents()?);
+            } else if self.eat(".minnctapersm") || self.eat(".maxnctapersm") {
+                tuning.min_blocks_per_sm = Some(self.count()?);
+            } else if self.eat(".maxnreg") {
+                tuning.max_registers = Some(self.count()?);
+            } else if self.eat(".explicitcluster") || self.eat(".blocksareclusters") {
+                tuning.explicit_cluster = true;
+            } else if self.eat(".noreturn") {
+                signature.no_return = true;
+            } else if [".maxclusterrank", ".abi_preserve", ".abi_preserve_control"]
+                .iter()
+                .any(|hint| self.eat(hint))
+            {
+                self.count()?;
+            } else if self.at(".pragma") {
+                self.pragma()?;
+            } else {
+                return Ok(tuning);
+            }
+        }
+    }
+
+    fn extents(&mut self) -> Result<[u32; 3]> {
+        let span = self.span();
+        let given = self.separated(Self::count)?;
+        if given.len() > 3 || given.contains(&0) {
+            return Err(Error::invalid("expected one to three positive extents").at(span));
+        }
+        Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)))
+    }
+
+    /// `.attribute(…)`. Returns whether `.managed` is among them.
+    fn attributes(&mut self) -> Result<bool> {
+        self.expect(".attribute")?;
+        self.expect("(")?;
+        let managed = self.list(")", |parser| {
+            if parser.eat(".unified") {
+                parser.expect("(")?;
+                return parser.list(")", Self::integer).map(|_| false);
+            }
+            parser.expect(".managed").map(|()| true)
+        })?;
+        Ok(managed.contains(&true))
+    }
+
+    /// A whole declaration, with its semicolon.
+    pub(super) fn variables(&mut self, linkage: Linkage) -> Result<Vec<Variable>> {
+        let template = self.variable_type(linkage)?;
+        let variables = self.separated(|parser| parser.declarator(template.clone()))?;
+        self.expect(";")?;
+        Ok(variables)
+    }
+
+    /// All that precedes the first name.
+    fn variable_type(&mut self, linkage: Linkage) -> Result<Variable> {
+        let span = self.span();
+        let Some(space) = self.space() else { return Err(self.expected("a declaration")) };
+        let (mut ty, mut lanes, mut align, mut managed) = (None, 1, None, false);
+        let mut pointer = None;
+        while self.token == Token::Dotted {
+            if self.eat(".align") {
+                align = Some(self.alignment()?);
+            } else if self.at(".attribute") {
+                managed = self.attributes()?;
+            } else if self.eat(".ptr") {
+                let space = self.space();
+                let align = self.eat(".align").then(|| self.alignment()).transpose()?;
+                pointer = Some(Pointer { space, align });
+            } else {
+                match &self.text()[1..] {
+                    "v2" => lanes = 2,
+                    "v4" => lanes = 4,
+                    "v8" => lanes = 8,
+                    name if ty.is_none() && Type::from_name(name).is_some() => {
+                        ty = Type::from_name(name);
+                    }
+                    _ => break,
+                }
+                self.advance();
+            }
+        }
+        Ok(Variable {
+            name: String::new(),
+            linkage,
+            space,
+            ty: ty.ok_or_else(|| self.expected("a type"))?,
+            lanes,
+            align,
+            dimensions: Vec::new(),
+            count: None,
+            pointer,
+            managed,
+            initializer: None,
+            span,
+        })
+    }
+
+    fn space(&mut self) -> Option<Space> {
+        let space = Space::from_name(self.text().strip_prefix('.')?)?;
+        self.advance();
+        Some(space)
+    }
+
+    fn alignment(&mut self) -> Result<u32> {
+        let span = self.span();
+        let align = Some(self.count()?).filter(|align| align.is_power_of_two());
+        align.ok_or_else(|| Error::invalid("an alignment must be a power of two").at(span))
+    }
+
+    /// A name, with its dimensions and initialiser.
+    fn declarator(&mut self, mut variable: Variable) -> Result<Variable> {
+        let is_static = matches!(variable.space, Space::Global | Space::Const);
+        if is_static && self.depth > 0 && variable.linkage != Linkage::Extern {
+            let Span { unit, line, column } = self.span();
+            let written = self.text();
+            self.statics_in_scope.push((written, format!("{written}${unit}${line}${column}")));
+        }
+        variable.name = if self.eat("_") { "_".to_owned() } else { self.name()? };
+        if self.eat("<") {
+            variable.count = Some(self.count()?);
+            self.expect(">")?;
+        }
+        while self.eat("[") {
+            let extent = if self.at("]") { 0 } else { self.integer()? };
+            variable.dimensions.push(extent as u64);
+            self.expect("]")?;
+        }
+        let row_bytes = variable.dimensions.iter().try_fold(variable.element_size(), |size, &n| {
+            size.checked_mul(n.max(1)).filter(|&size| size <= MAX_VARIABLE_BYTES)
+        });
+        let Some(row_bytes) = row_bytes else {
+            return Err(Error::limit(format!("`{}` is too large", variable.name)).at(variable.span));
+        };
+        if !self.eat("=") {
+            return Ok(variable);
+        }
+        if !is_static {
+            let message = "only `.global` and `.const` variables can have an initialiser";
+            return Err(Error::invalid(message).at(variable.span));
+        }
+        if matches!(variable.ty, Type::TexRef | Type::SamplerRef | Type::SurfRef) {
+            let message = "initialisers of texture, sampler and surface references";
+            return Err(Error::unsupported(message).at(variable.span));
+        }
+        let mut extents = variable.dimensions.clone();
+        extents.extend((variable.lanes > 1).then_some(u64::from(variable.lanes)));
+        let mut initializer = Initializer::default();
+        let end = self.initial_value(variable.ty, &extents, 0, &mut initializer)?;
+        if let Some(outermost @ 0) = variable.dimensions.first_mut() {
+            *outermost = end.div_ceil(row_bytes);
+        }
+        if end > variable.size() {
+            let message = format!("`{}` has more initial values than elements", variable.name);
+            return Err(Error::invalid(message).at(variable.span));
+        }
+        variable.initializer = Some(initializer);
+        Ok(variable)
+    }
+
+    /// Reads the value of the part at `offset`, which has these `extents`; returns where it ends.
+    fn initial_value(
+        &mut self,
+        ty: Type,
+        extents: &[u64],
+        offset: u64,
+        into: &mut Initializer,
+    ) -> Result<u64> {
+        let span = self.span();
+        if !self.eat("{") {
+            if offset > MAX_INITIALIZER_BYTES {
+                return Err(Error::limit("an initialiser can have at most 1 GiB").at(span));
+            }
+            self.initial_scalar(ty, offset, into).map_err(|error| error.at(span))?;
+            return Ok(offset + u64::from(ty.size()));
+        }
+        let mut end = offset;
+        let inner = extents.get(1..).unwrap_or_default();
+        self.nested(|parser| {
+            parser.list("}", |parser| {
+                end = parser.initial_value(ty, inner, end, into)?;
+                Ok(())
+            })
+        })?;
+        let size = extents.iter().product::<u64>() * u64::from(ty.size());
+        if size != 0 && end > offset + size {
+            return Err(Error::invalid("more initial values than elements").at(span));
+        }
+        Ok(end.max(offset + size))
+    }
+
+    fn initial_scalar(&mut self, ty: Type, offset: u64, into: &mut Initializer) -> Result<()> {
+        if self.at_symbol() {
+            into.addresses.push(self.initial_address(offset, 0..ty.size().min(8) as u8)?);
+            return Ok(());
+        }
+        let first = self.unary()?;
+        let value = if self.eat("(") {
+            let is_mask = |byte: &u8| first.integer() == Some(0xff << (8 * byte));
+            let byte = (0..8).find(is_mask);
+            let byte = byte.ok_or_else(|| Error::invalid("a mask must select one whole byte"))?;
+            let mut value = 0;
+            if self.at_symbol() {
+                into.addresses.push(self.initial_address(offset, byte..byte + 1)?);
+            } else {
+                value = self.integer()? >> (8 * byte) & 0xff;
+            }
+            self.expect(")")?;
+            Constant::Signed(value)
+        } else {
+            self.constant_from(first)?
+        };
+        let bits = bits_of(value, ty).ok_or_else(|| {
+            Error::invalid(format!("this value cannot initialise a `.{}`", ty.name()))
+        })?;
+        if bits != 0 {
+            into.bytes.resize(offset as usize, 0);
+            into.bytes.extend(&bits.to_le_bytes()[..ty.size() as usize]);
+        }
+        Ok(())
+    }
+
+    fn initial_address(&mut self, offset: u64, bytes: Range<u8>) -> Result<InitialAddress> {
+        let (mut name, mut addend) = (self.name()?, 0i64);
+        // Variables have the same address in their own space as in the generic one.
+        if name == "generic" && self.eat("(") {
+            name = self.name()?;
+            addend = self.displacement()?.unwrap_or(0);
+            self.expect(")")?;
+        }
+        addend = addend.wrapping_add(self.displacement()?.unwrap_or(0));
+        Ok(InitialAddress { offset, bytes, name, addend })
+    }
+
+    /// Whether a name comes next, other than that of the one predefined constant.
+    pub(super) fn at_symbol(&self) -> bool {
+        self.token == Token::Name && !self.at("WARP_SZ")
+    }
+}
+
+fn bits_of(value: Constant, ty: Type) -> Option<i128> {
+    Some(match (ty, value) {
+        (Type::F32 | Type::B32, Constant::Single(bits)) => bits.into(),
+        (Type::F32, _) | (Type::B32, Constant::Double(_)) => {
+            (value.float() as f32).to_bits().into()
+        }
+        (Type::F64, _) | (Type::B64, Constant::Double(_)) => value.float().to_bits().into(),
+        (_, Constant::Signed(value)) => value.into(),
+        (_, Constant::Unsigned(value)) => value.into(),
+        _ => return None,
+    })
+}
