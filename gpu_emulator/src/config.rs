@@ -1,0 +1,108 @@
+//! The emulator's settings, which come from the environment.
+
+use std::path::PathBuf;
+
+use crate::models::{MODELS, Model};
+
+/// Names the GPUs. While it is unset, the library passes every call on.
+pub const GPUS_VARIABLE: &str = "CUPRITE_EMULATE";
+const OPTIONS_VARIABLE: &str = "CUPRITE_EMULATOR_OPTIONS";
+const STATS_VARIABLE: &str = "CUPRITE_EMULATOR_STATS";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("unknown GPU `{0}`; the models are {models}", models = model_names())]
+    UnknownModel(String),
+    #[error("unknown option `{0}` in {OPTIONS_VARIABLE}; the options are {names}", names = option_names())]
+    UnknownOption(String),
+    #[error("`{0}` in {OPTIONS_VARIABLE} needs a whole number")]
+    BadSeed(String),
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Options {
+    /// A kernel driver from before it could report free memory.
+    pub old_driver: bool,
+    /// Shared virtual memory: registered host memory keeps its address on the GPU.
+    pub svm: bool,
+    /// All VRAM can be mapped by the CPU.
+    pub large_bar: bool,
+    pub stale_caches: bool,
+    pub pcie_atomics: bool,
+    /// Seeds all junk and the errors of approximate instructions.
+    pub seed: u32,
+}
+
+type Switch = fn(&mut Options) -> &mut bool;
+
+const SWITCHES: [(&str, Switch); 5] = [
+    ("old-driver", |options| &mut options.old_driver),
+    ("svm", |options| &mut options.svm),
+    ("large-bar", |options| &mut options.large_bar),
+    ("stale-caches", |options| &mut options.stale_caches),
+    ("pcie-atomics", |options| &mut options.pcie_atomics),
+];
+
+pub struct Config {
+    pub gpus: Vec<&'static Model>,
+    pub options: Options,
+    pub stats: Option<PathBuf>,
+}
+
+impl Config {
+    pub fn from_environment() -> Result<Config, ConfigError> {
+        let text = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Config {
+            gpus: parse_gpus(&text(GPUS_VARIABLE))?,
+            options: parse_options(&text(OPTIONS_VARIABLE))?,
+            stats: std::env::var_os(STATS_VARIABLE).filter(|path| !path.is_empty()).map(Into::into),
+        })
+    }
+}
+
+fn parse_gpus(list: &str) -> Result<Vec<&'static Model>, ConfigError> {
+    list.split(',')
+        .map(str::trim)
+        .map(|name| Model::named(name).ok_or_else(|| ConfigError::UnknownModel(name.into())))
+        .collect()
+}
+
+fn parse_options(list: &str) -> Result<Options, ConfigError> {
+    let mut options = Options::default();
+    for option in list.split(',').map(str::trim).filter(|option| !option.is_empty()) {
+        if let Some(seed) = option.strip_prefix("seed=") {
+            options.seed = seed.parse().map_err(|_| ConfigError::BadSeed(option.into()))?;
+        } else if let Some((_, switch)) = SWITCHES.iter().find(|(name, _)| *name == option) {
+            *switch(&mut options) = true;
+        } else {
+            return Err(ConfigError::UnknownOption(option.into()));
+        }
+    }
+    Ok(options)
+}
+
+fn model_names() -> String {
+    MODELS.iter().map(|model| model.name).collect::<Vec<_>>().join(", ")
+}
+
+fn option_names() -> String {
+    SWITCHES.map(|(name, _)| name).join(", ") + ", seed=N"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_parsed() {
+        let expected = Options { svm: true, seed: 7, ..Options::default() };
+        assert_eq!(parse_options("svm, seed=7,").unwrap(), expected);
+    }
+
+    #[test]
+    fn errors_list_the_choices() {
+        assert!(parse_gpus("gfx1100,gfx9").unwrap_err().to_string().contains("gfx1030, gfx1031"));
+        assert!(parse_options("smv").unwrap_err().to_string().contains("old-driver, svm"));
+        assert!(matches!(parse_options("seed=x"), Err(ConfigError::BadSeed(_))));
+    }
+}

@@ -1,0 +1,124 @@
+//! A queue of AQL packets. Each packet finishes before the next begins.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::address_space::Memory;
+use super::launch::{Launch, Origin};
+use super::queue::{Rejection, Ring, Stop};
+use super::scheduler::Dispatch;
+use super::signal::Signal;
+use super::{Engine, Gpu, LoadedCode};
+
+const PACKET_BYTES: u64 = 64;
+
+const VENDOR: u8 = 0;
+const INVALID: u8 = 1;
+const DISPATCH: u8 = 2;
+const BARRIER_AND: u8 = 3;
+const BARRIER_OR: u8 = 5;
+/// The vendor packet that runs PM4 commands, which ROCr uses to invalidate instruction caches.
+const VENDOR_PM4: u8 = 1;
+
+/// Offsets in `amd_queue_t`.
+const READ_INDEX: u64 = 128;
+const ERROR_SIGNAL: u64 = 192;
+
+pub struct AqlQueue {
+    pub gpu: &'static Gpu,
+    ring: Ring,
+    doorbell: &'static AtomicU64,
+    /// The index of the first packet that has not finished.
+    read: u64,
+    /// How many packets the doorbell has announced. With several writers it can ring out of order.
+    announced: u64,
+    /// When packet `read` began, once it has.
+    begun: Option<u64>,
+    running: Option<Arc<Dispatch>>,
+}
+
+impl AqlQueue {
+    pub fn new(gpu: &'static Gpu, ring: Ring, doorbell: &'static AtomicU64) -> AqlQueue {
+        doorbell.store(u64::MAX, Release);
+        AqlQueue { gpu, ring, doorbell, read: 0, announced: 0, begun: None, running: None }
+    }
+
+    /// The address of `amd_queue_t`.
+    fn address(&self) -> u64 {
+        self.ring.read_pointer - READ_INDEX
+    }
+
+    /// Where the handle of the signal that takes error codes lies.
+    pub fn errors(&self) -> u64 {
+        self.address() + ERROR_SIGNAL
+    }
+
+    pub fn advance(&mut self, engine: &Engine) -> Result<bool, Stop> {
+        self.announced = self.announced.max(self.doorbell.load(Acquire).wrapping_add(1));
+        let before = (self.read, self.begun);
+        while self.read < self.announced
+            && self.running.as_ref().is_none_or(|dispatch| dispatch.is_done())
+            && self.step(engine, &self.gpu.space.memory())?
+        {}
+        Ok(before != (self.read, self.begun))
+    }
+
+    /// Works on the first packet, and tells whether it has finished.
+    fn step(&mut self, engine: &Engine, memory: &Memory) -> Result<bool, Stop> {
+        let address = self.ring.at(self.read * PACKET_BYTES);
+        let header = memory.atomic_u32(address)?;
+        let [kind, _, format, _] = header.load(Acquire).to_le_bytes();
+        if kind == INVALID {
+            return Ok(false);
+        }
+        let start = *self.begun.get_or_insert_with(super::clock);
+        let packet: [u64; 8] = memory.read(address)?;
+        let finished = match (kind, format) {
+            (DISPATCH, _) if self.running.take().is_some() => true,
+            (DISPATCH, _) => {
+                let origin = Origin {
+                    packet: address,
+                    index: self.read,
+                    queue: self.address(),
+                    errors: self.errors(),
+                };
+                let launch = Launch::new(engine, self.gpu, memory, &packet, origin)?;
+                self.running = Some(engine.scheduler.submit(launch));
+                false
+            }
+            (BARRIER_AND | BARRIER_OR, _) => {
+                let (mut waiting, mut come) = (0, 0);
+                for signal in packet[1..6].iter().copied().filter_map(Signal::new) {
+                    *if signal.value(memory)? == 0 { &mut come } else { &mut waiting } += 1;
+                }
+                if kind == BARRIER_AND { waiting == 0 } else { come > 0 }
+            }
+            (VENDOR, VENDOR_PM4) => {
+                *self.gpu.code.lock() = LoadedCode::default();
+                true
+            }
+            _ => {
+                let what = format!("unknown packet of type {kind}, format {format}");
+                return Err(Stop::Packet(Rejection::Format, what));
+            }
+        };
+        if finished {
+            (self.read, self.begun) = (self.read + 1, None);
+            header.store(INVALID.into(), Release);
+            memory.atomic_u64(self.ring.read_pointer)?.store(self.read, Release);
+            if let Some(signal) = Signal::new(packet[7]) {
+                signal.complete(memory, &*engine.driver, start)?;
+            }
+        }
+        Ok(finished)
+    }
+}
+
+impl Drop for AqlQueue {
+    fn drop(&mut self) {
+        if let Some(dispatch) = &self.running {
+            dispatch.cancel();
+        }
+    }
+}

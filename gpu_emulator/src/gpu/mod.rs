@@ -1,0 +1,82 @@
+//! The GPU around the compute units: address spaces, queues and the dispatcher.
+
+mod address_space;
+mod aql;
+mod code_object;
+mod descriptor;
+mod engine;
+mod launch;
+mod queue;
+mod scheduler;
+mod sdma;
+mod signal;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+pub use self::address_space::{AddressSpace, Mapping, PageFault};
+pub use self::engine::Engine;
+pub use self::queue::{QueueKind, Ring};
+use crate::isa::{CodeCache, Generation};
+use crate::models::Model;
+use crate::stats::KernelStats;
+
+/// Where flat addresses mean LDS.
+pub const SHARED_APERTURE: u64 = 1 << 48;
+/// Where flat addresses mean scratch.
+pub const PRIVATE_APERTURE: u64 = 2 << 48;
+/// The rate of the GPU's constant counter.
+pub const CLOCK_HZ: u64 = 100_000_000;
+/// GB_ADDR_CONFIG, from which the runtime works out how images are tiled.
+pub const ADDRESS_CONFIG: u32 = 0x444;
+
+/// How the GPU calls on its driver.
+pub trait Interrupts: Send + Sync {
+    fn signal(&self, event: u32);
+    fn page_fault(&self, gpu: usize, fault: PageFault);
+}
+
+pub struct Gpu {
+    pub index: usize,
+    pub model: &'static Model,
+    pub space: AddressSpace,
+    generation: Generation,
+    code: Mutex<LoadedCode>,
+}
+
+/// What is known about the code in a GPU's memory, until the runtime next invalidates its caches.
+#[derive(Default)]
+struct LoadedCode {
+    decoded: Arc<CodeCache>,
+    /// By the address of the kernel descriptor.
+    stats: FxHashMap<u64, Arc<KernelStats>>,
+}
+
+impl Gpu {
+    fn new(index: usize, model: &'static Model) -> Gpu {
+        let generation = match model.version() {
+            (10, ..) => Generation::Rdna2,
+            _ => Generation::Rdna3,
+        };
+        Gpu { index, model, space: AddressSpace::default(), generation, code: Mutex::default() }
+    }
+}
+
+/// The system clock, as the driver reports it.
+pub fn nanoseconds() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// The GPU's counter at a system time.
+pub fn ticks(nanoseconds: u64) -> u64 {
+    nanoseconds / (1_000_000_000 / CLOCK_HZ)
+}
+
+fn clock() -> u64 {
+    ticks(nanoseconds())
+}

@@ -1,0 +1,110 @@
+//! What both kinds of queue share: a ring of packets, a doorbell, and the ways to fail.
+
+use std::sync::atomic::AtomicU64;
+
+use super::aql::AqlQueue;
+use super::sdma::SdmaQueue;
+use super::{Engine, Gpu, PageFault};
+use crate::isa::{Fault, FaultKind};
+
+#[derive(Clone, Copy)]
+pub enum QueueKind {
+    /// Kernel dispatches and barriers.
+    Aql,
+    /// Copies.
+    Sdma,
+}
+
+/// A queue's memory, in GPU addresses.
+#[derive(Clone, Copy)]
+pub struct Ring {
+    pub address: u64,
+    /// A power of two.
+    pub bytes: u64,
+    /// Where the queue publishes how far it has come.
+    pub read_pointer: u64,
+}
+
+impl Ring {
+    pub(super) fn at(&self, byte: u64) -> u64 {
+        self.address + (byte & (self.bytes - 1))
+    }
+}
+
+/// Error codes of an AQL queue, as ROCr reads them from its signal.
+#[derive(Clone, Copy, Debug)]
+pub enum Rejection {
+    Dimensions = 0x2,
+    Lds = 0x4,
+    Format = 0x20,
+    GroupSize = 0x40,
+    Registers = 0x80,
+}
+
+/// Why the GPU stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Stop {
+    #[error(transparent)]
+    Page(#[from] PageFault),
+    #[error("{1}")]
+    Packet(Rejection, String),
+    #[error(transparent)]
+    Wave(#[from] Fault),
+}
+
+impl Stop {
+    pub fn page_fault(&self) -> Option<PageFault> {
+        match self {
+            Stop::Page(fault) => Some(*fault),
+            Stop::Packet(..) => None,
+            Stop::Wave(Fault { kind, .. }) => {
+                let read_only = matches!(kind, FaultKind::ReadOnly { .. });
+                kind.address().map(|address| PageFault { address, read_only })
+            }
+        }
+    }
+
+    /// The queue's error code, for anything but a page fault.
+    pub fn code(&self) -> u64 {
+        const ILLEGAL_INSTRUCTION: u64 = 0x4000_0000;
+        const TRAP: u64 = 0x8000_0000;
+        match self {
+            Stop::Packet(rejection, _) => *rejection as u64,
+            Stop::Wave(Fault { kind: FaultKind::Trap(_), .. }) => TRAP,
+            _ => ILLEGAL_INSTRUCTION,
+        }
+    }
+}
+
+pub enum Queue {
+    Aql(AqlQueue),
+    Sdma(SdmaQueue),
+}
+
+impl Queue {
+    pub fn new(
+        gpu: &'static Gpu,
+        kind: QueueKind,
+        ring: Ring,
+        doorbell: &'static AtomicU64,
+    ) -> Queue {
+        match kind {
+            QueueKind::Aql => Queue::Aql(AqlQueue::new(gpu, ring, doorbell)),
+            QueueKind::Sdma => Queue::Sdma(SdmaQueue::new(gpu, ring, doorbell)),
+        }
+    }
+
+    /// Does what can be done without waiting, and tells whether that was anything.
+    pub fn advance(&mut self, engine: &Engine) -> bool {
+        let (outcome, gpu, name, errors) = match self {
+            Queue::Aql(queue) => {
+                (queue.advance(engine), queue.gpu, "AQL queue", Some(queue.errors()))
+            }
+            Queue::Sdma(queue) => (queue.advance(engine), queue.gpu, "SDMA queue", None),
+        };
+        outcome.unwrap_or_else(|stop| {
+            engine.stop(gpu, errors, name, &stop);
+            false
+        })
+    }
+}

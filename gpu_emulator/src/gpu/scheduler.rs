@@ -1,0 +1,239 @@
+//! Shares the host's cores among work-groups.
+//!
+//! A group that begins stays resident until it ends, and holds its share of the GPU meanwhile.
+//! Short groups run one after another in the same storage. Only when one outlasts its turn, as a
+//! waiting group does, is it set aside and another admitted, up to what the GPU can hold.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::address_space::Memory;
+use super::launch::Launch;
+use super::{Engine, Interrupts, code_object};
+use crate::isa::{Fault, Host, Progress, Region, WorkGroup};
+
+/// The wave-instructions that a group runs before others have their turn.
+const GROUP_BUDGET: u64 = 100_000;
+/// For how long a turn goes on to further groups.
+const TURN: Duration = Duration::from_micros(400);
+/// A group that sleeps after fewer instructions per wave than this has only polled.
+const POLL_INSTRUCTIONS: u64 = 100;
+/// The capacity of one GPU, of which each resident group holds a share.
+const WHOLE_GPU: u64 = 1 << 40;
+
+pub struct Dispatch {
+    launch: Launch,
+    groups: u64,
+    begun: AtomicU64,
+    ended: AtomicU64,
+    cancelled: AtomicBool,
+}
+
+impl Dispatch {
+    pub fn is_done(&self) -> bool {
+        self.ended.load(Acquire) == self.groups
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    fn has_more(&self) -> bool {
+        self.begun.load(Relaxed) < self.groups && !self.cancelled.load(Relaxed)
+    }
+
+    fn next_group(&self) -> Option<u64> {
+        Some(self.begun.fetch_add(1, Relaxed)).filter(|&index| index < self.groups)
+    }
+
+    fn share(&self) -> u64 {
+        WHOLE_GPU / u64::from(self.launch.resident_groups)
+    }
+}
+
+/// Room for one resident group of a dispatch.
+struct Slot {
+    dispatch: Arc<Dispatch>,
+    group: Box<WorkGroup>,
+    /// The index of the group that has begun here and not yet ended.
+    occupant: Option<u64>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Dispatches with groups that have not begun.
+    pending: VecDeque<Arc<Dispatch>>,
+    /// Resident groups that are waiting for their turn.
+    set_aside: VecDeque<Slot>,
+    /// The shares in use, by GPU.
+    load: Vec<u64>,
+    #[allow(clippy::vec_box, reason = "they move between here and slots")]
+    spare: Vec<Box<WorkGroup>>,
+    /// Alternates, so that neither new nor resident groups starve.
+    admit_next: bool,
+    /// How many turns in a row have only polled.
+    polls: usize,
+}
+
+impl State {
+    fn next_slot(&mut self) -> Option<Slot> {
+        self.admit_next = !self.admit_next;
+        if self.admit_next {
+            self.admit().or_else(|| self.set_aside.pop_front())
+        } else {
+            self.set_aside.pop_front().or_else(|| self.admit())
+        }
+    }
+
+    fn admit(&mut self) -> Option<Slot> {
+        self.pending.retain(|dispatch| dispatch.has_more());
+        let fits = |dispatch: &Arc<Dispatch>| {
+            self.load[dispatch.launch.gpu.index] + dispatch.share() <= WHOLE_GPU
+        };
+        let dispatch = self.pending.remove(self.pending.iter().position(fits)?)?;
+        self.pending.push_back(dispatch.clone());
+        self.load[dispatch.launch.gpu.index] += dispatch.share();
+        Some(Slot { dispatch, group: self.spare.pop().unwrap_or_default(), occupant: None })
+    }
+
+    fn put_back(&mut self, slot: Slot) {
+        if slot.occupant.is_some() {
+            self.set_aside.push_back(slot);
+        } else {
+            self.load[slot.dispatch.launch.gpu.index] -= slot.dispatch.share();
+            self.spare.push(slot.group);
+        }
+    }
+}
+
+/// How a thread's turn went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    /// There was nothing to run.
+    Idle,
+    /// All resident groups seem to be waiting for something outside.
+    Polled,
+    /// It did work, and there is none left over for another thread.
+    Worked,
+    /// It did work, and more threads would help.
+    Overworked,
+}
+
+pub struct Scheduler {
+    state: Mutex<State>,
+    help_wanted: Condvar,
+}
+
+impl Scheduler {
+    pub fn new(gpus: usize) -> Scheduler {
+        let state = State { load: vec![0; gpus], ..State::default() };
+        Scheduler { state: Mutex::new(state), help_wanted: Condvar::new() }
+    }
+
+    pub fn submit(&self, launch: Launch) -> Arc<Dispatch> {
+        let dispatch = Arc::new(Dispatch {
+            groups: launch.group_count(),
+            launch,
+            begun: AtomicU64::new(0),
+            ended: AtomicU64::new(0),
+            cancelled: AtomicBool::new(false),
+        });
+        self.state.lock().pending.push_back(dispatch.clone());
+        dispatch
+    }
+
+    pub fn call_for_help(&self) {
+        self.help_wanted.notify_all();
+    }
+
+    /// A missed call costs only speed, and the next turn repeats it.
+    pub fn wait_until_called(&self) {
+        self.help_wanted.wait(&mut self.state.lock());
+    }
+
+    /// Runs work-groups for a short while.
+    pub fn take_turn(&self, engine: &Engine) -> Turn {
+        let Some(mut slot) = self.state.lock().next_slot() else { return Turn::Idle };
+        let outcome = slot.run(&*engine.driver);
+        let counts = slot.group.take_counts();
+        let launch = &slot.dispatch.launch;
+        if let Some(stats) = &launch.stats {
+            stats.count(&counts);
+        }
+        if slot.dispatch.cancelled.load(Relaxed) {
+            slot.occupant = None;
+        } else if let Err(fault) = &outcome {
+            let name = code_object::identify(&launch.gpu.space.memory(), launch.kernel).name;
+            let id = launch.group_id(slot.occupant.take().unwrap_or_default());
+            let place = format!("kernel {name}, work-group {id:?}");
+            engine.stop(launch.gpu, Some(launch.origin.errors), &place, &fault.clone().into());
+        } else if slot.dispatch.is_done() {
+            engine.wake();
+        }
+        let polled = outcome == Ok(Progress::Sleeping)
+            && counts.total() < POLL_INSTRUCTIONS * u64::from(launch.waves_per_group());
+
+        let mut state = self.state.lock();
+        state.put_back(slot);
+        state.polls = if polled { state.polls + 1 } else { 0 };
+        if state.polls > 100 + 4 * state.set_aside.len() {
+            Turn::Polled
+        } else if state.set_aside.len() > 1
+            || state.pending.iter().any(|dispatch| dispatch.has_more())
+        {
+            Turn::Overworked
+        } else {
+            Turn::Worked
+        }
+    }
+}
+
+impl Slot {
+    /// Runs the occupant and then further groups, and tells how the last one stopped.
+    fn run(&mut self, driver: &dyn Interrupts) -> Result<Progress, Fault> {
+        let dispatch = &*self.dispatch;
+        let host = Surroundings { memory: dispatch.launch.gpu.space.memory(), driver };
+        let end = Instant::now() + TURN;
+        loop {
+            if self.occupant.is_none() {
+                let Some(index) = dispatch.next_group() else { return Ok(Progress::Done) };
+                dispatch.launch.start(index, &mut self.group);
+                self.occupant = Some(index);
+            }
+            let progress = self.group.run(&host, GROUP_BUDGET)?;
+            if progress != Progress::Done {
+                return Ok(progress);
+            }
+            self.occupant = None;
+            dispatch.ended.fetch_add(1, AcqRel);
+            if Instant::now() >= end {
+                return Ok(progress);
+            }
+        }
+    }
+}
+
+struct Surroundings<'a> {
+    memory: Memory<'a>,
+    driver: &'a dyn Interrupts,
+}
+
+// SAFETY: pages found through a `Memory` stay valid while it lives, which is beyond any run.
+unsafe impl Host for Surroundings<'_> {
+    fn region(&self, address: u64) -> Option<Region> {
+        self.memory.region(address)
+    }
+
+    fn clock(&self) -> u64 {
+        super::clock()
+    }
+
+    fn interrupt(&self, m0: u32) {
+        self.driver.signal(m0);
+    }
+}

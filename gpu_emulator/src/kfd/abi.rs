@@ -1,0 +1,69 @@
+//! The arguments of the ioctls, as Linux's `kfd_ioctl.h` lays them out.
+//!
+//! A structure that grew over time is declared only as far as its oldest form goes.
+
+macro_rules! structures {
+    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        #[repr(C)]
+        #[derive(Clone, Copy, Default)]
+        pub struct $name { $(pub $field: $type),* }
+    )*};
+}
+
+structures! {
+    Version { major: u32, minor: u32 }
+    CreateQueue {
+        ring: u64, write_pointer: u64, read_pointer: u64, doorbell_offset: u64, ring_bytes: u32,
+        gpu_id: u32, kind: u32, percentage: u32, priority: u32, queue_id: u32,
+    }
+    Id { id: u32 }
+    ClockCounters { gpu: u64, cpu: u64, system: u64, system_frequency: u64 }
+    Apertures { lds: [u64; 2], scratch: [u64; 2], gpu_vm: [u64; 2], gpu_id: u32, pad: u32 }
+    GetApertures { apertures: u64, count: u32 }
+    CreateEvent {
+        page_offset: u64, trigger_data: u32, kind: u32, auto_reset: u32, node: u32, id: u32,
+        slot: u32,
+    }
+    MemoryException {
+        not_present: u32, read_only: u32, no_execute: u32, imprecise: u32, address: u64,
+        gpu_id: u32, error_type: u32,
+    }
+    WaitEvents { events: u64, count: u32, all: u32, timeout_ms: u32, result: u32 }
+    TileConfig {
+        tables: [u64; 2], table_lengths: [u32; 2], gpu_id: u32, gb_addr_config: u32, banks: u32,
+        ranks: u32,
+    }
+    Allocate { address: u64, size: u64, handle: u64, mmap_offset: u64, gpu_id: u32, flags: u32 }
+    Handle { handle: u64 }
+    Map { handle: u64, gpu_ids: u64, count: u32, done: u32 }
+    AvailableMemory { bytes: u64, gpu_id: u32 }
+    ExportBuffer { handle: u64, flags: u32, descriptor: i32 }
+    Svm { start: u64, size: u64, operation: u32, count: u32 }
+    SvmAttribute { kind: u32, value: u32 }
+    XnackMode { enabled: i32 }
+}
+
+/// One of the events that WAIT_EVENTS waits for.
+#[repr(C)]
+pub struct EventData {
+    pub payload: EventPayload,
+    pub extension: u64,
+    pub id: u32,
+}
+
+#[repr(C)]
+pub union EventPayload {
+    pub exception: MemoryException,
+    pub last_age: u64,
+}
+
+pub const QUEUE_SDMA: u32 = 1;
+pub const QUEUE_AQL: u32 = 2;
+pub const QUEUE_SDMA_BY_ENGINE: u32 = 4;
+
+pub const EVENT_SIGNAL: u32 = 0;
+pub const EVENT_MEMORY: u32 = 8;
+
+pub const MEMORY_VRAM: u32 = 1 << 0;
+pub const MEMORY_USERPTR: u32 = 1 << 2;
+pub const MEMORY_WRITABLE: u32 = 1 << 31;

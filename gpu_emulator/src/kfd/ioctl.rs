@@ -1,0 +1,197 @@
+//! The ioctls of `/dev/kfd`.
+
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use super::abi::*;
+use super::topology::{gpu_id, gpu_index};
+use super::{DOORBELL_BYTES, Driver, Errno, INVALID};
+use crate::gpu::{self, QueueKind, Ring};
+
+const UNKNOWN: Errno = Errno(libc::ENOTTY);
+
+/// An array that an ioctl's argument points at.
+///
+/// # Safety
+///
+/// Unless `count` is 0, that many elements are at `address`, for the caller's use alone.
+unsafe fn array<'a, T>(address: u64, count: u32) -> &'a mut [T] {
+    match count {
+        0 => &mut [],
+        // SAFETY: the caller's promise.
+        _ => unsafe { std::slice::from_raw_parts_mut(address as *mut T, count as usize) },
+    }
+}
+
+impl Driver {
+    /// Tells requests apart by their number alone, since their sizes vary between ROCm releases.
+    ///
+    /// # Safety
+    ///
+    /// `argument` points at the structure that `kfd_ioctl.h` gives for the request, and the
+    /// pointers in that are valid.
+    pub unsafe fn ioctl(&self, number: u8, argument: *mut c_void) -> Result<(), Errno> {
+        macro_rules! argument {
+            ($type:ty) => {
+                argument.cast::<$type>().as_mut().ok_or(Errno(libc::EFAULT))?
+            };
+        }
+        // SAFETY: the caller's promise; each arm names its request's structure.
+        unsafe {
+            match number {
+                0x01 => {
+                    let minor = if self.options.old_driver { 8 } else { 16 };
+                    *argument!(Version) = Version { major: 1, minor };
+                }
+                0x02 => self.create_queue(argument!(CreateQueue))?,
+                0x03 => self.engine.destroy_queue(argument!(Id).id).ok_or(INVALID)?,
+                0x05 => *argument!(ClockCounters) = clock_counters(),
+                0x08 => self.create_event(argument!(CreateEvent))?,
+                0x09 => self.events.destroy(argument!(Id).id)?,
+                0x0a => self.events.set(argument!(Id).id)?,
+                0x0b => self.events.reset(argument!(Id).id)?,
+                0x0c => {
+                    let wait = argument!(WaitEvents);
+                    self.wait_events(array(wait.events, wait.count), wait)?;
+                }
+                0x12 => self.tile_config(argument!(TileConfig))?,
+                0x14 => {
+                    let request = argument!(GetApertures);
+                    request.count = self.apertures(array(request.apertures, request.count));
+                }
+                0x16 => self.allocate(argument!(Allocate))?,
+                0x17 => self.free(argument!(Handle).handle)?,
+                0x18 | 0x19 => {
+                    let request = argument!(Map);
+                    self.set_mapped(
+                        array(request.gpu_ids, request.count),
+                        request,
+                        number == 0x18,
+                    )?;
+                }
+                0x20 => {
+                    let request = argument!(Svm);
+                    let attributes = argument.cast::<Svm>().add(1) as u64;
+                    self.svm(request, array(attributes, request.count))?;
+                }
+                0x21 => match &mut argument!(XnackMode).enabled {
+                    1.. => return Err(Errno(libc::EPERM)),
+                    enabled => *enabled = 0,
+                },
+                0x23 if !self.options.old_driver => {
+                    let request = argument!(AvailableMemory);
+                    request.bytes = self.memory.free_vram(gpu_index(request.gpu_id))?;
+                }
+                0x24 if !self.options.old_driver => {
+                    let request = argument!(ExportBuffer);
+                    request.descriptor = self.memory.export(request.handle)?;
+                }
+                // Settings with nothing to act on: the memory policy, a queue's priority, the
+                // scratch address, the trap handler, the VM's owner, the CU mask, the debugger.
+                0x04 | 0x07 | 0x11 | 0x13 | 0x15 | 0x1a | 0x25 => {}
+                _ => return Err(UNKNOWN),
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in as many as there is room for, and returns how many GPUs there are.
+    fn apertures(&self, apertures: &mut [Apertures]) -> u32 {
+        let count = self.engine.gpus.len();
+        let window = |base: u64| [base, base + u64::from(u32::MAX)];
+        for (index, aperture) in apertures.iter_mut().take(count).enumerate() {
+            *aperture = Apertures {
+                lds: window(gpu::SHARED_APERTURE),
+                scratch: window(gpu::PRIVATE_APERTURE),
+                gpu_vm: [0x10000, (1 << 47) - 1],
+                gpu_id: gpu_id(index),
+                pad: 0,
+            };
+        }
+        count as u32
+    }
+
+    fn tile_config(&self, request: &mut TileConfig) -> Result<(), Errno> {
+        self.gpu(gpu_index(request.gpu_id))?;
+        request.table_lengths = [0; 2];
+        request.gb_addr_config = gpu::ADDRESS_CONFIG;
+        Ok(())
+    }
+
+    fn allocate(&self, request: &mut Allocate) -> Result<(), Errno> {
+        let buffer = self.memory.allocate(gpu_index(request.gpu_id), request)?;
+        (request.handle, request.mmap_offset) = (buffer.handle.into(), buffer.mmap_offset());
+        Ok(())
+    }
+
+    fn free(&self, handle: u64) -> Result<(), Errno> {
+        let buffer = self.memory.free(handle)?;
+        if buffer.address != 0 {
+            self.engine.gpus.iter().for_each(|gpu| gpu.space.unmap(buffer.address, buffer.size));
+        }
+        Ok(())
+    }
+
+    fn set_mapped(&self, gpu_ids: &[u32], request: &mut Map, mapped: bool) -> Result<(), Errno> {
+        let buffer = self.memory.buffer(request.handle)?;
+        for &id in gpu_ids {
+            let space = &self.gpu(gpu_index(id))?.space;
+            if mapped {
+                buffer.map(space, buffer.address, 0, buffer.size, true)?;
+            } else {
+                space.unmap(buffer.address, buffer.size);
+            }
+        }
+        request.done = request.count;
+        Ok(())
+    }
+
+    fn create_queue(&self, request: &mut CreateQueue) -> Result<(), Errno> {
+        let kind = match request.kind {
+            QUEUE_AQL => QueueKind::Aql,
+            QUEUE_SDMA | QUEUE_SDMA_BY_ENGINE => QueueKind::Sdma,
+            _ => return Err(INVALID),
+        };
+        let gpu = self.gpu(gpu_index(request.gpu_id))?;
+        if !request.ring_bytes.is_power_of_two() {
+            return Err(INVALID);
+        }
+        let ring = Ring {
+            address: request.ring,
+            bytes: request.ring_bytes.into(),
+            read_pointer: request.read_pointer,
+        };
+        let page = self.doorbells[gpu.index];
+        let first = self.arena.host_address(page) as *const AtomicU64;
+        // SAFETY: the page is reserved for good, in a mapping that is never removed.
+        let doorbells = unsafe { std::slice::from_raw_parts(first, DOORBELL_BYTES as usize / 8) };
+        let id = self.engine.create_queue(gpu, kind, ring, doorbells).ok_or(Errno(libc::ENOMEM))?;
+        (request.queue_id, request.doorbell_offset) = (id, page + 8 * u64::from(id));
+        Ok(())
+    }
+
+    fn create_event(&self, request: &mut CreateEvent) -> Result<(), Errno> {
+        let id = self.events.create(request.kind, request.auto_reset != 0)?;
+        // The runtime brings its own event page, and only checks that this offset is not 0.
+        request.page_offset = (request.kind == EVENT_SIGNAL).into();
+        (request.id, request.slot, request.trigger_data) = (id, id, id);
+        Ok(())
+    }
+
+    fn wait_events(&self, events: &mut [EventData], request: &mut WaitEvents) -> Result<(), Errno> {
+        const FAILED: u32 = 2;
+        // Whoever waits has probably just rung a doorbell.
+        self.engine.wake();
+        let timeout = (request.timeout_ms != u32::MAX)
+            .then(|| Duration::from_millis(request.timeout_ms.into()));
+        let outcome = self.events.wait(events, request.all != 0, timeout);
+        request.result = outcome.map_or(FAILED, |in_time| (!in_time).into());
+        outcome.map(drop)
+    }
+}
+
+fn clock_counters() -> ClockCounters {
+    let now = gpu::nanoseconds();
+    ClockCounters { gpu: gpu::ticks(now), cpu: now, system: now, system_frequency: 1_000_000_000 }
+}

@@ -1,0 +1,142 @@
+//! Linux's compute driver for AMD GPUs (KFD), as ROCr sees it.
+
+mod abi;
+mod arena;
+mod events;
+mod ioctl;
+mod memory;
+mod svm;
+mod topology;
+
+use std::io;
+use std::os::fd::RawFd;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use self::arena::Arena;
+pub use self::arena::memory_file;
+use self::events::Events;
+pub use self::memory::Buffer;
+use self::memory::Memory;
+pub use self::topology::ROOT as TOPOLOGY_ROOT;
+use self::topology::{FIRST_RENDER_MINOR, Topology};
+use crate::config::{Config, Options};
+use crate::gpu::{Engine, Gpu, Interrupts, PageFault};
+use crate::models::Model;
+use crate::stats::Stats;
+
+/// A failure, as the kernel reports it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Errno(pub i32);
+
+pub const INVALID: Errno = Errno(libc::EINVAL);
+
+impl From<io::Error> for Errno {
+    fn from(error: io::Error) -> Errno {
+        Errno(error.raw_os_error().unwrap_or(libc::EIO))
+    }
+}
+
+/// All that the driver keeps for one process.
+pub struct Driver {
+    pub topology: Topology,
+    pub memory: Memory,
+    options: Options,
+    arena: &'static Arena,
+    events: Arc<Events>,
+    engine: &'static Engine,
+    svm: svm::Attributes,
+    /// The arena offset of each GPU's doorbells.
+    doorbells: Vec<u64>,
+    /// The GPU of each render descriptor handed out.
+    render_gpus: Mutex<FxHashMap<RawFd, usize>>,
+}
+
+/// The size and alignment of a GPU's doorbells.
+const DOORBELL_BYTES: u64 = 8192;
+
+impl Driver {
+    /// Never dropped: the GPUs' threads run for as long as the process does.
+    pub fn new(config: Config) -> io::Result<Driver> {
+        let topology = Topology::new(&config);
+        let Config { gpus, options, stats } = config;
+        let arena = Box::leak(Box::new(Arena::new(options.seed)?));
+        let doorbells = gpus.iter().map(|_| {
+            let offset = arena.reserve(2 * DOORBELL_BYTES).ok_or(io::ErrorKind::OutOfMemory)?;
+            Ok(offset.next_multiple_of(DOORBELL_BYTES))
+        });
+        let doorbells = doorbells.collect::<io::Result<_>>()?;
+        let events = Arc::new(Events::new());
+        let engine = Engine::new(&gpus, &options, events.clone(), stats.map(Stats::new));
+        Ok(Driver {
+            topology,
+            memory: Memory::new(arena, &gpus),
+            options,
+            arena,
+            events,
+            engine: Box::leak(Box::new(engine)),
+            svm: svm::Attributes::default(),
+            doorbells,
+            render_gpus: Mutex::default(),
+        })
+    }
+
+    /// Opens `/dev/kfd`.
+    pub fn open(&self) -> Result<RawFd, Errno> {
+        Ok(self.arena.duplicate()?)
+    }
+
+    /// Opens `/dev/dri/renderD<minor>`.
+    pub fn open_render(&self, minor: usize) -> Result<RawFd, Errno> {
+        let gpu = minor.wrapping_sub(FIRST_RENDER_MINOR);
+        self.gpu(gpu).map_err(|_| Errno(libc::ENOENT))?;
+        let descriptor = self.open()?;
+        self.render_gpus.lock().insert(descriptor, gpu);
+        Ok(descriptor)
+    }
+
+    pub fn render_gpu(&self, descriptor: RawFd) -> Result<usize, Errno> {
+        self.render_gpus.lock().get(&descriptor).copied().ok_or(Errno(libc::EBADF))
+    }
+
+    /// A descriptor that stays open, and serves to map any buffer.
+    pub fn descriptor(&self) -> RawFd {
+        self.arena.descriptor()
+    }
+
+    /// Whether a descriptor is one of the GPU's device files.
+    pub fn owns(&self, descriptor: RawFd) -> bool {
+        self.arena.is(descriptor)
+    }
+
+    pub fn gpu(&self, index: usize) -> Result<&'static Gpu, Errno> {
+        self.engine.gpus.get(index).ok_or(INVALID)
+    }
+
+    pub fn model(&self, index: usize) -> Result<&'static Model, Errno> {
+        Ok(self.gpu(index)?.model)
+    }
+
+    pub fn save_stats(&self) {
+        self.engine.save_stats();
+    }
+}
+
+impl Interrupts for Events {
+    fn signal(&self, event: u32) {
+        // An interrupt for an event that has gone is dropped.
+        let _ = self.set(event);
+    }
+
+    fn page_fault(&self, gpu: usize, fault: PageFault) {
+        self.report_memory_fault(abi::MemoryException {
+            not_present: (!fault.read_only).into(),
+            read_only: fault.read_only.into(),
+            address: fault.address & !(arena::PAGE - 1),
+            gpu_id: topology::gpu_id(gpu),
+            ..Default::default()
+        });
+    }
+}

@@ -1,0 +1,169 @@
+//! The part of libdrm that ROCr uses: device names, and mappings for the virtual-memory API.
+//!
+//! Each function has the contract of the one that it replaces, and passes the call on unless the
+//! driver is running. A device handle is one more than the GPU's index.
+
+use std::ffi::{CString, c_char, c_int, c_ulong, c_void};
+use std::sync::{Arc, LazyLock};
+
+use super::running;
+use crate::kfd::{Buffer, Driver, Errno, INVALID};
+use crate::models::MODELS;
+
+/// What an `amdgpu_bo_handle` points at.
+struct BufferObject {
+    gpu: usize,
+    buffer: Arc<Buffer>,
+}
+
+#[repr(C)]
+struct ImportResult {
+    object: *mut BufferObject,
+    size: u64,
+}
+
+/// `amdgpu_gpu_info`, with the fields that ROCr and HIP read.
+#[repr(C)]
+struct GpuInfo {
+    asic_id: u32,
+    revisions: [u32; 2],
+    family: u32,
+    flags: u64,
+    clocks_khz: [u64; 2],
+    engines_and_pipes: [u32; 8],
+    counter_khz: u32,
+    rest: [u32; 85],
+}
+
+const MAP: u32 = 1;
+const UNMAP: u32 = 2;
+const PAGE_WRITABLE: u64 = 1 << 2;
+const GEM_MMAP: c_ulong = 1;
+
+/// A failure is the negated error number.
+fn status(result: Result<c_int, Errno>) -> c_int {
+    result.unwrap_or_else(|Errno(code)| -code)
+}
+
+macro_rules! interpose {
+    ($(fn $name:ident($driver:pat $(, $argument:ident: $type:ty)*) $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
+            #[allow(unused_unsafe, unused_variables, reason = "it depends on the function")]
+            fn emulate($driver: &'static Driver $(, $argument: $type)*) -> Result<c_int, Errno> {
+                // SAFETY: libdrm's callers pass valid pointers, and handles that we gave out.
+                unsafe { $body }
+            }
+            match running() {
+                Some(driver) => status(emulate(driver $(, $argument)*)),
+                // SAFETY: the arguments are libdrm's, and the type is its declaration.
+                None => unsafe {
+                    next!($name: unsafe extern "C" fn($($type),*) -> c_int)
+                        .map_or(-libc::ENODEV, |real| real($($argument),*))
+                },
+            }
+        }
+    )*};
+}
+
+interpose! {
+    fn drmOpenRender(driver, minor: c_int) {
+        driver.open_render(minor as usize)
+    }
+
+    fn drmClose(_, descriptor: c_int) {
+        Ok(libc::close(descriptor))
+    }
+
+    fn amdgpu_device_initialize(
+        driver, descriptor: c_int, major: *mut u32, minor: *mut u32, device: *mut usize
+    ) {
+        (*major, *minor, *device) = (3, 57, driver.render_gpu(descriptor)? + 1);
+        Ok(0)
+    }
+
+    fn amdgpu_device_deinitialize(_, device: usize) {
+        Ok(0)
+    }
+
+    fn amdgpu_device_get_fd(driver, device: usize) {
+        Ok(driver.descriptor())
+    }
+
+    fn amdgpu_query_gpu_info(driver, device: usize, info: *mut GpuInfo) {
+        let model = driver.model(device - 1)?;
+        info.write(GpuInfo {
+            asic_id: model.pci_id.into(),
+            revisions: [0; 2],
+            family: model.family,
+            flags: model.integrated.into(),
+            clocks_khz: [model.clock_mhz, model.memory_clock_mhz].map(|mhz| u64::from(mhz) * 1000),
+            engines_and_pipes: [0; 8],
+            counter_khz: (crate::gpu::CLOCK_HZ / 1000) as u32,
+            rest: [0; 85],
+        });
+        Ok(0)
+    }
+
+    fn amdgpu_bo_import(driver, device: usize, kind: u32, shared: c_int, result: *mut ImportResult) {
+        let buffer = driver.memory.import(shared)?;
+        let size = buffer.size;
+        let object = Box::into_raw(Box::new(BufferObject { gpu: device - 1, buffer }));
+        result.write(ImportResult { object, size });
+        Ok(0)
+    }
+
+    fn amdgpu_bo_export(_, object: *mut BufferObject, kind: u32, handle: *mut u32) {
+        *handle = object.as_ref().ok_or(INVALID)?.buffer.handle;
+        Ok(0)
+    }
+
+    fn amdgpu_bo_free(_, object: *mut BufferObject) {
+        if !object.is_null() {
+            drop(Box::from_raw(object));
+        }
+        Ok(0)
+    }
+
+    fn amdgpu_bo_va_op(
+        driver, object: *mut BufferObject, offset: u64, size: u64, address: u64, flags: u64,
+        operation: u32
+    ) {
+        let BufferObject { gpu, buffer } = object.as_ref().ok_or(INVALID)?;
+        let space = &driver.gpu(*gpu)?.space;
+        match operation {
+            MAP => buffer.map(space, address, offset, size, flags & PAGE_WRITABLE != 0)?,
+            UNMAP => space.unmap(address, size),
+            _ => return Err(INVALID),
+        }
+        Ok(0)
+    }
+
+    fn drmCommandWriteRead(driver, descriptor: c_int, command: c_ulong, data: *mut c_void, size: c_ulong) {
+        if command != GEM_MMAP {
+            return Err(INVALID);
+        }
+        let buffer = driver.memory.buffer(data.cast::<u32>().read().into())?;
+        data.cast::<u64>().write(buffer.mmap_offset());
+        Ok(0)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn amdgpu_get_marketing_name(device: usize) -> *const c_char {
+    static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| {
+        MODELS.iter().map(|model| CString::new(model.product).unwrap_or_default()).collect()
+    });
+    match running() {
+        Some(driver) => {
+            let product = driver.model(device - 1).map_or("", |model| model.product);
+            let name = NAMES.iter().find(|name| name.as_bytes() == product.as_bytes());
+            name.map_or(std::ptr::null(), |name| name.as_ptr())
+        }
+        // SAFETY: the argument is libdrm's, and the type is its declaration.
+        None => unsafe {
+            next!(amdgpu_get_marketing_name: unsafe extern "C" fn(usize) -> *const c_char)
+                .map_or(std::ptr::null(), |real| real(device))
+        },
+    }
+}

@@ -1,0 +1,122 @@
+//! What each kernel executed, for `cuprite run --stats`.
+//!
+//! Saving adds the counts to those already in the file, so that the processes of one run add up.
+
+mod cost;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::isa::{Class, Counts, Generation};
+
+/// What a kernel's code object says about it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct KernelInfo {
+    pub name: String,
+    pub runtime: bool,
+    pub generation: Generation,
+    pub wave_size: u32,
+    pub vgprs: u32,
+    pub scratch_bytes: u32,
+    pub vgpr_spills: u32,
+    pub sgpr_spills: u32,
+}
+
+/// A kernel's launches and instructions since they were last saved.
+#[derive(Default)]
+pub struct KernelStats(Mutex<(u64, Counts)>);
+
+impl KernelStats {
+    pub fn count_launch(&self) {
+        self.0.lock().0 += 1;
+    }
+
+    pub fn count(&self, counts: &Counts) {
+        self.0.lock().1 += counts;
+    }
+}
+
+/// One element of the file's list. Variants of a kernel share it: counts add up, and of their
+/// resources it has the largest.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    kernel: String,
+    launches: u64,
+    instructions: BTreeMap<String, u64>,
+    cost: u64,
+    vgprs: u32,
+    scratch_bytes: u32,
+    vgpr_spills: u32,
+    sgpr_spills: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    runtime: bool,
+}
+
+impl Record {
+    fn add(&mut self, info: &KernelInfo, launches: u64, counts: &Counts) {
+        self.kernel.clone_from(&info.name);
+        self.launches += launches;
+        for class in Class::ALL {
+            *self.instructions.entry(class.name().into()).or_default() += counts[class];
+        }
+        self.cost += cost::cost(counts, info.generation, info.wave_size);
+        self.vgprs = self.vgprs.max(info.vgprs);
+        self.scratch_bytes = self.scratch_bytes.max(info.scratch_bytes);
+        self.vgpr_spills = self.vgpr_spills.max(info.vgpr_spills);
+        self.sgpr_spills = self.sgpr_spills.max(info.sgpr_spills);
+        self.runtime = info.runtime;
+    }
+}
+
+pub struct Stats {
+    path: PathBuf,
+    kernels: Mutex<FxHashMap<KernelInfo, Arc<KernelStats>>>,
+}
+
+impl Stats {
+    pub fn new(path: PathBuf) -> Stats {
+        Stats { path, kernels: Mutex::default() }
+    }
+
+    pub fn kernel(&self, info: KernelInfo) -> Arc<KernelStats> {
+        self.kernels.lock().entry(info).or_default().clone()
+    }
+
+    pub fn save(&self) {
+        if let Err(error) = self.add_to_file() {
+            crate::report(format_args!("cannot write {}: {error}", self.path.display()));
+        }
+    }
+
+    fn add_to_file(&self) -> io::Result<()> {
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
+        // A pipe or a terminal has no earlier contents to add to.
+        let is_file = file.metadata()?.is_file();
+        let mut earlier = Vec::new();
+        if is_file {
+            file.lock()?;
+            let text = io::read_to_string(&file)?;
+            if !text.trim().is_empty() {
+                earlier = serde_json::from_str::<Vec<Record>>(&text)?;
+            }
+            file.rewind()?;
+            file.set_len(0)?;
+        }
+        let mut records: BTreeMap<_, _> =
+            earlier.into_iter().map(|record| (record.kernel.clone(), record)).collect();
+        for (info, stats) in self.kernels.lock().iter() {
+            let (launches, counts) = std::mem::take(&mut *stats.0.lock());
+            records.entry(info.name.clone()).or_default().add(info, launches, &counts);
+        }
+        let text = serde_json::to_string_pretty(&records.values().collect::<Vec<_>>())?;
+        file.write_all((text + "\n").as_bytes())
+    }
+}
