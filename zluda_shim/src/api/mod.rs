@@ -1,6 +1,7 @@
 //! The C edge. Each entry point checks its arguments, converts them and calls the core.
 
 mod device;
+mod driver;
 pub mod edge;
 
 /// What every file of entry points needs.

@@ -1,0 +1,49 @@
+//! Links the library as `libcuda.so.1`, and completes its exports from `symbols.txt`.
+
+mod table;
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=symbols.txt");
+    println!("cargo::rerun-if-changed=src/api");
+    // Our own references to `cu*` must not bind to another copy of the driver in the process.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libcuda.so.1,-Bsymbolic");
+    // Exit handlers and threads run our code for as long as the process lives.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+
+    let output = PathBuf::from(std::env::var("OUT_DIR")?).join("symbols.rs");
+    Ok(std::fs::write(output, source(table::read(Path::new("."))?)?)?)
+}
+
+/// The Rust that `src/symbols.rs` includes.
+fn source(mut functions: Vec<table::Function>) -> Result<String, std::fmt::Error> {
+    functions.sort_by(|a, b| a.name.cmp(&b.name));
+    let (mut items, mut rows) = (String::new(), String::new());
+    for function in &functions {
+        let mut variants = String::new();
+        for table::Symbol { name, since, per_thread, implemented } in &function.symbols {
+            if *implemented {
+                writeln!(items, "unsafe extern \"C\" {{ fn {name}() -> u32; }}")?;
+            } else {
+                let body = format!("unsupported({name:?}, {:?})", function.why_missing(name));
+                writeln!(
+                    items,
+                    "#[unsafe(no_mangle)] extern \"C\" fn {name}() -> u32 {{ {body} }}"
+                )?;
+            }
+            if let Some(since) = since {
+                write!(
+                    variants,
+                    "Variant {{ since: {since}, per_thread: {per_thread}, entry: {name} }},"
+                )?;
+            }
+        }
+        if !variants.is_empty() {
+            writeln!(rows, "({:?}, &[{variants}]),", function.name)?;
+        }
+    }
+    Ok(format!("{items}static FUNCTIONS: &[(&str, &[Variant])] = &[\n{rows}];\n"))
+}

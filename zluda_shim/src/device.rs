@@ -1,1 +1,0 @@
-//! The GPUs, in CUDA's numbering.

@@ -1,0 +1,122 @@
+//! `CUDA_DEVICE_ORDER` and `CUDA_VISIBLE_DEVICES`: which GPUs a program sees, and in what order.
+
+use std::cmp::Reverse;
+
+use hip_bindings::Properties;
+
+use super::Uuid;
+use crate::error::{Error, Result};
+use crate::log;
+
+pub struct Selection {
+    by_bus: bool,
+    visible: Option<String>,
+}
+
+impl Selection {
+    pub fn from_environment() -> Result<Self> {
+        let variable =
+            |name| std::env::var_os(name).map(|text| text.to_string_lossy().into_owned());
+        let by_bus = match variable("CUDA_DEVICE_ORDER").as_deref() {
+            None | Some("" | "FASTEST_FIRST") => false,
+            Some("PCI_BUS_ID") => true,
+            Some(other) => {
+                log::once(format_args!(
+                    "CUDA_DEVICE_ORDER={other} is not FASTEST_FIRST or PCI_BUS_ID"
+                ));
+                return Err(Error::InvalidDevice);
+            }
+        };
+        Ok(Self { by_bus, visible: variable("CUDA_VISIBLE_DEVICES") })
+    }
+
+    /// Whether the user has asked, in one of the customary ways, for no GPU at all.
+    pub fn hides_everything(&self) -> bool {
+        matches!(self.visible.as_deref().map(str::trim), Some("" | "-1"))
+    }
+
+    /// For each ordinal, the index of its GPU in `gpus`.
+    pub fn apply(&self, gpus: &[&Properties]) -> Result<Vec<usize>> {
+        let mut order: Vec<_> = (0..gpus.len()).collect();
+        order.sort_by_key(|&index| gpus[index].pci);
+        if !self.by_bus {
+            order.sort_by_key(|&index| {
+                (gpus[index].integrated, Reverse(gpus[index].multiprocessors))
+            });
+        }
+        let Some(list) = &self.visible else { return Ok(order) };
+
+        let uuid = |index: usize| Uuid::of(gpus[index]).to_string();
+        let find = |entry: &str| {
+            let Some(digits) = entry.strip_prefix("GPU-") else {
+                return order.get(entry.parse::<usize>().ok()?).copied();
+            };
+            let start = format!("GPU-{}", digits.to_ascii_lowercase());
+            let mut matches =
+                order.iter().copied().filter(|&index| uuid(index).starts_with(&start));
+            matches.next().filter(|_| matches.next().is_none())
+        };
+        // The list ends at the first entry that names no GPU.
+        let chosen: Vec<_> = list.split(',').map(str::trim).map_while(find).collect();
+
+        let (problem, error) = if chosen.is_empty() {
+            ("names no GPU", Error::NoDevice)
+        } else if (1..chosen.len()).any(|end| chosen[..end].contains(&chosen[end])) {
+            ("names a GPU twice", Error::InvalidDevice)
+        } else {
+            return Ok(chosen);
+        };
+        let known = order.iter().enumerate();
+        let known = known
+            .map(|(number, &index)| format!("{number} or {} ({})", uuid(index), gpus[index].name));
+        let known = known.collect::<Vec<_>>().join(", ");
+        log::once(format_args!("CUDA_VISIBLE_DEVICES={list} {problem}; choose from {known}"));
+        Err(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hip_bindings::PciAddress;
+
+    use super::*;
+
+    /// An integrated GPU, a small card and a large one, in the order of the bus.
+    fn select(by_bus: bool, visible: Option<&str>) -> Result<Vec<usize>> {
+        let gpu = |bus, multiprocessors, integrated, uuid: &[u8; 16]| Properties {
+            pci: PciAddress { domain: 0, bus, device: 0 },
+            multiprocessors,
+            integrated,
+            uuid: *uuid,
+            ..Properties::default()
+        };
+        let gpus = [
+            gpu(1, 20, true, &[0; 16]),
+            gpu(2, 8, false, b"ab12000000000001"),
+            gpu(3, 48, false, b"ab34000000000002"),
+        ];
+        Selection { by_bus, visible: visible.map(String::from) }.apply(&gpus.each_ref())
+    }
+
+    #[test]
+    fn discrete_gpus_come_first_unless_the_bus_decides() {
+        assert_eq!(select(false, None), Ok(vec![2, 1, 0]));
+        assert_eq!(select(true, None), Ok(vec![0, 1, 2]));
+    }
+
+    #[test]
+    fn indices_count_in_the_chosen_order_and_end_at_a_bad_one() {
+        assert_eq!(select(false, Some("2, 0")), Ok(vec![0, 2]));
+        assert_eq!(select(true, Some("2,0")), Ok(vec![2, 0]));
+        assert_eq!(select(false, Some("0,-1,1")), Ok(vec![2]));
+        assert_eq!(select(false, Some("3,0")), Err(Error::NoDevice));
+        assert_eq!(select(false, Some("1,1")), Err(Error::InvalidDevice));
+    }
+
+    #[test]
+    fn a_uuid_may_be_shortened_while_it_names_one_gpu() {
+        assert_eq!(select(false, Some("GPU-AB12,GPU-01")), Ok(vec![1, 0]));
+        assert_eq!(select(false, Some("GPU-ab340000-0000-0002-0061-6d6467707500")), Ok(vec![2]));
+        assert_eq!(select(false, Some("GPU-ab")), Err(Error::NoDevice));
+    }
+}
