@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use hip_bindings::{Hip, Properties};
+use ptx_translate::target::Target;
 pub use selection::Selection;
 
 use crate::error::{Error, Result, ensure};
@@ -62,7 +63,10 @@ pub fn enumerate(hip: Hip, selection: &Selection) -> Result {
 
 /// Why we cannot run kernels on a GPU, if we cannot.
 fn refusal(gpu: &Properties) -> Option<&'static str> {
-    (gpu.wave_size != 32).then_some("its waves are 64 threads wide, which is not supported yet")
+    if gpu.wave_size != 32 {
+        return Some("its waves are 64 threads wide, which is not supported yet");
+    }
+    Target::from_name(&gpu.architecture).is_none().then_some("the translator does not know it")
 }
 
 impl Device {
