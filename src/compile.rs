@@ -1,8 +1,166 @@
 //! `cuprite compile`: translates kernels ahead of time.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::io::{IsTerminal, Write};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, io, thread};
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this build has no compiler")
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use kernel_compiler::abi::BlockShape;
+use kernel_compiler::{Compiler, KernelInfo, Module, Stage};
+use ptx_translate::error::demangle;
+use ptx_translate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A PTX file, a fat binary, or a program or library built by nvcc
+    file: PathBuf,
+    /// The GPU to compile for, such as gfx1100
+    #[arg(long, value_parser = parse_gpu)]
+    gpu: String,
+    /// Only the kernels of this name, mangled or as in the source [default: all]
+    #[arg(long)]
+    kernel: Option<String>,
+    /// Specialise for blocks of this shape [default: any that the kernel allows]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_block)]
+    block: Option<[u32; 3]>,
+    /// Write out this form instead of filling the cache [default with -o: obj]
+    #[arg(long)]
+    emit: Option<Emit>,
+    /// Where to write it [default: standard output]
+    #[arg(short, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// Cuprite's own IR
+    Ir,
+    /// LLVM IR, before LLVM optimises it
+    Llvm,
+    /// AMDGPU assembly
+    Asm,
+    /// A code object, which holds one kernel
+    Obj,
+}
+
+type Kernel<'a> = (&'a Module, &'a KernelInfo);
+
+fn parse_gpu(name: &str) -> Result<String> {
+    let known = Target::from_name(name).map(|_| name.to_owned());
+    Ok(known.ok_or_else(|| kernel_compiler::Error::UnsupportedGpu(name.to_owned()))?)
+}
+
+fn parse_block(text: &str) -> Result<[u32; 3]> {
+    let given = text.split(',').map(str::parse).collect::<Result<Vec<NonZero<u32>>, _>>()?;
+    ensure!(given.len() <= 3, "a block has at most three dimensions");
+    let block = std::array::from_fn(|axis| given.get(axis).map_or(1, |extent| extent.get()));
+    let limit = BlockShape::MAX_THREADS;
+    ensure!(BlockShape::Exact(block).max_threads() <= limit, "a block has at most {limit} threads");
+    Ok(block)
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let compiler =
+        Compiler::new(kernel_compiler::worker_beside(&crate::tree::Tree::locate()?.driver()));
+    let modules = load(&compiler, &args.file).with_context(|| args.file.display().to_string())?;
+    let kernels = select(&modules, &args)?;
+    match (args.emit, &args.output) {
+        (None, None) => fill_cache(&compiler, &kernels, &args),
+        (emit, _) => write_out(&compiler, &kernels, emit.unwrap_or(Emit::Obj), &args),
+    }
+}
+
+fn load(compiler: &Compiler, path: &Path) -> Result<Vec<Module>> {
+    let modules = compiler.load_file(fs::read(path)?.leak())?;
+    modules.iter().try_for_each(|module| module.index().map(drop))?;
+    Ok(modules)
+}
+
+fn select<'a>(modules: &'a [Module], args: &Args) -> Result<Vec<Kernel<'a>>> {
+    const MAX_LISTED: usize = 20;
+    let mut all = Vec::new();
+    for module in modules {
+        all.extend(module.index()?.kernels.iter().map(|kernel| (module, kernel)));
+    }
+    ensure!(!all.is_empty(), "{} has no kernels", args.file.display());
+    let Some(wanted) = &args.kernel else { return Ok(all) };
+    let chosen: Vec<_> = all.iter().copied().filter(|(_, it)| is_named(&it.name, wanted)).collect();
+    if chosen.is_empty() {
+        let listed =
+            all.iter().take(MAX_LISTED).map(|(_, it)| format!("\n  {}", demangle(&it.name)));
+        let more = if all.len() > MAX_LISTED { "\n  ..." } else { "" };
+        bail!("there is no kernel `{wanted}`; there are:{}{more}", listed.collect::<String>());
+    }
+    Ok(chosen)
+}
+
+/// Whether `wanted` is the mangled name, or the demangled one with or without its result type,
+/// template arguments and parameters.
+fn is_named(mangled: &str, wanted: &str) -> bool {
+    let demangled = demangle(mangled);
+    let rest =
+        demangled.trim_start_matches("void ").strip_prefix(wanted.trim_start_matches("void "));
+    mangled == wanted || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['<', '(']))
+}
+
+fn write_out(compiler: &Compiler, kernels: &[Kernel], emit: Emit, args: &Args) -> Result<()> {
+    if emit == Emit::Obj {
+        let count = kernels.len();
+        ensure!(count == 1, "a code object holds one kernel, not {count}: choose with --kernel");
+        let to_terminal = args.output.is_none() && io::stdout().is_terminal();
+        ensure!(!to_terminal, "a code object is not text: name a file with -o");
+    }
+    let stage = match emit {
+        Emit::Ir => Stage::Ir,
+        Emit::Llvm => Stage::Llvm,
+        Emit::Asm => Stage::Assembly,
+        Emit::Obj => Stage::Object,
+    };
+    let mut output = Vec::new();
+    for (module, kernel) in kernels {
+        let variant = kernel.variant_for(args.block);
+        output.extend(compiler.emit(module, &kernel.name, &variant, &args.gpu, stage)?);
+    }
+    match &args.output {
+        Some(path) => fs::write(path, output).with_context(|| path.display().to_string()),
+        None => match io::stdout().write_all(&output) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => Ok(written?),
+        },
+    }
+}
+
+fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()> {
+    let cache = kernel_compiler::default_cache_directory();
+    let cache = cache.context("the cache is turned off: unset CUDA_CACHE_DISABLE, or use -o")?;
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} kernels, {eta} left")?;
+    let progress = ProgressBar::new(kernels.len() as u64).with_style(style);
+    let (next, failed) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || {
+        while let Some((module, kernel)) = kernels.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if let Err(error) = compiler.precompile(module, kernel, args.block, &args.gpu) {
+                failed.fetch_add(1, Ordering::Relaxed);
+                progress.suspend(|| eprintln!("cuprite: {error}"));
+            }
+            progress.inc(1);
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
+            scope.spawn(work);
+        }
+    });
+    progress.finish_and_clear();
+    let (failed, total) = (failed.into_inner(), kernels.len());
+    println!(
+        "{} of {total} kernels compiled for {} into {}",
+        total - failed,
+        args.gpu,
+        cache.display()
+    );
+    ensure!(failed == 0, "{failed} did not compile");
+    Ok(())
 }

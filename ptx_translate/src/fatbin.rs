@@ -113,11 +113,15 @@ impl Entry {
         self.kind == KIND_PTX
     }
 
+    pub fn is_compressed(&self) -> bool {
+        self.flags & (FLAG_LZ4 | FLAG_ZSTD) != 0
+    }
+
     /// The PTX text of this entry of `container`.
     pub fn text<'a>(&self, container: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         let payload =
             container.get(self.payload.clone()).ok_or_else(|| malformed("it is truncated"))?;
-        if self.flags & (FLAG_LZ4 | FLAG_ZSTD) == 0 {
+        if !self.is_compressed() {
             return Ok(until_nul(payload).into());
         }
         if self.text_size > MAX_TEXT_BYTES {

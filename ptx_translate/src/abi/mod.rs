@@ -213,6 +213,8 @@ pub struct KernelInput {
     /// A function without a body is one that the module declares and does not define: `vprintf`.
     pub functions: BTreeMap<String, ModuleFunction>,
     pub variables: BTreeMap<String, ModuleVariable>,
+    /// The routines of these services are among the functions.
+    pub services: Services,
 }
 
 #[derive(Clone, Debug)]

@@ -53,7 +53,14 @@ impl Index {
             functions.insert(name.to_owned(), declaration);
         }
         let (header, params) = (info.header, info.params.clone());
-        Ok(KernelInput { header, kernel, params, functions, variables: reach.variables })
+        Ok(KernelInput {
+            header,
+            kernel,
+            params,
+            functions,
+            variables: reach.variables,
+            services: Default::default(),
+        })
     }
 
     /// The `.func`s that an indirect call could reach. A pointer can come from any other kernel of

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::data::BlockImage;
-use crate::abi::{BlockShape, KernelInput, ParamLayout, Placement};
+use crate::abi::{BlockShape, KernelInput, ParamLayout, Placement, Variant};
 use crate::ast::{Function, Header, Space, Tuning, Type, Variable};
 use crate::error::{Error, Result};
 use crate::parse::{self, Location, Renames};
@@ -49,6 +49,12 @@ impl KernelInfo {
         let declared = self.tuning.required_threads.or(self.tuning.max_threads);
         let declared = declared.map_or(u32::MAX, |shape| BlockShape::Exact(shape).max_threads());
         declared.min(BlockShape::MAX_THREADS)
+    }
+
+    /// The variant for blocks of a shape, or with `None` for every block that the kernel allows.
+    pub fn variant_for(&self, block: Option<[u32; 3]>) -> Variant {
+        let exact = block.or(self.tuning.required_threads).map(BlockShape::Exact);
+        Variant::new(exact.unwrap_or(BlockShape::AtMost(self.max_threads())))
     }
 }
 

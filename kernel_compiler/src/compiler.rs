@@ -1,0 +1,254 @@
+//! From a module, a kernel, a variant and a GPU to a code object.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use ptx_translate::abi::{BlockShape, Services, Variant};
+use ptx_translate::fatbin;
+use ptx_translate::link::{self, KernelInfo};
+use ptx_translate::pipeline::{self, Emit, Translation};
+use ptx_translate::target::Target;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{self, Cache, Key, Kind};
+use crate::elf;
+use crate::error::{Error, Result};
+use crate::image::ImageKind;
+use crate::module::{Bytes, Module, Store};
+use crate::pool::{Output, Pool};
+
+/// Where nvcc puts the containers of objects built with `-rdc`.
+const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
+
+/// A code object with one kernel in it, and what the kernel needs to run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompiledKernel {
+    #[serde(skip)]
+    pub code: Vec<u8>,
+    /// The kernel's name in `code`.
+    pub symbol: String,
+    /// The variant that this is. It serves the one asked for, and may serve more.
+    pub variant: Variant,
+    pub vgprs: u32,
+    pub sgprs: u32,
+    /// Shared memory before the dynamic part, with whatever the translation adds.
+    pub lds_bytes: u32,
+    /// The `.shared` variables alone.
+    pub static_shared_bytes: u32,
+    /// Private memory for each thread, without any dynamic stack.
+    pub scratch_bytes: u32,
+    /// Whether it recurses or allocates on the stack.
+    pub dynamic_stack: bool,
+    pub vgpr_spills: u32,
+    pub sgpr_spills: u32,
+    pub wave_size: u32,
+    pub services: Services,
+}
+
+/// How far [`Compiler::emit`] takes a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Our own IR, after its passes.
+    Ir,
+    /// The text that the worker gets.
+    Llvm,
+    Assembly,
+    Object,
+}
+
+/// What a cache entry was compiled for.
+#[derive(Serialize)]
+enum Purpose {
+    /// Exactly this variant.
+    Variant(Variant),
+    /// Launches of unknown shape. Only [`Compiler::precompile`] makes these.
+    AnyLaunch,
+}
+
+/// Where a distribution has the worker, given where it has `libcuda.so.1`.
+pub fn worker_beside(driver: &Path) -> PathBuf {
+    driver.with_file_name("cuprite/cuprite-worker")
+}
+
+pub struct Compiler {
+    store: Arc<Store>,
+    pool: Pool,
+}
+
+impl Compiler {
+    /// A compiler with the cache that the environment names. This starts and reads nothing.
+    pub fn new(worker: PathBuf) -> Self {
+        Self::with_cache(worker, cache::default_directory())
+    }
+
+    pub fn with_cache(worker: PathBuf, directory: Option<PathBuf>) -> Self {
+        let failed_ir = directory.as_ref().map_or_else(std::env::temp_dir, |it| it.join("failed"));
+        let store = Arc::new(Store::new(Cache::new(directory, worker.clone())));
+        Self { store, pool: Pool::new(worker, failed_ir) }
+    }
+
+    /// Loads a container, reading only its headers, or PTX text, which is checked now.
+    pub fn load(&self, image: Bytes) -> Result<Module> {
+        Module::from_image(self.store.clone(), image)
+    }
+
+    /// Loads the containers of a program built with `-rdc`, one for each object, as one module.
+    pub fn load_objects(&self, containers: Vec<Bytes>) -> Result<Module> {
+        Module::from_containers(self.store.clone(), containers)
+    }
+
+    /// Loads a file: PTX text, or anything with fat binaries in it. The modules are those that the
+    /// file would hand the driver if it ran, so what is compiled from them serves its launches.
+    pub fn load_file(&self, file: &'static [u8]) -> Result<Vec<Module>> {
+        let containers = fatbin::find_containers(file);
+        if containers.is_empty() {
+            return match ImageKind::of(file) {
+                ImageKind::Elf => Err(Error::NoPtx("the file holds no fat binary".into())),
+                _ => Ok(vec![self.load(file.into())?]),
+            };
+        }
+        let relocatable = elf::section(file, RELOCATABLE_SECTION).unwrap_or_default();
+        let (objects, whole): (Vec<_>, Vec<_>) =
+            containers.into_iter().partition(|container| relocatable.contains(&container.start));
+        let mut loaded: Vec<_> = whole.into_iter().map(|it| self.load(file[it].into())).collect();
+        if !objects.is_empty() {
+            loaded.push(self.load_objects(objects.into_iter().map(|it| file[it].into()).collect()));
+        }
+        if loaded.iter().any(Result::is_ok) {
+            loaded.retain(|module| !matches!(module, Err(Error::NoPtx(_))));
+        }
+        loaded.into_iter().collect()
+    }
+
+    /// A kernel's code for launches of `variant`, from the cache if it is there.
+    pub fn compile(
+        &self,
+        module: &Module,
+        kernel: &str,
+        variant: &Variant,
+        gpu: &str,
+    ) -> Result<CompiledKernel> {
+        let key = self.key(module, kernel, Purpose::Variant(*variant), gpu);
+        let precompiled = || {
+            let compiled = self.cached(self.key(module, kernel, Purpose::AnyLaunch, gpu))?;
+            serves(&compiled.variant, variant).then_some(compiled)
+        };
+        if let Some(compiled) = self.cached(key).or_else(precompiled) {
+            tracing::debug!("{kernel}: found in the cache");
+            return Ok(compiled);
+        }
+        let compiled = self.build(module, kernel, variant, gpu)?;
+        self.store.cache.write(Kind::Kernel, key, &compiled, &compiled.code);
+        Ok(compiled)
+    }
+
+    /// Puts a kernel in the cache ahead of its launches: for blocks of this shape, or with `None`
+    /// for any that it allows. Launches then use that code instead of waiting for their own.
+    pub fn precompile(
+        &self,
+        module: &Module,
+        kernel: &KernelInfo,
+        block: Option<[u32; 3]>,
+        gpu: &str,
+    ) -> Result<()> {
+        let variant = kernel.variant_for(block);
+        let purpose = match variant.block {
+            BlockShape::Exact(_) => Purpose::Variant(variant),
+            BlockShape::AtMost(_) => Purpose::AnyLaunch,
+        };
+        let key = self.key(module, &kernel.name, purpose, gpu);
+        if self.cached(key).is_none() {
+            let compiled = self.build(module, &kernel.name, &variant, gpu)?;
+            if !self.store.cache.write(Kind::Kernel, key, &compiled, &compiled.code) {
+                return Err(Error::backend(&kernel.name, "the cache cannot be written"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A kernel at one stage of its translation. This bypasses the cache.
+    pub fn emit(
+        &self,
+        module: &Module,
+        kernel: &str,
+        variant: &Variant,
+        gpu: &str,
+        stage: Stage,
+    ) -> Result<Vec<u8>> {
+        let form = if stage == Stage::Ir { Emit::Ir } else { Emit::Llvm };
+        let (Translation { text, .. }, _) = translate(module, kernel, variant, gpu, form)?;
+        match stage {
+            Stage::Ir | Stage::Llvm => Ok(text.into_bytes()),
+            Stage::Assembly => self.run_worker(kernel, gpu, &text, Output::Assembly),
+            Stage::Object => self.run_worker(kernel, gpu, &text, Output::Object),
+        }
+    }
+
+    fn key(&self, module: &Module, kernel: &str, purpose: Purpose, gpu: &str) -> Key {
+        self.store.cache.key(&(module.digest(), kernel, purpose, gpu))
+    }
+
+    fn cached(&self, key: Key) -> Option<CompiledKernel> {
+        let (record, code) = self.store.cache.read(Kind::Kernel, key)?;
+        Some(CompiledKernel { code, ..record })
+    }
+
+    fn build(
+        &self,
+        module: &Module,
+        kernel: &str,
+        variant: &Variant,
+        gpu: &str,
+    ) -> Result<CompiledKernel> {
+        let start = Instant::now();
+        let (translation, services) = translate(module, kernel, variant, gpu, Emit::Llvm)?;
+        let code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
+        let metadata = elf::kernel_metadata(&code)
+            .ok_or_else(|| Error::backend(kernel, "its code object has no metadata"))?;
+        tracing::debug!("{kernel}: compiled for {gpu}, {variant:?}, in {:.1?}", start.elapsed());
+        Ok(CompiledKernel {
+            code,
+            symbol: metadata.name,
+            variant: *variant,
+            vgprs: metadata.vgprs,
+            sgprs: metadata.sgprs,
+            lds_bytes: metadata.lds_bytes,
+            static_shared_bytes: translation.static_shared_bytes,
+            scratch_bytes: metadata.scratch_bytes,
+            dynamic_stack: metadata.dynamic_stack,
+            vgpr_spills: metadata.vgpr_spills,
+            sgpr_spills: metadata.sgpr_spills,
+            wave_size: metadata.wave_size,
+            services,
+        })
+    }
+
+    fn run_worker(&self, kernel: &str, gpu: &str, llvm: &str, output: Output) -> Result<Vec<u8>> {
+        self.pool.compile(gpu, llvm, output).map_err(|error| Error::backend(kernel, error))
+    }
+}
+
+/// Whether code for a bounded variant is right for all that `wanted` covers.
+fn serves(bounded: &Variant, wanted: &Variant) -> bool {
+    wanted.block.max_threads() <= bounded.block.max_threads()
+        && *bounded == Variant { block: bounded.block, ..*wanted }
+}
+
+fn translate(
+    module: &Module,
+    kernel: &str,
+    variant: &Variant,
+    gpu: &str,
+    form: Emit,
+) -> Result<(Translation, Services)> {
+    let target = Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))?;
+    let index = module.index()?;
+    index.kernel(kernel).ok_or_else(|| Error::NoSuchKernel(kernel.to_owned()))?;
+    module.with_texts(|texts| {
+        let input = index.extract(texts, kernel)?;
+        let translation = pipeline::translate(&input, &target, variant, form)
+            .map_err(|error| link::quoted(error, texts).in_kernel(kernel))?;
+        Ok((translation, input.services))
+    })
+}

@@ -1,0 +1,54 @@
+//! Why an image did not load, or a kernel did not compile.
+
+use ptx_translate::error::demangle;
+use ptx_translate::parse::NEWEST_VERSION;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Each variant maps to one of CUDA's error codes, and displays as one line for the user.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    InvalidImage(String),
+    /// Says what the image holds instead.
+    #[error(
+        "{0}, and no PTX, which is what Cuprite translates; rebuild with `nvcc -gencode \
+         arch=compute_86,code=compute_86` (CMake: -DCMAKE_CUDA_ARCHITECTURES=86-virtual)"
+    )]
+    NoPtx(String),
+    /// PTX that is malformed or that we cannot translate: see [`ptx_translate::Error::kind`].
+    #[error(transparent)]
+    Ptx(#[from] ptx_translate::Error),
+    #[error(
+        "the PTX has version {0}.{1}, and the newest that Cuprite knows is {major}.{minor}; \
+         rebuild with an older CUDA toolkit",
+        major = NEWEST_VERSION.0,
+        minor = NEWEST_VERSION.1
+    )]
+    UnsupportedVersion(u32, u32),
+    /// A [`crate::Linker`]'s inputs leave a symbol undefined, or define one twice.
+    #[error(transparent)]
+    Unresolved(ptx_translate::Error),
+    #[error("the module has no kernel `{0}`")]
+    NoSuchKernel(String),
+    #[error("Cuprite cannot compile for {0}; it knows {known}", known = known_gpus())]
+    UnsupportedGpu(String),
+    /// The worker failed, or what it made is unusable.
+    #[error("{0}")]
+    Backend(String),
+}
+
+impl Error {
+    pub(crate) fn image(error: ptx_translate::Error) -> Self {
+        Self::InvalidImage(error.message().to_owned())
+    }
+
+    pub(crate) fn backend(kernel: &str, problem: impl std::fmt::Display) -> Self {
+        Self::Backend(format!("kernel {}: {problem}", demangle(kernel)))
+    }
+}
+
+fn known_gpus() -> String {
+    let names: Vec<_> = ptx_translate::target::Target::all().map(|target| target.name()).collect();
+    names.join(", ")
+}

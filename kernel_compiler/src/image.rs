@@ -1,0 +1,119 @@
+//! Tells kinds of image apart, and links several into one.
+
+use ptx_translate::link::Index;
+use ptx_translate::{fatbin, parse};
+
+use crate::error::{Error, Result};
+
+const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
+
+/// What a load call was handed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    /// The record that nvcc wraps containers in. It holds pointers, so the driver unwraps it.
+    Wrapper,
+    /// A fat binary: see [`container_size`].
+    Container,
+    Elf,
+    /// Anything else. It ends at a NUL.
+    Text,
+}
+
+impl ImageKind {
+    /// Judges by the first four bytes. No magic number has a NUL in it, so a caller that does not
+    /// know the image's size can stop reading at one.
+    pub fn of(prefix: &[u8]) -> Self {
+        match prefix.first_chunk().map(|&magic| (u32::from_le_bytes(magic), magic)) {
+            Some((fatbin::WRAPPER_MAGIC, _)) => Self::Wrapper,
+            Some((fatbin::CONTAINER_MAGIC, _)) => Self::Container,
+            Some((_, object::elf::ELFMAG)) => Self::Elf,
+            _ => Self::Text,
+        }
+    }
+}
+
+/// The size of a whole container, from its header.
+pub fn container_size(header: &[u8; fatbin::CONTAINER_HEADER_SIZE]) -> Result<usize> {
+    fatbin::container_size(header).map_err(Error::image)
+}
+
+/// The entries to translate from a container: at least one.
+pub(crate) fn ptx_entries(container: &[u8]) -> Result<Vec<fatbin::Entry>> {
+    let entries = fatbin::entries(container).map_err(Error::image)?;
+    let chosen = fatbin::chosen_ptx(&entries);
+    if !chosen.is_empty() {
+        return Ok(chosen);
+    }
+    let mut targets: Vec<_> = entries.iter().map(|it| format!("sm_{}", it.architecture)).collect();
+    targets.dedup();
+    if targets.is_empty() {
+        return Err(Error::NoPtx("the fat binary is empty: it holds no machine code".into()));
+    }
+    Err(Error::NoPtx(format!("the program holds NVIDIA machine code for {}", targets.join(", "))))
+}
+
+pub(crate) fn cubin_has_no_ptx() -> Error {
+    Error::NoPtx("the image is a cubin: it holds NVIDIA machine code".into())
+}
+
+/// Refuses text that is not PTX of a version that we know.
+pub(crate) fn check_version(text: &[u8]) -> Result<()> {
+    match parse::version(text) {
+        Some(version) if version <= parse::NEWEST_VERSION => Ok(()),
+        Some((major, minor)) => Err(Error::UnsupportedVersion(major, minor)),
+        None if text.windows(8).any(|word| word == b".version") => {
+            Index::build(&[text]).map(drop).map_err(Error::Ptx)
+        }
+        None => Err(Error::InvalidImage(
+            "the image is neither a fat binary nor PTX, which starts with `.version`".into(),
+        )),
+    }
+}
+
+/// Collects the inputs of a `cuLink` session.
+#[derive(Debug, Default)]
+pub struct Linker {
+    texts: Vec<Vec<u8>>,
+}
+
+impl Linker {
+    /// Adds PTX text, which is checked now, or the PTX of a fat binary, an object or an archive.
+    pub fn add(&mut self, input: &[u8]) -> Result<()> {
+        match ImageKind::of(input) {
+            ImageKind::Container => self.add_container(input),
+            ImageKind::Text if !input.starts_with(ARCHIVE_MAGIC) => {
+                let text = fatbin::until_nul(input);
+                check_version(text)?;
+                Index::build(&[text])?.check_bodies(&[text])?;
+                self.texts.push(text.to_vec());
+                Ok(())
+            }
+            _ => {
+                let before = self.texts.len();
+                let mut no_ptx = cubin_has_no_ptx();
+                for container in fatbin::find_containers(input) {
+                    match self.add_container(&input[container]) {
+                        Err(error @ Error::NoPtx(_)) => no_ptx = error,
+                        other => other?,
+                    }
+                }
+                if self.texts.len() == before { Err(no_ptx) } else { Ok(()) }
+            }
+        }
+    }
+
+    fn add_container(&mut self, container: &[u8]) -> Result<()> {
+        for entry in ptx_entries(container)? {
+            self.texts.push(entry.text(container).map_err(Error::image)?.into_owned());
+        }
+        Ok(())
+    }
+
+    /// Checks that the inputs make a whole, and packs them as a container that loads like any other.
+    pub fn finish(&self) -> Result<Vec<u8>> {
+        let texts: Vec<&[u8]> = self.texts.iter().map(Vec::as_slice).collect();
+        let linked = Index::build(&texts).and_then(|index| index.check_resolved(&texts));
+        linked.map_err(Error::Unresolved)?;
+        Ok(fatbin::linked_container(&texts))
+    }
+}
