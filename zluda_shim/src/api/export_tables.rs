@@ -1,0 +1,223 @@
+//! The undocumented tables that NVIDIA's runtime fetches with `cuGetExportTable`.
+//!
+//! The ZLUDA project first published them. What is here was observed from the outside, under the
+//! runtimes of CUDA 11.8 to 13.2; the names are ours. A table is an array of pointer-sized slots.
+
+use std::ptr::without_provenance;
+use std::sync::atomic::AtomicU32;
+
+use hmac::{KeyInit, Mac, SimpleHmac};
+
+use super::edge::call;
+use super::prelude::*;
+use crate::context::{self, CUcontext, Destructor};
+use crate::device::{self, Uuid};
+use crate::module::{self, CUmodule};
+use crate::{driver, log};
+
+type Slot = *const ();
+
+#[repr(transparent)]
+struct Table<const N: usize>([Slot; N]);
+
+// SAFETY: the slots hold only sizes and addresses of functions, and never change.
+unsafe impl<const N: usize> Sync for Table<N> {}
+
+impl<const N: usize> Table<N> {
+    /// Slot 0 holds the table's size, unless it is among those `known`.
+    const fn new(known: &[(usize, Slot)]) -> Self {
+        let mut slots = [unknown_slot as Slot; N];
+        slots[0] = without_provenance(size_of::<Self>());
+        let mut index = 0;
+        while index < known.len() {
+            slots[known[index].0] = known[index].1;
+            index += 1;
+        }
+        Self(slots)
+    }
+}
+
+static RUNTIME: Table<13> = Table::new(&[
+    (1, load_module as Slot),
+    (2, primary_context as Slot),
+    (6, load_module as Slot),
+    (7, nothing_to_do as Slot),
+    (8, load_container as Slot),
+    (12, nothing_to_do as Slot),
+]);
+static TOOLS_HOOKS: Table<7> = Table::new(&[(2, call_hooks as Slot), (6, other_hooks as Slot)]);
+static TOOLS_TLS: Table<4> = Table::new(&[]);
+static STORAGE: Table<4> =
+    Table::new(&[(0, storage_set as Slot), (1, storage_remove as Slot), (2, storage_get as Slot)]);
+static CONTEXT_CHECK: Table<4> =
+    Table::new(&[(2, check_context as Slot), (3, nothing_to_do as Slot)]);
+static HANDSHAKE: Table<3> = Table::new(&[(1, handshake as Slot)]);
+
+#[export(before_init)]
+fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
+    let id = u128::from_be_bytes(id.read()?);
+    let slots: &[Slot] = match id {
+        0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9 => &RUNTIME.0,
+        0xa094798c_2e74_2e74_93f2_0800200c0a66 => &TOOLS_HOOKS.0,
+        0x42d85a81_23f6_cb47_8298_f6e78a3aecdc => &TOOLS_TLS.0,
+        0xc693336e_1121_df11_a8c3_68f355d89593 => &STORAGE.0,
+        0x263e8860_7cd2_6143_92f6_bbd5006dfa7e => &CONTEXT_CHECK.0,
+        0xd4082055_bde6_704b_8d34_ba123c66e1f2 => &HANDSHAKE.0,
+        _ => {
+            // The runtime and NVRTC each ask for one that they can do without.
+            tracing::info!("there is no export table {id:032x}");
+            table.write(std::ptr::null())?;
+            return Err(Error::InvalidValue);
+        }
+    };
+    table.write(slots.as_ptr())
+}
+
+extern "C" fn unknown_slot() -> u32 {
+    log::once(
+        "one of NVIDIA's libraries called an undocumented driver function that Cuprite lacks; \
+         please report which library and version",
+    );
+    Error::NotSupported as u32
+}
+
+/// Serves notices that need no action, and a flag that is always clear.
+extern "C" fn nothing_to_do() -> u32 {
+    0
+}
+
+// Where a slot takes more arguments than its function names, the rest have no known meaning.
+
+extern "C" fn load_module(module: Out<CUmodule>, wrapper: In<c_void>) -> u32 {
+    call("the runtime's module load", true, || {
+        module.required()?.write(module::load_data(wrapper)?)
+    })
+}
+
+extern "C" fn load_container(container: In<c_void>, module: Out<CUmodule>) -> u32 {
+    load_module(module, container)
+}
+
+extern "C" fn primary_context(handle: Out<CUcontext>, device: i32) -> u32 {
+    call("the runtime's primary context", true, || handle.write(context::primary_handle(device)?))
+}
+
+extern "C" fn check_context(_: CUcontext, special: Out<u32>) -> u32 {
+    call("the runtime's context check", false, || special.write(0))
+}
+
+// A profiler would set these flags to be called back. The runtime refuses shorter arrays.
+
+extern "C" fn call_hooks(flags: Out<*const AtomicU32>, count: Out<usize>) {
+    static FLAGS: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; _];
+    flags.write_optional(FLAGS.as_ptr());
+    count.write_optional(FLAGS.len());
+}
+
+extern "C" fn other_hooks(flags: Out<*const AtomicU32>, count: Out<usize>) {
+    static FLAGS: [AtomicU32; 14] = [const { AtomicU32::new(0) }; _];
+    flags.write_optional(FLAGS.as_ptr());
+    count.write_optional(FLAGS.len());
+}
+
+extern "C" fn storage_set(
+    owner: CUcontext,
+    key: usize,
+    value: usize,
+    destructor: Option<Destructor>,
+) -> u32 {
+    call("the runtime's storage", false, || {
+        context::or_current(owner).map(|owner| owner.storage.set(key, value, destructor))
+    })
+}
+
+extern "C" fn storage_remove(owner: CUcontext, key: usize) -> u32 {
+    call("the runtime's storage", false, || {
+        context::or_current(owner).map(|owner| owner.storage.remove(key))
+    })
+}
+
+extern "C" fn storage_get(value: Out<usize>, owner: CUcontext, key: usize) -> u32 {
+    call("the runtime's storage", false, || {
+        value.write(context::or_current(owner)?.storage.get(key).ok_or(Error::InvalidHandle)?)
+    })
+}
+
+/// What the runtime and the driver each hash, to see that they agree.
+struct Challenge {
+    version: u32,
+    process: u32,
+    thread: u32,
+    /// The runtime table, the handshake table and the handshake function.
+    addresses: [u64; 3],
+    time: u64,
+    /// Each device's UUID, and its PCI domain, bus and device.
+    devices: Vec<(Uuid, [u32; 3])>,
+}
+
+impl Challenge {
+    fn answer(&self) -> u128 {
+        const KEY: u128 = 0x146addae_53a9a752_aa084136_0bf55a9f;
+        match self.version % 10 {
+            0 => return 0x5c67cb03_1c184133_e8d14c1f_aa83d38e,
+            1 => return 0x5c67cb03_1c184118_e8d14c1f_aa83d38e,
+            _ => {}
+        }
+        let mut hash = SimpleHmac::<md2::Md2>::new(&KEY.to_be_bytes().into());
+        for word in [driver::VERSION, self.version, self.process, self.thread] {
+            hash.update(&word.to_le_bytes());
+        }
+        for word in self.addresses.into_iter().chain([self.time]) {
+            hash.update(&word.to_le_bytes());
+        }
+        for (uuid, pci) in &self.devices {
+            hash.update(&uuid.0);
+            hash.update(pci.map(u32::to_le_bytes).as_flattened());
+        }
+        u128::from_be_bytes(hash.finalize().into_bytes().into())
+    }
+}
+
+extern "C" fn handshake(version: u32, time: u64, answer: Out<[u8; 16]>) -> u32 {
+    call("the runtime's handshake", false, || {
+        let devices = device::all().iter().map(|device| {
+            let pci = device.properties.pci;
+            (device.uuid, [pci.domain, pci.bus, pci.device])
+        });
+        let challenge = Challenge {
+            version,
+            process: std::process::id(),
+            // SAFETY: it has no preconditions.
+            thread: unsafe { libc::pthread_self() } as u32,
+            addresses: [
+                RUNTIME.0.as_ptr() as u64,
+                HANDSHAKE.0.as_ptr() as u64,
+                HANDSHAKE.0[1] as u64,
+            ],
+            time,
+            devices: devices.collect(),
+        };
+        answer.write(challenge.answer().to_be_bytes())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_handshake_gives_the_known_answers() {
+        let device = |first: u8, bus| (Uuid(std::array::from_fn(|i| first + i as u8)), [0, bus, 0]);
+        let mut challenge = Challenge {
+            version: 12092,
+            process: 4242,
+            thread: 0x89ab_cdef,
+            addresses: [0x7f00_0000_1000, 0x7f00_0000_2000, 0x7f00_0000_3000],
+            time: 1_700_000_000,
+            devices: vec![device(0, 3)],
+        };
+        assert_eq!(challenge.answer(), 0xdde979fc_905f71cc_6962ccf8_2bd15b7d);
+        challenge.devices.push(device(16, 4));
+        assert_eq!(challenge.answer(), 0x25986e16_28ecd769_dee6fec9_f05079ae);
+    }
+}
