@@ -1,0 +1,65 @@
+//! Builds a sample's unchanged source as native HIP, through the headers in `native/`.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use test_support::{hip_clang, hip_link_args, output_of, root};
+
+use crate::samples::{Sample, Sources};
+
+/// The translation units of the samples whose folders also hold `.cu` files that are only included.
+const UNITS: [(&str, &[&str]); 1] = [(
+    "eigenvalues",
+    &["bisect_large.cu", "bisect_small.cu", "gerschgorin.cpp", "main.cu", "matlab.cpp"],
+)];
+
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
+        let path = entry?.path();
+        files.extend(if path.is_dir() { files_below(&path)? } else { vec![path] });
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Returns an executable with code for all of `gpus`, building it unless it exists.
+pub fn build(sources: &Sources, sample: &Sample, gpus: &[&str]) -> Result<PathBuf> {
+    let (headers, folder) = (root().join("xtask/src/bench/native"), sources.folder(sample));
+    let units = match UNITS.iter().find(|(name, _)| *name == sample.name) {
+        Some((_, units)) => units.iter().map(|unit| folder.join(unit)).collect(),
+        None => files_below(&folder)?,
+    };
+    let (first, others) = gpus.split_first().context("no GPU is named")?;
+    let mut clang = hip_clang(first);
+    clang.args(others.iter().map(|gpu| format!("--offload-arch={gpu}")));
+    clang.args(["-w", "-std=c++17", "-include", "cuda_runtime.h"]);
+    for include in [&headers, &sources.root().join("Common"), &folder.join("inc")] {
+        clang.arg("-I").arg(include);
+    }
+    for unit in units {
+        match unit.extension().and_then(|extension| extension.to_str()) {
+            Some("cu") => clang.args(["-x", "hip"]).arg(unit),
+            Some("cpp") => clang.args(["-x", "c++"]).arg(unit),
+            _ => continue,
+        };
+    }
+    clang.args(["-D__HIP_PLATFORM_AMD__", "-isystem"]).arg(test_support::deps("hip-sdk/include"));
+    clang.args(hip_link_args());
+
+    let mut hasher = DefaultHasher::new();
+    format!("{clang:?}").hash(&mut hasher);
+    for header in files_below(&headers)? {
+        fs::read(header)?.hash(&mut hasher);
+    }
+    let output = root().join(format!("target/native-samples/{:016x}", hasher.finish()));
+    let executable = output.join(sample.name);
+    if !executable.exists() {
+        eprintln!("Building {} as native HIP", sample.name);
+        fs::create_dir_all(output)?;
+        output_of(clang.arg("-o").arg(&executable))?;
+    }
+    Ok(executable)
+}
