@@ -160,8 +160,8 @@ impl Launch {
         [index % width, index / width % height, index / width / height].map(|id| id as u32)
     }
 
-    /// Sets up the `index`th group, as the hardware's dispatcher would.
-    pub fn start(&self, index: u64, group: &mut WorkGroup) {
+    /// Sets up the `index`th group, as the hardware's dispatcher would, and returns its waves.
+    pub fn start(&self, index: u64, group: &mut WorkGroup) -> u32 {
         let id = self.group_id(index);
         let whole = &self.whole_group;
         let size = [0, 1, 2].map(|a| whole.size[a].min(self.grid[a] - id[a] * whole.size[a]));
@@ -184,6 +184,7 @@ impl Launch {
                 group.set_exec(wave, (1 << lanes.len()) - 1);
             }
         }
+        config.waves
     }
 
     fn system_sgprs(&self, config: &Config, id: [u32; 3], wave: u32) -> ([u32; 5], usize) {

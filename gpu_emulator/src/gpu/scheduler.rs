@@ -159,11 +159,12 @@ impl Scheduler {
     /// Runs work-groups for a short while.
     pub fn take_turn(&self, engine: &Engine) -> Turn {
         let Some(mut slot) = self.state.lock().next_slot() else { return Turn::Idle };
-        let outcome = slot.run(&*engine.driver);
+        let mut waves = 0;
+        let outcome = slot.run(&*engine.driver, &mut waves);
         let counts = slot.group.take_counts();
         let launch = &slot.dispatch.launch;
         if let Some(stats) = &launch.stats {
-            stats.count(&counts);
+            stats.count(waves, &counts);
         }
         if slot.dispatch.cancelled.load(Relaxed) {
             slot.occupant = None;
@@ -195,14 +196,14 @@ impl Scheduler {
 
 impl Slot {
     /// Runs the occupant and then further groups, and tells how the last one stopped.
-    fn run(&mut self, driver: &dyn Interrupts) -> Result<Progress, Fault> {
+    fn run(&mut self, driver: &dyn Interrupts, waves_begun: &mut u64) -> Result<Progress, Fault> {
         let dispatch = &*self.dispatch;
         let host = Surroundings { memory: dispatch.launch.gpu.space.memory(), driver };
         let end = Instant::now() + TURN;
         loop {
             if self.occupant.is_none() {
                 let Some(index) = dispatch.next_group() else { return Ok(Progress::Done) };
-                dispatch.launch.start(index, &mut self.group);
+                *waves_begun += u64::from(dispatch.launch.start(index, &mut self.group));
                 self.occupant = Some(index);
             }
             let progress = self.group.run(&host, GROUP_BUDGET)?;

@@ -29,17 +29,26 @@ pub struct KernelInfo {
     pub sgpr_spills: u32,
 }
 
-/// A kernel's launches and instructions since they were last saved.
 #[derive(Default)]
-pub struct KernelStats(Mutex<(u64, Counts)>);
+struct Totals {
+    launches: u64,
+    waves: u64,
+    counts: Counts,
+}
+
+/// What a kernel has done since it was last saved.
+#[derive(Default)]
+pub struct KernelStats(Mutex<Totals>);
 
 impl KernelStats {
     pub fn count_launch(&self) {
-        self.0.lock().0 += 1;
+        self.0.lock().launches += 1;
     }
 
-    pub fn count(&self, counts: &Counts) {
-        self.0.lock().1 += counts;
+    pub fn count(&self, waves: u64, counts: &Counts) {
+        let mut totals = self.0.lock();
+        totals.waves += waves;
+        totals.counts += counts;
     }
 }
 
@@ -49,6 +58,7 @@ impl KernelStats {
 struct Record {
     kernel: String,
     launches: u64,
+    waves: u64,
     instructions: BTreeMap<String, u64>,
     cost: u64,
     vgprs: u32,
@@ -60,9 +70,10 @@ struct Record {
 }
 
 impl Record {
-    fn add(&mut self, info: &KernelInfo, launches: u64, counts: &Counts) {
+    fn add(&mut self, info: &KernelInfo, Totals { launches, waves, counts }: &Totals) {
         self.kernel.clone_from(&info.name);
         self.launches += launches;
+        self.waves += waves;
         for class in Class::ALL {
             *self.instructions.entry(class.name().into()).or_default() += counts[class];
         }
@@ -113,8 +124,8 @@ impl Stats {
         let mut records: BTreeMap<_, _> =
             earlier.into_iter().map(|record| (record.kernel.clone(), record)).collect();
         for (info, stats) in self.kernels.lock().iter() {
-            let (launches, counts) = std::mem::take(&mut *stats.0.lock());
-            records.entry(info.name.clone()).or_default().add(info, launches, &counts);
+            let totals = std::mem::take(&mut *stats.0.lock());
+            records.entry(info.name.clone()).or_default().add(info, &totals);
         }
         let text = serde_json::to_string_pretty(&records.values().collect::<Vec<_>>())?;
         file.write_all((text + "\n").as_bytes())

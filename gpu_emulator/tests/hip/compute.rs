@@ -1,0 +1,51 @@
+//! clang's code gives the CPU's answers: integers, floats of three sizes, libm, LDS, shuffles,
+//! atomics, scratch, calls and printf.
+
+use crate::harness::{Run, code_object};
+
+fn check(gpus: &str, wave_size: u32) {
+    let code_objects = vec![code_object(
+        "compute",
+        gpus,
+        if wave_size == 64 { &["-mwavefrontsize64"] } else { &[] },
+    )];
+    let run = Run {
+        program: "compute",
+        scenario: "everything",
+        gpus,
+        code_objects,
+        options: "",
+        stats: None,
+    };
+    let printed = run.printed();
+    let mut lines: Vec<_> = printed.lines().collect();
+    lines.sort_unstable();
+    let expected = [
+        "item 1 of print: 0.25",
+        "item 105 of print: 26.25",
+        "item 41 of print: 10.25",
+        "item 65 of print: 16.25",
+        &format!("wave{wave_size}"),
+    ];
+    assert_eq!(lines, expected);
+}
+
+#[test]
+fn rdna2_wave32() {
+    check("gfx1030", 32);
+}
+
+#[test]
+fn rdna2_wave64() {
+    check("gfx1030", 64);
+}
+
+#[test]
+fn rdna3_wave32() {
+    check("gfx1100", 32);
+}
+
+#[test]
+fn rdna3_wave64() {
+    check("gfx1100", 64);
+}

@@ -1,0 +1,277 @@
+// Scenarios for the driver, the queues and the dispatcher.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host.h"
+
+namespace {
+
+using Words = std::vector<uint32_t>;
+
+Words plus(Words words, uint32_t amount) {
+  for (auto& word : words) word += amount;
+  return words;
+}
+
+uint32_t* pinned_zeros(size_t count) {
+  void* words;
+  HIP(hipHostMalloc(&words, count * 4, hipHostMallocCoherent | hipHostMallocPortable));
+  return static_cast<uint32_t*>(memset(words, 0, count * 4));
+}
+
+uint32_t load(const uint32_t* word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+
+void wait_until_at_least(const uint32_t* word, uint32_t value) {
+  while (load(word) < value) usleep(1000);
+}
+
+hipStream_t new_stream() {
+  hipStream_t stream;
+  HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  return stream;
+}
+
+int gpu_count() {
+  int count;
+  HIP(hipGetDeviceCount(&count));
+  return count;
+}
+
+// Prints a line for each GPU.
+void describe() {
+  for (int gpu = 0; gpu < gpu_count(); gpu++) {
+    char name[256];
+    size_t bytes;
+    int processors, kilohertz;
+    HIP(hipDeviceGetName(name, sizeof name, gpu));
+    HIP(hipDeviceTotalMem(&bytes, gpu));
+    HIP(hipDeviceGetAttribute(&processors, hipDeviceAttributeMultiprocessorCount, gpu));
+    HIP(hipDeviceGetAttribute(&kilohertz, hipDeviceAttributeClockRate, gpu));
+    printf("%s, %d WGPs, %d MHz, %zu GiB\n", name, processors, kilohertz / 1000, bytes >> 30);
+  }
+}
+
+// Passes a buffer from GPU to GPU, and each adds to it.
+void several_gpus() {
+  Words words = random_words(1 << 16);
+  uint32_t* previous = upload(words);
+  for (int gpu = 0; gpu < gpu_count(); gpu++) {
+    HIP(hipSetDevice(gpu));
+    uint32_t* own = zeros<uint32_t>(words.size());
+    HIP(hipMemcpyPeer(own, gpu, previous, std::max(gpu - 1, 0), words.size() * 4));
+    launch("add", {256, 256}, own, 1u);
+    HIP(hipDeviceSynchronize());
+    previous = own;
+  }
+  EXPECT(download(previous, words.size()) == plus(words, gpu_count()));
+}
+
+void copies() {
+  // Larger than one SDMA packet, and than HIP's staging buffer.
+  Words words = random_words(3 << 20);
+  uint32_t *first = upload(words), *second = zeros<uint32_t>(words.size());
+  EXPECT(download(first, words.size()) == words);
+  HIP(hipMemcpy(second, first + 1, 40001, hipMemcpyDeviceToDevice));
+  HIP(hipMemset(reinterpret_cast<char*>(second) + 3, 0x7e, 1001));
+  Words expected(10002);
+  memcpy(expected.data(), &words[1], 40001);
+  memset(reinterpret_cast<char*>(expected.data()) + 3, 0x7e, 1001);
+  EXPECT(download(second, expected.size()) == expected);
+
+  uint32_t* pinned = pinned_zeros(64 * 9);
+  HIP(hipMemcpy2D(pinned + 2, 64 * 4, first + 5, 128 * 4, 20 * 4, 9, hipMemcpyDeviceToHost));
+  for (int y = 0; y < 9; y++) {
+    for (int x = 0; x < 64; x++) {
+      EXPECT(pinned[y * 64 + x] == (x >= 2 && x < 22 ? words[y * 128 + x + 3] : 0));
+    }
+  }
+}
+
+// Prints whether registered memory has the same address on the GPU.
+void registered() {
+  Words words = random_words(1 << 16), expected = plus(words, 5);
+  void* device;
+  HIP(hipHostRegister(words.data(), words.size() * 4, hipHostRegisterMapped));
+  HIP(hipHostGetDevicePointer(&device, words.data(), 0));
+  launch("add", {256, 256}, device, 5u);
+  HIP(hipDeviceSynchronize());
+  EXPECT(words == expected);
+  HIP(hipHostUnregister(words.data()));
+
+  void* managed;
+  HIP(hipMallocManaged(&managed, 4096, hipMemAttachGlobal));
+  *static_cast<uint32_t*>(managed) = 2;
+  launch("add", {1, 1}, managed, 5u);
+  HIP(hipDeviceSynchronize());
+  EXPECT(*static_cast<uint32_t*>(managed) == 7);
+  puts(device == words.data() ? "same" : "different");
+}
+
+// Prints the first word of fresh VRAM.
+void vram() {
+  size_t before, after, total;
+  void *small, *large;
+  HIP(hipMalloc(&small, 1 << 20));
+  auto junk = download(static_cast<float*>(small), 1 << 18);
+  EXPECT(std::all_of(junk.begin(), junk.end(), [](float x) { return std::isfinite(x) && x > 1; }));
+  printf("%a\n", junk[0]);
+
+  HIP(hipMemGetInfo(&before, &total));
+  EXPECT(hipMalloc(&large, total) == hipErrorOutOfMemory);
+  for (int round = 0; round < 100; round++) {
+    HIP(hipMalloc(&large, 20ull << 30));
+    HIP(hipMemGetInfo(&after, &total));
+    EXPECT(before - after == 20ull << 30);
+    HIP(hipFree(large));
+  }
+}
+
+void host_reads_vram() { printf("%u\n", load(upload(Words{42}))); }
+
+void old_driver() {
+  size_t available, total;
+  EXPECT(hipMemGetInfo(&available, &total) == hipErrorInvalidValue);
+  EXPECT(download(upload(Words{42}), 1) == Words{42});
+}
+
+// One allocation, mapped twice in a row.
+void virtual_memory() {
+  const size_t bytes = 2 << 20;
+  hipMemAllocationProp properties{};
+  properties.type = hipMemAllocationTypePinned;
+  properties.location = {hipMemLocationTypeDevice, 0};
+  hipMemAccessDesc access{properties.location, hipMemAccessFlagsProtReadWrite};
+  hipMemGenericAllocationHandle_t handle;
+  void* start;
+  HIP(hipMemCreate(&handle, bytes, &properties, 0));
+  HIP(hipMemAddressReserve(&start, 2 * bytes, 0, nullptr, 0));
+  uint32_t *first = static_cast<uint32_t*>(start), *second = first + bytes / 4;
+  for (uint32_t* view : {first, second}) {
+    HIP(hipMemMap(view, bytes, 0, handle, 0));
+    HIP(hipMemSetAccess(view, bytes, &access, 1));
+  }
+  launch("store", {1, 1}, first + 7, 40u);
+  launch("add", {1, 1}, second + 7, 2u);
+  EXPECT(download(first + 7, 1) == Words{42});
+  for (uint32_t* view : {first, second}) HIP(hipMemUnmap(view, bytes));
+  HIP(hipMemRelease(handle));
+}
+
+void dispatch() {
+  uint32_t* out = zeros<uint32_t>(12 * 105 + 64);
+  launch("ids", {{2, 3, 2}, {5, 3, 7}}, out);
+  Words ids = download(out, 12 * 105 + 64);
+  for (uint32_t i = 0; i < ids.size(); i++) EXPECT(ids[i] == (i < 12 * 105 ? i + 1 : 0));
+
+  // More packets than the ring holds, between two timestamps.
+  hipEvent_t start, end;
+  float milliseconds;
+  HIP(hipEventCreate(&start));
+  HIP(hipEventCreate(&end));
+  HIP(hipEventRecord(start, nullptr));
+  for (int i = 0; i < 20000; i++) launch("add", {1, 1}, out, 1u);
+  HIP(hipEventRecord(end, nullptr));
+  HIP(hipEventSynchronize(end));
+  HIP(hipEventElapsedTime(&milliseconds, start, end));
+  EXPECT(milliseconds > 0 && download(out, 1) == Words{20001});
+}
+
+void waits() {
+  uint32_t* turn = upload(Words{12});
+  launch("relay", {12, 1}, turn);
+  EXPECT(download(turn, 1) == Words{0});
+
+  // A kernel waits for one in another queue, which a third queue's event holds up in turn.
+  uint32_t* words = pinned_zeros(4);
+  hipStream_t streams[] = {new_stream(), new_stream(), new_stream()};
+  hipEvent_t host_is_done;
+  HIP(hipEventCreate(&host_is_done));
+  launch("gather", {3, 64, 0, streams[0]}, words, words + 1);
+  launch("gather", {1, 64, 0, streams[1]}, words, words + 2);
+  HIP(hipEventRecord(host_is_done, streams[1]));
+  HIP(hipStreamWaitEvent(streams[2], host_is_done, 0));
+  launch("store", {1, 1, 0, streams[2]}, words + 1, 1u);
+  wait_until_at_least(words, 4);
+  EXPECT(load(words + 1) == 0);
+  __atomic_store_n(words + 2, 1, __ATOMIC_RELEASE);
+  HIP(hipDeviceSynchronize());
+}
+
+// Prints how many groups are resident: of 256 items, of 1024, and with 40 KiB of LDS.
+void residency() {
+  for (Shape shape : {Shape{500, 256}, Shape{500, 1024}, Shape{500, 64, 40 << 10}}) {
+    uint32_t *words = pinned_zeros(2), arrived = 0;
+    launch("gather", shape, words, words + 1);
+    wait_until_at_least(words, 1);
+    while (arrived != load(words)) {
+      arrived = load(words);
+      usleep(200'000);
+    }
+    __atomic_store_n(words + 1, 1, __ATOMIC_RELEASE);
+    HIP(hipDeviceSynchronize());
+    EXPECT(load(words) == 500);
+    printf("%u\n", arrived);
+  }
+}
+
+uint32_t fault_seen;
+
+// Keeps the process alive after a fault, and prints the address that ROCr reports.
+void handle_faults() {
+  struct Event {
+    uint64_t type, agent, address;
+  };
+  using Handler = int (*)(const Event*, void*);
+  void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  auto add_handler =
+      reinterpret_cast<int (*)(Handler, void*)>(dlsym(rocr, "hsa_amd_register_system_event_handler"));
+  Handler handler = [](const Event* event, void*) {
+    printf("%#lx\n", event->address);
+    __atomic_store_n(&fault_seen, 1, __ATOMIC_RELEASE);
+    return 0;
+  };
+  EXPECT(add_handler(handler, nullptr) == 0);
+}
+
+void fault_stops_all_queues() {
+  uint32_t* words = pinned_zeros(3);
+  hipStream_t innocent = new_stream(), guilty = new_stream();
+  handle_faults();
+  launch("gather", {1, 1, 0, innocent}, words, words + 1);
+  launch("store", {1, 1, 0, innocent}, words + 2, 1u);
+  wait_until_at_least(words, 1);
+  launch("store", {1, 1, 0, guilty}, uint64_t{0x1234'5678}, 1u);
+  wait_until_at_least(&fault_seen, 1);
+  usleep(100'000);
+  __atomic_store_n(words + 1, 1, __ATOMIC_RELEASE);
+  usleep(200'000);
+  EXPECT(load(words + 2) == 0);
+  // HIP's destructors would wait for the queues.
+  fflush(stdout);
+  _Exit(0);
+}
+
+void trap() {
+  launch("trap", {1, 1});
+  HIP(hipDeviceSynchronize());
+}
+
+void counted() {
+  HIP(hipMemset(zeros<char>(4096), 1, 4096));
+  for (int i = 0; i < 2; i++) launch("counted", {3, 64});
+  HIP(hipDeviceSynchronize());
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  return run_scenario(argv, {SCENARIO(describe), SCENARIO(several_gpus), SCENARIO(copies),
+                             SCENARIO(registered), SCENARIO(vram), SCENARIO(host_reads_vram),
+                             SCENARIO(old_driver), SCENARIO(virtual_memory), SCENARIO(dispatch),
+                             SCENARIO(waits), SCENARIO(residency), SCENARIO(fault_stops_all_queues),
+                             SCENARIO(trap), SCENARIO(counted)});
+}

@@ -1,0 +1,170 @@
+//! The driver, the queues and the dispatcher, as HIP sees them.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+
+use serde_json::Value;
+use test_support::{MODELS, RDNA2_AND_RDNA3, emulated, hip_version, output_of};
+
+use crate::harness::{Run, code_object};
+
+fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
+    let compile = |gpu| code_object("system", gpu, &["-nogpuinc", "-nogpulib"]);
+    let code_objects = gpus.split(',').filter(|gpu| MODELS.contains(gpu)).map(compile).collect();
+    Run { program: "system", scenario, gpus, code_objects, options: "", stats: None }
+}
+
+fn with_options<'a>(name: &'a str, options: &'a str) -> Run<'a> {
+    Run { options, ..scenario(name, "gfx1100") }
+}
+
+/// What a run that has to fail printed on standard error.
+fn complaint(run: &Run) -> String {
+    let output = run.output();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+fn stats_of(file: &Path) -> Vec<Value> {
+    serde_json::from_str(&fs::read_to_string(file).unwrap()).unwrap()
+}
+
+#[test]
+fn every_model_reports_itself() {
+    let gpus = "gfx1030,gfx1031,gfx1032,gfx1034,gfx1036,gfx1100,gfx1101,gfx1102,gfx1103";
+    let expected = "\
+        AMD Radeon RX 6900 XT, 40 WGPs, 2250 MHz, 16 GiB\n\
+        AMD Radeon RX 6700 XT, 20 WGPs, 2581 MHz, 12 GiB\n\
+        AMD Radeon RX 6600 XT, 16 WGPs, 2589 MHz, 8 GiB\n\
+        AMD Radeon RX 6500 XT, 8 WGPs, 2815 MHz, 4 GiB\n\
+        AMD Radeon Graphics, 1 WGPs, 2200 MHz, 4 GiB\n\
+        AMD Radeon RX 7900 XTX, 48 WGPs, 2500 MHz, 24 GiB\n\
+        AMD Radeon RX 7800 XT, 30 WGPs, 2430 MHz, 16 GiB\n\
+        AMD Radeon RX 7600, 16 WGPs, 2655 MHz, 8 GiB\n\
+        AMD Radeon 780M, 6 WGPs, 2700 MHz, 4 GiB\n";
+    assert_eq!(scenario("describe", gpus).printed(), expected);
+}
+
+#[test]
+fn all_models_work_at_once() {
+    let names: Vec<_> = cuprite_emulator::models::MODELS.iter().map(|model| model.name).collect();
+    scenario("several_gpus", &names.join(",")).printed();
+}
+
+#[test]
+fn bad_settings_are_refused_with_the_choices() {
+    let message = complaint(&scenario("describe", "gfx1100,gfx900"));
+    assert!(message.contains("`gfx900`") && message.contains("gfx1103"), "{message}");
+    let message = complaint(&with_options("describe", "svm,fast"));
+    assert!(message.contains("`fast`") && message.contains("large-bar"), "{message}");
+}
+
+#[test]
+fn copies_arrive() {
+    scenario("copies", "gfx1030").printed();
+    with_options("copies", "large-bar,svm").printed();
+    output_of(scenario("copies", "gfx1100").command().env("HSA_ENABLE_SDMA", "0")).unwrap();
+}
+
+#[test]
+fn registered_memory_keeps_its_address_only_with_svm() {
+    assert_eq!(with_options("registered", "").printed(), "different\n");
+    assert_eq!(with_options("registered", "svm").printed(), "same\n");
+}
+
+#[test]
+fn vram_is_limited_and_starts_as_seeded_junk() {
+    assert_ne!(with_options("vram", "").printed(), with_options("vram", "seed=1").printed());
+}
+
+#[test]
+fn the_cpu_reads_vram_only_through_a_large_bar() {
+    assert_eq!(with_options("host_reads_vram", "").output().status.signal(), Some(libc::SIGSEGV));
+    assert_eq!(with_options("host_reads_vram", "large-bar").printed(), "42\n");
+}
+
+#[test]
+fn an_old_driver_cannot_report_free_memory() {
+    with_options("old_driver", "old-driver").printed();
+}
+
+#[test]
+fn two_virtual_addresses_share_memory() {
+    // HIP's virtual-memory calls work from 6.1 on.
+    let works = hip_version().as_str() >= "6.1";
+    assert_eq!(with_options("virtual_memory", "").output().status.success(), works);
+}
+
+#[test]
+fn every_item_of_every_dispatch_runs_once() {
+    for gpu in RDNA2_AND_RDNA3 {
+        scenario("dispatch", gpu).printed();
+    }
+}
+
+#[test]
+fn groups_queues_and_the_host_can_wait_for_each_other() {
+    scenario("waits", "gfx1100").printed();
+}
+
+#[test]
+fn residency_is_limited() {
+    // Six work-group processors, each with 64 waves and 128 KiB of LDS.
+    assert_eq!(scenario("residency", "gfx1103").printed(), "48\n12\n18\n");
+}
+
+#[test]
+fn a_fault_is_explained_and_stops_all_queues() {
+    let output = scenario("fault_stops_all_queues", "gfx1100").output();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{message}");
+    assert_eq!(output.stdout, b"0x12345000\n");
+    for part in ["kernel store", "unmapped address 0x12345678", "global_store_b32"] {
+        assert!(message.contains(part), "{message}");
+    }
+}
+
+#[test]
+fn a_trap_reaches_the_runtime_and_the_stats_survive_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let message = complaint(&Run { stats: Some(file.path()), ..scenario("trap", "gfx1030") });
+    assert!(
+        message.contains("kernel trap") && message.contains("HSA_STATUS_ERROR_EXCEPTION"),
+        "{message}"
+    );
+    assert!(stats_of(file.path()).iter().any(|record| record["kernel"] == "trap"));
+}
+
+#[test]
+fn stats_add_up_over_processes() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    scenario("counted", "gfx1030")
+        .command()
+        .env("CUPRITE_EMULATOR_STATS", file.path())
+        .status()
+        .unwrap();
+    scenario("counted", "gfx1100")
+        .command()
+        .env("CUPRITE_EMULATOR_STATS", file.path())
+        .status()
+        .unwrap();
+    // A process that never opens the GPU leaves the file alone.
+    output_of(emulated("gfx1100").env("CUPRITE_EMULATOR_STATS", file.path()).args(["--", "ls"]))
+        .unwrap();
+
+    let (runtime, own): (Vec<_>, Vec<_>) =
+        stats_of(file.path()).into_iter().partition(|record| record["runtime"] == true);
+    assert!(!runtime.is_empty());
+    let [record] = &own[..] else { panic!("{own:?}") };
+    // Two processes, with two launches each of three groups of two waves.
+    let waves = 24;
+    assert_eq!(record["kernel"], "counted");
+    assert_eq!(record["launches"], 4);
+    assert_eq!(record["waves"], waves);
+    assert_eq!(record["instructions"]["transcendental"], 101 * waves);
+    assert_eq!(record["instructions"]["salu"], 102 * waves);
+    assert_eq!(record["instructions"]["branch"], 102 * waves);
+    assert_eq!(record["cost"], (4 * 101 + 102 + 102) * waves);
+    assert_eq!((&record["vgprs"], &record["scratch_bytes"]), (&10.into(), &0.into()));
+}
