@@ -1,0 +1,103 @@
+//! Correctly rounded conversion, division and square root, in every direction.
+//!
+//! A directed result is the nearest one, moved by one step if it fell on the wrong side of the exact
+//! value. That needs no change of mode, but it does need subnormals.
+
+use crate::ir::float::Rounding;
+use crate::ir::{Builder, Flags, FloatCompare, Type, Value};
+
+pub(super) const ROUNDINGS: &[(&str, Rounding)] = &[
+    ("rn", Rounding::Nearest),
+    ("rz", Rounding::Zero),
+    ("rm", Rounding::Down),
+    ("rp", Rounding::Up),
+];
+
+/// Rounds in the given direction, knowing that the exact magnitude compares with that of `nearest`
+/// as `exact` does with `rounded`. If those are unordered, `nearest` is exact.
+fn redirect(b: &Builder, rounding: Rounding, nearest: Value, exact: Value, rounded: Value) -> Value {
+    let is_f32 = b.type_of(exact) == Type::F32 || b.type_of(nearest) == Type::F32;
+    let flags = if is_f32 { Flags::KEEPS_SUBNORMALS } else { Flags::NONE };
+    let compare = |comparison| b.flagged(b.fcmp(comparison, exact, rounded), flags);
+    let bits = b.to_int(nearest);
+    let step = |comparison| b.zext(compare(comparison), b.type_of(bits));
+    let inwards = || b.sub(bits, step(FloatCompare::Olt));
+    let outwards = || b.add(bits, step(FloatCompare::Ogt));
+    let bits = match rounding {
+        Rounding::Nearest => bits,
+        Rounding::Zero => inwards(),
+        Rounding::Down => b.select(b.slt(bits, 0), outwards(), inwards()),
+        Rounding::Up => b.select(b.slt(bits, 0), inwards(), outwards()),
+    };
+    b.bitcast(bits, b.type_of(nearest))
+}
+
+/// Converts a scalar to a float type that holds it exactly.
+pub(super) fn widen(b: &Builder, x: Value, to: Type) -> Value {
+    if b.type_of(x) != Type::BF16 {
+        return b.fpext(x, to);
+    }
+    let single = b.bitcast(b.shl(b.zext(b.to_int(x), Type::I32), 16), Type::F32);
+    if to == Type::F32 { single } else { b.flagged(b.fpext(single, to), Flags::KEEPS_SUBNORMALS) }
+}
+
+/// Converts an f32 or an f64 to a smaller float type.
+pub(super) fn narrow(b: &Builder, rounding: Rounding, x: Value, to: Type) -> Value {
+    let from = b.type_of(x);
+    // Without the fence LLVM merges a multiply into the conversion as `a * b + 0`, which loses -0.
+    let fenced = if to == Type::F16 { b.math("llvm.arithmetic.fence", &[x]) } else { x };
+    let mut nearest = b.fptrunc(fenced, to);
+    if from == Type::F64 && to != Type::F16 {
+        nearest = b.flagged(nearest, Flags::KEEPS_SUBNORMALS);
+    }
+    match rounding {
+        Rounding::Nearest => nearest,
+        _ => redirect(b, rounding, nearest, b.fabs(x), b.fabs(widen(b, nearest, from))),
+    }
+}
+
+/// Converts an integer to any float type.
+pub(super) fn from_integer(b: &Builder, rounding: Rounding, x: Value, signed: bool, to: Type) -> Value {
+    let via = if to == Type::F64 { to } else { Type::F32 };
+    let (width, precision) = (b.type_of(x).bits(), if to == Type::F64 { 53 } else { 24 });
+    // An integer that f32 cannot hold overflows f16 however it is rounded on the way.
+    if width <= precision || to == Type::F16 || (to == via && rounding == Rounding::Nearest) {
+        let float = if signed { b.sitofp(x, via) } else { b.uitofp(x, via) };
+        return if to == via { float } else { narrow(b, rounding, float, to) };
+    }
+
+    let negative = if signed { b.slt(x, 0) } else { b.bool(false) };
+    let magnitude = b.select(negative, b.neg(x), x);
+    let zeros = b.min(b.math("llvm.ctlz", &[magnitude, b.bool(false)]), width - 1, false);
+    let excess = b.and(magnitude, b.lshr(b.lshr(b.constant(b.type_of(x), -1), precision), zeros));
+    let (truncated, inexact) = (b.to_int(b.uitofp(b.xor(magnitude, excess), via)), b.ne(excess, 0));
+    let one_if = |condition| b.zext(condition, via.as_int());
+    let bits = match rounding {
+        // Rounding to odd leaves the second rounding all that it needs to know.
+        _ if to != via => b.or(truncated, one_if(inexact)),
+        Rounding::Down => b.add(truncated, one_if(b.and(inexact, negative))),
+        Rounding::Up => b.add(truncated, one_if(b.and(inexact, b.not(negative)))),
+        Rounding::Zero | Rounding::Nearest => truncated,
+    };
+    let float = b.bitcast(bits, via);
+    let float = b.select(negative, b.fneg(float), float);
+    if to == via { float } else { narrow(b, rounding, float, to) }
+}
+
+/// A directed quotient. The residual is taken on scaled operands, where it cannot underflow.
+pub(super) fn divide(b: &Builder, rounding: Rounding, dividend: Value, divisor: Value) -> Value {
+    let nearest = b.fdiv(dividend, divisor);
+    let (top, top_exponent) = b.frexp(b.fabs(dividend));
+    let (bottom, bottom_exponent) = b.frexp(b.fabs(divisor));
+    let scaled = b.ldexp(b.fabs(nearest), b.sub(bottom_exponent, top_exponent));
+    let residual = b.fma(b.fneg(scaled), bottom, top);
+    redirect(b, rounding, nearest, residual, b.bits(b.type_of(residual), 0))
+}
+
+/// A directed square root.
+pub(super) fn square_root(b: &Builder, rounding: Rounding, x: Value) -> Value {
+    let nearest = b.math("llvm.sqrt", &[x]);
+    let (root, exponent) = b.frexp(nearest);
+    let residual = b.fma(b.fneg(root), root, b.ldexp(x, b.mul(exponent, -2)));
+    redirect(b, rounding, nearest, residual, b.bits(b.type_of(residual), 0))
+}
