@@ -1,5 +1,7 @@
 //! What the translator knows about each GPU. Nothing else in the crate looks at a GPU's name.
 
+use crate::ir::float::Rounding;
+
 /// A generation of AMD's instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
@@ -92,6 +94,23 @@ impl Target {
             Family::Rdna2 => "",
             Family::Rdna3 => "s_waitcnt_depctr 0xfff\n",
         }
+    }
+
+    /// Assembly that runs one float instruction in another rounding mode.
+    pub fn rounded(&self, rounding: Rounding, instruction: &str) -> String {
+        // Two bits for f32, and two for the other widths.
+        let mode = match rounding {
+            Rounding::Nearest => 0b0000,
+            Rounding::Up => 0b0101,
+            Rounding::Down => 0b1010,
+            Rounding::Zero => 0b1111,
+        };
+        format!("s_round_mode {mode}\n{instruction}\ns_round_mode 0")
+    }
+
+    /// Assembly that flushes f32 subnormals for one instruction, in a kernel that keeps them.
+    pub fn flushing(&self, instruction: &str) -> String {
+        format!("s_denorm_mode 12\n{instruction}\ns_denorm_mode 15")
     }
 
     pub fn real_time_counter(&self) -> Counter {

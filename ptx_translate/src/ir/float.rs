@@ -102,7 +102,12 @@ impl Builder<'_> {
             (Rounding::Nearest, Arithmetic::Fma) => self.fma(args[0], args[1], args[2]),
             _ => {
                 let ty = self.type_of(args[0]);
-                self.vector_asm(target, &target.rounded(rounding, &operation.assembly(ty)), ty, args)
+                self.vector_asm(
+                    target,
+                    &target.rounded(rounding, &operation.assembly(ty)),
+                    ty,
+                    args,
+                )
             }
         }
     }

@@ -6,6 +6,7 @@
 
 mod builder;
 pub mod cfg;
+pub mod float;
 mod op;
 mod print;
 mod types;
@@ -102,6 +103,8 @@ impl Flags {
     pub const NO_UNSIGNED_WRAP: Flags = Flags(16);
     /// LLVM's `inbounds`.
     pub const IN_BOUNDS: Flags = Flags(32);
+    /// An f32 operation that must see subnormals. The `subnormals` pass needs this and `FTZ` intact.
+    pub const KEEPS_SUBNORMALS: Flags = Flags(128);
 
     pub fn contains(self, other: Flags) -> bool {
         self.0 & other.0 == other.0

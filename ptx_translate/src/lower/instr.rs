@@ -43,11 +43,6 @@ impl<'a, 'f> Instr<'a, 'f> {
         self.context().target
     }
 
-    /// Whether the hardware flushes f32 subnormals throughout this kernel.
-    pub fn flushes_f32(&self) -> bool {
-        self.context().flush_f32
-    }
-
     pub fn opcode(&self) -> &'a str {
         &self.ast.opcode
     }

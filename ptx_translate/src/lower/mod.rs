@@ -93,7 +93,6 @@ pub fn lower(input: &KernelInput, target: &Target) -> Result<ir::Module> {
     let context = Context {
         input,
         target,
-        flush_f32: numeric::flushes_f32(input),
         opcodes,
         functions: RefCell::new(vec![String::new()]),
         shared: RefCell::default(),
@@ -106,14 +105,13 @@ pub fn lower(input: &KernelInput, target: &Target) -> Result<ir::Module> {
     while let Some(name) = next(functions.len()) {
         functions.push(lower_function(&context, &input.functions[&name].function)?);
     }
-    Ok(ir::Module { functions, shared: context.shared.take(), flush_f32: context.flush_f32 })
+    Ok(ir::Module { functions, shared: context.shared.take(), flush_f32: false })
 }
 
 /// What the functions of one kernel share.
 struct Context<'a> {
     input: &'a KernelInput,
     target: &'a Target,
-    flush_f32: bool,
     opcodes: FxHashMap<&'static str, Vec<&'static Opcode>>,
     /// The names of the functions, by `FunctionId`.
     functions: RefCell<Vec<String>>,

@@ -1,3 +1,4 @@
 //! Passes over the IR.
 
 pub mod contract;
+pub mod subnormals;

@@ -50,7 +50,8 @@ fn rely_on_the_mode(function: &mut Function) {
         }
         let sign_only = old.op == Op::FNeg || is_intrinsic(old, "llvm.fabs");
         let is_zero_or_one = |&arg: &Value| {
-            b.as_constant(arg).is_some_and(|bits| [0.0, 1.0].contains(&f32::from_bits(bits as u32).abs()))
+            b.as_constant(arg)
+                .is_some_and(|bits| [0.0, 1.0].contains(&f32::from_bits(bits as u32).abs()))
         };
         let may_fold_away = old.ty == Type::F32 && old.args.iter().any(is_zero_or_one);
         let result = b.append(new);

@@ -55,11 +55,19 @@ fn keeping_subnormals(b: &Builder, x: Value) -> Value {
 }
 
 fn logarithm(b: &Builder, x: Value, ftz: bool) -> Value {
-    if ftz { b.math("llvm.amdgcn.log", &[x]) } else { keeping_subnormals(b, loosely(b, "llvm.log2", x)) }
+    if ftz {
+        b.math("llvm.amdgcn.log", &[x])
+    } else {
+        keeping_subnormals(b, loosely(b, "llvm.log2", x))
+    }
 }
 
 fn exponential(b: &Builder, x: Value, ftz: bool) -> Value {
-    if ftz { b.math("llvm.amdgcn.exp2", &[x]) } else { keeping_subnormals(b, loosely(b, "llvm.exp2", x)) }
+    if ftz {
+        b.math("llvm.amdgcn.exp2", &[x])
+    } else {
+        keeping_subnormals(b, loosely(b, "llvm.exp2", x))
+    }
 }
 
 fn hyperbolic_tangent(b: &Builder, x: Value) -> Value {

@@ -9,7 +9,8 @@ use crate::ir::float::{Rounding, class};
 use crate::ir::{Flags, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
-pub(super) const OPCODES: &[Opcode] = &[op("cvt", pack).when(|i| i.has("pack")), op("cvt", convert)];
+pub(super) const OPCODES: &[Opcode] =
+    &[op("cvt", pack).when(|i| i.has("pack")), op("cvt", convert)];
 
 const TO_INTEGRAL: &[(&str, Rounding)] = &[
     ("rni", Rounding::Nearest),

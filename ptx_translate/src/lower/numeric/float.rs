@@ -189,12 +189,11 @@ fn extreme(i: &Instr, name: &'static str) -> Result<()> {
         i.bitcast(i.trunc(i.lshr(i.to_int(single), 16), Type::I16), Type::BF16)
     };
     let operand = |x| if absolute { i.fabs(x) } else { x };
-    let mut result = sources[1..].iter().fold(operand(sources[0]), |so_far, &next| {
-        match ty.ir().element() {
+    let mut result =
+        sources[1..].iter().fold(operand(sources[0]), |so_far, &next| match ty.ir().element() {
             Type::BF16 => elementwise(i, &[so_far, operand(next)], of_two_bfloats),
             _ => of_two(&[so_far, operand(next)]),
-        }
-    });
+        });
     if absolute && count == 2 && i.flag("xorsign") {
         let sign = i.bitcast(i.xor(i.to_int(sources[0]), i.to_int(sources[1])), ty.ir());
         result = i.select(i.is_class(result, class::NAN), result, i.copysign(result, sign));

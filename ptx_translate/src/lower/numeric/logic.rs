@@ -38,7 +38,8 @@ fn cnot(i: &Instr) -> Result<()> {
 fn lop3(i: &Instr) -> Result<()> {
     let ty = i.ty_in(&[Ty::B32])?;
     let inputs: [Value; 3] = i.sources(ty)?;
-    let table = u8::try_from(i.immediate(4)?).map_err(|_| i.invalid("needs a table of 0 to 255"))?;
+    let table =
+        u8::try_from(i.immediate(4)?).map_err(|_| i.invalid("needs a table of 0 to 255"))?;
     let result = truth_table(i, table.into(), &inputs);
     let (destination, predicate) = i.pair(0)?;
     if let Some(combine) = i.choice(&[("and", Binary::And), ("or", Binary::Or)]) {

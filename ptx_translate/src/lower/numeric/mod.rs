@@ -51,7 +51,8 @@ fn saturate(b: &Builder, mut x: Value, is_signed: bool, bits: u32, to_signed: bo
         (if signed { !top as i128 } else { 0 }, top)
     };
     let ty = b.type_of(x);
-    let ((from_low, from_high), (low, high)) = (range(ty.bits(), is_signed), range(bits, to_signed));
+    let ((from_low, from_high), (low, high)) =
+        (range(ty.bits(), is_signed), range(bits, to_signed));
     if from_low < low {
         x = b.max(x, b.bits(ty, low as u128), true);
     }

@@ -15,7 +15,13 @@ pub(super) const ROUNDINGS: &[(&str, Rounding)] = &[
 
 /// Rounds in the given direction, knowing that the exact magnitude compares with that of `nearest`
 /// as `exact` does with `rounded`. If those are unordered, `nearest` is exact.
-fn redirect(b: &Builder, rounding: Rounding, nearest: Value, exact: Value, rounded: Value) -> Value {
+fn redirect(
+    b: &Builder,
+    rounding: Rounding,
+    nearest: Value,
+    exact: Value,
+    rounded: Value,
+) -> Value {
     let is_f32 = b.type_of(exact) == Type::F32 || b.type_of(nearest) == Type::F32;
     let flags = if is_f32 { Flags::KEEPS_SUBNORMALS } else { Flags::NONE };
     let compare = |comparison| b.flagged(b.fcmp(comparison, exact, rounded), flags);
@@ -57,7 +63,13 @@ pub(super) fn narrow(b: &Builder, rounding: Rounding, x: Value, to: Type) -> Val
 }
 
 /// Converts an integer to any float type.
-pub(super) fn from_integer(b: &Builder, rounding: Rounding, x: Value, signed: bool, to: Type) -> Value {
+pub(super) fn from_integer(
+    b: &Builder,
+    rounding: Rounding,
+    x: Value,
+    signed: bool,
+    to: Type,
+) -> Value {
     let via = if to == Type::F64 { to } else { Type::F32 };
     let (width, precision) = (b.type_of(x).bits(), if to == Type::F64 { 53 } else { 24 });
     // An integer that f32 cannot hold overflows f16 however it is rounded on the way.

@@ -100,7 +100,8 @@ struct Selector {
 /// Separates an operand from its selector.
 fn selected(operand: &Operand) -> (Operand, Option<Selector>) {
     let parse = |text: &str| {
-        let bits = [('b', 8), ('h', 16)].into_iter().find(|(letter, _)| text.starts_with(*letter))?.1;
+        let bits =
+            [('b', 8), ('h', 16)].into_iter().find(|(letter, _)| text.starts_with(*letter))?.1;
         let parts = text[1..].chars().rev().map(|digit| digit.to_digit(8));
         Some(Selector { bits, parts: parts.collect::<Option<_>>()? }).filter(|_| text.len() > 1)
     };
@@ -123,7 +124,13 @@ fn single_part(i: &Instr, selector: Option<Selector>) -> Result<(u32, u32)> {
     }
 }
 
-fn extract(b: &Builder, word: Value, (position, bits): (u32, u32), signed: bool, to: Type) -> Value {
+fn extract(
+    b: &Builder,
+    word: Value,
+    (position, bits): (u32, u32),
+    signed: bool,
+    to: Type,
+) -> Value {
     b.resize(b.trunc(b.lshr(word, position), Type::int(bits)), to, signed)
 }
 
@@ -188,7 +195,8 @@ fn packed<const LANES: u32>(i: &Instr) -> Result<()> {
     let operand = |index: usize| {
         let (operand, selector) = selected(i.operand(index)?);
         let first = if index == 2 { LANES } else { 0 };
-        let selector = selector.unwrap_or(Selector { bits, parts: (first..first + LANES).collect() });
+        let selector =
+            selector.unwrap_or(Selector { bits, parts: (first..first + LANES).collect() });
         let (limit, complete) = (LANES << index.min(1), selector.parts.len() == LANES as usize);
         let in_range = selector.parts.iter().all(|&part| part < limit);
         match selector.bits == bits && in_range && (complete || index == 0) {
@@ -199,7 +207,13 @@ fn packed<const LANES: u32>(i: &Instr) -> Result<()> {
     let [(destination, mask), (x, x_parts), (y, y_parts)] = [operand(0)?, operand(1)?, operand(2)?];
     let words = [i.read_operand(&x, Ty::U32)?, i.read_operand(&y, Ty::U32)?];
     let part = |number: u32, signed| {
-        extract(i, words[(number / LANES) as usize], (number % LANES * bits, bits), signed, Type::I32)
+        extract(
+            i,
+            words[(number / LANES) as usize],
+            (number % LANES * bits, bits),
+            signed,
+            Type::I32,
+        )
     };
     let accumulates = i.flag("add");
     let saturates = !accumulates && i.flag("sat");
@@ -210,7 +224,11 @@ fn packed<const LANES: u32>(i: &Instr) -> Result<()> {
         if saturates {
             value = saturate(i, value, true, bits, signed);
         }
-        if accumulates { i.add(result, value) } else { insert(i, result, (lane * bits, bits), value) }
+        if accumulates {
+            i.add(result, value)
+        } else {
+            insert(i, result, (lane * bits, bits), value)
+        }
     });
     i.write_operand(&destination, Ty::U32, result)
 }
