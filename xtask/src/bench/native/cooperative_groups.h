@@ -32,6 +32,9 @@ template <unsigned Size> struct thread_block_tile {
   template <class T> __device__ T shfl_up(T x, int by) const { return __shfl_up(x, by, Size); }
   template <class T> __device__ T shfl_down(T x, int by) const { return __shfl_down(x, by, Size); }
   template <class T> __device__ T shfl_xor(T x, int by) const { return __shfl_xor(x, by, Size); }
+  __device__ uint4 shfl_xor(uint4 v, int by) const {
+    return {shfl_xor(v.x, by), shfl_xor(v.y, by), shfl_xor(v.z, by), shfl_xor(v.w, by)};
+  }
 };
 
 template <unsigned BlockSize> struct block_tile_memory {};

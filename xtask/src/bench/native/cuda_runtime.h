@@ -3,6 +3,11 @@
 
 #include <hip/hip_runtime.h>
 
+#define CUDART_VERSION 12090
+#ifdef __HIP__
+#define __CUDACC__
+#endif
+
 #define cudaDeviceProp hipDeviceProp_t
 #define cudaDeviceSynchronize hipDeviceSynchronize
 #define cudaError_t hipError_t
