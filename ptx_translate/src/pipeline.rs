@@ -2,8 +2,9 @@
 
 use crate::abi::{KernelInput, Variant};
 use crate::error::{Error, Result};
+use crate::passes::{Options, PIPELINE};
 use crate::target::Target;
-use crate::{ir, lower};
+use crate::{emit, ir, lower};
 
 /// The form in which to give the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,13 +21,64 @@ pub struct Translation {
     pub static_shared_bytes: u32,
 }
 
+/// Switches for testing and debugging the translator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Switches {
+    /// Leaves out every pass and choice that only affects speed.
+    pub unoptimised: bool,
+    /// Verifies the IR after every pass. With [`Emit::Ir`], also lists it after each.
+    pub every_pass: bool,
+}
+
 pub fn translate(
     input: &KernelInput,
     target: &Target,
-    _variant: &Variant,
-    _emit: Emit,
+    variant: &Variant,
+    emit: Emit,
 ) -> Result<Translation> {
-    let module = lower::lower(input, target)?;
-    ir::verify(&module).map_err(Error::internal)?;
-    Ok(Translation { text: module.to_string(), static_shared_bytes: 0 })
+    translate_with(input, target, variant, emit, Switches::default())
+}
+
+pub fn translate_with(
+    input: &KernelInput,
+    target: &Target,
+    variant: &Variant,
+    emit: Emit,
+    switches: Switches,
+) -> Result<Translation> {
+    let mut module = lower::lower(input, target)?;
+    let static_shared_bytes = shared_bytes(&module, target)?;
+    let options =
+        Options { target, variant, params: &input.params, optimise: !switches.unoptimised };
+    let verify = |module: &ir::Module, stage: &str| {
+        ir::verify(module).map_err(|what| Error::internal(format!("after {stage}, {what}")))
+    };
+    verify(&module, "lowering")?;
+    let mut text = String::new();
+    for pass in PIPELINE.iter().filter(|pass| options.optimise || !pass.is_optional) {
+        (pass.run)(&mut module, &options);
+        if switches.every_pass {
+            verify(&module, pass.name)?;
+            if emit == Emit::Ir {
+                text += &format!("; after {}\n{module}\n", pass.name);
+            }
+        }
+    }
+    verify(&module, "all passes")?;
+    text += &match emit {
+        Emit::Ir => module.to_string(),
+        Emit::Llvm => emit::emit(&module, &input.params, target, variant),
+    };
+    Ok(Translation { text, static_shared_bytes })
+}
+
+fn shared_bytes(module: &ir::Module, target: &Target) -> Result<u32> {
+    let fixed =
+        module.shared.values().filter_map(|variable| Some((variable.bytes?, variable.align)));
+    let total = fixed
+        .fold(0u64, |end, (bytes, align)| end.next_multiple_of(align.into()) + u64::from(bytes));
+    let limit = target.max_shared_bytes();
+    u32::try_from(total).ok().filter(|&total| total <= limit).ok_or_else(|| {
+        Error::limit(format!("{total} bytes of shared memory, where {} has {limit}", target.name()))
+    })
 }

@@ -73,6 +73,21 @@ impl Target {
         64 * 1024
     }
 
+    /// How many waves that each use `vgprs` vector registers fit on one SIMD.
+    pub fn waves_per_simd(&self, vgprs: u32) -> u32 {
+        const MOST_WAVES: u32 = 16;
+        let (file, granule) = match self.name {
+            "gfx1100" | "gfx1101" => (1536, 24),
+            _ => (1024, 16),
+        };
+        MOST_WAVES.min(file / vgprs.max(1).next_multiple_of(granule))
+    }
+
+    /// SIMDs in a work-group processor, which is what we report as a multiprocessor.
+    pub fn simds_per_multiprocessor(&self) -> u32 {
+        4
+    }
+
     /// Whether there are matrix instructions.
     pub fn has_wmma(&self) -> bool {
         self.family == Family::Rdna3

@@ -1,1 +1,108 @@
-//! Emits the IR as LLVM text.
+//! Writes the IR as LLVM 22's text.
+//!
+//! The module must be past all required passes: no variables, collectives or barriers are left.
+//! Intrinsics are written without type suffixes or declarations, which LLVM's parser supplies.
+
+mod instruction;
+
+use std::fmt::{Result, Write};
+
+use self::instruction::Body;
+use crate::abi::{self, Atomics, BlockShape, ParamLayout, Variant};
+use crate::ir::{FunctionId, Module};
+use crate::target::Target;
+
+/// Metadata that instructions refer to by number.
+const METADATA: &str = "\
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 500}
+!1 = !{}
+!2 = !{i32 1}
+!3 = !{i32 5, i32 6}
+";
+const EMPTY: &str = "!1";
+const ONE: &str = "!2";
+const PRIVATE_SPACE: &str = "!3";
+
+pub fn emit(module: &Module, params: &ParamLayout, target: &Target, variant: &Variant) -> String {
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    _ = write_module(&mut text, module, params, target, variant);
+    text
+}
+
+fn write_module(
+    out: &mut String,
+    module: &Module,
+    params: &ParamLayout,
+    target: &Target,
+    variant: &Variant,
+) -> Result {
+    writeln!(out, "target triple = \"amdgcn-amd-amdhsa\"\n")?;
+    for (id, variable) in &module.shared {
+        let align = variable.align;
+        match variable.bytes {
+            Some(bytes) => writeln!(
+                out,
+                "@{id} = internal addrspace(3) global [{bytes} x i8] undef, align {align}"
+            )?,
+            None => writeln!(
+                out,
+                "@{id} = external addrspace(3) global [0 x i8], align {}",
+                align.max(16)
+            )?,
+        }
+    }
+    for (id, function) in &module.functions {
+        if id == Module::KERNEL {
+            let (name, size) = (abi::kernel_symbol(&function.name), params.segment_size());
+            let shape = match variant.block {
+                BlockShape::Exact(_) => " !reqd_work_group_size !4",
+                BlockShape::AtMost(_) => "",
+            };
+            write!(out, "\ndefine protected amdgpu_kernel void @\"{name}\"")?;
+            writeln!(
+                out,
+                "(ptr addrspace(4) byref([{size} x i8]) align 16 %arguments) #1{shape} {{"
+            )?;
+        } else {
+            write!(out, "\ndefine internal i1 {}(ptr addrspace(4) %arguments", symbol(module, id))?;
+            for (index, ty) in function.parameters.iter().enumerate() {
+                write!(out, ", {ty} %p{index}")?;
+            }
+            writeln!(out, ") #0 {{")?;
+        }
+        let host_atomics = variant.atomics == Atomics::Host;
+        Body { out, module, function, is_kernel: id == Module::KERNEL, host_atomics }.write()?;
+        writeln!(out, "}}")?;
+    }
+
+    let mut common = format!(
+        "convergent nounwind \"target-cpu\"=\"{}\" \"target-features\"=\"+wavefrontsize{}\" \
+         \"uniform-work-group-size\"=\"true\"",
+        target.name(),
+        target.wave_size()
+    );
+    if module.flush_f32 {
+        common += " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"";
+    }
+    let most = variant.block.max_threads();
+    let least = if matches!(variant.block, BlockShape::Exact(_)) { most } else { 1 };
+    write!(common, " \"amdgpu-flat-work-group-size\"=\"{least},{most}\"")?;
+    if let Some(waves) = variant.min_waves_per_simd {
+        write!(common, " \"amdgpu-waves-per-eu\"=\"{waves}\"")?;
+    }
+    writeln!(out, "\nattributes #0 = {{ {common} }}")?;
+    writeln!(out, "attributes #1 = {{ norecurse {common} }}")?;
+    writeln!(out, "attributes #2 = {{ nounwind willreturn memory(none) }}")?;
+    writeln!(out, "attributes #3 = {{ convergent nounwind }}\n\n{METADATA}")?;
+    if let BlockShape::Exact([x, y, z]) = variant.block {
+        writeln!(out, "!4 = !{{i32 {x}, i32 {y}, i32 {z}}}")?;
+    }
+    Ok(())
+}
+
+/// The dot keeps a function's name apart from the kernel's, and from those that LLVM knows.
+fn symbol(module: &Module, id: FunctionId) -> String {
+    format!("@{id}.{}", abi::kernel_symbol(&module.functions[id].name))
+}

@@ -280,6 +280,11 @@ impl<'f> Builder<'f> {
         self.push(Op::Intrinsic(name.into(), effects), ty, args)
     }
 
+    /// An intrinsic that may do anything.
+    pub fn effect(&self, name: &'static str, ty: Type, args: &[Value]) -> Value {
+        self.intrinsic_with(Effects::Any, name, ty, args)
+    }
+
     /// Pure inline assembly, with LLVM's `$0` operands and constraints such as `=v,v,v`.
     pub fn asm(&self, text: &str, constraints: &str, ty: Type, args: &[Value]) -> Value {
         self.push(Op::Asm(Box::new((text.into(), constraints.into())), Effects::Pure), ty, args)
@@ -338,6 +343,25 @@ impl<'f> Builder<'f> {
         self.push(op, self.type_of(new), &[pointer, old, new])
     }
 
+    /// Replaces the integer at `pointer` by `change` of it, atomically; gives the old value.
+    pub fn update_atomically(
+        &self,
+        scope: Scope,
+        ty: Type,
+        pointer: Value,
+        change: impl FnOnce(Value) -> Value,
+    ) -> Value {
+        let seen = self.load_as(AccessKind::Atomic(Ordering::Relaxed, scope), ty, pointer);
+        let seen = self.variable(seen);
+        self.repeat(|| {
+            let assumed = self.get(seen);
+            let found = self.compare_exchange(scope, pointer, assumed, change(assumed));
+            self.set(seen, found);
+            self.ne(found, assumed)
+        });
+        self.get(seen)
+    }
+
     pub fn fence(&self, ordering: Ordering, scope: Scope) {
         self.push(Op::Fence(ordering, scope), Type::VOID, &[]);
     }
@@ -377,6 +401,11 @@ impl<'f> Builder<'f> {
     /// The mask of this warp's running lanes in which `condition` holds.
     pub fn ballot(&self, condition: Value) -> Value {
         self.push(Op::Ballot, Type::I32, &[condition])
+    }
+
+    /// The lowest lane of a mask that is not empty.
+    pub fn lowest_lane(&self, mask: Value) -> Value {
+        self.math("llvm.cttz", &[mask, self.bool(true)])
     }
 
     /// Marks a point that the whole warp reaches together, as PTX's `.sync.aligned` promises.

@@ -249,6 +249,33 @@ impl Function {
         users
     }
 
+    /// The pointer that `pointer` is an offset from.
+    pub fn base_of(&self, mut pointer: Value) -> Value {
+        while let Op::Offset(_) = self[pointer].op {
+            pointer = self[pointer].args[0];
+        }
+        pointer
+    }
+
+    pub fn add_phi_input(&mut self, phi: Value, source: Block, input: Value) {
+        if let Instruction { op: Op::Phi(sources), args, .. } = &mut self[phi] {
+            sources.push(source);
+            args.push(input);
+        }
+    }
+
+    /// Puts what `build` builds at the start of the function.
+    pub fn prepend(&mut self, build: impl FnOnce(&Builder)) {
+        let entry = std::mem::take(&mut self.blocks[Self::ENTRY]);
+        let body = self.blocks.push(entry.clone());
+        for &successor in entry.terminator.successors() {
+            self.rename_predecessor(successor, Self::ENTRY, body);
+        }
+        let builder = Builder::new(self, Self::ENTRY);
+        build(&builder);
+        builder.jump(body);
+    }
+
     /// Makes the phis of `block` name `new` where they named `old`.
     pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
         for &value in &self.blocks[block].values {

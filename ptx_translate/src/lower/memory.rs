@@ -1,5 +1,237 @@
-//! Lowerings.
+//! Loads, stores, copies and cache hints.
 
-use super::Opcode;
+use super::{Instr, Opcode, StateSpace, Ty, op};
+use crate::error::Result;
+use crate::ir::{AccessKind, Op, Ordering, Scope, Space, Type, Value};
 
-pub(super) const OPCODES: &[Opcode] = &[];
+pub(super) const OPCODES: &[Opcode] = &[
+    op("ld", load),
+    op("ldu", load),
+    op("st", store),
+    op("cp", copy_async).when(|i| i.has("async") && !i.has("mbarrier")),
+    op("alloca", alloca),
+    op("stacksave", stack_save),
+    op("stackrestore", stack_restore),
+    op("prefetch", address_hint),
+    op("prefetchu", address_hint),
+    op("applypriority", address_hint),
+    op("discard", address_hint),
+    op("createpolicy", create_policy),
+];
+
+impl Instr<'_, '_> {
+    /// Takes the scope modifier.
+    pub(super) fn scope(&self) -> Option<Scope> {
+        self.choice(&[
+            ("cta", Scope::Block),
+            ("cluster", Scope::Device),
+            ("gpu", Scope::Device),
+            ("sys", Scope::System),
+        ])
+    }
+
+    /// Takes the memory-order modifier.
+    pub(super) fn ordering(&self) -> Option<Ordering> {
+        self.choice(&[
+            ("relaxed", Ordering::Relaxed),
+            ("acquire", Ordering::Acquire),
+            ("release", Ordering::Release),
+            ("acq_rel", Ordering::AcqRel),
+        ])
+    }
+
+    /// Takes `.v2`, `.v4` or `.v8`.
+    pub(super) fn vector_lanes(&self) -> u32 {
+        self.choice(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1)
+    }
+
+    /// Takes the hints about eviction and prefetching, which change no result, and with
+    /// `.L2::cache_hint` the policy, which is the last operand.
+    pub(super) fn skip_cache_hints(&self) -> Result<()> {
+        if self.flag("L2::cache_hint") {
+            self.read(self.operand_count().saturating_sub(1), Ty::B64)?;
+        }
+        let is_hint = |text: &str| match text.split_once("::") {
+            Some(("L1" | "L2", hint)) => {
+                hint.starts_with("evict_") || ["no_allocate", "64B", "128B", "256B"].contains(&hint)
+            }
+            _ => false,
+        };
+        while self.take(|text| is_hint(text).then_some(())).is_some() {}
+        Ok(())
+    }
+}
+
+/// What a load or a store moves, and how.
+struct Transfer {
+    space: StateSpace,
+    element: Ty,
+    ty: Type,
+    kind: AccessKind,
+    /// For an ordered access too wide to be atomic, the fence that orders it.
+    fence: Option<(Ordering, Scope)>,
+}
+
+fn transfer(i: &Instr, allowed: Ordering) -> Result<Transfer> {
+    let (space, lanes, element) = (i.state_space(), i.vector_lanes(), i.ty()?);
+    if element.bits() < 8 || element.bits() * lanes > 256 {
+        return Err(i.invalid("cannot move this type"));
+    }
+    let ty = if element.ir().is_vector() { Type::int(element.bits()) } else { element.ir() };
+    let ty = ty.vector(lanes);
+    i.skip_cache_hints()?;
+    i.flag("weak");
+    let cache = i.any_of(&["ca", "cg", "cs", "lu", "cv", "wb", "wt"]);
+    let read_only = allowed == Ordering::Acquire && i.flag("nc");
+    let kind = match (i.ordering(), cache) {
+        (Some(ordering), _) if ordering == Ordering::Relaxed || ordering == allowed => {
+            let scope = i.scope().ok_or_else(|| i.invalid("lacks a scope"))?;
+            if i.flag("mmio") { AccessKind::Volatile } else { AccessKind::Atomic(ordering, scope) }
+        }
+        (Some(_), _) => return Err(i.invalid("cannot have this memory order")),
+        _ if i.flag("volatile") => AccessKind::Volatile,
+        _ if read_only || i.opcode() == "ldu" => AccessKind::Invariant,
+        // Older code polls with `.cg`, relying on it to pass the first-level cache by.
+        (_, Some("cg")) => AccessKind::Atomic(Ordering::Relaxed, Scope::Device),
+        (_, Some("cv" | "wt")) => AccessKind::Atomic(Ordering::Relaxed, Scope::System),
+        (_, Some("cs" | "lu")) => AccessKind::Streaming,
+        _ => AccessKind::Plain,
+    };
+    let (kind, fence) = match (space, kind) {
+        (StateSpace::Const | StateSpace::Entry, _) => (AccessKind::Invariant, None),
+        (StateSpace::Local, _) => (AccessKind::Plain, None),
+        // One volatile instruction keeps 16 bytes together, as programs expect.
+        (_, AccessKind::Atomic(ordering, scope)) if ty.bits() > 64 => {
+            (AccessKind::Volatile, (ordering != Ordering::Relaxed).then_some((ordering, scope)))
+        }
+        _ => (kind, None),
+    };
+    Ok(Transfer { space, element, ty, kind, fence })
+}
+
+impl Transfer {
+    /// The type that memory sees: LLVM's atomic accesses take no vectors.
+    fn in_memory(&self) -> Type {
+        match self.kind {
+            AccessKind::Atomic(..) => Type::int(self.ty.bits()),
+            _ => self.ty,
+        }
+    }
+}
+
+fn load(i: &Instr) -> Result<()> {
+    let transfer = transfer(i, Ordering::Acquire)?;
+    let loaded = i.load_as(transfer.kind, transfer.in_memory(), i.address(1, transfer.space)?);
+    if let Some((ordering, scope)) = transfer.fence {
+        i.fence(ordering, scope);
+    }
+    i.write_vector(0, transfer.element, &i.elements(i.bitcast(loaded, transfer.ty)))
+}
+
+fn store(i: &Instr) -> Result<()> {
+    let mut transfer = transfer(i, Ordering::Release)?;
+    if transfer.kind == AccessKind::Invariant {
+        transfer.kind = AccessKind::Plain;
+    }
+    let pointer = i.address(0, transfer.space)?;
+    if i.type_of(pointer).space() == Some(Space::Constant) {
+        return Err(i.invalid("writes to read-only memory"));
+    }
+    let elements = i.read_vector(1, transfer.element)?;
+    if elements.len() != transfer.ty.lanes() as usize {
+        return Err(i.invalid(&format!("stores {} values", transfer.ty.lanes())));
+    }
+    let elements: Vec<Value> =
+        elements.into_iter().map(|element| i.bitcast(element, transfer.ty.element())).collect();
+    if let Some((ordering, scope)) = transfer.fence {
+        i.fence(ordering, scope);
+    }
+    i.store_as(transfer.kind, pointer, i.bitcast(i.vector(&elements), transfer.in_memory()));
+    Ok(())
+}
+
+/// Copies at once, so that there is never anything to wait for. The hardware still overlaps the load
+/// with what follows, as far as LLVM can move the store down.
+fn copy_async(i: &Instr) -> Result<()> {
+    i.flag("async");
+    match i.any_of(&["commit_group", "wait_all", "wait_group", "ca", "cg"]) {
+        Some("commit_group" | "wait_all") => return Ok(()),
+        Some("wait_group") => return i.immediate(0).map(drop),
+        Some(_) => {}
+        None => return Err(i.invalid("needs .ca or .cg")),
+    }
+    if (i.state_space(), i.state_space()) != (StateSpace::Shared, StateSpace::Global) {
+        return Err(i.invalid("must copy to .shared from .global"));
+    }
+    i.skip_cache_hints()?;
+    let (to, from) = (i.address(0, StateSpace::Shared)?, i.address(1, StateSpace::Global)?);
+    let size @ (4 | 8 | 16) = i.immediate(2)? else {
+        return Err(i.invalid("copies 4, 8 or 16 bytes"));
+    };
+    let ty = Type::I32.vector(size as u32 / 4);
+    if i.operand_count() == 3 + usize::from(i.has("L2::cache_hint")) {
+        i.store(to, i.load(ty, from));
+        return Ok(());
+    }
+    // The source may be shorter, or ignored; the rest is zeros.
+    let length = match i.register_bits(i.operand(3)?) {
+        Some(1) => i.select(i.read(3, Ty::Pred)?, i.i32(0), size),
+        _ => i.read(3, Ty::U32)?,
+    };
+    let data = i.variable(i.bits(ty, 0));
+    i.when(i.uge(length, size), || i.set(data, i.load(ty, from)));
+    i.store(to, i.get(data));
+    i.when(i.ult(i.sub(length, 1), size - 1), || {
+        let copied = i.variable(i.i32(0));
+        i.repeat(|| {
+            let at = i.get(copied);
+            i.store(i.offset(to, at), i.load(Type::I8, i.offset(from, at)));
+            i.set(copied, i.add(at, 1));
+            i.ult(i.get(copied), length)
+        });
+    });
+    Ok(())
+}
+
+fn alloca(i: &Instr) -> Result<()> {
+    i.flag("local");
+    let ty = i.ty_in(&[Ty::U32, Ty::U64])?;
+    let size = i.trunc(i.read(1, ty)?, Type::I32);
+    let align = if i.operand_count() > 2 { i.immediate(2)? } else { 8 };
+    let align =
+        u32::try_from(align).ok().filter(|align| align.is_power_of_two() && *align <= 1 << 23);
+    let align = align.ok_or_else(|| i.invalid("needs a power of two as its alignment"))?;
+    let pointer = i.push(Op::Alloca(align), Type::ptr(Space::Private), &[size]);
+    i.write(0, ty, i.zext(i.ptr_to_int(pointer, Type::I32), ty.ir()))
+}
+
+fn stack_save(i: &Instr) -> Result<()> {
+    let ty = i.ty_in(&[Ty::U32, Ty::U64])?;
+    let top = i.effect("llvm.stacksave", Type::ptr(Space::Private), &[]);
+    i.write(0, ty, i.zext(i.ptr_to_int(top, Type::I32), ty.ir()))
+}
+
+fn stack_restore(i: &Instr) -> Result<()> {
+    let top = i.read(0, i.ty_in(&[Ty::U32, Ty::U64])?)?;
+    i.effect("llvm.stackrestore", Type::VOID, &[i.pointer(top, Space::Private)]);
+    Ok(())
+}
+
+/// Advice about an address, for which RDNA has no instruction.
+fn address_hint(i: &Instr) -> Result<()> {
+    i.any_of(&["L1", "L2"]);
+    i.skip_cache_hints()?;
+    i.address(0, i.state_space())?;
+    if matches!(i.opcode(), "applypriority" | "discard") {
+        i.immediate(1)?;
+    }
+    Ok(())
+}
+
+/// A policy is opaque, and every instruction that takes one ignores it.
+fn create_policy(i: &Instr) -> Result<()> {
+    while i.any_of(&["fractional", "range", "cvt", "global", "L2"]).is_some() {}
+    i.skip_cache_hints()?;
+    i.operand(i.operand_count().saturating_sub(1))?;
+    i.write(0, i.ty_in(&[Ty::B64])?, i.i64(0))
+}

@@ -72,8 +72,10 @@ impl<'a> Instr<'a, '_> {
                 self.fit(self.add(self.to_int(self.named_value(name, None)?), *bytes), ty)
             }
             Operand::Element(name, index) => self.fit(self.element_address(name, index)?, ty),
-            Operand::Vector(parts) if ty.bits().is_multiple_of(8 * parts.len().max(1) as u32) => {
-                let part_type = Ty::integer(ty.bits() / parts.len() as u32, false);
+            Operand::Vector(parts) if parts.len() == 1 => self.read_operand(&parts[0], ty),
+            Operand::Vector(parts) => {
+                let part_type = Ty::of_bits(ty.bits().checked_div(parts.len() as u32).unwrap_or(0))
+                    .ok_or_else(|| self.invalid("cannot be made of these parts"))?;
                 let parts = parts.iter().map(|part| self.read_operand(part, part_type));
                 self.narrow(self.vector(&parts.collect::<Result<Vec<_>>>()?), ty)
             }
@@ -120,17 +122,20 @@ impl<'a> Instr<'a, '_> {
 
     /// Operand `index` as a list of scalar operands.
     pub fn components(&self, index: usize) -> Result<Vec<Operand>> {
-        let operand = self.operand(index)?;
+        Ok(self.components_of(self.operand(index)?))
+    }
+
+    pub(super) fn components_of(&self, operand: &Operand) -> Vec<Operand> {
         if let Operand::Name(name) = operand
             && let Some(Symbol::Register(Register { lanes: lanes @ 2.., .. })) = self.symbol(name)
         {
             let parts = ["x", "y", "z", "w"].into_iter().take(lanes as usize);
-            return Ok(parts.map(|part| Operand::Component(name.clone(), part.into())).collect());
+            return parts.map(|part| Operand::Component(name.clone(), part.into())).collect();
         }
-        Ok(match operand {
+        match operand {
             Operand::Vector(elements) => elements.clone(),
             scalar => vec![scalar.clone()],
-        })
+        }
     }
 
     pub(super) fn symbol(&self, name: &str) -> Option<Symbol<'a>> {

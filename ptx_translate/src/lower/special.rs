@@ -3,7 +3,7 @@
 use super::Instr;
 use crate::abi::HiddenArgs;
 use crate::error::Result;
-use crate::ir::{Effects, Input, Type, Value};
+use crate::ir::{Input, Type, Value};
 use crate::target::{Counter, Target};
 
 /// The register `name.part`, if there is one.
@@ -88,12 +88,10 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
 pub(super) fn real_time(i: &Instr) -> Value {
     const GET_REAL_TIME: u32 = 131;
     match i.target().real_time_counter() {
-        Counter::ScalarMemory => {
-            i.intrinsic_with(Effects::Any, "llvm.amdgcn.s.memrealtime", Type::I64, &[])
-        }
+        Counter::ScalarMemory => i.effect("llvm.amdgcn.s.memrealtime", Type::I64, &[]),
         Counter::Message => {
             let message = [i.i32(GET_REAL_TIME)];
-            i.intrinsic_with(Effects::Any, "llvm.amdgcn.s.sendmsg.rtn", Type::I64, &message)
+            i.effect("llvm.amdgcn.s.sendmsg.rtn", Type::I64, &message)
         }
     }
 }
@@ -102,7 +100,7 @@ pub(super) fn real_time(i: &Instr) -> Value {
 fn processor_id(i: &Instr) -> Value {
     const WHOLE_HW_ID1: u32 = 23 | 31 << 11;
     let name = "llvm.amdgcn.s.getreg";
-    let id = i.intrinsic_with(Effects::Any, name, Type::I32, &[i.i32(WHOLE_HW_ID1)]);
+    let id = i.effect(name, Type::I32, &[i.i32(WHOLE_HW_ID1)]);
     let field = |offset: u32, bits: u32| i.and(i.lshr(id, offset), (1 << bits) - 1);
     let (processor, array, engine) = (field(10, 4), field(16, 1), field(18, 3));
     i.or(i.or(i.shl(engine, 5), i.shl(array, 4)), processor)

@@ -105,6 +105,11 @@ impl Ty {
         if signed { signed_type } else { unsigned_type }
     }
 
+    /// The `.b` type of this width, from 8 bits up.
+    pub fn of_bits(bits: u32) -> Option<Ty> {
+        [Ty::B8, Ty::B16, Ty::B32, Ty::B64, Ty::B128].into_iter().find(|ty| ty.bits() == bits)
+    }
+
     /// How a register declared as `declared` is held.
     pub(super) fn of_register(declared: ast::Type) -> Ty {
         match declared {

@@ -1,4 +1,98 @@
-//! Passes over the IR.
+//! Passes over the IR, and their order.
 
-pub mod contract;
-pub mod subnormals;
+mod barriers;
+mod collectives;
+mod contract;
+mod dead_code;
+mod fold;
+mod global_pointers;
+mod inline;
+mod lane_moves;
+mod launch;
+mod pointers;
+mod range;
+mod simplify;
+mod ssa;
+mod stack;
+mod subnormals;
+mod tidy_blocks;
+
+use crate::abi::{BlockShape, ParamLayout, Variant};
+use crate::ir::{Function, Module};
+use crate::target::Target;
+
+/// What passes may know besides the module.
+pub struct Options<'a> {
+    pub target: &'a Target,
+    pub variant: &'a Variant,
+    pub params: &'a ParamLayout,
+    /// Whether to make the choices that only affect speed.
+    pub optimise: bool,
+}
+
+impl Options<'_> {
+    /// Whether no warp spans two rows of the block, so that `%tid.x` gives the lane.
+    fn rows_are_whole_warps(&self) -> bool {
+        matches!(self.variant.block,
+            BlockShape::Exact([x, y, z]) if x % Target::WARP_SIZE == 0 || (y, z) == (1, 1))
+    }
+}
+
+pub struct Pass {
+    pub name: &'static str,
+    /// An optional pass changes no result.
+    pub is_optional: bool,
+    pub run: fn(&mut Module, &Options),
+}
+
+const fn required(name: &'static str, run: fn(&mut Module, &Options)) -> Pass {
+    Pass { name, is_optional: false, run }
+}
+
+const fn optional(name: &'static str, run: fn(&mut Module, &Options)) -> Pass {
+    Pass { name, is_optional: true, run }
+}
+
+pub const PIPELINE: &[Pass] = &[
+    optional("specialise", |module, options| each(module, |f| launch::specialise(f, options))),
+    required("ssa", |module, _| each(module, clean)),
+    required("inline", |module, _| inline::run(module)),
+    required("contract", |module, _| each(module, contract::run)),
+    required("subnormals", |module, options| subnormals::run(module, options.target)),
+    optional("memory", |module, _| each(module, recover_memory)),
+    optional("global-pointers", |module, _| global_pointers::run(module)),
+    required("barriers", barriers::run),
+    required("collectives", |module, _| each(module, collectives::run)),
+    required("clean", |module, _| each(module, clean)),
+    required("lane-moves", |module, options| each(module, |f| lane_moves::run(f, options))),
+    required("launch", |module, options| each(module, |f| launch::expand(f, options))),
+    required("dead-code", |module, _| each(module, dead_code::run)),
+];
+
+fn each(module: &mut Module, pass: impl Fn(&mut Function)) {
+    module.functions.values_mut().for_each(pass);
+}
+
+/// Brings a function into SSA form, without the obviously needless.
+fn clean(function: &mut Function) {
+    tidy_blocks::run(function);
+    ssa::run(function);
+    dead_code::run(function);
+    simplify::run(function);
+    tidy_blocks::run(function);
+    dead_code::run(function);
+}
+
+/// A pointer that was kept in a stack slot can be traced only once that slot is gone.
+fn recover_memory(function: &mut Function) {
+    const ROUNDS: usize = 6;
+    for round in 1..=ROUNDS {
+        pointers::run(function);
+        simplify::run(function);
+        dead_code::run(function);
+        if round == ROUNDS || !stack::run(function) {
+            break;
+        }
+        clean(function);
+    }
+}

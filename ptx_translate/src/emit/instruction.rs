@@ -1,0 +1,235 @@
+//! The blocks and instructions of one function.
+
+use std::fmt::{self, Display, Result, Write};
+
+use super::{EMPTY, ONE, PRIVATE_SPACE, symbol};
+use crate::ir::{
+    AccessKind, Binary, Effects, Flags, Function, Input, Instruction, Module, Op, Ordering, Rmw,
+    Scope, Space, Terminator, Type, Value, cfg,
+};
+
+pub struct Body<'a> {
+    pub out: &'a mut String,
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub is_kernel: bool,
+    /// Whether atomics of any scope may reach host memory.
+    pub host_atomics: bool,
+}
+
+impl Body<'_> {
+    pub fn write(&mut self) -> Result {
+        let function = self.function;
+        for block in cfg::reverse_postorder(function) {
+            writeln!(self.out, "{block}:")?;
+            if block == Function::ENTRY {
+                for (id, slot) in function.slots.iter().filter(|(_, slot)| slot.count > 0) {
+                    let (count, element, align) = (slot.count, slot.element, slot.align);
+                    write!(self.out, "  %{id} = alloca [{count} x {element}]")?;
+                    writeln!(self.out, ", align {align}, addrspace(5)")?;
+                }
+            }
+            for &value in &function.blocks[block].values {
+                if function[value].op != Op::Input(Input::Arguments) {
+                    self.instruction(value)?;
+                    self.out.push('\n');
+                }
+            }
+            match &function.blocks[block].terminator {
+                Terminator::Jump(target) => writeln!(self.out, "  br label %{target}"),
+                Terminator::Branch(condition, [yes, no]) => {
+                    let condition = typed(function, *condition);
+                    writeln!(self.out, "  br {condition}, label %{yes}, label %{no}")
+                }
+                Terminator::Return | Terminator::Exit if self.is_kernel => {
+                    writeln!(self.out, "  ret void")
+                }
+                Terminator::Return => writeln!(self.out, "  ret i1 false"),
+                Terminator::Exit => writeln!(self.out, "  ret i1 true"),
+                Terminator::Unreachable => writeln!(self.out, "  unreachable"),
+            }?;
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, value: Value) -> Result {
+        let (function, out) = (self.function, &mut *self.out);
+        let Instruction { op, args, ty, flags } = &function[value];
+        let arg = |index: usize| typed(function, args[index]);
+        let bare_arg = |index: usize| bare(function, args[index]);
+        let all_args = fmt::from_fn(|out| {
+            let separator = |index| if index == 0 { "" } else { ", " };
+            (0..args.len()).try_for_each(|index| write!(out, "{}{}", separator(index), arg(index)))
+        });
+        let flag = |flag, text| if flags.contains(flag) { text } else { "" };
+        let approximate = if ty.is_float() { flag(Flags::APPROXIMATE, " afn") } else { "" };
+        let memory_hints = |scope| {
+            let space = function[args[0]].ty.space();
+            let fine_grained = self.host_atomics || scope == Scope::System;
+            atomic_hints(op, *ty, space, fine_grained)
+        };
+        if let Op::CompareExchange(ordering, scope) = *op {
+            let failure = match ordering {
+                Ordering::Release => Ordering::Relaxed,
+                Ordering::AcqRel => Ordering::Acquire,
+                other => other,
+            };
+            let (order, failure) = (order(ordering, scope), failure.spelling());
+            writeln!(
+                out,
+                "  %{value}.pair = cmpxchg {all_args} {order} {failure}{}",
+                memory_hints(scope)
+            )?;
+            return write!(out, "  %{value} = extractvalue {{ {ty}, i1 }} %{value}.pair, 0");
+        }
+        match *ty {
+            Type::VOID => write!(out, "  ")?,
+            _ => write!(out, "  %{value} = ")?,
+        }
+        match op {
+            Op::Phi(sources) => {
+                write!(out, "phi {ty}")?;
+                sources.iter().enumerate().try_for_each(|(index, source)| {
+                    let separator = if index == 0 { "" } else { "," };
+                    write!(out, "{separator} [{}, %{source}]", bare_arg(index))
+                })
+            }
+            Op::Binary(op) => {
+                write!(out, "{}{approximate}", op.spelling())?;
+                if matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) {
+                    out.push_str(flag(Flags::NO_UNSIGNED_WRAP, " nuw"));
+                    out.push_str(flag(Flags::NO_SIGNED_WRAP, " nsw"));
+                }
+                write!(out, " {}, {}", arg(0), bare_arg(1))
+            }
+            Op::FNeg => write!(out, "fneg {all_args}"),
+            Op::IntCompare(how) => {
+                write!(out, "icmp {} {}, {}", how.spelling(), arg(0), bare_arg(1))
+            }
+            Op::FloatCompare(how) => {
+                write!(out, "fcmp {} {}, {}", how.spelling(), arg(0), bare_arg(1))
+            }
+            Op::Select => write!(out, "select {all_args}"),
+            Op::Cast(cast) => write!(out, "{} {all_args} to {ty}", cast.spelling()),
+            Op::Freeze => write!(out, "freeze {all_args}"),
+            Op::Extract(index) if function[args[0]].ty.is_pair() => {
+                write!(out, "extractvalue {all_args}, {index}")
+            }
+            Op::Extract(index) => write!(out, "extractelement {all_args}, i32 {index}"),
+            Op::Insert(index) => write!(out, "insertelement {all_args}, i32 {index}"),
+            Op::Offset(scale) => {
+                let in_bounds = flag(Flags::IN_BOUNDS, " inbounds");
+                write!(out, "getelementptr{in_bounds} i{}, {all_args}", scale * 8)
+            }
+            Op::Intrinsic(name, _) => write!(out, "call{approximate} {ty} @{name}({all_args})"),
+            Op::Asm(asm, effects) => {
+                let (text, constraints) = (asm.0.replace('\n', "\\0A"), &asm.1);
+                let (volatile, attributes) =
+                    if *effects == Effects::Pure { ("", 2) } else { (" sideeffect", 3) };
+                write!(out, "call {ty} asm{volatile} \"{text}\", \"{constraints}\"")?;
+                write!(out, "({all_args}) #{attributes}")
+            }
+            Op::Load(access) | Op::Store(access) => {
+                let is_load = matches!(op, Op::Load(_));
+                out.push_str(if is_load { "load " } else { "store " });
+                out.push_str(match access.kind {
+                    AccessKind::Volatile => "volatile ",
+                    AccessKind::Atomic(..) => "atomic ",
+                    _ => "",
+                });
+                match is_load {
+                    true => write!(out, "{ty}, {}", arg(0))?,
+                    false => write!(out, "{}, {}", arg(1), arg(0))?,
+                }
+                if let AccessKind::Atomic(ordering, scope) = access.kind {
+                    write!(out, " {}", order(ordering, scope))?;
+                }
+                write!(out, ", align {}", access.align)?;
+                match access.kind {
+                    AccessKind::Invariant => write!(out, ", !invariant.load {EMPTY}"),
+                    AccessKind::Streaming => write!(out, ", !nontemporal {ONE}"),
+                    _ => Ok(()),
+                }
+            }
+            Op::Atomic(update, ordering, scope) => {
+                let (update, order) = (update.spelling(), order(*ordering, *scope));
+                write!(out, "atomicrmw {update} {all_args} {order}{}", memory_hints(*scope))
+            }
+            Op::Fence(ordering, scope) => write!(out, "fence {}", order(*ordering, *scope)),
+            Op::Alloca(align) => write!(out, "alloca i8, {all_args}, align {align}, addrspace(5)"),
+            Op::Call(callee) => {
+                let (callee, comma) =
+                    (symbol(self.module, *callee), if args.is_empty() { "" } else { ", " });
+                write!(out, "call i1 {callee}(ptr addrspace(4) %arguments{comma}{all_args})")
+            }
+            // LLVM rejects this line, which names the operation that a pass should have removed.
+            other => write!(out, "unexpanded {other:?}"),
+        }
+    }
+}
+
+fn order(ordering: Ordering, scope: Scope) -> impl Display {
+    fmt::from_fn(move |out| match scope {
+        Scope::System => out.write_str(ordering.spelling()),
+        _ => write!(out, "syncscope(\"{}\") {}", scope.spelling(), ordering.spelling()),
+    })
+}
+
+/// What lets LLVM use the native instruction for an atomic, in place of a compare-and-swap loop.
+fn atomic_hints(op: &Op, ty: Type, space: Option<Space>, fine_grained: bool) -> String {
+    let mut hints = String::new();
+    if space == Some(Space::Flat) {
+        hints += &format!(", !noalias.addrspace {PRIVATE_SPACE}");
+    }
+    if !fine_grained {
+        hints += &format!(", !amdgpu.no.fine.grained.memory {EMPTY}");
+    }
+    // PTX lets an atomic f32 add flush subnormals.
+    if matches!(op, Op::Atomic(Rmw::FAdd, ..)) && ty == Type::F32 {
+        hints += &format!(", !amdgpu.ignore.denormal.mode {EMPTY}");
+    }
+    hints
+}
+
+fn typed(function: &Function, value: Value) -> impl Display {
+    fmt::from_fn(move |out| write!(out, "{} {}", function[value].ty, bare(function, value)))
+}
+
+fn bare(function: &Function, value: Value) -> impl Display {
+    let Instruction { op, ty, .. } = &function[value];
+    fmt::from_fn(move |out| match op {
+        Op::Const(bits) if ty.is_vector() => {
+            write!(out, "splat ({} {})", ty.element(), constant(ty.element(), *bits))
+        }
+        Op::Const(bits) => constant(*ty, *bits).fmt(out),
+        Op::Undefined => out.write_str("undef"),
+        Op::Metadata(text) => write!(out, "!\"{text}\""),
+        Op::Parameter(index) => write!(out, "%p{index}"),
+        Op::Slot(slot) if function.slots[*slot].count == 0 => out.write_str("null"),
+        Op::Slot(slot) => write!(out, "%{slot}"),
+        Op::Shared(variable) => write!(out, "@{variable}"),
+        Op::Input(Input::Arguments) => out.write_str("%arguments"),
+        _ => write!(out, "%{value}"),
+    })
+}
+
+fn constant(ty: Type, bits: u128) -> impl Display {
+    fmt::from_fn(move |out| match ty {
+        Type::I1 => write!(out, "{}", bits != 0),
+        Type::F16 => write!(out, "0xH{bits:04X}"),
+        Type::BF16 => write!(out, "0xR{bits:04X}"),
+        Type::F32 => write!(out, "0x{:016X}", widened(bits as u32)),
+        Type::F64 => write!(out, "0x{bits:016X}"),
+        _ if ty.space().is_some() => write!(out, "inttoptr (i64 {bits} to {ty})"),
+        _ => write!(out, "{}", ty.signed(bits)),
+    })
+}
+
+/// LLVM spells a float as the double of the same value. A NaN keeps its payload and its quiet bit.
+fn widened(bits: u32) -> u64 {
+    let value = f32::from_bits(bits);
+    if !value.is_nan() {
+        return f64::from(value).to_bits();
+    }
+    u64::from(bits >> 31) << 63 | 0x7ff << 52 | u64::from(bits & 0x7f_ffff) << 29
+}

@@ -1,0 +1,153 @@
+//! Expands a block's numbered barriers, given that the lanes of a warp reach each one together.
+//!
+//! The hardware has one barrier, which waits for every wave that has not ended. While all threads
+//! take part, numbers make no difference and that barrier serves for all. A barrier for only some of
+//! the warps is a word in LDS, which one lane of each warp updates and the warp then polls.
+
+use super::Options;
+use crate::abi::BlockShape;
+use crate::ir::{
+    AccessKind, Barrier, Builder, Function, Instruction, Module, Op, Ordering, Rmw, Scope,
+    SharedId, SharedVariable, Space, Type, Value,
+};
+use crate::target::Target;
+
+const BARRIERS: u32 = 16;
+
+// A software barrier's word has four fields of 16 bits.
+const WARPS_ARRIVED: u32 = 0;
+const VOTES: u32 = 16;
+/// The votes of the last round that was completed.
+const RESULT: u32 = 32;
+const ROUND: u32 = 48;
+
+pub fn run(module: &mut Module, options: &Options) {
+    let all = || {
+        let functions = module.functions.values();
+        functions
+            .flat_map(|function| function.placed().map(move |value| (function, &function[value])))
+    };
+    // An arrival cannot use the hardware's barrier, so nor can any wait that might pair with it.
+    let mut arrivals = 0;
+    for (function, instruction) in all() {
+        if let Op::Barrier { kind: Barrier::Arrive, .. } = instruction.op
+            && covers_block(function, instruction, options) != Some(false)
+        {
+            arrivals |= numbers(function, instruction);
+        }
+    }
+    let in_software = |function: &Function, barrier: &Instruction| {
+        covers_block(function, barrier, options) != Some(true)
+            || numbers(function, barrier) & arrivals != 0
+    };
+    let barriers = || all().filter(|(_, instruction)| matches!(instruction.op, Op::Barrier { .. }));
+    let needs_words = barriers().any(|(function, barrier)| in_software(function, barrier));
+    let needs_tally = barriers()
+        .any(|(function, barrier)| barrier.ty != Type::VOID && !in_software(function, barrier));
+    let mut allocate =
+        |bytes, align| module.shared.push(SharedVariable { bytes: Some(bytes), align });
+    let words = needs_words.then(|| allocate(8 * BARRIERS, 8));
+    let tally = needs_tally.then(|| allocate(4, 4));
+
+    for function in module.functions.values_mut() {
+        function.rewrite(|b, _, instruction| {
+            let Op::Barrier { kind, .. } = instruction.op else { return None };
+            let in_software = in_software(&b.function(), instruction);
+            Some(match (in_software, kind) {
+                (true, _) => software(b, kind, &instruction.args, shared(b, words?)),
+                (false, Barrier::Count) => count(b, instruction.args[2], shared(b, tally?)),
+                (false, _) => hardware(b),
+            })
+        });
+    }
+    if let Some(words) = words {
+        module.kernel_mut().prepend(|b| {
+            // A block may have fewer threads than there are barriers.
+            b.when(b.eq(b.thread_in_block(), 0), || {
+                (0..BARRIERS).for_each(|at| b.store(b.offset(shared(b, words), 8 * at), b.i64(0)));
+            });
+            hardware(b);
+        });
+    }
+}
+
+fn shared(b: &Builder, variable: SharedId) -> Value {
+    b.push(Op::Shared(variable), Type::ptr(Space::Shared), &[])
+}
+
+/// The set of barrier numbers that an instruction might use.
+fn numbers(function: &Function, barrier: &Instruction) -> u32 {
+    function
+        .constant(barrier.args[0])
+        .map_or(u32::MAX, |number| 1 << (number % u128::from(BARRIERS)))
+}
+
+/// Whether all warps of the block take part, if that is known.
+fn covers_block(function: &Function, barrier: &Instruction, options: &Options) -> Option<bool> {
+    match (function.constant(barrier.args[1])?, options.variant.block) {
+        (0, _) => Some(true),
+        (threads, shape @ BlockShape::Exact(_)) => Some(threads >= shape.max_threads().into()),
+        (_, BlockShape::AtMost(_)) => None,
+    }
+}
+
+fn hardware(b: &Builder) -> Value {
+    b.fence(Ordering::Release, Scope::Block);
+    let barrier = b.effect("llvm.amdgcn.s.barrier", Type::VOID, &[]);
+    b.fence(Ordering::Acquire, Scope::Block);
+    barrier
+}
+
+fn votes_in_warp(b: &Builder, vote: Value) -> Value {
+    b.math("llvm.ctpop", &[b.ballot(vote)])
+}
+
+fn leader(b: &Builder) -> Value {
+    b.lowest_lane(b.ballot(b.bool(true)))
+}
+
+/// The tally only ever grows, so it needs neither a first value nor a reset: the count is how much it
+/// grew between two barriers.
+fn count(b: &Builder, vote: Value, tally: Value) -> Value {
+    let read = || b.load_as(AccessKind::Volatile, Type::I32, tally);
+    let (before, votes) = (read(), votes_in_warp(b, vote));
+    hardware(b);
+    b.when(b.eq(leader(b), b.lane()), || b.atomic(Rmw::Add, Scope::Block, tally, votes));
+    hardware(b);
+    b.sub(read(), before)
+}
+
+fn software(b: &Builder, kind: Barrier, args: &[Value], words: Value) -> Value {
+    let field = |word, at: u32| b.and(b.trunc(b.lshr(word, at), Type::I32), 0xffff);
+    let placed = |value, at: u32| b.shl(b.zext(value, Type::I64), at);
+    let word = b.offset(words, b.shl(b.and(args[0], BARRIERS - 1), 3));
+    let threads = b.select(b.eq(args[1], 0), b.threads_in_block(), args[1]);
+    let warps = b.udiv(b.add(threads, Target::WARP_SIZE - 1), Target::WARP_SIZE);
+    let (leader, votes) = (leader(b), votes_in_warp(b, args[2]));
+    let round = b.variable(b.i32(0));
+    b.fence(Ordering::Release, Scope::Block);
+    b.when(b.eq(leader, b.lane()), || {
+        let old = b.update_atomically(Scope::Block, Type::I64, word, |old| {
+            let new = b.add(old, b.or(placed(votes, VOTES), 1 << WARPS_ARRIVED));
+            let next_round = placed(b.add(field(new, ROUND), 1), ROUND);
+            let completed = b.or(next_round, placed(field(new, VOTES), RESULT));
+            b.select(b.uge(field(new, WARPS_ARRIVED), warps), completed, new)
+        });
+        b.set(round, field(old, ROUND));
+    });
+    let round = b.read_lane(b.get(round), leader);
+    if kind == Barrier::Arrive {
+        return round;
+    }
+    let seen = b.declare(Type::I64);
+    b.repeat(|| {
+        b.effect("llvm.amdgcn.s.sleep", Type::VOID, &[b.i32(1)]);
+        b.set(
+            seen,
+            b.load_as(AccessKind::Atomic(Ordering::Relaxed, Scope::Block), Type::I64, word),
+        );
+        b.ne(b.ballot(b.eq(field(b.get(seen), ROUND), round)), 0)
+    });
+    b.fence(Ordering::Acquire, Scope::Block);
+    field(b.get(seen), RESULT)
+}

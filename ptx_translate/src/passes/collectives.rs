@@ -1,0 +1,77 @@
+//! Expands collectives, given that their members run them together.
+//!
+//! Lanes with different member masks may share one instruction, so each result is worked out over
+//! all running lanes and then cut down to the lane's own members.
+
+use crate::ir::{Builder, Collective, Effects, Function, Op, Ordering, Rmw, Scope, Type, Value};
+
+pub fn run(function: &mut Function) {
+    function.rewrite(|b, _, instruction| match instruction.op {
+        Op::Collective(kind) => Some(expand(b, kind, &instruction.args)),
+        _ => None,
+    });
+}
+
+fn expand(b: &Builder, kind: Collective, args: &[Value]) -> Value {
+    let mask = args[0];
+    match kind {
+        Collective::Sync => {
+            b.fence(Ordering::Release, Scope::Wave);
+            let barrier = b.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
+            b.fence(Ordering::Acquire, Scope::Wave);
+            barrier
+        }
+        Collective::Shuffle => b.read_lane(args[1], args[2]),
+        Collective::Ballot => b.and(b.ballot(args[1]), mask),
+        Collective::Match => b.and(lanes_with_same(b, args[1]), mask),
+        Collective::Reduce(operation) => reduce(b, operation, mask, args[1]),
+    }
+}
+
+/// What `lane`, which is the same in all lanes, holds.
+fn broadcast(b: &Builder, value: Value, lane: Value) -> Value {
+    b.intrinsic_with(Effects::CrossLane, "llvm.amdgcn.readlane", b.type_of(value), &[value, lane])
+}
+
+/// The running lanes that hold the same value as this one. Takes one turn for each distinct value.
+pub(super) fn lanes_with_same(b: &Builder, value: Value) -> Value {
+    let value = b.freeze(value);
+    let (remaining, found) = (b.variable(b.ballot(b.bool(true))), b.variable(b.i32(0)));
+    b.repeat(|| {
+        let is_same = b.eq(value, broadcast(b, value, b.lowest_lane(b.get(remaining))));
+        let same = b.ballot(is_same);
+        b.set(found, b.select(is_same, same, b.get(found)));
+        b.set(remaining, b.and(b.get(remaining), b.not(same)));
+        b.ne(b.get(remaining), 0)
+    });
+    b.get(found)
+}
+
+fn reduce(b: &Builder, operation: Rmw, mask: Value, value: Value) -> Value {
+    let combine = |x, y| match operation {
+        Rmw::And => b.and(x, y),
+        Rmw::Or => b.or(x, y),
+        Rmw::Xor => b.xor(x, y),
+        Rmw::SMin | Rmw::UMin => b.min(x, y, operation == Rmw::SMin),
+        Rmw::SMax | Rmw::UMax => b.max(x, y, operation == Rmw::SMax),
+        _ => b.add(x, y),
+    };
+    let result = b.variable(value);
+    let whole_warp = b.eq(b.ballot(b.eq(mask, -1)), -1);
+    b.when(whole_warp, || {
+        let butterfly = |sum, step| combine(sum, b.read_lane(sum, b.xor(b.lane(), step)));
+        b.set(result, [1, 2, 4, 8, 16].into_iter().fold(value, butterfly));
+    });
+    b.when(b.not(whole_warp), || {
+        let remaining = b.variable(b.ballot(b.bool(true)));
+        b.repeat(|| {
+            let lane = b.lowest_lane(b.get(remaining));
+            let counts = b.and(b.trunc(b.lshr(mask, lane), Type::I1), b.ne(lane, b.lane()));
+            let combined = combine(b.get(result), broadcast(b, value, lane));
+            b.set(result, b.select(counts, combined, b.get(result)));
+            b.set(remaining, b.and(b.get(remaining), b.sub(b.get(remaining), 1)));
+            b.ne(b.get(remaining), 0)
+        });
+    });
+    b.get(result)
+}

@@ -1,0 +1,135 @@
+//! Inlines calls, so that later passes see pointers and waits across them.
+//!
+//! Only recursive functions, and large ones with many callers, are left for LLVM to judge. The
+//! bodies of functions that are no longer called are dropped.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::ir::{
+    Block, Builder, Function, FunctionId, Instruction, Module, Op, Terminator, Type, Value,
+};
+
+/// How many instructions the extra copies of one function may add.
+const GROWTH_LIMIT: usize = 4_000;
+/// The same for a function that synchronises, which only the kernel's own body can schedule.
+const SYNCHRONISING_GROWTH_LIMIT: usize = 200_000;
+/// A function this small costs less than its call.
+const TINY: usize = 60;
+
+pub fn run(module: &mut Module) {
+    let order = callees_first(module);
+    let mut calls = SecondaryMap::<FunctionId, usize>::new();
+    for &id in &order {
+        callees(&module.functions[id]).for_each(|callee| calls[callee] += 1);
+    }
+    let mut inlinable = EntitySet::new();
+    for id in order {
+        let mut function = std::mem::replace(&mut module.functions[id], empty());
+        function.rewrite(|b, _, instruction| match instruction.op {
+            Op::Call(callee) if inlinable.contains(callee) => {
+                Some(splice(b, &module.functions[callee], &instruction.args))
+            }
+            _ => None,
+        });
+        super::clean(&mut function);
+        if is_worth_inlining(&function, id, calls[id]) {
+            inlinable.insert(id);
+        }
+        module.functions[id] = function;
+    }
+    let called = callees_first(module);
+    for (id, function) in module.functions.iter_mut() {
+        if !called.contains(&id) {
+            *function = empty();
+        }
+    }
+}
+
+fn empty() -> Function {
+    Function::new(String::new(), Vec::new())
+}
+
+fn is_worth_inlining(function: &Function, id: FunctionId, calls: usize) -> bool {
+    let ops = || function.placed().map(|value| &function[value].op);
+    let synchronises = ops().any(|op| {
+        matches!(
+            op,
+            Op::Collective(_) | Op::Barrier { .. } | Op::Atomic(..) | Op::CompareExchange(..)
+        )
+    });
+    let limit = if synchronises { SYNCHRONISING_GROWTH_LIMIT } else { GROWTH_LIMIT };
+    let size = ops().count();
+    // Inlining a dynamic allocation into a loop would let the stack grow without bound.
+    !ops().any(|op| matches!(op, Op::Alloca(_)) || *op == Op::Call(id))
+        && (size <= TINY || size * calls.saturating_sub(1) <= limit)
+}
+
+fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
+    function.placed().filter_map(|value| match function[value].op {
+        Op::Call(callee) => Some(callee),
+        _ => None,
+    })
+}
+
+/// The functions that the kernel reaches, in postorder.
+fn callees_first(module: &Module) -> Vec<FunctionId> {
+    let (mut order, mut seen) = (Vec::new(), EntitySet::new());
+    let mut pending = vec![(Module::KERNEL, false)];
+    while let Some((id, finished)) = pending.pop() {
+        if finished {
+            order.push(id);
+        } else if seen.insert(id) {
+            pending.push((id, true));
+            pending.extend(callees(&module.functions[id]).map(|callee| (callee, false)));
+        }
+    }
+    order
+}
+
+/// Builds a copy of `callee`, and gives the value of the call.
+fn splice(b: &Builder, callee: &Function, arguments: &[Value]) -> Value {
+    let order = crate::ir::cfg::reverse_postorder(callee);
+    let mut blocks = SecondaryMap::with_default(Function::ENTRY);
+    order.iter().for_each(|&block| blocks[block] = b.new_block());
+    b.jump(blocks[Function::ENTRY]);
+    let after: Block = b.current_block();
+
+    let mut caller = b.function_mut();
+    let placeholder = caller.floating(Op::Undefined, Type::VOID);
+    let mut copies = SecondaryMap::<Value, Option<Value>>::new();
+    for value in callee.placed() {
+        copies[value] = Some(caller.values.push(callee[value].clone()));
+    }
+    let mut copy_of = |caller: &mut Function, value: Value| {
+        let Instruction { op, ty, .. } = &callee[value];
+        *copies[value].get_or_insert_with(|| match op {
+            Op::Parameter(index) => arguments[*index as usize],
+            Op::Slot(slot) => {
+                let slot = caller.slots.push(callee.slots[*slot]);
+                caller.floating(Op::Slot(slot), *ty)
+            }
+            _ if op.is_floating() => caller.floating(op.clone(), *ty),
+            _ => placeholder,
+        })
+    };
+    for &block in &order {
+        for &value in &callee.blocks[block].values {
+            let copy = copy_of(&mut caller, value);
+            caller[copy].args =
+                callee[value].args.iter().map(|&arg| copy_of(&mut caller, arg)).collect();
+            if let Op::Phi(sources) = &mut caller[copy].op {
+                sources.iter_mut().for_each(|source| *source = blocks[*source]);
+            }
+            caller.blocks[blocks[block]].values.push(copy);
+        }
+        caller.blocks[blocks[block]].terminator = match callee.blocks[block].terminator {
+            Terminator::Jump(target) => Terminator::Jump(blocks[target]),
+            Terminator::Branch(condition, targets) => {
+                Terminator::Branch(copy_of(&mut caller, condition), targets.map(|to| blocks[to]))
+            }
+            Terminator::Return => Terminator::Jump(after),
+            ref end => end.clone(),
+        };
+    }
+    caller.floating(Op::Const(0), Type::I1)
+}

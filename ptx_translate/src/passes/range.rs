@@ -1,0 +1,39 @@
+//! Upper bounds on integers, from the instructions that make them.
+
+use crate::ir::{Binary, Cast, Function, Input, Instruction, Op, Value};
+
+/// The most that `value` can be when read as unsigned, if anything bounds it.
+pub fn unsigned_range(function: &Function, value: Value) -> Option<u128> {
+    const DEPTH_LIMIT: u32 = 8;
+    Some(bound(function, value, DEPTH_LIMIT)).filter(|&most| most < function[value].ty.mask())
+}
+
+fn bound(function: &Function, value: Value, depth: u32) -> u128 {
+    let Instruction { op, args, ty, .. } = &function[value];
+    let of = |index: usize| bound(function, args[index], depth - 1);
+    let shift = || function.constant(args[1]).filter(|&by| by < ty.bits().into());
+    let is_positive = |index: usize| of(index) <= function[args[index]].ty.mask() >> 1;
+    let most = match op {
+        Op::Const(bits) => Some(*bits),
+        _ if depth == 0 || !ty.is_int() || ty.is_vector() => None,
+        Op::Input(Input::Lane) => Some(31),
+        Op::Input(Input::ThreadId(_)) => Some(1023),
+        Op::Cast(Cast::ZExt | Cast::Trunc) => Some(of(0)),
+        Op::Cast(Cast::SExt) if is_positive(0) => Some(of(0)),
+        Op::Binary(Binary::And) => Some(of(0).min(of(1))),
+        Op::Binary(Binary::Add | Binary::Or | Binary::Xor) => of(0).checked_add(of(1)),
+        Op::Binary(Binary::Mul) => of(0).checked_mul(of(1)),
+        Op::Binary(Binary::Shl) => shift().and_then(|by| of(0).checked_mul(1 << by)),
+        Op::Binary(Binary::LShr) => shift().map(|by| of(0) >> by),
+        Op::Select => Some(of(1).max(of(2))),
+        Op::Intrinsic(name, _) if name == "llvm.umin" => Some(of(0).min(of(1))),
+        Op::Freeze => match &function[args[0]] {
+            Instruction { op: Op::Binary(Binary::URem), args, .. } => {
+                function.constant(args[1]).and_then(|divisor| divisor.checked_sub(1))
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    most.unwrap_or(u128::MAX).min(ty.mask())
+}
