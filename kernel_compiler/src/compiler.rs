@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use ptx_translate::abi::{BlockShape, Services, Variant};
+use ptx_translate::abi::{BlockShape, KernelInput, Services, Variant};
 use ptx_translate::fatbin;
 use ptx_translate::link::{self, KernelInfo};
 use ptx_translate::pipeline::{self, Emit, Translation};
@@ -44,6 +44,8 @@ pub struct CompiledKernel {
     pub sgpr_spills: u32,
     pub wave_size: u32,
     pub services: Services,
+    /// Whether [`ptx_translate::abi::Atomics::Host`] would give other code.
+    pub uses_atomics: bool,
 }
 
 /// How far [`Compiler::emit`] takes a kernel.
@@ -202,7 +204,8 @@ impl Compiler {
         gpu: &str,
     ) -> Result<CompiledKernel> {
         let start = Instant::now();
-        let (translation, services) = translate(module, kernel, variant, gpu, Emit::Llvm)?;
+        let (translation, KernelInput { services, uses_atomics, .. }) =
+            translate(module, kernel, variant, gpu, Emit::Llvm)?;
         let code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
         let metadata = elf::kernel_metadata(&code)
             .ok_or_else(|| Error::backend(kernel, "its code object has no metadata"))?;
@@ -221,6 +224,7 @@ impl Compiler {
             sgpr_spills: metadata.sgpr_spills,
             wave_size: metadata.wave_size,
             services,
+            uses_atomics,
         })
     }
 
@@ -241,7 +245,7 @@ fn translate(
     variant: &Variant,
     gpu: &str,
     form: Emit,
-) -> Result<(Translation, Services)> {
+) -> Result<(Translation, KernelInput)> {
     let target = Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))?;
     let index = module.index()?;
     index.kernel(kernel).ok_or_else(|| Error::NoSuchKernel(kernel.to_owned()))?;
@@ -249,6 +253,6 @@ fn translate(
         let input = index.extract(texts, kernel)?;
         let translation = pipeline::translate(&input, &target, variant, form)
             .map_err(|error| link::quoted(error, texts).in_kernel(kernel))?;
-        Ok((translation, input.services))
+        Ok((translation, input))
     })
 }

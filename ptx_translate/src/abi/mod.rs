@@ -5,6 +5,8 @@
 //! that the driver allocates ([`Block`]), and a function's address is a number
 //! ([`function_address`]). So a code object has no relocations, and can be cached.
 
+pub mod services;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -215,6 +217,8 @@ pub struct KernelInput {
     pub variables: BTreeMap<String, ModuleVariable>,
     /// The routines of these services are among the functions.
     pub services: Services,
+    /// Whether the kernel has an atomic that [`Atomics::Host`] changes.
+    pub uses_atomics: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 //! syntax, opcodes and names. Whether we can translate an instruction is its kernel's concern.
 
 use super::names::Uses;
-use super::{Index, Symbol, quoted};
+use super::{Index, Symbol, TRAP_ROUTINE, quoted};
 use crate::ast::{Function, Space, Statement};
 use crate::error::{Error, Result, demangle};
 
@@ -42,7 +42,9 @@ impl Index {
         let opcodes: Vec<&str> = OPCODES.split(' ').collect();
         self.each_body(texts, |function| {
             check_opcodes(function.body.as_deref().unwrap_or_default(), &opcodes)?;
-            let is_known = |name| self.symbols.contains_key(name) || is_special_register(name);
+            let is_known = |name| {
+                self.symbols.contains_key(name) || is_special_register(name) || name == TRAP_ROUTINE
+            };
             match Uses::of(function).names.iter().find(|it| !is_known(it.name)) {
                 Some(it) => {
                     Err(Error::invalid(format!("`{}` is not declared", it.name)).at(it.span))

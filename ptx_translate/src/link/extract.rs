@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::undefined;
 use super::names::Uses;
-use super::{Index, Symbol, quoted};
-use crate::abi::{KernelInput, ModuleFunction, ModuleVariable};
+use super::{Index, Symbol, quoted, services};
+use crate::abi::{KernelInput, ModuleFunction, ModuleVariable, Services};
 use crate::ast::{Function, Space};
 use crate::error::{Error, Result};
 
@@ -18,6 +18,8 @@ struct Reach<'a> {
     wanted: BTreeMap<&'a str, bool>,
     unparsed: Vec<&'a str>,
     calls_indirectly: bool,
+    uses_atomics: bool,
+    services: Services,
     variables: BTreeMap<String, ModuleVariable>,
 }
 
@@ -34,6 +36,8 @@ impl Index {
             wanted: BTreeMap::new(),
             unparsed: Vec::new(),
             calls_indirectly: false,
+            uses_atomics: false,
+            services: Services::default(),
             variables: BTreeMap::new(),
         };
         let kernel = reach.visit(name)?.function;
@@ -47,7 +51,7 @@ impl Index {
                 function.address_taken = targets.contains(name.as_str());
             }
         }
-        for (&name, _) in reach.wanted.iter().filter(|&(_, &runs)| !runs) {
+        for (name, _) in std::mem::take(&mut reach.wanted).into_iter().filter(|&(_, runs)| !runs) {
             let mut declaration = reach.parse(name)?;
             declaration.function.body = None;
             functions.insert(name.to_owned(), declaration);
@@ -59,7 +63,8 @@ impl Index {
             params,
             functions,
             variables: reach.variables,
-            services: Default::default(),
+            services: reach.services,
+            uses_atomics: reach.uses_atomics,
         })
     }
 
@@ -75,7 +80,9 @@ impl Index {
             }
         }
         let is_target = |(name, symbol): &(&String, &Symbol)| {
-            matches!(symbol, Symbol::Function { in_data, defined: true, .. } if *in_data || taken.contains(*name))
+            let Symbol::Function { in_data, defined, .. } = **symbol else { return false };
+            (in_data || taken.contains(*name))
+                && (defined || services::find(name).is_some())
                 && self.kernel(name).is_none()
         };
         self.symbols.iter().filter(is_target).map(|(name, _)| name.as_str()).collect()
@@ -97,11 +104,18 @@ impl<'a> Reach<'a> {
         Ok(())
     }
 
-    fn parse(&self, name: &str) -> Result<ModuleFunction> {
-        let Some(&Symbol::Function { location, address, .. }) = self.index.symbols.get(name) else {
-            return Err(Error::internal(format!("`{name}` is not a function")));
+    /// A function of the module, or else a service routine.
+    fn parse(&mut self, name: &str) -> Result<ModuleFunction> {
+        let (location, address, defined) = match self.index.symbols.get(name) {
+            Some(&Symbol::Function { location, address, defined, .. }) => {
+                (Some(location), address, defined)
+            }
+            _ => (None, 0, false),
         };
-        let function = self.index.parse_function(self.texts, location)?;
+        let routine = if defined { None } else { services::link(name, &mut self.services) };
+        let function = routine.or_else(|| Some(self.index.parse_function(self.texts, location?)));
+        let function =
+            function.ok_or_else(|| Error::internal(format!("no function `{name}`")))??;
         let function = Function { name: name.to_owned(), ..function };
         Ok(ModuleFunction { function, address, address_taken: false })
     }
@@ -111,6 +125,7 @@ impl<'a> Reach<'a> {
         let parsed = self.parse(name)?;
         let uses = Uses::of(&parsed.function);
         self.calls_indirectly |= uses.calls_indirectly;
+        self.uses_atomics |= uses.has_device_atomics && parsed.function.span.unit != services::UNIT;
         for it in uses.names {
             match self.index.symbols.get_key_value(it.name) {
                 Some((name, Symbol::Function { .. })) => self.want(name, it.called),
@@ -121,6 +136,9 @@ impl<'a> Reach<'a> {
                     }
                     let (variable, placement) = (variable.clone(), *placement);
                     self.variables.insert(name.clone(), ModuleVariable { variable, placement });
+                }
+                None if it.called => {
+                    services::find(it.name).into_iter().for_each(|routine| self.want(routine, true))
                 }
                 // A special register, or an error that lowering reports.
                 None => {}

@@ -5,6 +5,7 @@ mod check;
 mod data;
 mod extract;
 mod names;
+mod services;
 mod symbols;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::data::BlockImage;
+pub(crate) use self::services::TRAP as TRAP_ROUTINE;
 use crate::abi::{BlockShape, KernelInput, ParamLayout, Placement, Variant};
 use crate::ast::{Function, Header, Space, Tuning, Type, Variable};
 use crate::error::{Error, Result};

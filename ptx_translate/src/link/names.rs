@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::TRAP_ROUTINE;
 use crate::ast::{Function, Instruction, Operand, Statement, Variable};
 use crate::error::Span;
 
@@ -17,6 +18,8 @@ pub(super) struct Use<'a> {
 pub(super) struct Uses<'a> {
     pub names: Vec<Use<'a>>,
     pub calls_indirectly: bool,
+    /// Whether [`crate::abi::Atomics`] matters to the function.
+    pub has_device_atomics: bool,
     scopes: Vec<Scope<'a>>,
 }
 
@@ -91,6 +94,14 @@ impl<'a> Uses<'a> {
         let span = instruction.span;
         if let Some(guard) = &instruction.guard {
             self.value(&guard.predicate, span);
+        }
+        match instruction.opcode.as_str() {
+            "trap" | "brkpt" => self.names.push(Use { name: TRAP_ROUTINE, called: true, span }),
+            "atom" | "red" => {
+                let exempt = |it: &String| it == "sys" || it.starts_with("shared");
+                self.has_device_atomics |= !instruction.modifiers.iter().any(exempt);
+            }
+            _ => {}
         }
         let mut before_callee = instruction.opcode == "call";
         for operand in &instruction.operands {
