@@ -188,3 +188,79 @@ pub fn find_containers(file: &[u8]) -> Vec<Range<usize>> {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &[u8] = b".version 8.0 .version 8.0 .version 8.0\0";
+
+    /// A container with one entry, which holds `TEXT` as `payload`.
+    fn packed(payload: &[u8], flags: u64) -> Vec<u8> {
+        let mut container = linked_container(&[payload]);
+        let header = &mut container[CONTAINER_HEADER_SIZE..];
+        header[16..20].copy_from_slice(&(payload.len() as u32).to_le_bytes());
+        header[40..48].copy_from_slice(&flags.to_le_bytes());
+        header[56..64].copy_from_slice(&(TEXT.len() as u64).to_le_bytes());
+        container
+    }
+
+    fn each_packing() -> [Vec<u8>; 3] {
+        let zstd =
+            ruzstd::encoding::compress_to_vec(TEXT, ruzstd::encoding::CompressionLevel::Fastest);
+        [
+            packed(TEXT, 0),
+            packed(&lz4_flex::block::compress(TEXT), FLAG_LZ4),
+            packed(&zstd, FLAG_ZSTD),
+        ]
+    }
+
+    fn texts(container: &[u8]) -> Result<Vec<Cow<'_, [u8]>>> {
+        chosen_ptx(&entries(container)?).iter().map(|entry| entry.text(container)).collect()
+    }
+
+    #[test]
+    fn every_packing_gives_the_text() {
+        for container in each_packing() {
+            assert_eq!(texts(&container).unwrap(), [until_nul(TEXT)]);
+            let file = [b"junk", &CONTAINER_MAGIC.to_le_bytes(), &container[..], b"junk"].concat();
+            assert_eq!(find_containers(&file), Vec::from_iter(Some(8..8 + container.len())));
+        }
+        assert_eq!(
+            texts(&linked_container(&[b"a", b"12345678"])).unwrap(),
+            [&b"a"[..], b"12345678"]
+        );
+    }
+
+    #[test]
+    fn damage_is_an_error_or_harmless() {
+        for container in each_packing() {
+            for at in 0..container.len() {
+                assert!(texts(&container[..at]).is_err());
+                for byte in [0, 1, 0x3f, 0x80, 0xff] {
+                    let mut damaged = container.clone();
+                    damaged[at] = byte;
+                    let _ = texts(&damaged);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_nearest_plain_ptx_at_or_below_the_reported_gpu_wins() {
+        let choice = |offered: &[(u16, u32, u64)]| {
+            let entry = |&(kind, architecture, flags)| Entry {
+                kind,
+                architecture,
+                flags,
+                payload: 0..0,
+                text_size: 0,
+            };
+            let chosen = chosen_ptx(&offered.iter().map(entry).collect::<Vec<_>>());
+            chosen.iter().map(|entry| entry.architecture).collect::<Vec<_>>()
+        };
+        assert_eq!(choice(&[(1, 52, 0), (1, 87, 0), (1, 80, 0), (2, 86, 0)]), [80]);
+        assert_eq!(choice(&[(1, 120, 0), (1, 90, 0x10_0000), (1, 100, 0)]), [100]);
+        assert_eq!(choice(&[(2, 86, 0), (8, 86, 0)]), [0; 0]);
+    }
+}
