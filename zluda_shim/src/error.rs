@@ -2,7 +2,7 @@
 
 pub use crate::cuda::Error;
 
-pub type Result<T = ()> = std::result::Result<T, Error>;
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Fails with `error` unless the rule `holds`.
 pub fn ensure(holds: bool, error: Error) -> Result {

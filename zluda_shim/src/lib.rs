@@ -4,12 +4,21 @@
 #![allow(dead_code)]
 
 mod api;
+mod capture;
+mod context;
 mod cuda;
 mod device;
 mod driver;
 mod error;
+mod fault;
+mod gpu;
 mod handle;
+mod launch;
 mod log;
+mod memory;
+mod module;
 mod process;
 mod services;
+mod stream;
 mod symbols;
+mod wait;

@@ -110,6 +110,13 @@ impl Out<c_char> {
 pub struct In<T>(*const T);
 
 impl<T> In<T> {
+    pub const NULL: Self = Self(std::ptr::null());
+
+    /// An element of an array. Null stays null.
+    pub fn at(self, index: usize) -> Self {
+        if self.is_null() { self } else { Self(self.0.wrapping_add(index)) }
+    }
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }

@@ -12,7 +12,7 @@ use super::edge::call;
 use super::prelude::*;
 use crate::context::{self, CUcontext, Destructor};
 use crate::device::{self, Uuid};
-use crate::module::{self, CUmodule};
+use crate::module::CUmodule;
 use crate::{driver, log};
 
 type Slot = *const ();
@@ -90,7 +90,7 @@ extern "C" fn nothing_to_do() -> u32 {
 
 extern "C" fn load_module(module: Out<CUmodule>, wrapper: In<c_void>) -> u32 {
     call("the runtime's module load", true, || {
-        module.required()?.write(module::load_data(wrapper)?)
+        module.required()?.write(super::module::load_data(wrapper)?)
     })
 }
 

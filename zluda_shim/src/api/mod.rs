@@ -1,8 +1,16 @@
 //! The C edge. Each entry point checks its arguments, converts them and calls the core.
 
+mod context;
+mod copy;
 mod device;
 mod driver;
 pub mod edge;
+mod export_tables;
+mod jit;
+mod launch;
+mod memory;
+mod module;
+mod stream;
 
 /// What every file of entry points needs.
 #[allow(unused_imports)]

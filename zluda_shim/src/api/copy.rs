@@ -1,0 +1,341 @@
+//! Copies and memsets.
+
+use super::prelude::*;
+use crate::context::CUcontext;
+use crate::gpu::Rows;
+use crate::memory::{Fill, Memcpy3D, MemoryType, Side, Transfer};
+use crate::stream::{CUstream, DefaultStream, Work};
+
+const HOST: MemoryType = MemoryType::HOST;
+const DEVICE: MemoryType = MemoryType::DEVICE;
+const UNIFIED: MemoryType = MemoryType::UNIFIED;
+
+/// Runs a copy in a stream or, with `None`, synchronously in the default one.
+pub fn copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStream) -> Result {
+    let target = default.resolve(stream.unwrap_or_default())?;
+    // SAFETY: CUDA's contract has the caller keep its memory valid until the copy is done.
+    let transfer = unsafe { Transfer::new(description) }?;
+    target.submit(Work::Copy(transfer))?;
+    if stream.is_none() && !transfer.stays_on_device() { target.synchronize() } else { Ok(()) }
+}
+
+fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) -> Result {
+    let (target, fill) = (default.resolve(stream.unwrap_or_default())?, fill?);
+    target.submit(Work::Fill(fill))?;
+    if stream.is_none() && !fill.stays_on_device() { target.synchronize() } else { Ok(()) }
+}
+
+fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {
+    let (target, source) = (Side::new(to.0, to.1), Side::new(from.0, from.1));
+    Memcpy3D { source, target, extent: [size, 1, 1] }
+}
+
+/// The fields of `CUDA_MEMCPY2D` that describe one end of the copy.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Side2D {
+    x: usize,
+    y: usize,
+    memory_type: MemoryType,
+    host: u64,
+    device: u64,
+    array: usize,
+    pitch: usize,
+}
+
+/// `CUDA_MEMCPY2D`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Memcpy2D {
+    source: Side2D,
+    target: Side2D,
+    width: usize,
+    height: usize,
+}
+
+impl From<Memcpy2D> for Memcpy3D {
+    fn from(Memcpy2D { source, target, width, height }: Memcpy2D) -> Self {
+        let side = |Side2D { x, y, memory_type, host, device, array, pitch }| Side {
+            x,
+            y,
+            memory_type,
+            host,
+            device,
+            array,
+            pitch,
+            ..Side::default()
+        };
+        Self { source: side(source), target: side(target), extent: [width, height, 1] }
+    }
+}
+
+fn between_peers(
+    to: u64,
+    to_context: CUcontext,
+    from: u64,
+    from_context: CUcontext,
+    size: usize,
+) -> Result<Memcpy3D> {
+    to_context.get()?.check()?;
+    from_context.get()?.check()?;
+    Ok(linear((DEVICE, to), (DEVICE, from), size))
+}
+
+#[export(per_thread = cuMemcpy_ptds)]
+fn cuMemcpy(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
+    copy(linear((UNIFIED, to), (UNIFIED, from), size), None, default)
+}
+
+#[export(per_thread = cuMemcpyAsync_ptsz)]
+fn cuMemcpyAsync(
+    to: u64,
+    from: u64,
+    size: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(linear((UNIFIED, to), (UNIFIED, from), size), Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpyHtoD_v2_ptds)]
+fn cuMemcpyHtoD_v2(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
+    copy(linear((DEVICE, to), (HOST, from), size), None, default)
+}
+
+#[export(per_thread = cuMemcpyHtoDAsync_v2_ptsz)]
+fn cuMemcpyHtoDAsync_v2(
+    to: u64,
+    from: u64,
+    size: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(linear((DEVICE, to), (HOST, from), size), Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpyDtoH_v2_ptds)]
+fn cuMemcpyDtoH_v2(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
+    copy(linear((HOST, to), (DEVICE, from), size), None, default)
+}
+
+#[export(per_thread = cuMemcpyDtoHAsync_v2_ptsz)]
+fn cuMemcpyDtoHAsync_v2(
+    to: u64,
+    from: u64,
+    size: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(linear((HOST, to), (DEVICE, from), size), Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpyDtoD_v2_ptds)]
+fn cuMemcpyDtoD_v2(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
+    copy(linear((DEVICE, to), (DEVICE, from), size), None, default)
+}
+
+#[export(per_thread = cuMemcpyDtoDAsync_v2_ptsz)]
+fn cuMemcpyDtoDAsync_v2(
+    to: u64,
+    from: u64,
+    size: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(linear((DEVICE, to), (DEVICE, from), size), Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpyPeer_ptds)]
+fn cuMemcpyPeer(
+    to: u64,
+    to_context: CUcontext,
+    from: u64,
+    from_context: CUcontext,
+    size: usize,
+    default: DefaultStream,
+) -> Result {
+    copy(between_peers(to, to_context, from, from_context, size)?, None, default)
+}
+
+#[export(per_thread = cuMemcpyPeerAsync_ptsz)]
+fn cuMemcpyPeerAsync(
+    to: u64,
+    to_context: CUcontext,
+    from: u64,
+    from_context: CUcontext,
+    size: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(between_peers(to, to_context, from, from_context, size)?, Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpy2D_v2_ptds)]
+fn cuMemcpy2D_v2(description: In<Memcpy2D>, default: DefaultStream) -> Result {
+    copy(description.read()?.into(), None, default)
+}
+
+#[export(per_thread = cuMemcpy2DAsync_v2_ptsz)]
+fn cuMemcpy2DAsync_v2(
+    description: In<Memcpy2D>,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(description.read()?.into(), Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpy2DUnaligned_v2_ptds)]
+fn cuMemcpy2DUnaligned_v2(description: In<Memcpy2D>, default: DefaultStream) -> Result {
+    cuMemcpy2D_v2(description, default)
+}
+
+#[export(per_thread = cuMemcpy3D_v2_ptds)]
+fn cuMemcpy3D_v2(description: In<Memcpy3D>, default: DefaultStream) -> Result {
+    copy(description.read()?, None, default)
+}
+
+#[export(per_thread = cuMemcpy3DAsync_v2_ptsz)]
+fn cuMemcpy3DAsync_v2(
+    description: In<Memcpy3D>,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(description.read()?, Some(stream), default)
+}
+
+#[export(per_thread = cuMemcpy3DPeer_ptds)]
+fn cuMemcpy3DPeer(description: In<Memcpy3D>, default: DefaultStream) -> Result {
+    copy(description.read()?, None, default)
+}
+
+#[export(per_thread = cuMemcpy3DPeerAsync_ptsz)]
+fn cuMemcpy3DPeerAsync(
+    description: In<Memcpy3D>,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    copy(description.read()?, Some(stream), default)
+}
+
+#[export(per_thread = cuMemsetD8_v2_ptds)]
+fn cuMemsetD8_v2(address: u64, value: u8, count: usize, default: DefaultStream) -> Result {
+    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 1, count, 1), None, default)
+}
+
+#[export(per_thread = cuMemsetD8Async_ptsz)]
+fn cuMemsetD8Async(
+    address: u64,
+    value: u8,
+    count: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 1, count, 1), Some(stream), default)
+}
+
+#[export(per_thread = cuMemsetD2D8_v2_ptds)]
+fn cuMemsetD2D8_v2(
+    address: u64,
+    pitch: usize,
+    value: u8,
+    width: usize,
+    height: usize,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch }, value.into(), 1, width, height), None, default)
+}
+
+#[export(per_thread = cuMemsetD2D8Async_ptsz)]
+fn cuMemsetD2D8Async(
+    address: u64,
+    pitch: usize,
+    value: u8,
+    width: usize,
+    height: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch }, value.into(), 1, width, height), Some(stream), default)
+}
+
+#[export(per_thread = cuMemsetD16_v2_ptds)]
+fn cuMemsetD16_v2(address: u64, value: u16, count: usize, default: DefaultStream) -> Result {
+    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 2, count, 1), None, default)
+}
+
+#[export(per_thread = cuMemsetD16Async_ptsz)]
+fn cuMemsetD16Async(
+    address: u64,
+    value: u16,
+    count: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 2, count, 1), Some(stream), default)
+}
+
+#[export(per_thread = cuMemsetD2D16_v2_ptds)]
+fn cuMemsetD2D16_v2(
+    address: u64,
+    pitch: usize,
+    value: u16,
+    width: usize,
+    height: usize,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch }, value.into(), 2, width, height), None, default)
+}
+
+#[export(per_thread = cuMemsetD2D16Async_ptsz)]
+fn cuMemsetD2D16Async(
+    address: u64,
+    pitch: usize,
+    value: u16,
+    width: usize,
+    height: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch }, value.into(), 2, width, height), Some(stream), default)
+}
+
+#[export(per_thread = cuMemsetD32_v2_ptds)]
+fn cuMemsetD32_v2(address: u64, value: u32, count: usize, default: DefaultStream) -> Result {
+    fill(Fill::new(Rows { address, pitch: 0 }, value, 4, count, 1), None, default)
+}
+
+#[export(per_thread = cuMemsetD32Async_ptsz)]
+fn cuMemsetD32Async(
+    address: u64,
+    value: u32,
+    count: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch: 0 }, value, 4, count, 1), Some(stream), default)
+}
+
+#[export(per_thread = cuMemsetD2D32_v2_ptds)]
+fn cuMemsetD2D32_v2(
+    address: u64,
+    pitch: usize,
+    value: u32,
+    width: usize,
+    height: usize,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch }, value, 4, width, height), None, default)
+}
+
+#[export(per_thread = cuMemsetD2D32Async_ptsz)]
+fn cuMemsetD2D32Async(
+    address: u64,
+    pitch: usize,
+    value: u32,
+    width: usize,
+    height: usize,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    fill(Fill::new(Rows { address, pitch }, value, 4, width, height), Some(stream), default)
+}

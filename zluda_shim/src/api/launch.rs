@@ -1,0 +1,209 @@
+//! Launches and occupancy.
+
+use std::sync::Arc;
+
+use super::module::function_of;
+use super::prelude::*;
+use crate::context::Context;
+use crate::launch::attribute::{self, Attribute};
+use crate::launch::{Arguments, Launch, Shape, occupancy};
+use crate::module::{CUfunction, Function};
+use crate::stream::{CUstream, DefaultStream, Work};
+
+/// `kernelParams`: the address of each parameter.
+pub type Parameters = In<In<u8>>;
+
+/// Checks a launch and copies its arguments, which come one by one or, in `extra`, as a buffer.
+pub fn prepare(
+    context: &Arc<Context>,
+    function: CUfunction,
+    shape: Shape,
+    parameters: Parameters,
+    extra: In<usize>,
+) -> Result<Launch> {
+    let function = Function::in_context(function, context)?;
+    let layout = &function.kernel.info.params;
+    let mut arguments = Arguments::from_elem(0, layout.size as usize);
+    if extra.is_null() {
+        for (place, value) in layout.params.iter().zip(parameters.slice(layout.params.len())?) {
+            let size = place.size as usize;
+            arguments[place.offset as usize..][..size].copy_from_slice(value.slice(size)?);
+        }
+    } else {
+        valid(parameters.is_null())?;
+        read_extra(extra, &mut arguments)?;
+    }
+    Launch::new(function, shape, arguments)
+}
+
+fn read_extra(extra: In<usize>, arguments: &mut [u8]) -> Result {
+    const END: usize = 0;
+    const BUFFER_POINTER: usize = 1;
+    const BUFFER_SIZE: usize = 2;
+
+    let (mut buffer, mut size) = (None::<In<u8>>, 0);
+    for index in (0..).step_by(2) {
+        let value = extra.at(index + 1);
+        match extra.at(index).read()? {
+            END => break,
+            BUFFER_POINTER => buffer = Some(value.cast().read()?),
+            BUFFER_SIZE => size = value.cast::<In<usize>>().read()?.read()?,
+            _ => return Err(Error::InvalidValue),
+        }
+    }
+    // A C structure of the parameters may end in padding.
+    ensure(size <= arguments.len().next_multiple_of(16), Error::LaunchOutOfResources)?;
+    let size = size.min(arguments.len());
+    valid(arguments.is_empty() || size > 0)?;
+    if size > 0 {
+        arguments[..size].copy_from_slice(buffer.ok_or(Error::InvalidValue)?.slice(size)?);
+    }
+    Ok(())
+}
+
+fn launch(
+    function: CUfunction,
+    shape: Shape,
+    parameters: Parameters,
+    extra: In<usize>,
+    stream: CUstream,
+    default: DefaultStream,
+) -> Result {
+    let stream = default.resolve(stream)?;
+    stream.submit(Work::Launch(prepare(&stream.context, function, shape, parameters, extra)?))
+}
+
+#[export(per_thread = cuLaunchKernel_ptsz)]
+fn cuLaunchKernel(
+    function: CUfunction,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared: u32,
+    stream: CUstream,
+    parameters: Parameters,
+    extra: In<usize>,
+    default: DefaultStream,
+) -> Result {
+    let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+    let shape = Shape { grid, block, dynamic_shared, cooperative: false };
+    launch(function, shape, parameters, extra, stream, default)
+}
+
+#[export(per_thread = cuLaunchCooperativeKernel_ptsz)]
+fn cuLaunchCooperativeKernel(
+    function: CUfunction,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared: u32,
+    stream: CUstream,
+    parameters: Parameters,
+    default: DefaultStream,
+) -> Result {
+    let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+    let shape = Shape { grid, block, dynamic_shared, cooperative: true };
+    launch(function, shape, parameters, In::NULL, stream, default)
+}
+
+/// `CUlaunchConfig`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Config {
+    grid: [u32; 3],
+    block: [u32; 3],
+    dynamic_shared: u32,
+    stream: CUstream,
+    attributes: In<Attribute>,
+    count: u32,
+}
+
+#[export(per_thread = cuLaunchKernelEx_ptsz)]
+fn cuLaunchKernelEx(
+    config: In<Config>,
+    function: CUfunction,
+    parameters: Parameters,
+    extra: In<usize>,
+    default: DefaultStream,
+) -> Result {
+    let Config { grid, block, dynamic_shared, stream, attributes, count } = config.read()?;
+    let cooperative = attribute::is_cooperative(attributes.slice(count as usize)?)?;
+    launch(
+        function,
+        Shape { grid, block, dynamic_shared, cooperative },
+        parameters,
+        extra,
+        stream,
+        default,
+    )
+}
+
+#[export]
+fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<u32>,
+    function: CUfunction,
+    threads: i32,
+    dynamic_shared: usize,
+) -> Result {
+    blocks.write(occupancy::active_blocks(&*function_of(function)?, threads, dynamic_shared)?)
+}
+
+/// The one flag concerns a cache mode that AMD GPUs do not have.
+#[export]
+fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    blocks: Out<u32>,
+    function: CUfunction,
+    threads: i32,
+    dynamic_shared: usize,
+    flags: u32,
+) -> Result {
+    valid(flags <= 1)?;
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, dynamic_shared)
+}
+
+type SharedForBlockSize = Option<extern "C" fn(i32) -> usize>;
+
+#[export]
+fn cuOccupancyMaxPotentialBlockSize(
+    grid: Out<u32>,
+    block: Out<u32>,
+    function: CUfunction,
+    shared_for: SharedForBlockSize,
+    dynamic_shared: usize,
+    limit: i32,
+) -> Result {
+    let shared_for = |threads| shared_for.map_or(dynamic_shared, |ask| ask(threads as i32));
+    let (blocks, threads) =
+        occupancy::best_block_size(&*function_of(function)?, limit, shared_for)?;
+    grid.write(blocks).and(block.write(threads))
+}
+
+#[export]
+fn cuOccupancyMaxPotentialBlockSizeWithFlags(
+    grid: Out<u32>,
+    block: Out<u32>,
+    function: CUfunction,
+    shared_for: SharedForBlockSize,
+    dynamic_shared: usize,
+    limit: i32,
+    flags: u32,
+) -> Result {
+    valid(flags <= 1)?;
+    cuOccupancyMaxPotentialBlockSize(grid, block, function, shared_for, dynamic_shared, limit)
+}
+
+#[export]
+fn cuOccupancyAvailableDynamicSMemPerBlock(
+    bytes: Out<usize>,
+    function: CUfunction,
+    blocks: i32,
+    threads: i32,
+) -> Result {
+    bytes.write(occupancy::available_shared(&*function_of(function)?, blocks, threads)?)
+}

@@ -1,0 +1,90 @@
+//! What each thread has to itself: a stack of contexts, and a default stream in each context.
+
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, LazyLock};
+
+use super::{CUcontext, Context};
+use crate::error::{Error, Result};
+use crate::process;
+use crate::stream::{CUstream, Role, Stream};
+
+#[derive(Default)]
+struct Thread {
+    stack: Vec<Arc<Context>>,
+    streams: Vec<(CUcontext, CUstream)>,
+}
+
+thread_local! {
+    // Rust would drop this before the main thread's exit handlers and static destructors, which
+    // still make CUDA calls. A pthread key's destructor runs only when a thread ends by itself.
+    static THREAD: RefCell<ManuallyDrop<Thread>> =
+        const { RefCell::new(ManuallyDrop::new(Thread { stack: Vec::new(), streams: Vec::new() })) };
+}
+
+fn clean_up_when_thread_ends() {
+    extern "C" fn clean_up(_: *mut c_void) {
+        let thread = THREAD.with_borrow_mut(|thread| std::mem::take(&mut **thread));
+        if process::check().is_ok() {
+            for (_, stream) in thread.streams {
+                let _ =
+                    std::panic::catch_unwind(|| stream.get().and_then(|stream| stream.destroy()));
+            }
+        }
+    }
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: `key` is writable, and this library is never unloaded.
+        (unsafe { libc::pthread_key_create(&mut key, Some(clean_up)) } == 0).then_some(key)
+    });
+    if let Some(key) = *KEY {
+        // SAFETY: the key exists. Its value is never read; it only has to be non-null.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    }
+}
+
+/// The current context, which may be inactive.
+pub fn top() -> Result<Arc<Context>> {
+    THREAD.with_borrow(|thread| thread.stack.last().cloned()).ok_or(Error::InvalidContext)
+}
+
+/// The current context, if it can do work.
+pub fn current() -> Result<Arc<Context>> {
+    let context = top()?;
+    context.check().map(|()| context)
+}
+
+pub fn push(context: Arc<Context>) {
+    clean_up_when_thread_ends();
+    THREAD.with_borrow_mut(|thread| thread.stack.push(context));
+}
+
+pub fn pop() -> Result<CUcontext> {
+    let popped = THREAD.with_borrow_mut(|thread| thread.stack.pop());
+    popped.map(|context| context.handle).ok_or(Error::InvalidContext)
+}
+
+/// Replaces the top of the stack, or with `None` removes it.
+pub fn set_current(context: Option<Arc<Context>>) {
+    let _ = pop();
+    context.into_iter().for_each(push);
+}
+
+/// This thread's default stream in a context.
+pub fn per_thread_stream(context: &Arc<Context>) -> Result<Arc<Stream>> {
+    let known = THREAD.with_borrow(|thread| {
+        let mut streams = thread.streams.iter().filter(|(owner, _)| *owner == context.handle);
+        streams.find_map(|(_, stream)| stream.get().ok())
+    });
+    if let Some(stream) = known {
+        return Ok(stream);
+    }
+    let stream = Stream::create(context, Role::PerThread, 0)?;
+    clean_up_when_thread_ends();
+    THREAD.with_borrow_mut(|thread| {
+        thread.streams.retain(|(_, stream)| stream.get().is_ok());
+        thread.streams.push((context.handle, stream.handle));
+    });
+    Ok(stream)
+}

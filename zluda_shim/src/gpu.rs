@@ -1,0 +1,209 @@
+//! What the core asks of HIP, with CUDA's errors.
+//!
+//! The addresses that reach a [`Stream`] have been checked against the provenance table, or are
+//! the driver's own, and freeing waits for the streams. That is the contract of HIP's stream calls.
+
+use std::time::{Duration, Instant};
+
+use hip_bindings as hip;
+pub use hip_bindings::Direction;
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::{driver, fault, log, wait};
+
+/// Converts the result of a HIP call, and raises the fault that it may report.
+pub fn checked<T>(result: hip::Result<T>) -> Result<T> {
+    result.map_err(|error| {
+        match error.kind {
+            hip::ErrorKind::IllegalAddress => {
+                // HIP 7 can get here before the fault handler, which has the address to explain.
+                let deadline = Instant::now() + Duration::from_secs(1);
+                let _ = wait::until(|| Ok(Instant::now() > deadline));
+                fault::raise(Error::IllegalAddress);
+            }
+            hip::ErrorKind::LaunchFailure => fault::raise(Error::LaunchFailed),
+            _ => {}
+        }
+        fault::check().err().unwrap_or_else(|| error.into())
+    })
+}
+
+pub fn watch_for_faults() {
+    let Ok(hip) = driver::hip() else { return };
+    let watching = hip.on_fault(|report| match report {
+        hip::Fault::Memory { address, .. } => fault::bad_access(address),
+        hip::Fault::Hardware => {
+            log::once("the GPU hung and was reset, or its memory failed; see the kernel's log");
+            fault::raise(Error::LaunchFailed);
+        }
+    });
+    if let Err(error) = watching {
+        log::once(format_args!("a GPU fault will abort this process: {error}"));
+    }
+}
+
+pub fn free_memory(device: &Device) -> Result<Option<usize>> {
+    Ok(checked(device.gpu.free_memory())?.map(|bytes| bytes as usize))
+}
+
+pub fn enable_peer_access(device: &Device, peer: &Device) -> Result {
+    checked(device.gpu.enable_access(peer.gpu))
+}
+
+/// Makes sure that kernels with a stack of unknown depth get at least this much per thread.
+pub fn reserve_stack(device: &Device, bytes: usize) -> Result {
+    if checked(device.gpu.stack_size())? < bytes {
+        checked(device.gpu.set_stack_size(bytes))?;
+    }
+    Ok(())
+}
+
+/// Memory that the GPU can reach. It is not in the provenance table unless its owner enters it.
+/// Dropping it waits for the GPU, but not beyond a fault.
+pub struct Memory(Option<hip::Memory>);
+
+impl Memory {
+    pub fn new(memory: hip::Result<hip::Memory>) -> Result<Self> {
+        checked(memory).map(|memory| Self(Some(memory)))
+    }
+
+    pub fn device(device: &Device, size: usize) -> Result<Self> {
+        Self::new(device.gpu.allocate(size))
+    }
+
+    pub fn pinned(device: &Device, size: usize) -> Result<Self> {
+        Self::new(device.gpu.allocate_host(size, hip::HostOptions { write_combined: false }))
+    }
+
+    pub fn managed(device: &Device, size: usize) -> Result<Self> {
+        Self::new(device.gpu.allocate_managed(size))
+    }
+
+    /// # Safety
+    /// The range must stay mapped while the result lives, and overlap no other registration.
+    pub unsafe fn registered(device: &Device, address: u64, size: usize) -> Result<Self> {
+        // SAFETY: the same contract.
+        Self::new(unsafe { device.gpu.register(address, size) })
+    }
+
+    /// For host and managed memory, the CPU's address.
+    pub fn address(&self) -> u64 {
+        self.0.as_ref().map_or(0, hip::Memory::address)
+    }
+
+    pub fn device_address(&self) -> u64 {
+        self.0.as_ref().map_or(0, hip::Memory::device_address)
+    }
+
+    pub fn export(&self) -> Result<hip::IpcHandle> {
+        checked(self.0.as_ref().ok_or(Error::InvalidValue)?.export())
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        wait::drop_blocking(self.0.take());
+    }
+}
+
+/// One compiled kernel, loaded on one GPU. It must outlive its launches.
+pub struct Code(hip::Function);
+
+impl Code {
+    pub fn load(device: &Device, kernel: &kernel_compiler::CompiledKernel) -> Result<Self> {
+        // SAFETY: our own linker wrote the code object, and the compiler has parsed it since.
+        let module = checked(unsafe { device.gpu.load_module(&kernel.code[..]) })?;
+        checked(module.function(&kernel.symbol)).map(Self)
+    }
+}
+
+pub struct Event(hip::Event);
+
+impl Event {
+    pub fn is_complete(&self) -> Result<bool> {
+        checked(self.0.is_complete())
+    }
+
+    pub fn since(&self, start: &Self) -> Result<f32> {
+        checked(self.0.since(&start.0))
+    }
+}
+
+/// Rows that start `pitch` bytes apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows {
+    pub address: u64,
+    pub pitch: usize,
+}
+
+impl Rows {
+    pub fn row(self, index: usize) -> u64 {
+        self.address + (index * self.pitch) as u64
+    }
+
+    fn pitched(self) -> hip::Pitched {
+        hip::Pitched { address: self.address, pitch: self.pitch }
+    }
+}
+
+pub struct Stream(hip::Stream);
+
+impl Stream {
+    pub fn new(device: &Device, priority: i32) -> Result<Self> {
+        checked(device.gpu.create_stream(priority)).map(Self)
+    }
+
+    pub fn hip(&self) -> &hip::Stream {
+        &self.0
+    }
+
+    pub fn record(&self, timed: bool) -> Result<Event> {
+        let event = checked(self.0.device().create_event(timed))?;
+        checked(self.0.record(&event)).map(|()| Event(event))
+    }
+
+    pub fn wait_for(&self, event: &Event) -> Result {
+        checked(self.0.wait(&event.0))
+    }
+
+    pub fn copy(&self, to: u64, from: u64, size: usize, direction: Direction) -> Result {
+        // SAFETY: see the module's header.
+        checked(unsafe { self.0.copy(to, from, size, direction) })
+    }
+
+    /// Copies `height` rows of `width` bytes.
+    pub fn copy_rows(
+        &self,
+        to: Rows,
+        from: Rows,
+        [width, height]: [usize; 2],
+        direction: Direction,
+    ) -> Result {
+        // SAFETY: see the module's header.
+        checked(unsafe { self.0.copy_2d(to.pitched(), from.pitched(), width, height, direction) })
+    }
+
+    /// Writes `count` copies of the low `element_size` bytes of `value`.
+    pub fn fill(&self, address: u64, value: u32, element_size: usize, count: usize) -> Result {
+        let element = match element_size {
+            1 => hip::Element::U8(value as u8),
+            2 => hip::Element::U16(value as u16),
+            _ => hip::Element::U32(value),
+        };
+        // SAFETY: see the module's header.
+        checked(unsafe { self.0.fill(address, element, count) })
+    }
+
+    /// Moves managed memory to a GPU, or with `None` to the host.
+    pub fn prefetch(&self, address: u64, size: usize, to: Option<&Device>) -> Result {
+        // SAFETY: see the module's header.
+        checked(unsafe { self.0.prefetch(address, size, to.map(|device| device.gpu)) })
+    }
+
+    pub fn launch(&self, code: &Code, shape: &hip::Launch, arguments: &[u8]) -> Result {
+        // SAFETY: `Launch` lays the arguments out as the kernel's ABI says. What the kernel does
+        // with them is the program's to answer for.
+        checked(unsafe { self.0.launch(&code.0, shape, arguments) })
+    }
+}

@@ -1,0 +1,181 @@
+//! Kernel launches. One whose variant is loaded takes no global lock and, with parameters of
+//! ordinary size, allocates nothing.
+
+pub mod attribute;
+pub mod occupancy;
+
+use std::sync::{Arc, LazyLock};
+
+use kernel_compiler::abi::{BlockShape, HiddenArgs};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::context::Limit;
+use crate::error::{Error, Result, ensure, valid};
+use crate::memory::provenance;
+use crate::module::{Function, Loaded};
+use crate::stream::{Marker, Queue};
+use crate::{device, gpu, log};
+
+const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+
+static BLOCKING: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value == "1"));
+
+/// A kernel's parameters, in CUDA's layout.
+pub type Arguments = SmallVec<[u8; 512]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+    pub cooperative: bool,
+}
+
+/// A launch that has been checked, with its code compiled and its arguments copied.
+#[derive(Clone)]
+pub struct Launch {
+    pub function: Arc<Function>,
+    pub shape: Shape,
+    pub arguments: Arguments,
+    loaded: Arc<Loaded>,
+    hidden: HiddenArgs,
+}
+
+impl Launch {
+    pub fn new(function: Arc<Function>, shape: Shape, arguments: Arguments) -> Result<Self> {
+        let Shape { grid, block, dynamic_shared, cooperative } = shape;
+        let (kernel, context, device) =
+            (&function.kernel, &function.module.context, function.device());
+        let within =
+            |shape: [u32; 3], most: [u32; 3]| (0..3).all(|i| (1..=most[i]).contains(&shape[i]));
+        let threads = BlockShape::Exact(block).max_threads();
+        valid(
+            within(grid, MAX_GRID)
+                && within(block, MAX_BLOCK)
+                && threads <= kernel.info.max_threads(),
+        )?;
+        valid(kernel.info.tuning.required_threads.is_none_or(|required| required == block))?;
+        valid(arguments.len() == kernel.info.params.size as usize)?;
+
+        let (data, managed) = function.module.blocks()?;
+        let words = arguments.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        let reaches_host = || managed != 0 || words.clone().any(provenance::points_to_host);
+        let loaded = function.variant(block, reaches_host)?;
+        let code = &loaded.compiled;
+        valid(
+            dynamic_shared
+                <= kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes),
+        )?;
+        if code.lds_bytes + dynamic_shared > device.properties.lds_bytes_per_work_group {
+            log::once(format_args!(
+                "kernel {} needs {} bytes of shared memory on this GPU, more than a block can have; \
+                 ask for less dynamic shared memory",
+                ptx_translate::error::demangle(&kernel.name),
+                code.lds_bytes + dynamic_shared,
+            ));
+            return Err(Error::LaunchOutOfResources);
+        }
+        if cooperative {
+            let resident = occupancy::resident_blocks(device, code, threads, dynamic_shared);
+            let blocks: u64 = grid.iter().copied().map(u64::from).product();
+            let room = resident * device.properties.multiprocessors;
+            ensure(blocks <= room.into(), Error::CooperativeLaunchTooLarge)?;
+        }
+        if code.dynamic_stack {
+            gpu::reserve_stack(device, stack_for(context.limits.get(Limit::StackSize)))?;
+        }
+
+        let services =
+            if code.services.any() { context.services_address(code.services)? } else { 0 };
+        let hidden = HiddenArgs {
+            data,
+            managed,
+            services,
+            grid,
+            block,
+            dynamic_shared,
+            ..Default::default()
+        };
+        Ok(Self { function, shape, arguments, loaded, hidden })
+    }
+
+    pub fn run(mut self, queue: &Arc<Queue>) -> Result {
+        self.hidden.grid_id = self.function.module.context.next_grid_id();
+        if self.shape.cooperative { self.run_cooperatively(queue) } else { self.enqueue(queue) }?;
+        if *BLOCKING { queue.finish() } else { Ok(()) }
+    }
+
+    /// Two cooperative grids that each got part of the GPU would wait for ever, so on each device
+    /// they take turns. That lets them share one workspace too.
+    fn run_cooperatively(mut self, queue: &Arc<Queue>) -> Result {
+        #[derive(Default)]
+        struct Turns {
+            workspace: Option<gpu::Memory>,
+            last: Option<Arc<Marker>>,
+        }
+        static TURNS: LazyLock<Vec<Mutex<Turns>>> =
+            LazyLock::new(|| device::all().iter().map(|_| Mutex::default()).collect());
+
+        const SIZE: usize = HiddenArgs::GRID_WORKSPACE_SIZE;
+        let mut turns = TURNS[queue.device().ordinal as usize].lock();
+        let workspace = match &mut turns.workspace {
+            Some(workspace) => workspace.address(),
+            none => none.insert(gpu::Memory::device(queue.device(), SIZE)?).address(),
+        };
+        turns.last.clone().map_or(Ok(()), |last| queue.wait_for(last))?;
+        queue.on_gpu(move |stream| stream.fill(workspace, 0, 1, SIZE))?;
+        self.hidden.grid_workspace = workspace;
+        self.enqueue(queue)?;
+        turns.last = queue.marker()?;
+        Ok(())
+    }
+
+    fn enqueue(self, queue: &Queue) -> Result {
+        let Self { function, shape, mut arguments, loaded, mut hidden } = self;
+        let layout = &function.kernel.info.params;
+        let hidden_offset = layout.hidden_offset() as usize;
+        arguments.resize(layout.segment_size() as usize, 0);
+        queue.launch(&function.kernel.name, arguments.len(), move |stream| {
+            pieces(shape.grid[0], shape.block[0]).try_for_each(|(first, blocks)| {
+                hidden.block_offset[0] = first;
+                arguments[hidden_offset..].copy_from_slice(&hidden.to_bytes());
+                let (grid, block) = ([blocks, shape.grid[1], shape.grid[2]], shape.block);
+                let piece =
+                    hip_bindings::Launch { grid, block, dynamic_lds_bytes: shape.dynamic_shared };
+                stream.launch(&loaded.code, &piece, &arguments)
+            })
+        })
+    }
+}
+
+/// Cuts a row of blocks into pieces of fewer than 2^32 threads, which is all that HIP can count.
+/// CUDA's limits keep the other two dimensions below that.
+fn pieces(blocks: u32, threads: u32) -> impl Iterator<Item = (u32, u32)> {
+    let most = u32::MAX / threads;
+    (0..blocks).step_by(most as usize).map(move |first| (first, most.min(blocks - first)))
+}
+
+/// Programs size their stacks for NVIDIA's frames. Ours are larger, since they save more registers.
+fn stack_for(limit: usize) -> usize {
+    limit.max((4 * limit).min(16 << 10))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_is_split_only_where_hip_cannot_count_it() {
+        let split = |blocks, threads| pieces(blocks, threads).collect::<Vec<_>>();
+        assert_eq!(split((1 << 22) - 1, 1024), [(0, (1 << 22) - 1)]);
+        assert_eq!(split(1 << 22, 1024), [(0, (1 << 22) - 1), ((1 << 22) - 1, 1)]);
+        assert_eq!(split(MAX_GRID[0], 1), [(0, MAX_GRID[0])]);
+        assert_eq!(
+            split(MAX_GRID[0], 1024).iter().map(|(_, blocks)| blocks).sum::<u32>(),
+            MAX_GRID[0]
+        );
+    }
+}

@@ -1,0 +1,379 @@
+//! The provenance table: the only authority on what an address is.
+//!
+//! Ranges are exact to the byte and never overlap, except that mappings lie inside reservations,
+//! which are therefore kept apart. Host memory that the GPU sees at another address is entered
+//! under both.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use crate::context::CUcontext;
+use crate::error::{Error, Result, valid};
+use crate::process;
+
+/// How many freed allocations are remembered, to explain faults.
+const FREED_REMEMBERED: usize = 256;
+/// A fault further than this from an allocation says nothing about it.
+const NEARBY: u64 = 1 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Device,
+    /// A module's `.global` or `.const` variable.
+    Variable,
+    Pinned {
+        flags: u32,
+    },
+    Registered {
+        flags: u32,
+    },
+    Managed,
+    ManagedVariable,
+    /// From the stream-ordered pool with this handle.
+    Pool {
+        pool: usize,
+    },
+    /// `access` holds two bits of `CUmemAccess_flags` for each device, the first lowest.
+    Mapped {
+        access: u64,
+        handle_types: u32,
+    },
+    /// Addresses that were reserved; a mapping hides the part that it covers.
+    Reserved,
+    /// Another process's device memory.
+    Imported,
+}
+
+impl Kind {
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::Pinned { .. } | Self::Registered { .. })
+    }
+
+    pub fn is_managed(self) -> bool {
+        matches!(self, Self::Managed | Self::ManagedVariable)
+    }
+
+    /// Whether the CPU can read and write it.
+    pub fn is_host_visible(self) -> bool {
+        self.is_host() || self.is_managed()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allocation {
+    pub kind: Kind,
+    /// The address that the program was given, or that it registered.
+    pub base: u64,
+    /// Where kernels find it.
+    pub device_base: u64,
+    pub size: u64,
+    /// Null for memory that outlives contexts.
+    pub owner: CUcontext,
+    pub device: i32,
+    pub id: u64,
+    pub sync_memops: bool,
+}
+
+impl Allocation {
+    pub fn new(kind: Kind, base: u64, size: u64, owner: CUcontext, device: i32) -> Self {
+        let (id, sync_memops) = (process::unique_id(), kind.is_managed());
+        Self { kind, base, device_base: base, size, owner, device, id, sync_memops }
+    }
+
+    /// The offset of an address that lies in the allocation or its alias.
+    pub fn offset_of(&self, address: u64) -> u64 {
+        let offset = address.wrapping_sub(self.base);
+        if offset < self.size { offset } else { address.wrapping_sub(self.device_base) }
+    }
+
+    fn bases(&self) -> impl Iterator<Item = u64> + use<> {
+        let alias = (self.device_base != self.base).then_some(self.device_base);
+        std::iter::once(self.base).chain(alias)
+    }
+}
+
+impl fmt::Display for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.kind {
+            Kind::Device => "device allocation",
+            Kind::Variable => "module variable",
+            Kind::Pinned { .. } => "pinned host allocation",
+            Kind::Registered { .. } => "registered host range",
+            Kind::Managed => "managed allocation",
+            Kind::ManagedVariable => "managed variable",
+            Kind::Pool { .. } => "pool allocation",
+            Kind::Mapped { .. } => "mapping",
+            Kind::Reserved => "address reservation",
+            Kind::Imported => "allocation of another process",
+        };
+        write!(f, "{}-byte {kind} at {:#x} (device {})", self.size, self.device_base, self.device)
+    }
+}
+
+type Ranges = BTreeMap<u64, Allocation>;
+
+fn containing(ranges: &Ranges, address: u64) -> Option<&Allocation> {
+    let (start, allocation) = ranges.range(..=address).next_back()?;
+    (address - start < allocation.size).then_some(allocation)
+}
+
+fn overlapping(ranges: &Ranges, range: Range<u64>) -> impl Iterator<Item = &Allocation> {
+    let below_end = ranges.range(..range.end).rev();
+    below_end.take_while(move |(start, found)| *start + found.size > range.start).map(|(_, a)| a)
+}
+
+pub struct Table {
+    memory: Ranges,
+    reservations: Ranges,
+    freed: VecDeque<Allocation>,
+}
+
+impl Table {
+    const fn new() -> Self {
+        Self { memory: Ranges::new(), reservations: Ranges::new(), freed: VecDeque::new() }
+    }
+
+    /// The memory at an address. A bare reservation has none.
+    pub fn find(&self, address: u64) -> Option<&Allocation> {
+        containing(&self.memory, address)
+    }
+
+    pub fn reservation(&self, address: u64) -> Option<&Allocation> {
+        containing(&self.reservations, address)
+    }
+
+    /// The memory that shares a byte with a range, highest first.
+    pub fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = &Allocation> {
+        overlapping(&self.memory, range)
+    }
+
+    /// Each piece of memory, once.
+    pub fn all(&self) -> impl Iterator<Item = &Allocation> {
+        self.memory.iter().filter(|(start, found)| **start == found.base).map(|(_, found)| found)
+    }
+
+    /// Whether `size` bytes from `address` lie in one allocation, or in mappings that touch.
+    pub fn covers(&self, mut address: u64, mut size: u64) -> bool {
+        let is_mapped = |found: &Allocation| matches!(found.kind, Kind::Mapped { .. });
+        let mut next = self.find(address);
+        while let Some(found) = next {
+            let available = found.size - found.offset_of(address);
+            if size <= available {
+                return true;
+            }
+            (address, size) = (address + available, size - available);
+            next = self.find(address).filter(|next| is_mapped(found) && is_mapped(next));
+        }
+        false
+    }
+
+    fn ranges(&mut self, kind: Kind) -> &mut Ranges {
+        if kind == Kind::Reserved { &mut self.reservations } else { &mut self.memory }
+    }
+
+    fn insert(&mut self, allocation: Allocation) -> Result {
+        let ranges = self.ranges(allocation.kind);
+        for base in allocation.bases() {
+            let end = base.checked_add(allocation.size).ok_or(Error::InvalidValue)?;
+            valid(end > base && overlapping(ranges, base..end).next().is_none())?;
+        }
+        ranges.extend(allocation.bases().map(|base| (base, allocation)));
+        Ok(())
+    }
+
+    fn remove(&mut self, allocation: &Allocation) -> Result {
+        let ranges = self.ranges(allocation.kind);
+        valid(ranges.get(&allocation.base).is_some_and(|found| found.id == allocation.id))?;
+        for base in allocation.bases() {
+            ranges.remove(&base);
+        }
+        self.freed.truncate(FREED_REMEMBERED - 1);
+        self.freed.push_front(*allocation);
+        Ok(())
+    }
+
+    /// Says where an address at which the GPU faulted lies, for a person to read.
+    pub fn explain(&self, address: u64) -> String {
+        if address < 1 << 16 {
+            return "which is a null pointer, or near one".into();
+        }
+        let live = self.all().map(|found| (found, "the"));
+        let freed = self.freed.iter().map(|found| (found, "the freed"));
+        let reserved = self.reservations.values().map(|found| (found, "the"));
+        let candidates = live.chain(freed).chain(reserved).map(|(found, article)| {
+            let (start, end) = (found.device_base, found.device_base + found.size);
+            let (distance, bytes, relation) = match address {
+                _ if address < start => (start - address + 1, start - address, "before"),
+                _ if address < end => (0, address - start, "into"),
+                _ => (address - end + 1, address - end, "past the end of"),
+            };
+            (distance, bytes, relation, article, found)
+        });
+        match candidates.min_by_key(|(distance, ..)| *distance) {
+            Some((distance, bytes, relation, article, found)) if distance < NEARBY => {
+                format!("{bytes} bytes {relation} {article} {found}")
+            }
+            _ => "far from any allocation; perhaps a pointer to ordinary host memory".into(),
+        }
+    }
+}
+
+static TABLE: RwLock<Table> = RwLock::new(Table::new());
+
+/// The table, for several look-ups that must agree. Call nothing that may allocate GPU memory
+/// while holding it.
+pub fn read() -> RwLockReadGuard<'static, Table> {
+    TABLE.read()
+}
+
+pub fn find(address: u64) -> Option<Allocation> {
+    read().find(address).copied()
+}
+
+/// Fails if the range is empty, or overlaps another.
+pub fn insert(allocation: Allocation) -> Result {
+    let mut table = TABLE.write();
+    table.insert(allocation)?;
+    count_host_granules(&allocation, 1);
+    Ok(())
+}
+
+/// Fails if the allocation is no longer there.
+pub fn remove(allocation: &Allocation) -> Result {
+    let mut table = TABLE.write();
+    table.remove(allocation)?;
+    count_host_granules(allocation, 1u32.wrapping_neg());
+    Ok(())
+}
+
+/// Changes the flags of the memory at an address. Its place and size must stay as they are.
+pub fn update(address: u64, change: impl FnOnce(&mut Allocation) -> Result) -> Result {
+    let mut table = TABLE.write();
+    let mut allocation = *table.find(address).ok_or(Error::InvalidValue)?;
+    change(&mut allocation)?;
+    table.memory.extend(allocation.bases().map(|base| (base, allocation)));
+    Ok(())
+}
+
+/// A counting filter: how many host-visible allocations touch each 2 MiB of the GPU's address
+/// space, folded. It lets a launch examine its arguments without taking the table's lock.
+static HOST_GRANULES: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; _];
+const GRANULE_SHIFT: u32 = 21;
+
+fn count_host_granules(allocation: &Allocation, change: u32) {
+    if allocation.kind.is_host_visible() {
+        let first = allocation.device_base >> GRANULE_SHIFT;
+        let last = (allocation.device_base + allocation.size - 1) >> GRANULE_SHIFT;
+        for granule in (first..=last).take(HOST_GRANULES.len()) {
+            HOST_GRANULES[granule as usize % HOST_GRANULES.len()]
+                .fetch_add(change, Ordering::Release);
+        }
+    }
+}
+
+/// Whether a kernel that follows this word as a pointer would reach host or managed memory.
+pub fn points_to_host(word: u64) -> bool {
+    let granule = (word >> GRANULE_SHIFT) as usize % HOST_GRANULES.len();
+    HOST_GRANULES[granule].load(Ordering::Acquire) != 0
+        && read().find(word).is_some_and(|found| found.kind.is_host_visible())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allocation(kind: Kind, base: u64, size: u64) -> Allocation {
+        Allocation::new(kind, base, size, CUcontext::NULL, 0)
+    }
+
+    /// The model is a list, searched byte by byte.
+    #[test]
+    fn agrees_with_a_naive_model() {
+        const SPACE: u64 = 400;
+        const MAPPED: Kind = Kind::Mapped { access: 3, handle_types: 0 };
+        let holds = |found: &Allocation, address| {
+            found.bases().any(|base| (base..base + found.size).contains(&address))
+        };
+        for seed in 1..=20u64 {
+            let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let mut random = |below: u64| {
+                state ^= state << 13;
+                state ^= state >> 7;
+                state ^= state << 17;
+                state % below
+            };
+            let (mut table, mut model) = (Table::new(), Vec::<Allocation>::new());
+            for _ in 0..500 {
+                let kinds =
+                    [Kind::Device, MAPPED, MAPPED, Kind::Reserved, Kind::Registered { flags: 0 }];
+                let mut new = allocation(kinds[random(5) as usize], random(SPACE), random(24));
+                if new.kind.is_host() {
+                    new.device_base = (new.base + 24 + random(SPACE - 48)) % SPACE;
+                }
+                let clashes = model.iter().any(|old| {
+                    (old.kind == Kind::Reserved) == (new.kind == Kind::Reserved)
+                        && (0..2 * SPACE).any(|byte| holds(old, byte) && holds(&new, byte))
+                });
+                assert_eq!(table.insert(new).is_ok(), new.size > 0 && !clashes, "seed {seed}");
+                if new.size > 0 && !clashes {
+                    model.push(new);
+                }
+                if !model.is_empty() && random(4) == 0 {
+                    let old = model.swap_remove(random(model.len() as u64) as usize);
+                    assert!(table.remove(&old).is_ok() && table.remove(&old).is_err());
+                }
+
+                let at = |byte, reserved| {
+                    model
+                        .iter()
+                        .find(|old| (old.kind == Kind::Reserved) == reserved && holds(old, byte))
+                };
+                let (address, size) = (random(SPACE), 1 + random(30));
+                assert_eq!(table.find(address), at(address, false), "seed {seed}");
+                assert_eq!(table.reservation(address), at(address, true), "seed {seed}");
+                let covered = at(address, false).is_some_and(|first| match first.kind {
+                    MAPPED => {
+                        (0..size).all(|i| at(address + i, false).is_some_and(|a| a.kind == MAPPED))
+                    }
+                    _ => first.offset_of(address) + size <= first.size,
+                });
+                assert_eq!(table.covers(address, size), covered, "seed {seed}");
+                let reserved = model.iter().filter(|old| old.kind == Kind::Reserved).count();
+                assert_eq!(table.all().count(), model.len() - reserved, "seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn explains_a_fault_by_the_nearest_allocation() {
+        let mut table = Table::new();
+        let freed = allocation(Kind::Managed, 0x20_0000, 64);
+        table.insert(allocation(Kind::Device, 0x10_0000, 4096)).unwrap();
+        table.insert(freed).unwrap();
+        table.remove(&freed).unwrap();
+        for (address, expected) in [
+            (0x10_1080, "128 bytes past the end of the 4096-byte device allocation at 0x100000"),
+            (0x0f_fff0, "16 bytes before the 4096-byte device allocation"),
+            (0x20_0008, "8 bytes into the freed 64-byte managed allocation"),
+            (8, "which is a null pointer"),
+            (1 << 40, "far from any allocation"),
+        ] {
+            assert!(table.explain(address).starts_with(expected), "{}", table.explain(address));
+        }
+    }
+
+    #[test]
+    fn only_host_visible_memory_counts_as_host() {
+        let pinned = allocation(Kind::Pinned { flags: 0 }, 0x7000_001f_ff00, 0x200);
+        insert(pinned).unwrap();
+        insert(allocation(Kind::Device, pinned.base + pinned.size, 64)).unwrap();
+        assert!(points_to_host(pinned.base) && points_to_host(pinned.base + pinned.size - 1));
+        assert!(!points_to_host(pinned.base + pinned.size));
+        remove(&pinned).unwrap();
+        assert!(!points_to_host(pinned.base));
+    }
+}

@@ -1,0 +1,299 @@
+//! Copies. Each is a box of bytes, and the provenance table decides its direction.
+
+use std::sync::Arc;
+
+use super::staging::{Buffer, PIECE};
+use super::{Place, locate};
+use crate::error::{Error, Result, valid};
+use crate::gpu::{Direction, Rows};
+use crate::log;
+use crate::stream::Queue;
+
+/// `CUmemorytype`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct MemoryType(pub u32);
+
+impl MemoryType {
+    pub const HOST: Self = Self(1);
+    pub const DEVICE: Self = Self(2);
+    pub const ARRAY: Self = Self(3);
+    pub const UNIFIED: Self = Self(4);
+}
+
+/// The fields of `CUDA_MEMCPY3D` that describe one end of the copy.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Side {
+    pub x: usize,
+    pub y: usize,
+    pub z: usize,
+    pub level: usize,
+    pub memory_type: MemoryType,
+    pub host: u64,
+    pub device: u64,
+    pub array: usize,
+    /// Reserved, except in `CUDA_MEMCPY3D_PEER`.
+    pub context: usize,
+    pub pitch: usize,
+    pub height: usize,
+}
+
+impl Side {
+    pub fn new(memory_type: MemoryType, address: u64) -> Self {
+        match memory_type {
+            MemoryType::HOST => Self { memory_type, host: address, ..Self::default() },
+            _ => Self { memory_type, device: address, ..Self::default() },
+        }
+    }
+
+    fn resolve(&self, [width, height, depth]: [usize; 3]) -> Result<End> {
+        let base = match self.memory_type {
+            MemoryType::HOST => self.host,
+            MemoryType::DEVICE | MemoryType::UNIFIED => self.device,
+            MemoryType::ARRAY => {
+                log::once(
+                    "CUDA arrays are not supported yet, so nothing can be copied to or from one",
+                );
+                return Err(Error::NotSupported);
+            }
+            _ => return Err(Error::InvalidValue),
+        };
+        let fits =
+            |start: usize, count, room| start.checked_add(count).is_some_and(|end| end <= room);
+        valid(base != 0)?;
+        valid((height == 1 && depth == 1) || fits(self.x, width, self.pitch))?;
+        valid(depth == 1 || fits(self.y, height, self.height))?;
+
+        let offset = |x: usize, y: usize, z: usize| {
+            z.checked_mul(self.height)?.checked_add(y)?.checked_mul(self.pitch)?.checked_add(x)
+        };
+        let start = offset(self.x, self.y, self.z).and_then(|start| base.checked_add(start as u64));
+        let (start, span) =
+            start.zip(offset(width, height - 1, depth - 1)).ok_or(Error::InvalidValue)?;
+        // An offset that leaves the allocation does not make the memory pageable.
+        let must_be_known = self.memory_type == MemoryType::DEVICE
+            || (start != base && locate(base, 1, true).is_ok());
+        let (address, place) = locate(start, span, must_be_known)?;
+        Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
+    }
+}
+
+/// `CUDA_MEMCPY3D`, and `CUDA_MEMCPY3D_PEER`. The other copies are special cases of it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Memcpy3D {
+    pub source: Side,
+    pub target: Side,
+    /// The width in bytes, the height and the depth.
+    pub extent: [usize; 3],
+}
+
+#[derive(Clone, Copy)]
+struct End {
+    address: u64,
+    place: Place,
+    pitch: usize,
+    slice: usize,
+}
+
+impl End {
+    fn rows(&self, tile: &Tile) -> Rows {
+        let offset = tile.z * self.slice + tile.y * self.pitch + tile.x;
+        Rows { address: self.address + offset as u64, pitch: self.pitch }
+    }
+}
+
+/// Rows of one slice.
+struct Tile {
+    x: usize,
+    y: usize,
+    z: usize,
+    width: usize,
+    height: usize,
+}
+
+impl Tile {
+    fn copy_on_gpu(
+        &self,
+        queue: &Queue,
+        target: Rows,
+        source: Rows,
+        direction: Direction,
+    ) -> Result {
+        let shape = [self.width, self.height];
+        queue.on_gpu(move |stream| stream.copy_rows(target, source, shape, direction))
+    }
+}
+
+/// A copy that has been checked.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    /// As the program gave it.
+    pub description: Memcpy3D,
+    /// `None` if there is nothing to copy.
+    plan: Option<Plan>,
+}
+
+#[derive(Clone, Copy)]
+struct Plan {
+    source: End,
+    target: End,
+    extent: [usize; 3],
+}
+
+impl Transfer {
+    /// # Safety
+    /// Where the description names memory that is not ours, it must be readable or writable
+    /// whenever the transfer runs.
+    pub unsafe fn new(description: Memcpy3D) -> Result<Self> {
+        let Memcpy3D { source, target, extent } = description;
+        if extent.contains(&0) {
+            return Ok(Self { description, plan: None });
+        }
+        let plan =
+            Plan { source: source.resolve(extent)?, target: target.resolve(extent)?, extent };
+        Ok(Self { description, plan: Some(plan.merged()) })
+    }
+
+    /// Whether it goes from device memory to device memory, which not even the synchronous calls
+    /// wait for.
+    pub fn stays_on_device(&self) -> bool {
+        self.plan.is_none_or(|plan| [plan.source.place, plan.target.place] == [Place::Device; 2])
+    }
+
+    /// Queues the copy. Pageable memory has been read or written when this returns.
+    pub fn run(self, queue: &Arc<Queue>) -> Result {
+        let Some(plan) = self.plan else { return Ok(()) };
+        match (plan.source.place, plan.target.place) {
+            (Place::Pageable, Place::Device) => plan.upload(queue),
+            (Place::Device, Place::Pageable) => plan.download(queue),
+            (Place::Device, Place::Device) => plan.copy_on_gpu(queue, Direction::DeviceToDevice),
+            (Place::Shared, Place::Device) => plan.copy_on_gpu(queue, Direction::HostToDevice),
+            (Place::Device, Place::Shared) => plan.copy_on_gpu(queue, Direction::DeviceToHost),
+            // HIP would block and then use the CPU too.
+            (Place::Shared, Place::Shared) => queue.on_host_briefly(move || plan.copy_on_host()),
+            _ => queue.finish().map(|()| plan.copy_on_host()),
+        }
+    }
+
+    /// Queues the copy without touching or waiting for anything now.
+    pub fn run_in_order(self, queue: &Arc<Queue>) -> Result {
+        if self
+            .plan
+            .is_some_and(|plan| [plan.source.place, plan.target.place].contains(&Place::Pageable))
+        {
+            let setup = Queue::for_setup(queue.device());
+            queue.on_host(move |status| {
+                status.and_then(|()| self.run(&setup)).and_then(|()| setup.finish())
+            })
+        } else {
+            self.run(queue)
+        }
+    }
+}
+
+impl Plan {
+    /// Joins slices, and then rows, that follow each other without a gap at both ends.
+    fn merged(mut self) -> Self {
+        let [width, height, depth] = &mut self.extent;
+        let ends = [self.source, self.target];
+        if ends.iter().all(|end| end.slice == end.pitch.saturating_mul(*height)) {
+            (*height, *depth) = (*height * *depth, 1);
+        }
+        if ends.iter().all(|end| end.pitch == *width) {
+            (*width, *height) = (*width * *height, 1);
+        }
+        self
+    }
+
+    /// Cuts the box into tiles of at most `most` bytes.
+    fn tiles(&self, most: usize) -> impl Iterator<Item = Tile> + use<> {
+        let [width, height, depth] = self.extent;
+        let rows = (most / width).max(1);
+        let bands = (0..depth).flat_map(move |z| (0..height).step_by(rows).map(move |y| (z, y)));
+        bands.flat_map(move |(z, y)| {
+            let height = rows.min(height - y);
+            (0..width).step_by(most).map(move |x| Tile {
+                x,
+                y,
+                z,
+                width: most.min(width - x),
+                height,
+            })
+        })
+    }
+
+    fn copy_on_gpu(&self, queue: &Queue, direction: Direction) -> Result {
+        self.tiles(usize::MAX).try_for_each(|tile| {
+            tile.copy_on_gpu(queue, self.target.rows(&tile), self.source.rows(&tile), direction)
+        })
+    }
+
+    fn copy_on_host(&self) {
+        for tile in self.tiles(usize::MAX) {
+            copy_rows_on_host(self.target.rows(&tile), self.source.rows(&tile), &tile);
+        }
+    }
+
+    fn upload(&self, queue: &Queue) -> Result {
+        for tile in self.tiles(PIECE) {
+            let mut buffer = Buffer::take(queue, tile.width * tile.height)?;
+            let (target, packed) = (self.target.rows(&tile), packed(&buffer, &tile));
+            copy_rows_on_host(packed, self.source.rows(&tile), &tile);
+            tile.copy_on_gpu(queue, target, packed, Direction::HostToDevice)?;
+            buffer.used_by(queue)?;
+        }
+        Ok(())
+    }
+
+    fn download(&self, queue: &Queue) -> Result {
+        let unpack = |(mut buffer, tile): (Buffer, Tile)| {
+            buffer.bytes()?;
+            copy_rows_on_host(self.target.rows(&tile), packed(&buffer, &tile), &tile);
+            Ok(())
+        };
+        let mut previous = None;
+        for tile in self.tiles(PIECE) {
+            let mut buffer = Buffer::take(queue, tile.width * tile.height)?;
+            let (packed, source) = (packed(&buffer, &tile), self.source.rows(&tile));
+            tile.copy_on_gpu(queue, packed, source, Direction::DeviceToHost)?;
+            buffer.used_by(queue)?;
+            previous.replace((buffer, tile)).map_or(Ok(()), unpack)?;
+        }
+        previous.map_or(Ok(()), unpack)
+    }
+}
+
+fn packed(buffer: &Buffer, tile: &Tile) -> Rows {
+    Rows { address: buffer.address(), pitch: tile.width }
+}
+
+fn copy_rows_on_host(target: Rows, source: Rows, tile: &Tile) {
+    for row in 0..tile.height {
+        // SAFETY: each end is a staging buffer that holds the tile, host memory that the table
+        // showed to cover it, or memory that the caller of `Transfer::new` vouched for.
+        unsafe { std::ptr::copy(source.row(row) as *const u8, target.row(row) as _, tile.width) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tiles_cover_a_box_exactly_once() {
+        let end = End { address: 0, place: Place::Pageable, pitch: 16, slice: 128 };
+        for most in [1, 3, 7, 14, 20, 35, usize::MAX] {
+            let mut touched = [0; 256];
+            for tile in (Plan { source: end, target: end, extent: [7, 5, 2] }).tiles(most) {
+                assert!(tile.width * tile.height <= most);
+                for row in (0..tile.height).map(|row| end.rows(&tile).row(row) as usize) {
+                    touched[row..row + tile.width].iter_mut().for_each(|count| *count += 1);
+                }
+            }
+            let expected = std::array::from_fn(|at| i32::from(at % 16 < 7 && at % 128 / 16 < 5));
+            assert_eq!(touched, expected, "tiles of at most {most} bytes");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Functions: a kernel in one context, and the variants of it that are loaded there.
+
+use std::sync::Arc;
+
+use kernel_compiler::CompiledKernel;
+use kernel_compiler::abi::{Atomics, BlockShape, Variant};
+use parking_lot::{Mutex, RwLock};
+
+use super::{CUkernel, Kernel, Module, Settings};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Error, Result, ensure};
+use crate::gpu;
+use crate::handle::{Handle, object};
+use crate::launch::occupancy;
+
+pub type CUfunction = Handle<Function>;
+object!(Function, Function, InvalidHandle);
+
+/// How many block shapes get code of their own before further ones share bounded variants.
+const EXACT_SHAPES: usize = 4;
+/// A lower bound than this frees no further registers.
+const SMALLEST_BOUND: u32 = 256;
+
+pub struct Function {
+    pub handle: CUfunction,
+    pub module: Arc<Module>,
+    pub kernel: Arc<Kernel>,
+    pub settings: Settings,
+    loaded: RwLock<Vec<Arc<Loaded>>>,
+    /// Held while a variant is made, so that launches of those that exist need not wait.
+    loading: Mutex<()>,
+}
+
+/// One variant, ready to launch.
+pub struct Loaded {
+    pub compiled: Arc<CompiledKernel>,
+    pub code: gpu::Code,
+    variant: Variant,
+    waves_per_simd: u32,
+}
+
+impl Function {
+    pub(super) fn new(module: Arc<Module>, kernel: Arc<Kernel>) -> Result<Arc<Self>> {
+        let (settings, loaded, loading) = Default::default();
+        Handle::create(|handle| Self { handle, module, kernel, settings, loaded, loading })
+    }
+
+    /// The function that a handle names in a context. Launches also take a `CUkernel`.
+    pub fn in_context(handle: CUfunction, context: &Arc<Context>) -> Result<Arc<Self>> {
+        match handle.get() {
+            Ok(function) => {
+                ensure(function.module.context.handle == context.handle, Error::InvalidHandle)?;
+                Ok(function)
+            }
+            Err(_) => CUkernel::from_bits(handle.bits()).get()?.function(context),
+        }
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.module.context.device
+    }
+
+    /// The code for a launch, compiled now if this is the first of its kind.
+    pub fn variant(&self, block: [u32; 3], reaches_host: impl Fn() -> bool) -> Result<Arc<Loaded>> {
+        let loaded = self.with_atomics(block, Atomics::Device)?;
+        if loaded.compiled.uses_atomics && reaches_host() {
+            return self.with_atomics(block, Atomics::Host);
+        }
+        Ok(loaded)
+    }
+
+    fn with_atomics(&self, block: [u32; 3], atomics: Atomics) -> Result<Arc<Loaded>> {
+        let device = self.device();
+        let promised = self.kernel.promised_waves(device);
+        let find = |shape| {
+            let serves = |loaded: &&Arc<Loaded>| {
+                (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
+                    && loaded.waves_per_simd >= promised
+            };
+            self.loaded.read().iter().find(serves).cloned()
+        };
+        if let Some(loaded) = find(BlockShape::Exact(block)).or_else(|| find(self.bounded(block))) {
+            return Ok(loaded);
+        }
+
+        let _loading = self.loading.lock();
+        let shape = self.shape_to_compile(block);
+        if let Some(loaded) = find(shape) {
+            return Ok(loaded);
+        }
+        // Most code keeps the promise unasked, and is then shared with runs that made none.
+        let mut variant = Variant { atomics, ..Variant::new(shape) };
+        let mut compiled = self.kernel.compile(device, variant)?;
+        if occupancy::waves_per_simd(device, &compiled) < promised {
+            variant.min_waves_per_simd = Some(promised);
+            compiled = self.kernel.compile(device, variant)?;
+        }
+        let waves_per_simd = occupancy::waves_per_simd(device, &compiled).max(promised);
+        let code = gpu::Code::load(device, &compiled)?;
+        let loaded = Arc::new(Loaded { compiled, code, variant, waves_per_simd });
+        self.loaded.write().push(loaded.clone());
+        Ok(loaded)
+    }
+
+    fn shape_to_compile(&self, block: [u32; 3]) -> BlockShape {
+        let mut exact = Vec::new();
+        for loaded in self.loaded.read().iter() {
+            if let BlockShape::Exact(shape) = loaded.variant.block
+                && !exact.contains(&shape)
+            {
+                exact.push(shape);
+            }
+        }
+        if exact.len() < EXACT_SHAPES || exact.contains(&block) {
+            BlockShape::Exact(block)
+        } else {
+            self.bounded(block)
+        }
+    }
+
+    fn bounded(&self, block: [u32; 3]) -> BlockShape {
+        let bound = BlockShape::Exact(block).max_threads().next_power_of_two().max(SMALLEST_BOUND);
+        BlockShape::AtMost(bound.min(self.kernel.info.max_threads()))
+    }
+}

@@ -1,0 +1,117 @@
+//! The code that programs hand over, and the compiler that reads it.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use kernel_compiler::{CONTAINER_HEADER_SIZE, Compiler, ErrorKind, ImageKind};
+
+use crate::error::{Error, Result};
+use crate::log;
+
+/// A fat binary or PTX text, of which nothing has been translated yet.
+pub type Image = kernel_compiler::Module;
+
+pub static COMPILER: LazyLock<Compiler> =
+    LazyLock::new(|| Compiler::new(kernel_compiler::worker_beside(&this_library())));
+
+fn this_library() -> PathBuf {
+    // SAFETY: `Dl_info` is plain data. `dladdr` fills it in for an address in this library, whose
+    // name lives as long as the library does.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(this_library as *const c_void, &mut info) != 0;
+        if found && !info.dli_fname.is_null() { CStr::from_ptr(info.dli_fname) } else { c"" }
+    };
+    let path = Path::new(OsStr::from_bytes(name.to_bytes()));
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Tells the user about a failure to read or compile something, and gives CUDA's code for it.
+pub fn reported(error: kernel_compiler::Error) -> Error {
+    use kernel_compiler::Error::*;
+    log::once(&error);
+    match error {
+        InvalidImage(_) => Error::InvalidImage,
+        NoPtx(_) | UnsupportedGpu(_) => Error::NoBinaryForGpu,
+        UnsupportedVersion(..) => Error::UnsupportedPtxVersion,
+        Unresolved(_) => Error::InvalidPtx,
+        NoSuchKernel(_) => Error::NotFound,
+        Backend(_) => Error::Unknown,
+        Ptx(error) => match error.kind() {
+            ErrorKind::Invalid => Error::InvalidPtx,
+            ErrorKind::Unsupported => Error::NotSupported,
+            ErrorKind::Limit => Error::LaunchOutOfResources,
+            ErrorKind::Internal => Error::Unknown,
+        },
+    }
+}
+
+/// What nvcc puts around a fat binary.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Wrapper {
+    magic: u32,
+    version: u32,
+    container: *const u8,
+    /// In version 2, the null-terminated list of the objects that were linked into `container`,
+    /// which then holds only machine code.
+    objects: *const *const u8,
+}
+
+/// Reads an image whose size only it tells.
+///
+/// # Safety
+/// `start` must point at a whole wrapper, container, ELF file or NUL-terminated text. If
+/// `preserved`, that must stay in place for as long as the result is used.
+pub unsafe fn from_memory(start: *const u8, preserved: bool) -> kernel_compiler::Result<Image> {
+    let keep =
+        |bytes: &'static [u8]| if preserved { bytes.into() } else { Cow::Owned(bytes.to_vec()) };
+    // SAFETY: the caller vouches for the image, and a wrapper for the containers that it names.
+    unsafe {
+        if kind(start) != ImageKind::Wrapper {
+            return COMPILER.load(keep(bytes(start)?));
+        }
+        let wrapper = start.cast::<Wrapper>().read_unaligned();
+        if wrapper.version != 2 || wrapper.objects.is_null() {
+            return COMPILER.load(keep(bytes(wrapper.container)?));
+        }
+        let objects = (0..).map(|index| wrapper.objects.add(index).read());
+        let objects = objects.take_while(|object| !object.is_null());
+        COMPILER
+            .load_objects(objects.map(|object| bytes(object).map(keep)).collect::<Result<_, _>>()?)
+    }
+}
+
+/// # Safety
+/// `start` must point at four bytes, or at a shorter NUL-terminated text.
+unsafe fn kind(start: *const u8) -> ImageKind {
+    // SAFETY: nothing past a NUL is read.
+    ImageKind::of(unsafe { std::slice::from_raw_parts(start, libc::strnlen(start.cast(), 4)) })
+}
+
+/// # Safety
+/// As for [`from_memory`], or null. The result lives only as long as the image.
+unsafe fn bytes(start: *const u8) -> kernel_compiler::Result<&'static [u8]> {
+    if start.is_null() {
+        return Ok(&[]);
+    }
+    // SAFETY: each size is that of the image, or of a part that its kind always has.
+    unsafe {
+        let size = match kind(start) {
+            ImageKind::Container => {
+                kernel_compiler::container_size(&*start.cast::<[u8; CONTAINER_HEADER_SIZE]>())?
+            }
+            ImageKind::Text => libc::strlen(start.cast()),
+            // Its kind is all that the compiler needs to refuse it.
+            ImageKind::Elf | ImageKind::Wrapper => 4,
+        };
+        Ok(std::slice::from_raw_parts(start, size))
+    }
+}
+
+pub fn read_file(path: &CStr) -> Result<Vec<u8>> {
+    std::fs::read(OsStr::from_bytes(path.to_bytes())).map_err(|_| Error::FileNotFound)
+}

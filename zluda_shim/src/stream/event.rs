@@ -1,0 +1,74 @@
+//! Events. An event names the marker that its latest record left in a queue.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Marker, Queue};
+use crate::context::Context;
+use crate::error::{Error, Result, ensure, valid};
+use crate::handle::{Handle, object};
+use crate::{capture, fault, wait};
+
+pub type CUevent = Handle<Event>;
+object!(Event, Event, InvalidHandle);
+
+const BLOCKING_SYNC: u32 = 1;
+const DISABLE_TIMING: u32 = 2;
+const INTERPROCESS: u32 = 4;
+
+pub struct Event {
+    pub handle: CUevent,
+    pub context: Arc<Context>,
+    pub capture: capture::EventState,
+    flags: u32,
+    /// `None` if it was never recorded, or if there was nothing to wait for and no time to take.
+    marker: Mutex<Option<Arc<Marker>>>,
+}
+
+impl Event {
+    pub fn create(context: Arc<Context>, flags: u32) -> Result<Arc<Self>> {
+        valid(flags & !(BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS) == 0)?;
+        valid(flags & INTERPROCESS == 0 || flags & DISABLE_TIMING != 0)?;
+        let capture = capture::EventState::default();
+        Handle::create(|handle| Self { handle, context, capture, flags, marker: Mutex::default() })
+    }
+
+    pub fn marker(&self) -> Option<Arc<Marker>> {
+        self.marker.lock().clone()
+    }
+
+    pub fn record(&self, queue: &Queue) -> Result {
+        let marker = if self.is_timed() { Some(queue.timed_marker()?) } else { queue.marker()? };
+        *self.marker.lock() = marker;
+        Ok(())
+    }
+
+    pub fn query(&self) -> Result {
+        wait::poll(self.observe()?.map_or(Ok(true), |marker| marker.is_reached()))
+    }
+
+    pub fn synchronize(&self) -> Result {
+        self.observe()?.map_or_else(|| wait::poll(Ok(true)), |marker| marker.wait())
+    }
+
+    /// Milliseconds from `start` to this event.
+    pub fn since(&self, start: &Self) -> Result<f32> {
+        let (first, second) = (start.observe()?, self.observe()?);
+        let same_device = self.context.device.ordinal == start.context.device.ordinal;
+        ensure(self.is_timed() && start.is_timed() && same_device, Error::InvalidHandle)?;
+        let (first, second) = first.zip(second).ok_or(Error::InvalidHandle)?;
+        wait::poll(Ok(first.is_reached()? && second.is_reached()?))?;
+        if Arc::ptr_eq(&first, &second) { Ok(0.0) } else { second.since(&first) }
+    }
+
+    fn is_timed(&self) -> bool {
+        self.flags & DISABLE_TIMING == 0
+    }
+
+    fn observe(&self) -> Result<Option<Arc<Marker>>> {
+        fault::check()?;
+        capture::event_observed(self)?;
+        Ok(self.marker())
+    }
+}

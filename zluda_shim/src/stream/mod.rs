@@ -1,0 +1,264 @@
+//! Streams, and the ordering between the legacy default stream and the blocking ones.
+//!
+//! Every stream, the default ones too, has a [`Queue`] of its own, and so a non-blocking HIP
+//! stream. HIP's null stream would order work across contexts, so it is never used.
+
+mod event;
+mod queue;
+mod work;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use self::event::{CUevent, Event};
+pub use self::queue::{Marker, Queue};
+pub use self::work::{Callback, Condition, HostFunction, MemoryOperation, Word, Work};
+use crate::context::{self, Context};
+use crate::error::{Error, Result};
+use crate::handle::{Handle, object};
+use crate::launch::attribute;
+use crate::{capture, process, wait};
+
+pub type CUstream = Handle<Stream>;
+object!(Stream, Stream, InvalidHandle);
+
+/// The handles that always name the default streams.
+const LEGACY: usize = 1;
+const PER_THREAD: usize = 2;
+
+/// From greatest to least. HIP's third level, below its default, has no counterpart in CUDA.
+pub const PRIORITIES: RangeInclusive<i32> = -1..=0;
+
+/// What stream 0 means to the entry point that was called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefaultStream {
+    Legacy,
+    PerThread,
+}
+
+impl DefaultStream {
+    /// The stream that a handle names, if it can do work.
+    pub fn resolve(self, handle: CUstream) -> Result<Arc<Stream>> {
+        match (handle.bits(), self) {
+            (0, Self::Legacy) | (LEGACY, _) => Streams::legacy(&context::current()?),
+            (0, Self::PerThread) | (PER_THREAD, _) => {
+                context::per_thread_stream(&context::current()?)
+            }
+            _ => handle.get().and_then(|stream| stream.context.check().map(|()| stream)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Legacy,
+    PerThread,
+    Blocking,
+    NonBlocking,
+}
+
+pub struct Stream {
+    pub handle: CUstream,
+    pub id: u64,
+    pub context: Arc<Context>,
+    pub role: Role,
+    pub priority: i32,
+    pub queue: Arc<Queue>,
+    pub capture: capture::StreamState,
+    /// Hints set by `cuStreamSetAttribute`.
+    pub attributes: Mutex<FxHashMap<u32, attribute::Value>>,
+    /// How many of the legacy stream's operations this one has waited for, and the reverse.
+    seen_of_legacy: AtomicU64,
+    seen_by_legacy: AtomicU64,
+    destroyed: AtomicBool,
+}
+
+impl Stream {
+    pub fn create(context: &Arc<Context>, role: Role, priority: i32) -> Result<Arc<Self>> {
+        let priority = priority.clamp(*PRIORITIES.start(), *PRIORITIES.end());
+        let stream = Handle::create(|handle| Self {
+            handle,
+            id: process::unique_id(),
+            context: context.clone(),
+            role,
+            priority,
+            queue: Queue::new(context.device, priority),
+            capture: capture::StreamState::default(),
+            attributes: Mutex::default(),
+            seen_of_legacy: AtomicU64::new(0),
+            seen_by_legacy: AtomicU64::new(0),
+            destroyed: AtomicBool::new(false),
+        })?;
+        context.streams.all.write().push(stream.clone());
+        let barriers = context.streams.barriers.lock().clone();
+        barriers.into_iter().try_for_each(|marker| stream.queue.wait_for(marker))?;
+        Ok(stream)
+    }
+
+    /// Makes the handle stale. Work that was submitted still runs.
+    pub fn destroy(&self) -> Result {
+        self.handle.remove()?;
+        capture::stream_destroyed(self);
+        self.destroyed.store(true, Ordering::Release);
+        self.context.streams.forget_finished();
+        Ok(())
+    }
+
+    /// Whether it takes turns with the legacy stream.
+    pub fn is_blocking(&self) -> bool {
+        matches!(self.role, Role::Blocking | Role::PerThread)
+    }
+
+    /// Captures or runs work for the program. All of its work comes through here.
+    pub fn submit(self: &Arc<Self>, work: Work) -> Result {
+        match capture::intercept(self, work)? {
+            Some(work) => self.ordered_queue().and_then(|queue| work.run(queue)),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs work that was recorded earlier, in a graph. The caller is not kept waiting, and
+    /// pageable memory is touched only when the work's turn has come.
+    pub fn replay(&self, work: Work) -> Result {
+        let queue = self.ordered_queue()?;
+        match work {
+            Work::Copy(copy) => copy.run_in_order(queue),
+            work => work.run(queue),
+        }
+    }
+
+    /// The queue, having made it wait for what CUDA implicitly orders before its next operation.
+    pub fn ordered_queue(&self) -> Result<&Arc<Queue>> {
+        let follow = |other: &Self, seen: &AtomicU64| {
+            let submitted = other.queue.submitted();
+            if let Some(marker) = other.queue.marker()? {
+                self.queue.wait_for(marker)?;
+            }
+            seen.fetch_max(submitted, Ordering::Release);
+            Ok::<_, Error>(())
+        };
+        let is_ahead =
+            |other: &Self, seen: &AtomicU64| other.queue.submitted() > seen.load(Ordering::Acquire);
+
+        let streams = &self.context.streams;
+        if self.role == Role::Legacy {
+            let ahead =
+                |other: &Self| other.is_blocking() && is_ahead(other, &other.seen_by_legacy);
+            for other in streams.matching(ahead) {
+                follow(&other, &other.seen_by_legacy)?;
+            }
+        } else if self.is_blocking() {
+            let legacy = streams.legacy.read().clone();
+            if let Some(legacy) = legacy.filter(|legacy| is_ahead(legacy, &self.seen_of_legacy)) {
+                follow(&legacy, &self.seen_of_legacy)?;
+            }
+        }
+        Ok(&self.queue)
+    }
+
+    pub fn query(&self) -> Result {
+        capture::stream_observed(self)?;
+        wait::poll(all_reached(&self.markers()?))
+    }
+
+    pub fn synchronize(&self) -> Result {
+        capture::stream_observed(self)?;
+        let markers = self.markers()?;
+        wait::until(|| all_reached(&markers))
+    }
+
+    /// What must be reached for the stream to count as idle.
+    fn markers(&self) -> Result<Markers> {
+        let mut markers = match self.role {
+            Role::Legacy => markers_of(&self.context.streams.matching(Self::is_blocking))?,
+            _ => Markers::new(),
+        };
+        markers.extend(self.queue.marker()?);
+        Ok(markers)
+    }
+}
+
+type Markers = SmallVec<[Arc<Marker>; 4]>;
+
+fn markers_of(streams: &[Arc<Stream>]) -> Result<Markers> {
+    streams.iter().filter_map(|stream| stream.queue.marker().transpose()).collect()
+}
+
+fn all_reached(markers: &[Arc<Marker>]) -> Result<bool> {
+    markers.iter().try_fold(true, |reached, marker| Ok(reached && marker.is_reached()?))
+}
+
+/// A context's streams. A destroyed one stays until its work has finished.
+#[derive(Default)]
+pub struct Streams {
+    all: RwLock<Vec<Arc<Stream>>>,
+    legacy: RwLock<Option<Arc<Stream>>>,
+    /// What all work in the context waits for, that of streams yet to be made included.
+    barriers: Mutex<Vec<Arc<Marker>>>,
+}
+
+impl Streams {
+    pub fn legacy(context: &Arc<Context>) -> Result<Arc<Stream>> {
+        if let Some(legacy) = &*context.streams.legacy.read() {
+            return Ok(legacy.clone());
+        }
+        match &mut *context.streams.legacy.write() {
+            Some(legacy) => Ok(legacy.clone()),
+            none => Ok(none.insert(Stream::create(context, Role::Legacy, 0)?).clone()),
+        }
+    }
+
+    pub fn all(&self) -> Vec<Arc<Stream>> {
+        self.all.read().clone()
+    }
+
+    /// Markers after all the work that the streams hold now.
+    pub fn markers(&self) -> Result<Markers> {
+        markers_of(&self.matching(|_| true))
+    }
+
+    /// Holds all later work in the context back until a marker is reached.
+    pub fn wait_for(&self, marker: &Arc<Marker>) -> Result {
+        let mut barriers = self.barriers.lock();
+        barriers.retain(|earlier| earlier.is_reached() == Ok(false));
+        barriers.push(marker.clone());
+        drop(barriers);
+        self.all().iter().try_for_each(|stream| stream.queue.wait_for(marker.clone()))
+    }
+
+    pub fn finish(&self) -> Result {
+        let markers = self.markers()?;
+        wait::until(|| all_reached(&markers))?;
+        self.forget_finished();
+        Ok(())
+    }
+
+    pub fn clear(&self) {
+        let legacy = self.legacy.write().take();
+        let all = std::mem::take(&mut *self.all.write());
+        for stream in &all {
+            if stream.handle.remove().is_ok() {
+                capture::stream_destroyed(stream);
+            }
+        }
+        drop(legacy);
+        self.barriers.lock().clear();
+    }
+
+    fn matching(&self, wanted: impl Fn(&Stream) -> bool) -> SmallVec<[Arc<Stream>; 4]> {
+        self.all.read().iter().filter(|stream| wanted(stream)).cloned().collect()
+    }
+
+    fn forget_finished(&self) {
+        for stream in self.matching(|stream| stream.destroyed.load(Ordering::Acquire)) {
+            if stream.queue.is_idle() == Ok(true) {
+                self.all.write().retain(|other| !Arc::ptr_eq(other, &stream));
+            }
+        }
+    }
+}

@@ -1,0 +1,391 @@
+//! Runs operations in order: those for the GPU on a HIP stream, the others on a thread of ours.
+//!
+//! HIP is given only work that can start without the host. Whatever follows a host function waits
+//! in the queue's *backlog*, which a thread works through and then leaves. HIP's streams share
+//! hardware queues and one callback thread, so a blocked one would stall others that CUDA says
+//! are independent.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::device::{self, Device};
+use crate::error::{Error, Result};
+use crate::{fault, gpu, log, wait};
+
+/// A launch blocks inside HIP when its ring or its argument pool is full, and would stay there
+/// after a fault. So the host never gets more than `WINDOWS` times `WINDOW` operations ahead.
+const WINDOW: usize = 256;
+const WINDOWS: usize = 3;
+const KERNELS_REMEMBERED: usize = 8;
+
+/// A point in a queue, reached when all before it has finished.
+pub struct Marker {
+    /// How many operations precede it.
+    position: u64,
+    progress: Arc<AtomicU64>,
+    device: i32,
+    /// Empty while the marker is in a backlog, and for good if the GPU had nothing left to do.
+    event: OnceLock<gpu::Event>,
+    timed: bool,
+    reached: AtomicBool,
+}
+
+impl Marker {
+    pub fn is_reached(&self) -> Result<bool> {
+        if self.reached.load(Ordering::Acquire) {
+            return Ok(true);
+        }
+        let reached = self.event.get().map_or(Ok(false), gpu::Event::is_complete)?;
+        if reached {
+            self.reach();
+        }
+        Ok(reached)
+    }
+
+    pub fn wait(&self) -> Result {
+        wait::until(|| self.is_reached())
+    }
+
+    /// Milliseconds from `start`. Both must be timed, and reached.
+    pub fn since(&self, start: &Self) -> Result<f32> {
+        let (start, end) = start.event.get().zip(self.event.get()).ok_or(Error::InvalidHandle)?;
+        end.since(start)
+    }
+
+    fn reach(&self) {
+        self.progress.fetch_max(self.position, Ordering::Release);
+        self.reached.store(true, Ordering::Release);
+    }
+}
+
+enum Operation {
+    Gpu(Box<dyn FnOnce(&gpu::Stream) -> Result + Send>),
+    /// Is told whether all before it succeeded.
+    Host(Box<dyn FnOnce(Result) -> Result + Send>),
+    Wait(Arc<Marker>),
+    Mark(Arc<Marker>),
+}
+
+pub struct Queue {
+    device: &'static Device,
+    priority: i32,
+    /// How many operations were submitted, and how many of them are known to have finished.
+    submitted: AtomicU64,
+    progress: Arc<AtomicU64>,
+    state: Mutex<State>,
+    /// Kernels with the position of their last launch. Apart from `state`, which a thread that a
+    /// fault has caught inside HIP may hold for ever.
+    kernels: Mutex<VecDeque<(Arc<str>, u64)>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Made at first use, which also makes HIP compile its built-in kernels.
+    stream: Option<gpu::Stream>,
+    /// `Some` while a thread works through it. Each operation has its position.
+    backlog: Option<VecDeque<(Operation, u64)>>,
+    /// The position of the last operation given to HIP.
+    issued: u64,
+    /// The newest marker, and the newest that was given to HIP.
+    newest: Option<Arc<Marker>>,
+    newest_issued: Option<Arc<Marker>>,
+    load: usize,
+    windows: VecDeque<Arc<Marker>>,
+}
+
+impl Queue {
+    pub fn new(device: &'static Device, priority: i32) -> Arc<Self> {
+        Arc::new(Self {
+            device,
+            priority,
+            submitted: AtomicU64::new(0),
+            progress: Arc::default(),
+            state: Mutex::default(),
+            kernels: Mutex::default(),
+        })
+    }
+
+    /// The device's queue for the driver's own transfers, which their callers wait for.
+    pub fn for_setup(device: &'static Device) -> Arc<Self> {
+        static ALL: OnceLock<Vec<Arc<Queue>>> = OnceLock::new();
+        let all = || device::all().iter().map(|device| Self::new(device, 0)).collect();
+        ALL.get_or_init(all)[device.ordinal as usize].clone()
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// How many operations were ever submitted.
+    pub fn submitted(&self) -> u64 {
+        self.submitted.load(Ordering::Acquire)
+    }
+
+    /// Gives work to the GPU. `issue` must not block.
+    pub fn on_gpu(&self, issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static) -> Result {
+        self.submit_to_gpu(1, issue).map(drop)
+    }
+
+    /// As [`Self::on_gpu`], for a launch whose arguments take `argument_bytes`.
+    pub fn launch(
+        &self,
+        kernel: &Arc<str>,
+        argument_bytes: usize,
+        issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static,
+    ) -> Result {
+        // Noted first, since the kernel can fault before HIP returns.
+        self.note_kernel(kernel, u64::MAX);
+        let position = self.submit_to_gpu(1 + argument_bytes / 512, issue);
+        self.note_kernel(kernel, position.unwrap_or(0));
+        position.map(drop)
+    }
+
+    /// Runs `task` on another thread once all before it has finished, or has failed.
+    pub fn on_host(
+        self: &Arc<Self>,
+        task: impl FnOnce(Result) -> Result + Send + 'static,
+    ) -> Result {
+        self.defer(&mut self.state.lock(), Operation::Host(Box::new(task)))
+    }
+
+    /// As [`Self::on_host`], for a task that never blocks: an idle queue runs it at once.
+    pub fn on_host_briefly(self: &Arc<Self>, task: impl FnOnce() + Send + 'static) -> Result {
+        if self.is_idle()? {
+            task();
+            return Ok(());
+        }
+        self.on_host(|status| status.map(|()| task()))
+    }
+
+    /// Holds later operations back until a marker of any queue is reached.
+    pub fn wait_for(self: &Arc<Self>, marker: Arc<Marker>) -> Result {
+        if Arc::ptr_eq(&marker.progress, &self.progress) || marker.is_reached()? {
+            return Ok(());
+        }
+        let mut state = self.state.lock();
+        match self.event_to_wait_for(&marker) {
+            Some(event) if state.backlog.is_none() => {
+                self.issue(&mut state, self.next_position(), |stream| stream.wait_for(event))
+            }
+            _ => self.defer(&mut state, Operation::Wait(marker)),
+        }
+    }
+
+    /// A marker after all that was submitted, or `None` if that is known to have finished.
+    pub fn marker(&self) -> Result<Option<Arc<Marker>>> {
+        if self.progress.load(Ordering::Acquire) >= self.submitted() {
+            return Ok(None);
+        }
+        self.mark(&mut self.state.lock(), false).map(Some)
+    }
+
+    /// A new marker that notes the time at which it is reached.
+    pub fn timed_marker(&self) -> Result<Arc<Marker>> {
+        self.mark(&mut self.state.lock(), true)
+    }
+
+    pub fn is_idle(&self) -> Result<bool> {
+        self.marker()?.map_or(Ok(true), |marker| marker.is_reached())
+    }
+
+    /// Waits for all that was submitted before the call.
+    pub fn finish(&self) -> Result {
+        let marker = self.marker()?;
+        wait::until(|| marker.as_ref().map_or(Ok(true), |marker| marker.is_reached()))
+    }
+
+    /// Whether HIP has finished what it was given, whatever the backlog holds.
+    pub fn gpu_is_idle(&self) -> Result<bool> {
+        let marker = self.mark_issued(&mut self.state.lock())?;
+        marker.map_or(Ok(true), |marker| marker.is_reached())
+    }
+
+    pub fn kernels_in_flight(&self) -> Vec<Arc<str>> {
+        let progress = self.progress.load(Ordering::Acquire);
+        let kernels = self.kernels.lock();
+        kernels.iter().filter(|(_, last)| *last > progress).map(|(name, _)| name.clone()).collect()
+    }
+
+    fn note_kernel(&self, kernel: &Arc<str>, position: u64) {
+        let mut kernels = self.kernels.lock();
+        match kernels.iter_mut().rev().find(|(name, _)| Arc::ptr_eq(name, kernel)) {
+            Some((_, last)) => *last = position,
+            None => {
+                if kernels.len() == KERNELS_REMEMBERED {
+                    let oldest = (0..kernels.len()).min_by_key(|&index| kernels[index].1);
+                    kernels.remove(oldest.unwrap_or(0));
+                }
+                kernels.push_back((kernel.clone(), position));
+            }
+        }
+    }
+
+    /// Counts an operation. The caller holds `state`.
+    fn next_position(&self) -> u64 {
+        self.submitted.fetch_add(1, Ordering::AcqRel) + 1
+    }
+
+    fn submit_to_gpu(
+        &self,
+        load: usize,
+        issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static,
+    ) -> Result<u64> {
+        let mut state = self.state.lock();
+        let position = self.next_position();
+        match &mut state.backlog {
+            Some(backlog) => backlog.push_back((Operation::Gpu(Box::new(issue)), position)),
+            None => {
+                self.issue(&mut state, position, issue)?;
+                self.throttle(&mut state, load)?;
+            }
+        }
+        Ok(position)
+    }
+
+    fn issue<T>(
+        &self,
+        state: &mut State,
+        position: u64,
+        issue: impl FnOnce(&gpu::Stream) -> Result<T>,
+    ) -> Result<T> {
+        let stream = match &mut state.stream {
+            Some(stream) => stream,
+            none => none.insert(gpu::Stream::new(self.device, self.priority)?),
+        };
+        state.issued = position;
+        issue(stream)
+    }
+
+    fn throttle(&self, state: &mut MutexGuard<State>, load: usize) -> Result {
+        state.load += load;
+        if state.load < WINDOW {
+            return Ok(());
+        }
+        state.load = 0;
+        let marker = self.mark_issued(state)?;
+        state.windows.extend(marker);
+        if state.windows.len() >= WINDOWS
+            && let Some(oldest) = state.windows.pop_front()
+        {
+            MutexGuard::unlocked(state, || oldest.wait())?;
+        }
+        Ok(())
+    }
+
+    fn new_marker(&self, position: u64, timed: bool) -> Arc<Marker> {
+        Arc::new(Marker {
+            position,
+            progress: self.progress.clone(),
+            device: self.device.ordinal,
+            event: OnceLock::new(),
+            timed,
+            reached: AtomicBool::new(false),
+        })
+    }
+
+    fn mark(&self, state: &mut State, timed: bool) -> Result<Arc<Marker>> {
+        // Taking the time is an operation, which later waits must cover.
+        let position = if timed { self.next_position() } else { self.submitted() };
+        if let Some(newest) = state.newest.as_ref().filter(|newest| newest.position == position) {
+            return Ok(newest.clone());
+        }
+        let marker = self.new_marker(position, timed);
+        match &mut state.backlog {
+            Some(backlog) => backlog.push_back((Operation::Mark(marker.clone()), position)),
+            None => self.issue_marker(state, &marker)?,
+        }
+        Ok(state.newest.insert(marker).clone())
+    }
+
+    /// A marker after all that HIP was given, or `None` if that is known to have finished.
+    fn mark_issued(&self, state: &mut State) -> Result<Option<Arc<Marker>>> {
+        if self.progress.load(Ordering::Acquire) >= state.issued {
+            return Ok(None);
+        }
+        if state.newest_issued.as_ref().is_none_or(|newest| newest.position < state.issued) {
+            let marker = self.new_marker(state.issued, false);
+            self.issue_marker(state, &marker)?;
+            return Ok(Some(marker));
+        }
+        Ok(state.newest_issued.clone())
+    }
+
+    fn issue_marker(&self, state: &mut State, marker: &Arc<Marker>) -> Result {
+        if !marker.timed && self.progress.load(Ordering::Acquire) >= state.issued {
+            marker.reach();
+            return Ok(());
+        }
+        let event = self.issue(state, marker.position, |stream| stream.record(marker.timed))?;
+        marker.event.get_or_init(|| event);
+        state.newest_issued = Some(marker.clone());
+        Ok(())
+    }
+
+    /// HIP waits for another device's event by blocking the caller, so those we wait for ourselves.
+    fn event_to_wait_for<'a>(&self, marker: &'a Marker) -> Option<&'a gpu::Event> {
+        marker.event.get().filter(|_| marker.device == self.device.ordinal)
+    }
+
+    fn defer(self: &Arc<Self>, state: &mut State, operation: Operation) -> Result {
+        if state.backlog.is_none() {
+            let queue = self.clone();
+            wait::spawn("cuprite-stream", move || queue.work_through_backlog())?;
+        }
+        state.backlog.get_or_insert_default().push_back((operation, self.next_position()));
+        Ok(())
+    }
+
+    fn work_through_backlog(&self) {
+        let mut state = self.state.lock();
+        while let Some((operation, position)) = state.backlog.as_mut().and_then(VecDeque::pop_front)
+        {
+            if let Err(error) = self.perform(&mut state, operation, position)
+                && fault::check().is_ok()
+            {
+                // The call that submitted it has long returned.
+                log::once(format_args!("work queued on a stream failed with {error:?}"));
+                fault::raise(error);
+            }
+        }
+        state.backlog = None;
+    }
+
+    fn perform(
+        &self,
+        state: &mut MutexGuard<State>,
+        operation: Operation,
+        position: u64,
+    ) -> Result {
+        match operation {
+            Operation::Gpu(issue) => {
+                self.issue(state, position, issue)?;
+                self.throttle(state, 1)
+            }
+            Operation::Mark(marker) => self.issue_marker(state, &marker),
+            Operation::Wait(marker) => {
+                let ready =
+                    || Ok(self.event_to_wait_for(&marker).is_some() || marker.is_reached()?);
+                MutexGuard::unlocked(state, || wait::until(ready))?;
+                match self.event_to_wait_for(&marker) {
+                    Some(event) => self.issue(state, position, |stream| stream.wait_for(event)),
+                    None => Ok(()),
+                }
+            }
+            Operation::Host(task) => {
+                let earlier = self.mark_issued(state);
+                MutexGuard::unlocked(state, || {
+                    let status = earlier.and_then(|marker| marker.map_or(Ok(()), |m| m.wait()));
+                    // Exit may already have destroyed what the task would use.
+                    if status != Err(Error::Deinitialized) {
+                        task(status.and_then(|()| fault::check()))?;
+                    }
+                    self.progress.fetch_max(position, Ordering::Release);
+                    status
+                })
+            }
+        }
+    }
+}
