@@ -7,6 +7,7 @@
 mod builder;
 pub mod cfg;
 pub mod float;
+pub mod mma;
 mod op;
 mod print;
 mod types;

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::mma::Factors;
 use super::{Block, FunctionId, SharedId, Slot, Variable};
 
 /// Defines an enum together with LLVM's spelling of each variant.
@@ -208,6 +209,11 @@ pub enum Op {
     /// `(i1)`: the running lanes of this warp that give true.
     Ballot,
     Collective(Collective),
+    /// The operands of a [`super::mma::Product`]: gives D as a vector. The whole warp is running.
+    Mma {
+        factors: Factors,
+        tiles: u8,
+    },
     /// `aligned` promises that all lanes of a warp use this same instruction.
     Barrier {
         kind: Barrier,

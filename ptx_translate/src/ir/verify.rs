@@ -110,6 +110,14 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
         (Op::CompareExchange(..), [address, old, new]) => {
             is_pointer(address) && *old == ty && *new == ty && ty.is_int()
         }
+        (Op::Mma { factors, tiles }, _) => {
+            let (tiles, sum) = (usize::from(*tiles), factors.accumulator());
+            let (words, c) = args.split_at(args.len().saturating_sub(4 * tiles));
+            ty == sum.vector(4 * tiles as u32)
+                && c.iter().all(|&element| element == sum)
+                && words.first().is_some_and(|word| words.iter().all(|other| other == word))
+                && words.len().is_multiple_of(2 + tiles)
+        }
         (Op::Fence(ordering, _), []) => *ordering != Ordering::Relaxed,
         (Op::Call(callee), _) => {
             *callee != Module::KERNEL

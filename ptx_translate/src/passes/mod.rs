@@ -9,6 +9,7 @@ mod global_pointers;
 mod inline;
 mod lane_moves;
 mod launch;
+mod matrix;
 mod pointers;
 mod range;
 mod simplify;
@@ -61,6 +62,7 @@ pub const PIPELINE: &[Pass] = &[
     required("subnormals", |module, options| subnormals::run(module, options.target)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
+    required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
     required("barriers", barriers::run),
     required("collectives", |module, _| each(module, collectives::run)),
     required("clean", |module, _| each(module, clean)),

@@ -7,6 +7,7 @@ mod compare;
 mod convert;
 mod float;
 mod logic;
+mod matrix;
 mod minifloat;
 mod rounding;
 mod video;
@@ -26,6 +27,7 @@ pub(super) const FAMILIES: &[&[Opcode]] = &[
     float::OPCODES,
     convert::OPCODES,
     video::OPCODES,
+    matrix::OPCODES,
 ];
 
 fn names_a_float(instruction: &ast::Instruction) -> bool {

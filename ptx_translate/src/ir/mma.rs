@@ -1,0 +1,68 @@
+//! A warp's matrix product, kept whole until the `matrix` pass so that passes can reason about it.
+//!
+//! Operands are in PTX's layout. Lane `4g + t` holds words `t`, `t + 4`, … of rows `g` and `g + 8` of
+//! A and of column `g` of B, and columns `2t` and `2t + 1` of those two rows of C and D.
+
+use super::float::Rounding;
+use super::{Builder, Op, Type, Value};
+
+/// What the words of A and B hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Factors {
+    F16,
+    Bf16,
+    F32,
+    /// The words have 64 bits.
+    F64(Rounding),
+    /// Elements of 8 or 4 bits, signed or not in A and in B.
+    Int {
+        bits: u8,
+        signed: [bool; 2],
+    },
+    /// Single bits, whose "product" is their exclusive or, or else their and.
+    Bits {
+        xor: bool,
+    },
+}
+
+impl Factors {
+    pub fn accumulator(self) -> Type {
+        match self {
+            Factors::F16 | Factors::Bf16 | Factors::F32 => Type::F32,
+            Factors::F64(_) => Type::F64,
+            Factors::Int { .. } | Factors::Bits { .. } => Type::I32,
+        }
+    }
+}
+
+/// The operands of [`Op::Mma`]: 16 rows of A times one or two tiles of 8 columns of B, plus C.
+pub struct Product {
+    pub factors: Factors,
+    /// This lane's words of its upper row and of its lower row.
+    pub a: [Vec<Value>; 2],
+    /// For each tile, this lane's words of its column.
+    pub b: Vec<Vec<Value>>,
+    /// For each tile, two elements of the upper row and two of the lower.
+    pub c: Vec<Value>,
+}
+
+impl Product {
+    /// Reads back the operands of an instruction.
+    pub fn of(factors: Factors, tiles: u8, args: &[Value]) -> Self {
+        let tiles = usize::from(tiles);
+        let (words, c) = args.split_at(args.len() - 4 * tiles);
+        let mut lines: Vec<_> = words.chunks(words.len() / (2 + tiles)).map(Vec::from).collect();
+        let b = lines.split_off(2);
+        Product { factors, a: [0, 1].map(|row| lines[row].clone()), b, c: c.into() }
+    }
+}
+
+impl Builder<'_> {
+    /// Gives D, laid out as C.
+    pub fn mma(&self, product: &Product) -> Vec<Value> {
+        let Product { factors, a, b, c } = product;
+        let args = [a.concat(), b.concat(), c.clone()].concat();
+        let ty = factors.accumulator().vector(c.len() as u32);
+        self.elements(self.push(Op::Mma { factors: *factors, tiles: b.len() as u8 }, ty, &args))
+    }
+}
