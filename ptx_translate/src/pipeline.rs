@@ -73,8 +73,11 @@ pub fn translate_with(
 }
 
 fn shared_bytes(module: &ir::Module, target: &Target) -> Result<u32> {
-    let fixed =
-        module.shared.values().filter_map(|variable| Some((variable.bytes?, variable.align)));
+    let fixed = module
+        .shared
+        .values()
+        .filter(|variable| variable.is_declared)
+        .filter_map(|variable| Some((variable.bytes?, variable.align)));
     let total = fixed
         .fold(0u64, |end, (bytes, align)| end.next_multiple_of(align.into()) + u64::from(bytes));
     let limit = target.max_shared_bytes();

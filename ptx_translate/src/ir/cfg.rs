@@ -1,6 +1,7 @@
 //! The control-flow graph: orders, predecessors, dominators and cycles.
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Block, Function};
@@ -68,11 +69,33 @@ impl Cfg {
         Dominators::new(&order_from(end, |block| &into[block]), &out_of)
     }
 
+    /// The blocks that can be reached from `start`, going on only from those that `passes` allows.
+    pub fn reach(&self, start: Block, passes: impl Fn(Block) -> bool) -> FxHashSet<Block> {
+        let (mut reached, mut pending) = (FxHashSet::default(), vec![start]);
+        while let Some(block) = pending.pop() {
+            if reached.insert(block) && passes(block) {
+                pending.extend(&self.successors[block]);
+            }
+        }
+        reached
+    }
+
+    /// Every loop, nested and irreducible ones too, as its blocks with the header first.
+    pub fn loops(&self) -> Vec<Vec<Block>> {
+        let mut loops = self.cycles(&self.order);
+        let mut next = 0;
+        while let Some(outer) = loops.get(next) {
+            let inner = self.cycles(&outer[1..]);
+            loops.extend(inner);
+            next += 1;
+        }
+        loops
+    }
+
     /// The strongly connected components of the graph on `blocks` that hold a cycle, each in the
     /// order of `blocks`.
-    pub fn cycles(&self, blocks: &[Block]) -> Vec<Vec<Block>> {
-        let position: rustc_hash::FxHashMap<Block, usize> =
-            blocks.iter().copied().zip(0..).collect();
+    fn cycles(&self, blocks: &[Block]) -> Vec<Vec<Block>> {
+        let position: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
         let neighbours = |edges: &Edges, at: usize| -> SmallVec<[usize; 2]> {
             edges[blocks[at]].iter().filter_map(|block| position.get(block).copied()).collect()
         };

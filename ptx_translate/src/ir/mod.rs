@@ -70,6 +70,8 @@ pub struct SharedVariable {
     /// `None` for the launch's dynamic shared memory.
     pub bytes: Option<u32>,
     pub align: u32,
+    /// Whether the program declares it, and so whether CUDA counts it.
+    pub is_declared: bool,
 }
 
 /// A stack slot: an array of `count` elements.
@@ -240,8 +242,8 @@ impl Function {
     }
 
     /// For each value, the instructions that use it. Branches are not listed.
-    pub fn users(&self) -> SecondaryMap<Value, SmallVec<[Value; 2]>> {
-        let mut users = SecondaryMap::<Value, SmallVec<[Value; 2]>>::new();
+    pub fn users(&self) -> Users {
+        let mut users = Users::new();
         for value in self.placed() {
             for &arg in &self[value].args {
                 users[arg].push(value);
@@ -256,6 +258,20 @@ impl Function {
             pointer = self[pointer].args[0];
         }
         pointer
+    }
+
+    /// The space that a pointer had before any cast to generic.
+    pub fn space_behind(&self, mut pointer: Value) -> Option<Space> {
+        while self[pointer].ty == Type::ptr(Space::Flat)
+            && matches!(self[pointer].op, Op::Cast(Cast::AddrSpace) | Op::Offset(_))
+        {
+            pointer = self[pointer].args[0];
+        }
+        self[pointer].ty.space()
+    }
+
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = &Value> {
+        self.blocks[block].values.iter().take_while(|&&value| matches!(self[value].op, Op::Phi(_)))
     }
 
     pub fn add_phi_input(&mut self, phi: Value, source: Block, input: Value) {
@@ -332,6 +348,8 @@ impl Function {
         self.replace(&replacements);
     }
 }
+
+pub type Users = SecondaryMap<Value, SmallVec<[Value; 2]>>;
 
 /// Values that are to give way to others.
 #[derive(Default)]

@@ -257,6 +257,21 @@ impl Op {
         }
     }
 
+    /// Whether this reads memory in a way that sees other threads' writes.
+    pub fn is_poll(&self) -> bool {
+        self.accesses_memory() && self.has_effects() && !matches!(self, Op::Store(_))
+    }
+
+    /// Whether this writes memory in a way that a polling thread is meant to see.
+    pub fn is_signal(&self) -> bool {
+        match self {
+            Op::Store(access) => {
+                matches!(access.kind, AccessKind::Volatile | AccessKind::Atomic(..))
+            }
+            _ => matches!(self, Op::Atomic(..) | Op::CompareExchange(..)),
+        }
+    }
+
     /// Whether operand 0 is the address of a memory access.
     pub fn accesses_memory(&self) -> bool {
         matches!(self, Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(..))

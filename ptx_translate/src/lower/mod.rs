@@ -97,6 +97,7 @@ pub fn lower(input: &KernelInput, target: &Target) -> Result<ir::Module> {
         functions: RefCell::new(vec![String::new()]),
         shared: RefCell::default(),
         shared_ids: RefCell::default(),
+        reserved_shared: OnceCell::new(),
     };
     let mut functions = PrimaryMap::new();
     functions.push(lower_function(&context, &input.kernel)?);
@@ -118,6 +119,7 @@ struct Context<'a> {
     shared: RefCell<PrimaryMap<SharedId, SharedVariable>>,
     /// By declaration; all dynamic arrays are one, under `None`.
     shared_ids: RefCell<FxHashMap<Option<*const ast::Variable>, SharedId>>,
+    reserved_shared: OnceCell<SharedId>,
 }
 
 impl Context<'_> {
@@ -130,12 +132,22 @@ impl Context<'_> {
         FunctionId::from_u32(index as u32)
     }
 
+    /// The shared memory that NVIDIA's driver sets aside for cooperative groups.
+    fn reserved_shared(&self) -> SharedId {
+        /// Eight words of barriers, and eight bytes for each warp.
+        const BYTES: u32 = 32 + 8 * 32;
+        let variable = SharedVariable { bytes: Some(BYTES), align: 16, is_declared: false };
+        *self.reserved_shared.get_or_init(|| self.shared.borrow_mut().push(variable))
+    }
+
     fn shared_variable(&self, variable: &ast::Variable) -> Result<SharedId> {
         let bytes = if variable.is_dynamic_shared() { None } else { Some(size_of(variable)?) };
         let mut shared = self.shared.borrow_mut();
         let key = bytes.map(|_| std::ptr::from_ref(variable));
         let mut ids = self.shared_ids.borrow_mut();
-        let id = *ids.entry(key).or_insert_with(|| shared.push(SharedVariable { bytes, align: 1 }));
+        let id = *ids
+            .entry(key)
+            .or_insert_with(|| shared.push(SharedVariable { bytes, align: 1, is_declared: true }));
         shared[id].align = shared[id].align.max(variable.alignment());
         Ok(id)
     }

@@ -3,7 +3,7 @@
 use super::Instr;
 use crate::abi::HiddenArgs;
 use crate::error::Result;
-use crate::ir::{Input, Type, Value};
+use crate::ir::{Input, Op, Space, Type, Value};
 use crate::target::{Counter, Target};
 
 /// The register `name.part`, if there is one.
@@ -72,6 +72,10 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
             i.add(i.intrinsic(name, Type::I32, &[]), dynamic_shared())
         }
         "%cuprite_services" => i.hidden_argument(HiddenArgs::SERVICES, Type::I64),
+        "%reserved_smem_offset_1" => {
+            let reserved = Op::Shared(i.context().reserved_shared());
+            i.ptr_to_int(i.push(reserved, Type::ptr(Space::Shared), &[]), Type::I32)
+        }
         "%is_explicit_cluster" => i.bool(false),
         "%cluster_ctarank" => i.i32(0),
         "%cluster_nctarank" => i.i32(1),

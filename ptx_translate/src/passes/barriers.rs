@@ -44,8 +44,9 @@ pub fn run(module: &mut Module, options: &Options) {
     let needs_words = barriers().any(|(function, barrier)| in_software(function, barrier));
     let needs_tally = barriers()
         .any(|(function, barrier)| barrier.ty != Type::VOID && !in_software(function, barrier));
-    let mut allocate =
-        |bytes, align| module.shared.push(SharedVariable { bytes: Some(bytes), align });
+    let mut allocate = |bytes, align| {
+        module.shared.push(SharedVariable { bytes: Some(bytes), align, is_declared: false })
+    };
     let words = needs_words.then(|| allocate(8 * BARRIERS, 8));
     let tally = needs_tally.then(|| allocate(4, 4));
 

@@ -51,12 +51,8 @@ fn empty() -> Function {
 
 fn is_worth_inlining(function: &Function, id: FunctionId, calls: usize) -> bool {
     let ops = || function.placed().map(|value| &function[value].op);
-    let synchronises = ops().any(|op| {
-        matches!(
-            op,
-            Op::Collective(_) | Op::Barrier { .. } | Op::Atomic(..) | Op::CompareExchange(..)
-        )
-    });
+    let synchronises =
+        ops().any(|op| op.is_poll() || matches!(op, Op::Collective(_) | Op::Barrier { .. }));
     let limit = if synchronises { SYNCHRONISING_GROWTH_LIMIT } else { GROWTH_LIMIT };
     let size = ops().count();
     // Inlining a dynamic allocation into a loop would let the stack grow without bound.

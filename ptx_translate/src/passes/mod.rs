@@ -4,10 +4,13 @@ mod barriers;
 mod collectives;
 mod contract;
 mod dead_code;
+mod divergence;
 mod fold;
 mod global_pointers;
 mod inline;
 mod lane_moves;
+mod lane_scheduler;
+mod lane_waits;
 mod launch;
 mod matrix;
 mod pointers;
@@ -63,6 +66,10 @@ pub const PIPELINE: &[Pass] = &[
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
+    required("lane-scheduler", |module, options| {
+        lane_scheduler::run(module.kernel_mut(), options);
+        ssa::run(module.kernel_mut());
+    }),
     required("barriers", barriers::run),
     required("collectives", |module, _| each(module, collectives::run)),
     required("clean", |module, _| each(module, clean)),

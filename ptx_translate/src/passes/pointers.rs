@@ -7,6 +7,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::range::known_zeros;
 use crate::ir::{
     Binary, Block, Cast, Function, Instruction, Op, Replacements, Space, Type, Value, cfg,
 };
@@ -66,7 +67,7 @@ fn origin(function: &Function, origins: &SecondaryMap<Value, Origin>, value: Val
     let highest = args.iter().map(|&arg| origins[arg]).max().unwrap_or_default();
     let is_narrow = |arg: Value| function[arg].ty.bits() < 32;
     match op {
-        Op::Cast(Cast::PtrToInt) => match space_behind(function, args[0]) {
+        Op::Cast(Cast::PtrToInt) => match function.space_behind(args[0]) {
             Some(Space::Shared | Space::Private) => Object,
             Some(Space::Flat) => Opaque,
             _ => Global,
@@ -85,16 +86,6 @@ fn origin(function: &Function, origins: &SecondaryMap<Value, Origin>, value: Val
     }
 }
 
-/// The space that a pointer had before any cast to generic.
-fn space_behind(function: &Function, mut pointer: Value) -> Option<Space> {
-    while function[pointer].ty == Type::ptr(Space::Flat)
-        && matches!(function[pointer].op, Op::Cast(Cast::AddrSpace) | Op::Offset(_))
-    {
-        pointer = function[pointer].args[0];
-    }
-    function[pointer].ty.space()
-}
-
 /// An add, or the `or` that compilers use to add a small constant to an aligned stack address.
 fn is_sum(function: &Function, value: Value) -> bool {
     let Instruction { op, args, .. } = &function[value];
@@ -102,36 +93,8 @@ fn is_sum(function: &Function, value: Value) -> bool {
         Op::Binary(Binary::Add) => true,
         Op::Binary(Binary::Or) => function
             .constant(args[1])
-            .is_some_and(|bits| bits < 1 << known_zeros(function, args[0], 0).min(16)),
+            .is_some_and(|bits| bits < 1 << known_zeros(function, args[0]).min(16)),
         _ => false,
-    }
-}
-
-/// How many low bits of an integer or an address are known to be zero.
-pub(super) fn known_zeros(function: &Function, value: Value, depth: u32) -> u32 {
-    const DEPTH_LIMIT: u32 = 10;
-    const ALL: u32 = 64;
-    let Instruction { op, args, .. } = &function[value];
-    let of = |index: usize| known_zeros(function, args[index], depth + 1);
-    match op {
-        Op::Const(bits) => bits.trailing_zeros().min(ALL),
-        Op::Slot(slot) => function.slots[*slot].align.trailing_zeros(),
-        _ if depth >= DEPTH_LIMIT => 0,
-        Op::Cast(
-            Cast::ZExt
-            | Cast::SExt
-            | Cast::Trunc
-            | Cast::PtrToInt
-            | Cast::IntToPtr
-            | Cast::AddrSpace,
-        ) => of(0),
-        Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::Offset(1) => of(0).min(of(1)),
-        Op::Binary(Binary::And) => of(0).max(of(1)),
-        Op::Binary(Binary::Mul) => (of(0) + of(1)).min(ALL),
-        Op::Binary(Binary::Shl) => {
-            (of(0) + function.constant(args[1]).map_or(0, |by| by.min(ALL.into()) as u32)).min(ALL)
-        }
-        _ => 0,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Upper bounds on integers, from the instructions that make them.
+//! Upper bounds and alignments of integers, from the instructions that make them.
 
 use crate::ir::{Binary, Cast, Function, Input, Instruction, Op, Value};
 
@@ -36,4 +36,36 @@ fn bound(function: &Function, value: Value, depth: u32) -> u128 {
         _ => None,
     };
     most.unwrap_or(u128::MAX).min(ty.mask())
+}
+
+/// How many low bits of an integer or an address are known to be zero.
+pub fn known_zeros(function: &Function, value: Value) -> u32 {
+    zeros(function, value, 0)
+}
+
+fn zeros(function: &Function, value: Value, depth: u32) -> u32 {
+    const DEPTH_LIMIT: u32 = 10;
+    const ALL: u32 = 64;
+    let Instruction { op, args, .. } = &function[value];
+    let of = |index: usize| zeros(function, args[index], depth + 1);
+    match op {
+        Op::Const(bits) => bits.trailing_zeros().min(ALL),
+        Op::Slot(slot) => function.slots[*slot].align.trailing_zeros(),
+        _ if depth >= DEPTH_LIMIT => 0,
+        Op::Cast(
+            Cast::ZExt
+            | Cast::SExt
+            | Cast::Trunc
+            | Cast::PtrToInt
+            | Cast::IntToPtr
+            | Cast::AddrSpace,
+        ) => of(0),
+        Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::Offset(1) => of(0).min(of(1)),
+        Op::Binary(Binary::And) => of(0).max(of(1)),
+        Op::Binary(Binary::Mul) => (of(0) + of(1)).min(ALL),
+        Op::Binary(Binary::Shl) => {
+            (of(0) + function.constant(args[1]).map_or(0, |by| by.min(ALL.into()) as u32)).min(ALL)
+        }
+        _ => 0,
+    }
 }

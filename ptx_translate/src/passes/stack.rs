@@ -73,7 +73,7 @@ pub fn run(function: &mut Function) -> bool {
 /// Every access of the slot at `pointer`, unless its address is used in any other way.
 fn uses(
     function: &Function,
-    users: &cranelift_entity::SecondaryMap<Value, smallvec::SmallVec<[Value; 2]>>,
+    users: &crate::ir::Users,
     pointer: Value,
     size: u32,
 ) -> Option<Vec<Use>> {

@@ -1,0 +1,153 @@
+//! Which values and branches can differ between the lanes of a warp.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
+
+use super::Options;
+use super::range::known_zeros;
+use crate::abi::BlockShape;
+use crate::ir::cfg::{Cfg, Dominators};
+use crate::ir::{
+    Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare, Op, Space,
+    Value,
+};
+use crate::target::Target;
+
+const LANE_BITS: u32 = Target::WARP_SIZE.trailing_zeros();
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Spread {
+    #[default]
+    Uniform,
+    /// Differs only in the bits that number a lane, as a thread's index does.
+    LowBits,
+    Divergent,
+}
+
+/// A divergent branch, and the blocks that each side reaches before the two are sure to meet.
+pub struct Fork {
+    pub block: Block,
+    pub arms: [FxHashSet<Block>; 2],
+}
+
+pub struct Divergence {
+    spread: SecondaryMap<Value, Spread>,
+    pub forks: Vec<Fork>,
+}
+
+impl Divergence {
+    pub fn new(function: &Function, cfg: &Cfg, options: &Options) -> Self {
+        let post_dominators = cfg.post_dominators(|block| cfg.successors[block].is_empty());
+        let mut this = Divergence { spread: SecondaryMap::new(), forks: Vec::new() };
+        let mut forked = EntitySet::new();
+        let users = function.users();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in &cfg.order {
+                for &value in &function.blocks[block].values {
+                    let spread = this.derive(function, &function[value], options);
+                    changed |= spread > this.spread[value];
+                    this.spread[value] = this.spread[value].max(spread);
+                }
+                let condition = function.blocks[block].terminator.condition();
+                if condition.is_some_and(|value| !this.is_uniform(value)) && forked.insert(block) {
+                    this.add_fork(function, cfg, &post_dominators, &users, block);
+                    changed = true;
+                }
+            }
+        }
+        this
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.spread[value] == Spread::Uniform
+    }
+
+    fn add_fork(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        post_dominators: &Dominators,
+        users: &crate::ir::Users,
+        block: Block,
+    ) {
+        let meeting = post_dominators.parent(block);
+        let arms = [0, 1].map(|side| {
+            let mut arm =
+                cfg.reach(cfg.successors[block][side], |at| at != block && Some(at) != meeting);
+            arm.retain(|&at| Some(at) != meeting);
+            arm
+        });
+        // Where the sides join, a phi tells which way each lane came.
+        let in_arms = |at: &Block| arms.iter().any(|arm| arm.contains(at));
+        for &join in arms[0].intersection(&arms[1]).chain(&meeting) {
+            let ways_in = cfg.predecessors[join].iter().filter(|&at| *at == block || in_arms(at));
+            if ways_in.count() > 1 {
+                for &phi in function.phis(join) {
+                    self.spread[phi] = Spread::Divergent;
+                }
+            }
+        }
+        // Lanes leave a loop in different rounds, with different values.
+        if arms[0].contains(&block) != arms[1].contains(&block) {
+            let looping = &arms[usize::from(arms[1].contains(&block))];
+            let values = || looping.iter().flat_map(|&at| &function.blocks[at].values);
+            let inside: FxHashSet<_> = values().collect();
+            for user in
+                values().flat_map(|&value| &users[value]).filter(|user| !inside.contains(user))
+            {
+                self.spread[*user] = Spread::Divergent;
+            }
+        }
+        self.forks.push(Fork { block, arms });
+    }
+
+    fn derive(&self, function: &Function, instruction: &Instruction, options: &Options) -> Spread {
+        use Spread::*;
+        let Instruction { op, args, .. } = instruction;
+        let highest = args.iter().map(|&arg| self.spread[arg]).max().unwrap_or_default();
+        let is_round = |value| self.is_uniform(value) && known_zeros(function, value) >= LANE_BITS;
+        let constant = || function.constant(args[1]);
+        let whole_warp = || function.constant(args[0]) == Some(u32::MAX.into());
+        match op {
+            Op::Input(Input::Lane) => LowBits,
+            Op::Input(Input::ThreadId(axis)) => match (axis, options.variant.block) {
+                (0, _) if options.rows_are_whole_warps() => LowBits,
+                (1, _) if options.rows_are_whole_warps() => Uniform,
+                (2, BlockShape::Exact([x, y, _])) if (x * y) % Target::WARP_SIZE == 0 => Uniform,
+                _ => Divergent,
+            },
+            Op::Ballot | Op::Barrier { .. } => Uniform,
+            Op::Collective(Collective::Ballot | Collective::Reduce(_)) if whole_warp() => Uniform,
+            Op::Collective(Collective::Shuffle) if self.is_uniform(args[2]) => Uniform,
+            Op::ReadLane if self.is_uniform(args[1]) => Uniform,
+            Op::Load(_)
+                if matches!(function.space_behind(args[0]), Some(Space::Private | Space::Flat)) =>
+            {
+                Divergent
+            }
+            Op::Intrinsic(_, Effects::CrossLane | Effects::Any)
+                if !args.is_empty() && highest > Uniform =>
+            {
+                Divergent
+            }
+            Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(_) | Op::Collective(_) => Divergent,
+            _ if highest != LowBits => highest,
+            Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc) | Op::Freeze => LowBits,
+            Op::Binary(Binary::And) if args.iter().any(|&arg| is_round(arg)) => Uniform,
+            Op::Binary(Binary::And | Binary::Or | Binary::Xor) => LowBits,
+            Op::Binary(Binary::Add) if args.iter().any(|&arg| is_round(arg)) => LowBits,
+            Op::Binary(Binary::LShr | Binary::AShr) if constant() >= Some(LANE_BITS.into()) => {
+                Uniform
+            }
+            Op::Binary(Binary::UDiv) if is_round(args[1]) => Uniform,
+            Op::IntCompare(
+                IntCompare::Ult | IntCompare::Uge | IntCompare::Slt | IntCompare::Sge,
+            ) if is_round(args[1]) => Uniform,
+            Op::IntCompare(
+                IntCompare::Ugt | IntCompare::Ule | IntCompare::Sgt | IntCompare::Sle,
+            ) if constant().is_some_and(|bound| bound.trailing_ones() >= LANE_BITS) => Uniform,
+            _ => Divergent,
+        }
+    }
+}

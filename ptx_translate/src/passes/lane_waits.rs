@@ -1,0 +1,232 @@
+//! Finds out whether the lanes of one warp may wait for each other.
+//!
+//! NVIDIA's GPUs let every thread progress. A wave runs one side of a branch to its end before the
+//! other, and holds lanes that leave a loop until all have. So a kernel goes wrong in two cases:
+//!
+//! - a lane polls memory in a loop, for a write that a lane which is being held would make;
+//! - the members of a collective, or the lanes at a barrier, reach it on both sides of a branch.
+//!
+//! The test looks for these shapes. A false alarm costs only speed.
+
+use rustc_hash::FxHashSet;
+
+use super::Options;
+use super::divergence::{Divergence, Fork};
+use crate::ir::cfg::Cfg;
+use crate::ir::{
+    Binary, Block, Cast, Function, Input, Instruction, IntCompare, Op, Rmw, Terminator, Value,
+};
+
+/// If the kernel needs the lane scheduler, the headers of the loops that poll.
+pub fn find(function: &Function, cfg: &Cfg, options: &Options) -> Option<Vec<Block>> {
+    let loops = cfg.loops();
+    let polling: Vec<_> =
+        loops.iter().filter_map(|blocks| polling_loop(function, cfg, blocks)).collect();
+    let meetings = function.placed().filter(|&value| is_meeting(function, value)).count();
+    if polling.is_empty() && meetings < 2 {
+        return None;
+    }
+    let divergence = Divergence::new(function, cfg, options);
+    let needed = divergence.forks.iter().any(|fork| meets_across(function, fork))
+        || polling.iter().any(|found| can_starve(function, cfg, &divergence, found, options));
+    needed.then(|| polling.iter().map(|found| found.header).collect())
+}
+
+/// Whether lanes that are elsewhere may be expected at this instruction.
+fn is_meeting(function: &Function, value: Value) -> bool {
+    let Instruction { op, args, .. } = &function[value];
+    match op {
+        // A mask of the running lanes names nobody else.
+        Op::Collective(_) => function[args[0]].op != Op::Ballot,
+        Op::Barrier { aligned, .. } => !aligned,
+        _ => false,
+    }
+}
+
+fn meets_across(function: &Function, fork: &Fork) -> bool {
+    let [first, second] = &fork.arms;
+    let only_in = |arm: &FxHashSet<Block>, other| -> FxHashSet<&Op> {
+        let values = arm.difference(other).flat_map(|&block| &function.blocks[block].values);
+        values
+            .filter(|&&value| is_meeting(function, value))
+            .map(|&value| &function[value].op)
+            .collect()
+    };
+    let leaves_loop = first.contains(&fork.block) != second.contains(&fork.block);
+    !leaves_loop && !only_in(first, second).is_disjoint(&only_in(second, first))
+}
+
+struct PollingLoop {
+    header: Block,
+    /// The blocks whose branch leaves the loop depending on what was polled.
+    exits: Vec<Block>,
+}
+
+fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<PollingLoop> {
+    let values = || blocks.iter().flat_map(|&block| function.blocks[block].values.iter().copied());
+    if !values().any(|value| function[value].op.is_poll()) {
+        return None;
+    }
+    let (header, body): (_, FxHashSet<_>) = (blocks[0], blocks.iter().copied().collect());
+    let on_every_trip = |test: &dyn Fn(Value) -> bool| {
+        let passes = |block| {
+            body.contains(&block) && !function.blocks[block].values.iter().any(|&v| test(v))
+        };
+        let avoiding = cfg.reach(header, passes);
+        !cfg.predecessors[header].iter().any(|&latch| avoiding.contains(&latch) && passes(latch))
+    };
+    if on_every_trip(&|value| is_retry(function, value) || gathers_warp(function, value)) {
+        return None;
+    }
+
+    let mut varying = FxHashSet::default();
+    for value in values() {
+        let Instruction { op, args, .. } = &function[value];
+        if op.has_effects()
+            || matches!(op, Op::Phi(_))
+            || args.iter().any(|arg| varying.contains(arg))
+        {
+            varying.insert(value);
+        }
+    }
+    let polls = |value: Value| {
+        let Instruction { op, args, .. } = &function[value];
+        let shares_address = |other: Value| {
+            other != value && function[other].op.is_signal() && function[other].args[0] == args[0]
+        };
+        // Drawing the next ticket from a counter is progress, unless the loop also puts it back.
+        let draws = matches!(op, Op::Atomic(Rmw::Add | Rmw::Inc, ..))
+            && function.constant(args[1]) != Some(0)
+            && !values().any(shares_address);
+        op.is_poll() && !varying.contains(&args[0]) && !draws
+    };
+    let mut polled: FxHashSet<_> = values().filter(|&value| polls(value)).collect();
+    let decides = |polled: &FxHashSet<_>, block: Block| {
+        function.blocks[block].terminator.condition().is_some_and(|value| polled.contains(&value))
+    };
+    loop {
+        let steered = blocks.iter().any(|&block| decides(&polled, block));
+        let known = polled.len();
+        for value in values() {
+            let Instruction { op, args, .. } = &function[value];
+            // A "done" flag carries the outcome of a branch.
+            let is_flag = matches!(op, Op::Phi(sources) if sources.iter().zip(args)
+                .any(|(source, &arg)| body.contains(source) && function.constant(arg).is_some()));
+            if steered && is_flag || args.iter().any(|arg| polled.contains(arg)) {
+                polled.insert(value);
+            }
+        }
+        if polled.len() == known {
+            break;
+        }
+    }
+    let leaves = |block: Block| cfg.successors[block].iter().any(|next| !body.contains(next));
+    let exits: Vec<_> =
+        blocks.iter().copied().filter(|&at| leaves(at) && decides(&polled, at)).collect();
+    (!exits.is_empty()).then_some(PollingLoop { header, exits })
+}
+
+/// A compare-and-swap that expects the value last seen there. It fails only when another succeeds.
+fn is_retry(function: &Function, value: Value) -> bool {
+    fn was_seen(function: &Function, value: Value, depth: u32) -> bool {
+        let Instruction { op, args, .. } = &function[value];
+        match op {
+            Op::Load(_) | Op::CompareExchange(..) => true,
+            Op::Phi(_) | Op::Cast(Cast::Bitcast) if depth > 0 => {
+                args.iter().any(|&arg| was_seen(function, arg, depth - 1))
+            }
+            _ => false,
+        }
+    }
+    let Instruction { op, args, .. } = &function[value];
+    matches!(op, Op::CompareExchange(..)) && was_seen(function, args[1], 4)
+}
+
+/// Whether no lane gets past this instruction before all lanes of its warp have reached it.
+fn gathers_warp(function: &Function, value: Value) -> bool {
+    let Instruction { op, args, .. } = &function[value];
+    match op {
+        Op::Barrier { .. } => true,
+        Op::Collective(_) => function.constant(args[0]) == Some(u32::MAX.into()),
+        _ => false,
+    }
+}
+
+/// Whether a lane that is held back while this loop spins could have ended the wait.
+fn can_starve(
+    function: &Function,
+    cfg: &Cfg,
+    divergence: &Divergence,
+    found: &PollingLoop,
+    options: &Options,
+) -> bool {
+    let signals_from = |start: Block| {
+        let first_event = |block: Block| {
+            let mut values = function.blocks[block].values.iter().copied();
+            values.find(|&value| function[value].op.is_signal() || gathers_warp(function, value))
+        };
+        let reached = cfg.reach(start, |block| first_event(block).is_none());
+        reached.into_iter().filter_map(first_event).any(|value| function[value].op.is_signal())
+    };
+    let dominators = cfg.dominators();
+    let is_alone = divergence.forks.iter().any(|fork| {
+        single_lane_side(function, divergence, fork.block, options).is_some_and(|side| {
+            cfg.predecessors[side]
+                .iter()
+                .all(|&from| from == fork.block || dominators.dominates(side, from))
+                && dominators.dominates(side, found.header)
+        })
+    });
+    divergence.forks.iter().any(|fork| {
+        let sides = &cfg.successors[fork.block];
+        if found.exits.contains(&fork.block) {
+            return !is_alone && sides.iter().any(|&side| signals_from(side));
+        }
+        let holds_other =
+            |side: usize| fork.arms[side].contains(&found.header) && signals_from(sides[1 - side]);
+        let runs_alone = is_alone && dominators.dominates(found.header, fork.block);
+        !runs_alone && (holds_other(0) || holds_other(1))
+    })
+}
+
+/// The side of a branch such as `if (lane == 0)` that at most one lane of a warp takes.
+fn single_lane_side(
+    function: &Function,
+    divergence: &Divergence,
+    block: Block,
+    options: &Options,
+) -> Option<Block> {
+    let Terminator::Branch(condition, [yes, no]) = function.blocks[block].terminator else {
+        return None;
+    };
+    let (condition, yes, no) = match &function[condition] {
+        Instruction { op: Op::Binary(Binary::Xor), args, .. }
+            if function.constant(args[1]) == Some(1) =>
+        {
+            (args[0], no, yes)
+        }
+        _ => (condition, yes, no),
+    };
+    let Instruction { op: Op::IntCompare(compare), args, .. } = &function[condition] else {
+        return None;
+    };
+    let index = match &function[args[0]] {
+        Instruction { op: Op::Binary(Binary::And), args, .. }
+            if function.constant(args[1]) == Some(31) =>
+        {
+            args[0]
+        }
+        _ => args[0],
+    };
+    let is_distinct = match function[index].op {
+        Op::Input(Input::Lane) => true,
+        Op::Input(Input::ThreadId(0)) => options.rows_are_whole_warps(),
+        _ => false,
+    };
+    match compare {
+        _ if !is_distinct || !divergence.is_uniform(args[1]) => None,
+        IntCompare::Eq => Some(yes),
+        IntCompare::Ne => Some(no),
+        _ => None,
+    }
+}
