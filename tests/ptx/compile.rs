@@ -1,0 +1,93 @@
+//! `cuprite compile`.
+
+use std::collections::BTreeSet;
+
+use test_support::cuprite;
+
+use super::*;
+
+fn compile(file: &Path, options: &[&str]) -> Command {
+    let mut compile = cuprite();
+    compile.arg("compile").arg(file).args(["--gpu", GPU]).args(options);
+    compile
+}
+
+/// Standard error of a command that must fail.
+fn complaint(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(!output.status.success(), "{command:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn a_program_compiled_ahead_compiles_nothing_when_it_runs() {
+    let builds: [(&[&str], &[&str]); 2] = [
+        (&["-arch=sm_80"], &["printf.cu"]),
+        (&["-arch=sm_80", "-rdc=true"], &["rdc_main.cu", "rdc_shapes.cu"]),
+    ];
+    for (options, sources) in builds {
+        let scratch = Scratch::new();
+        let (program, cache) =
+            (scratch.nvcc(CUDA_VERSION, options, sources), scratch.path("cache"));
+        let lines = printed_quietly(compile(&program, &[]).env("CUPRITE_CACHE_DIR", &cache));
+        assert!(lines[0].starts_with("2 of 2 kernels compiled for gfx1100"), "{lines:?}");
+
+        let entries =
+            || BTreeSet::from_iter(fs::read_dir(&cache).unwrap().map(|it| it.unwrap().path()));
+        let before = entries();
+        printed_quietly(on_gpu(GPU, &program).env("CUPRITE_CACHE_DIR", &cache));
+        assert_eq!(entries(), before, "{sources:?}");
+    }
+}
+
+#[test]
+fn each_form_is_written() {
+    let scratch = Scratch::new();
+    let (file, object) = (scratch.write("k.ptx", SEVEN), scratch.path("k.co"));
+    let emit = |form| output_of(&mut compile(&file, &["--emit", form, "--block", "8,4"])).unwrap();
+    assert!(emit("ir").contains("store"));
+    assert!(emit("llvm").contains("amdgpu_kernel"));
+    assert!(
+        emit("asm").contains("s_endpgm") && emit("asm").contains(".max_flat_workgroup_size: 32")
+    );
+    output_of(compile(&file, &["-o"]).arg(&object)).unwrap();
+    assert!(fs::read(object).unwrap().starts_with(b"\x7fELF"));
+}
+
+#[test]
+fn kernels_are_chosen_by_either_name_and_fail_alone() {
+    let scratch = Scratch::new();
+    let file = scratch
+        .write("k.ptx", format!("{SEVEN}.entry _Z3badIiEvT_() {{ wgmma.fence.sync.aligned; }}"));
+    for name in ["_Z3badIiEvT_", "bad", "bad<int>", "void bad<int>(int)"] {
+        assert!(complaint(&mut compile(&file, &["--kernel", name])).contains("wgmma"), "{name}");
+    }
+    assert!(
+        complaint(&mut compile(&file, &["--kernel", "ba"])).contains("\n  void bad<int>(int)\n  k")
+    );
+    assert!(complaint(&mut compile(&file, &["--emit", "obj"])).contains("--kernel"));
+    let all = compile(&file, &[]).output().unwrap();
+    assert!(!all.status.success() && all.stdout.starts_with(b"1 of 2 kernels"));
+}
+
+#[test]
+fn bad_input_is_named() {
+    let scratch = Scratch::new();
+    let seven = scratch.write("k.ptx", SEVEN);
+    let cases: [(&Path, &[&str], &str); 6] = [
+        (&scratch.path("absent"), &[], "absent: No such file"),
+        (&scratch.write("source.cu", "int main() {}"), &[], "neither a fat binary nor PTX"),
+        (Path::new("/bin/sh"), &[], "no fat binary"),
+        (&scratch.write("new.ptx", SEVEN.replace("7.0", "99.1")), &[], "version 99.1"),
+        (&seven, &["--block", "64,64"], "at most 1024 threads"),
+        (&seven, &["--block", "0"], "--block"),
+    ];
+    for (file, options, message) in cases {
+        let complaint = complaint(&mut compile(file, options));
+        assert!(complaint.contains(message), "{complaint}");
+    }
+    assert!(
+        complaint(cuprite().args(["compile", "--gpu", "sm_80"]).arg(&seven)).contains("gfx1030")
+    );
+    assert!(complaint(compile(&seven, &[]).env("CUDA_CACHE_DISABLE", "1")).contains("turned off"));
+}
