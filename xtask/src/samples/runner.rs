@@ -9,9 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use tempfile::TempDir;
-use test_support::{CUDA_VERSION, cuda_prefix, cuprite, emulated, hip_prefix, output_of, root};
+use test_support::{cuprite, emulated, hip_prefix, output_of, root};
 
 use super::judge::Evidence;
+use super::sources::toolkit;
 use super::table::{Sample, Work};
 use crate::process::status_within;
 
@@ -106,8 +107,11 @@ impl Runner {
             command.env("WITNESS_FLOATS", "1");
         }
         if sample.needs("nvrtc") {
-            let libraries = cuda_prefix(CUDA_VERSION).join("targets/x86_64-linux/lib");
-            command.env("LD_LIBRARY_PATH", libraries);
+            command.env("LD_LIBRARY_PATH", toolkit("lib"));
+        }
+        if sample.needs("gl-link") {
+            // Some of these compare more data than they read, so recycled heap counts as errors.
+            command.env("MALLOC_MMAP_THRESHOLD_", "65536");
         }
         let minutes = if sample.work == Work::Light { 5 } else { 30 };
         let status = status_within(&mut command, Duration::from_secs(60 * minutes))?;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,6 +14,11 @@ use crate::setup;
 
 pub struct Sources {
     root: PathBuf,
+}
+
+/// A folder of the toolkit that builds the samples, such as `include`.
+pub fn toolkit(folder: &str) -> PathBuf {
+    cuda_prefix(CUDA_VERSION).join("targets/x86_64-linux").join(folder)
 }
 
 impl Sources {
@@ -36,7 +42,7 @@ impl Sources {
     }
 
     fn copy(original: &Path, root: PathBuf) -> Result<Self> {
-        setup::ensure(&[&setup::CUDA_12, &setup::BOOST])?;
+        setup::ensure(&[&setup::CUDA_12])?;
         fs::create_dir_all(&root)?;
         let mut copy = Command::new("cp");
         copy.args(["--recursive", "--update", "--preserve=timestamps"]);
@@ -64,7 +70,21 @@ impl Sources {
         make.arg("--silent").arg("-C").arg(&folder).arg("SMS=86");
         make.arg(format!("CUDA_PATH={}", cuda_prefix(CUDA_VERSION).display()));
         if sample.needs("boost-headers") {
+            setup::ensure(&[&setup::BOOST])?;
             make.env("CPATH", deps(setup::BOOST.folder).join("include"));
+        }
+        if sample.needs("gl-link") {
+            setup::ensure(&[&setup::OPENGL])?;
+            let [include, lib] = ["include", "lib"].map(|dir| deps(setup::OPENGL.folder).join(dir));
+            make.env("CPATH", &include).env("HEADER_SEARCH_PATH", &include).env("GLPATH", &lib);
+            make.env("GLLINK", format!("-L{0} -Xlinker -rpath,{0}", lib.display()));
+        }
+        if sample.needs("nvrtc") {
+            // The default target copies these headers from where conda's toolkit has none.
+            make.arg(sample.name);
+            for header in ["cooperative_groups.h", "cooperative_groups", "nv", "cuda"] {
+                symlink(toolkit("include").join(header), setup::vacated(&folder.join(header))?)?;
+            }
         }
         let printed = output_of(&mut make)?;
 

@@ -146,6 +146,12 @@ pub const SAMPLES: Dependency = Dependency {
 pub const BOOST: Dependency =
     Dependency { folder: "boost", steps: &[Step::Conda(&["libboost-headers=1.82.0"])] };
 
+/// Fifteen samples link OpenGL, though they run without a display.
+pub const OPENGL: Dependency = Dependency {
+    folder: "opengl",
+    steps: &[Step::Conda(&["libgl-devel", "libglu", "freeglut", "xorg-libx11", "xorg-xorgproto"])],
+};
+
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
