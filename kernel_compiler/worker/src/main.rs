@@ -34,6 +34,7 @@ fn main() -> ExitCode {
 
 fn run() -> io::Result<()> {
     detach()?;
+    keep_freed_memory();
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.set_read_timeout(Some(IDLE_LIMIT))?;
     thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -62,6 +63,18 @@ fn detach() -> io::Result<()> {
             0 => Ok(()),
             _ => leave(),
         }
+    }
+}
+
+/// LLVM allocates and frees several megabytes for even the smallest kernel. Handing them back to the
+/// system each time, as glibc would, costs a quarter of such a compilation in page faults.
+fn keep_freed_memory() {
+    const KEPT_BYTES: libc::c_int = 32 << 20;
+    // SAFETY: `mallopt` has no preconditions, and no other thread exists yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, KEPT_BYTES);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, KEPT_BYTES);
     }
 }
 
