@@ -1,6 +1,7 @@
 //! The `cuprite` command.
 
 mod compile;
+mod gpus;
 mod run;
 mod tree;
 
@@ -26,6 +27,8 @@ struct Cli {
 enum Command {
     /// Run a CUDA program through Cuprite
     Run(run::Args),
+    /// List the GPUs as CUDA programs see them: number, UUID, PCI address, memory, capability, name
+    Gpus,
     /// Translate kernels ahead of time
     Compile(compile::Args),
 }
@@ -33,6 +36,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Gpus => gpus::run(),
         Command::Compile(args) => compile::run(args).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

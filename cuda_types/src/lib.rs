@@ -8,6 +8,7 @@
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, reason = "CUDA's names")]
 
 mod constants;
+pub mod private;
 mod result;
 mod types;
 

@@ -3,6 +3,8 @@
 mod bench;
 mod bindings;
 mod dist;
+mod frameworks;
+mod fronts;
 mod process;
 mod samples;
 mod setup;
@@ -22,6 +24,11 @@ enum Task {
     Test(suites::Args),
     /// Run NVIDIA's samples and judge their results
     Samples(samples::Args),
+    /// Run PyTorch, llama.cpp and TensorFlow, and compare their results with the CPU's
+    Frameworks {
+        /// Which checks [default: all]
+        names: Vec<String>,
+    },
     /// Run benchmarks, each beside its baseline
     Bench {
         /// Which benchmarks [default: all]
@@ -36,7 +43,7 @@ enum Task {
     Lint,
     /// Install every missing dependency under .deps
     Setup {
-        /// Add the other releases of HIP, which only `test --full` needs
+        /// Add the other releases of HIP, rocBLAS and the frameworks, which only `test --full` needs
         #[arg(long)]
         full: bool,
     },
@@ -49,6 +56,7 @@ fn run(task: Task) -> Result<()> {
         Task::Demo => samples::demo(),
         Task::Test(args) => suites::test(&args),
         Task::Samples(args) => samples::run(&args),
+        Task::Frameworks { names } => frameworks::run(&names),
         Task::Bench { names, gpu } => {
             setup::ensure(&[&setup::HIP, &setup::HIP_SDK])?;
             samples::install()?;
@@ -59,7 +67,8 @@ fn run(task: Task) -> Result<()> {
         Task::Lint => suites::lint(),
         Task::Setup { full } => {
             setup::ensure(setup::ALL)?;
-            setup::ensure(if full { &setup::OTHER_HIPS } else { &[] })
+            setup::ensure(if full { &setup::OTHER_HIPS } else { &[] })?;
+            setup::ensure(if full { setup::frameworks::ALL } else { &[] })
         }
         Task::Bindings => {
             setup::ensure(&[&setup::LLVM, &setup::HIP, &setup::HIP_SDK])?;

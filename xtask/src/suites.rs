@@ -1,10 +1,10 @@
 //! `cargo xtask test` and `cargo xtask lint`: every check, as a list of named suites.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use test_support::{MODELS, RDNA2_AND_RDNA3, deps, emulated, output_of, root};
+use test_support::{MODELS, RDNA2_AND_RDNA3, deps, emulated, emulated_on, output_of, root};
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
@@ -38,6 +38,17 @@ const SUITES: &[Suite] = &[
     },
     Suite { name: "ptx", slow: false, run: || conformance("ptx", &RDNA2_AND_RDNA3) },
     Suite { name: "driver", slow: false, run: || conformance("driver", &["gfx1100"]) },
+    Suite { name: "blas", slow: false, run: || blas(emulated("gfx1103"), "own kernels") },
+    Suite {
+        name: "rocblas",
+        slow: true,
+        run: || {
+            setup::ensure(&[&setup::frameworks::ROCBLAS])?;
+            blas(emulated_on("rocblas", "gfx1036,gfx1100"), "uses rocBLAS")?;
+            blas(emulated_on("rocblas", "gfx1030"), "uses rocBLAS")?;
+            blas(emulated_on("rocblas", "gfx1103"), "no kernels for gfx1103")
+        },
+    },
     Suite {
         name: "long-samples",
         slow: true,
@@ -109,6 +120,19 @@ fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
         run(runner.arg("--expected-failures").arg(folder.join("expected-failures.txt")))
     };
     gpus.iter().map(on).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Runs cuBLAS's recorded scenarios, which must take the route that the log calls `route`.
+fn blas(mut cuprite: Command, route: &str) -> Result<()> {
+    cuprite.env("CUPRITE_LOG", "info").args(["--", "python3"]).stdout(Stdio::inherit());
+    let output = cuprite.arg(root().join("tests/conformance/blas/run.py")).output()?;
+    let log = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success() && log.contains(route),
+        "{}, expecting `{route}`\n{log}",
+        output.status
+    );
+    Ok(())
 }
 
 pub fn lint() -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use hip_bindings::{Hip, OpenError};
 
 use crate::error::{Error, Result};
-use crate::{device, log, process};
+use crate::{adjustments, device, log, process};
 
 /// The CUDA version that we report: that of the newest functions in `symbols.txt`.
 pub const VERSION: u32 = 13020;
@@ -22,6 +22,8 @@ fn start() -> Result {
     if selection.hides_everything() {
         return Err(Error::NoDevice);
     }
+    // Before HIP starts threads, since an adjustment may set a variable.
+    adjustments::apply();
     let hip = Hip::open().map_err(|error| {
         log::once(&error);
         // Programs that can fall back to the CPU do so on this code.

@@ -3,6 +3,7 @@
 //! [`api`] is the C edge: it checks, converts and calls. The modules beside it own the objects.
 #![allow(dead_code)]
 
+mod adjustments;
 mod api;
 mod capture;
 mod context;

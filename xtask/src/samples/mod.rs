@@ -13,6 +13,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use test_support::{MODELS, hip_version, root};
 
+pub use self::runner::own_launches;
 use self::runner::{Machine, Runner};
 pub use self::sources::Sources;
 use self::table::SAMPLES;
@@ -43,7 +44,7 @@ pub struct Args {
 
 /// The tally has been printed, and it counts failures.
 #[derive(Debug, thiserror::Error)]
-#[error("some samples failed")]
+#[error("some runs failed")]
 pub struct SomeFailed;
 
 /// Installs the packaged samples and the toolkit that builds them.
@@ -84,9 +85,13 @@ fn run_selection(args: &Args, show_output: bool) -> Result<()> {
         let verdict = |machine| trial.report(sample, built.as_deref(), machine);
         machines.iter().map(verdict).collect::<Vec<_>>()
     });
+    tally(&verdicts.concat())
+}
 
-    let passed = verdicts.iter().flatten().filter(|&&passed| passed).count();
-    let failed = samples.len() * machines.len() - passed;
+/// Prints the last line of a table of runs.
+pub fn tally(verdicts: &[bool]) -> Result<()> {
+    let passed = verdicts.iter().filter(|&&passed| passed).count();
+    let failed = verdicts.len() - passed;
     println!("{passed} passed, {failed} failed");
     if failed == 0 { Ok(()) } else { Err(SomeFailed.into()) }
 }

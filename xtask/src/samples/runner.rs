@@ -70,6 +70,12 @@ struct KernelStats {
     runtime: bool,
 }
 
+/// How many of the program's own kernels a `--stats` file counts.
+pub fn own_launches(stats: &Path) -> Result<u64> {
+    let kernels: Vec<KernelStats> = serde_json::from_slice(&fs::read(stats)?)?;
+    Ok(kernels.iter().filter(|kernel| !kernel.runtime).map(|kernel| kernel.launches).sum())
+}
+
 pub struct Runner {
     /// Holds the compiled witness, and each run's files.
     scratch: TempDir,
@@ -118,12 +124,8 @@ impl Runner {
 
         let log = fs::read(log)?;
         let seen = |letter| log.iter().filter(|&&seen| seen == letter).count();
-        let launches = if machine.is_emulated() {
-            let kernels: Vec<KernelStats> = serde_json::from_slice(&fs::read(stats)?)?;
-            kernels.iter().filter(|kernel| !kernel.runtime).map(|kernel| kernel.launches).sum()
-        } else {
-            seen(b'L') as u64
-        };
+        let launches =
+            if machine.is_emulated() { own_launches(&stats)? } else { seen(b'L') as u64 };
         Ok(Evidence {
             status,
             output: String::from_utf8_lossy(&fs::read(output)?).into_owned(),

@@ -21,5 +21,7 @@ pub fn create(prefix: &Path, packages: &[&str]) -> Result<()> {
         command.env("PYTHONPATH", deps(RATTLER.folder));
         command.args(["-c", include_str!("create_environment.py")]);
     }
+    // The solver offers CUDA builds only where it believes that there is a driver.
+    command.env("CONDA_OVERRIDE_CUDA", "12.9");
     output_of(command.arg(prefix).args(packages)).map(drop)
 }

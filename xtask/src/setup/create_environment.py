@@ -8,9 +8,8 @@ import rattler  # type: ignore[import-not-found]  # installed only where there i
 
 
 async def create(prefix: str, packages: list[str]) -> None:
-    records = await rattler.solve(
-        ["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect()
-    )
+    machine = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 

@@ -5,6 +5,7 @@
 
 mod conda;
 mod debian;
+pub mod frameworks;
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -34,6 +35,8 @@ enum Step {
     DebianRuntime(&'static [&'static str], &'static str),
     /// Unpacks Python packages, with their dependencies.
     Pip(&'static [&'static str]),
+    /// Installs Python packages into the conda environment that an earlier step made.
+    OwnPip(&'static [&'static str]),
     /// Makes the first path a symbolic link to the second.
     Link(&'static str, &'static str),
     Remove(&'static str),
@@ -181,13 +184,13 @@ pub fn ensure(dependencies: &[&Dependency]) -> Result<()> {
     ensure!(missing.is_empty(), "install these system packages first: {}", missing.join(" "));
 
     fs::create_dir_all(deps(""))?;
-    let lock = File::create(deps(".lock"))?;
-    lock.lock()?;
     dependencies.iter().try_for_each(|dependency| dependency.ensure())
 }
 
 impl Dependency {
     fn ensure(&self) -> Result<()> {
+        let lock = File::create(deps(format!(".{}.lock", self.folder)))?;
+        lock.lock()?;
         let folder = deps(self.folder);
         let stamp = folder.join(".installed");
         let recipe = format!("{:?}\n", self.steps);
@@ -229,6 +232,10 @@ impl Step {
                 output_of(
                     pip.args(["-m", "pip", "install", "--target"]).arg(folder).args(packages),
                 )?;
+            }
+            Self::OwnPip(packages) => {
+                let mut pip = Command::new(folder.join("bin/python"));
+                output_of(pip.args(["-m", "pip", "install", "--no-compile"]).args(packages))?;
             }
             Self::Link(path, target) => symlink(target, vacated(&folder.join(path))?)?,
             Self::Remove(path) => fs::remove_file(folder.join(path))?,

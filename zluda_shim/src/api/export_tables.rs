@@ -63,6 +63,9 @@ fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
         0xc693336e_1121_df11_a8c3_68f355d89593 => &STORAGE.0,
         0x263e8860_7cd2_6143_92f6_bbd5006dfa7e => &CONTEXT_CHECK.0,
         0xd4082055_bde6_704b_8d34_ba123c66e1f2 => &HANDSHAKE.0,
+        cuda_types::private::HIP_TABLE => {
+            return table.write((&raw const super::hip_table::TABLE).cast());
+        }
         _ => {
             // The runtime and NVRTC each ask for one that they can do without.
             tracing::info!("there is no export table {id:032x}");

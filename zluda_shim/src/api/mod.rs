@@ -6,6 +6,7 @@ mod device;
 mod driver;
 pub mod edge;
 mod export_tables;
+mod hip_table;
 mod jit;
 mod launch;
 mod memory;

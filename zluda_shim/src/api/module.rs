@@ -122,6 +122,8 @@ fn cuLibraryLoadData(
 ) -> Result {
     let (jit, preserved) =
         (Options::read(jit_count, jit_options, jit_values)?, is_preserved(options, values, count)?);
+    // A framework may be loaded after CUDA has started.
+    crate::adjustments::apply();
     library.required()?.write(Library::load(from_memory(image, preserved, jit)?)?)
 }
 

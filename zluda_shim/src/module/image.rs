@@ -32,7 +32,10 @@ fn this_library() -> PathBuf {
 /// Tells the user about a failure to read or compile something, and gives CUDA's code for it.
 pub fn reported(error: kernel_compiler::Error) -> Error {
     use kernel_compiler::Error::*;
-    log::once(&error);
+    match matches!(error, NoPtx(_)).then(crate::adjustments::advice_without_ptx).flatten() {
+        Some(advice) => log::once(advice),
+        None => log::once(&error),
+    }
     match error {
         InvalidImage(_) => Error::InvalidImage,
         NoPtx(_) | UnsupportedGpu(_) => Error::NoBinaryForGpu,

@@ -1,0 +1,161 @@
+// Matrix products: D = activation(alpha A B + beta C + bias), for any strides.
+#include "common.h"
+
+enum Activation : u32 { IDENTITY, RELU, GELU };
+enum Part : u32 { LOWER, UPPER, WHOLE };
+
+struct Product {
+    Matrices a, b, c, d, bias;
+    Scalar alpha, beta;
+    i64 m, n, k, batches;
+    Activation activation;
+    Part part;  // of D to write
+    u32 real_diagonal;
+};
+
+template <class T> DEVICE T activate(T x, Activation) { return x; }
+DEVICE f64 activate(f64 x, Activation activation) { return activation == RELU && x < 0 ? 0 : x; }
+DEVICE f32 activate(f32 x, Activation activation) {
+    if (activation == RELU) return x < 0 ? 0 : x;
+    if (activation != GELU) return x;
+    // cuBLASLt's GELU is the tanh form, and (1 + tanh u) / 2 = 1 / (1 + e^-2u).
+    f32 u = 0.7978845608f * (x + 0.044715f * x * x * x);
+    return x / (1 + __nvvm_ex2_approx_f(-2 * 1.4426950409f * u));
+}
+
+// Turns sums into elements of D. As in BLAS, a zero factor means that its operands are not read.
+template <class Out, class Sum> struct Epilogue {
+    const Product &p;
+    Sum alpha, beta;
+    View<Out> c, d, bias;
+    DEVICE Epilogue(const Product &p, i64 batch)
+        : p(p), alpha(p.alpha.get<Sum>()), beta(p.beta.get<Sum>()), d(p.d.view<Out>(batch)) {
+        c = beta == Sum(0) ? d : p.c.view<Out>(batch);
+        bias = p.bias.view<Out>(batch);
+    }
+    DEVICE i64 depth() const { return alpha == Sum(0) ? 0 : p.k; }
+    DEVICE void store(i64 row, i64 column, Sum sum) const {
+        if (row >= p.m || column >= p.n) return;
+        if (p.part == LOWER ? row < column : p.part == UPPER && row > column) return;
+        Sum value = alpha * sum;
+        if (!(beta == Sum(0))) value = value + beta * Sum(c.get(row, column));
+        if (p.bias.address) value = value + Sum(bias(row, column));
+        if (p.real_diagonal && row == column) value = Sum(real(value));
+        d(row, column) = Out(activate(value, p.activation));
+    }
+};
+
+// A block makes a TILE x TILE piece of D, each thread PER_THREAD x PER_THREAD of it, DEPTH terms at a time.
+constexpr u32 TILE = 64, PER_THREAD = 4, DEPTH = 16, LOADS = TILE * DEPTH / THREADS;
+// The padding spreads a transposing store over the banks, and keeps rows aligned for wide loads.
+template <class Sum> struct alignas(16) Panel { Sum at[DEPTH][TILE + PER_THREAD]; };
+
+// Moves TILE rows of an operand into a panel, DEPTH columns at a time. Neighbouring threads read
+// along whichever direction is contiguous.
+template <class In, class Sum> struct Loader {
+    const In *next;
+    i64 between_loads, between_panels;
+    u32 row, column, row_step, column_step, rows;
+    bool conjugated;
+    DEVICE Loader(View<In> view, i64 first_row, i64 all_rows) : conjugated(view.conjugated) {
+        bool down = view.row_stride == 1;
+        row = down ? thread() % TILE : thread() / DEPTH;
+        column = down ? thread() / TILE : thread() % DEPTH;
+        row_step = down ? 0 : THREADS / DEPTH;
+        column_step = down ? THREADS / TILE : 0;
+        rows = all_rows - first_row < TILE ? all_rows - first_row : TILE;
+        next = &view(first_row + row, column);
+        between_loads = row_step * view.row_stride + column_step * view.column_stride;
+        between_panels = DEPTH * view.column_stride;
+    }
+    DEVICE void load(Panel<Sum> &panel, u32 columns) {
+        Sum values[LOADS];
+#pragma unroll
+        for (u32 i = 0; i < LOADS; i++) {
+            bool inside = row + i * row_step < rows && column + i * column_step < columns;
+            values[i] = inside ? Sum(next[i * between_loads]) : Sum(0);
+        }
+#pragma unroll
+        for (u32 i = 0; i < LOADS; i++)
+            panel.at[column + i * column_step][row + i * row_step] = conjugated ? conjugate(values[i]) : values[i];
+        next += between_panels;
+    }
+};
+
+template <class T> DEVICE View<T> transposed(View<T> view) {
+    return {view.first, view.column_stride, view.row_stride, view.conjugated};
+}
+
+template <class In, class Out, class Sum> DEVICE void tiled(const Product &p) {
+    SHARED Panel<Sum> a_panel, b_panel;
+    u32 down = (p.m + TILE - 1) / TILE, across = (p.n + TILE - 1) / TILE;
+    i64 batch = block() / down / across;
+    i64 top = i64(block() % down) * TILE, left = i64(block() / down % across) * TILE;
+    u32 row = thread() % (TILE / PER_THREAD) * PER_THREAD, column = thread() / (TILE / PER_THREAD) * PER_THREAD;
+
+    Epilogue<Out, Sum> epilogue(p, batch);
+    Sum sums[PER_THREAD][PER_THREAD] = {};
+    if (epilogue.depth()) {
+        Loader<In, Sum> a(p.a.view<In>(batch), top, p.m), b(transposed(p.b.view<In>(batch)), left, p.n);
+        bool has_work = top + row < p.m && left + column < p.n;
+        for (i64 remaining = p.k; remaining > 0; remaining -= DEPTH) {
+            u32 columns = remaining < DEPTH ? remaining : DEPTH;
+            a.load(a_panel, columns);
+            b.load(b_panel, columns);
+            __syncthreads();
+            if (has_work) {
+#pragma unroll
+                for (u32 k = 0; k < DEPTH; k++)
+#pragma unroll
+                    for (u32 j = 0; j < PER_THREAD; j++)
+#pragma unroll
+                        for (u32 i = 0; i < PER_THREAD; i++)
+                            sums[j][i] = sums[j][i] + a_panel.at[k][row + i] * b_panel.at[k][column + j];
+            }
+            __syncthreads();
+        }
+    }
+#pragma unroll
+    for (u32 j = 0; j < PER_THREAD; j++)
+#pragma unroll
+        for (u32 i = 0; i < PER_THREAD; i++) epilogue.store(top + row + i, left + column + j, sums[j][i]);
+}
+
+// For a narrow B. A block makes STRIP rows of one column of D, with several threads to each row.
+constexpr u32 STRIP = 16, SHARERS = THREADS / STRIP;
+
+template <class In, class Out, class Sum> DEVICE void narrow(const Product &p) {
+    SHARED Sum parts[SHARERS][STRIP + 1];
+    u32 strips = (p.m + STRIP - 1) / STRIP, columns = p.n;
+    i64 batch = block() / strips / columns, column = block() / strips % columns, top = i64(block() % strips) * STRIP;
+    bool down = p.a.row_stride == 1;
+    u32 row = down ? thread() % STRIP : thread() / SHARERS, sharer = down ? thread() / STRIP : thread() % SHARERS;
+
+    Epilogue<Out, Sum> epilogue(p, batch);
+    Sum sum = 0;
+    if (epilogue.depth() && top + row < p.m) {
+        View<In> a = p.a.view<In>(batch), b = p.b.view<In>(batch);
+#pragma unroll 4
+        for (i64 k = sharer; k < p.k; k += SHARERS) sum = sum + Sum(a.get(top + row, k)) * Sum(b.get(k, column));
+    }
+    parts[sharer][row] = sum;
+    __syncthreads();
+    if (thread() >= STRIP) return;
+    sum = 0;
+    for (u32 i = 0; i < SHARERS; i++) sum = sum + parts[i][thread()];
+    epilogue.store(top + thread(), column, sum);
+}
+
+#define PRODUCTS(In, Out, Sum)                                        \
+    KERNEL gemm_##In##_##Out(Product p) { tiled<In, Out, Sum>(p); }   \
+    KERNEL gemv_##In##_##Out(Product p) { narrow<In, Out, Sum>(p); }
+PRODUCTS(f32, f32, f32)
+PRODUCTS(f64, f64, f64)
+PRODUCTS(c32, c32, c32)
+PRODUCTS(c64, c64, c64)
+PRODUCTS(f16, f16, f32)
+PRODUCTS(f16, f32, f32)
+PRODUCTS(bf16, bf16, f32)
+PRODUCTS(bf16, f32, f32)
+PRODUCTS(i8, i32, i32)
+PRODUCTS(i8, f32, f32)

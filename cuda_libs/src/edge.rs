@@ -1,0 +1,130 @@
+//! What every library's C edge needs: the caller's pointers, handles, and telling the user.
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, OsStr, c_void};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use once_cell::sync::Lazy;
+use parking_lot::{Mutex, RwLock};
+use slotmap::{DefaultKey, Key, KeyData, SlotMap};
+
+/// The address of an `extern "C"` function.
+pub type Function = *const c_void;
+
+/// Prints a line on standard error, unless it has been printed before.
+pub fn say_once(message: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().insert(message.clone()) {
+        // A closed standard error is no reason to fail the call.
+        let _ = writeln!(std::io::stderr(), "cuprite: {message}");
+    }
+}
+
+/// Prints a line if `CUPRITE_LOG` asks for information.
+pub fn log(message: std::fmt::Arguments) {
+    let level = std::env::var("CUPRITE_LOG").unwrap_or_default().to_ascii_lowercase();
+    if ["info", "debug", "trace"].contains(&level.as_str()) {
+        say_once(message.to_string());
+    }
+}
+
+/// The folder that this library was loaded from.
+pub fn own_folder() -> PathBuf {
+    // SAFETY: all-zero bytes are a valid record, and the loader's name outlives the library.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(own_folder as *const c_void, &mut info) == 0 { c"" } else { CStr::from_ptr(info.dli_fname) }
+    };
+    Path::new(OsStr::from_bytes(name.to_bytes())).with_file_name("")
+}
+
+/// Runs a call's body; a panic becomes `on_panic`.
+pub fn guarded<R>(on_panic: R, body: impl FnOnce() -> R) -> R {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or(on_panic)
+}
+
+/// A pointer argument. Only a C caller can make one, and the library's contract is that it is
+/// null or points to what the function's documentation says.
+#[repr(transparent)]
+pub struct Pointer<T>(*mut T);
+
+impl<T> Clone for Pointer<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Pointer<T> {}
+
+impl<T: Copy> Pointer<T> {
+    pub fn address(self) -> u64 {
+        self.0 as u64
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// `None` if the pointer is null.
+    pub fn write(self, value: T) -> Option<()> {
+        self.write_all(&[value])
+    }
+
+    pub fn write_all(self, values: &[T]) -> Option<()> {
+        // SAFETY: the type's contract; bytes are copied, so no alignment is assumed.
+        (!self.is_null()).then(|| unsafe {
+            self.0.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values));
+        })
+    }
+
+    pub fn read_all(self, count: usize) -> Option<impl Iterator<Item = T>> {
+        // SAFETY: the type's contract.
+        (!self.is_null()).then(|| (0..count).map(move |at| unsafe { self.0.add(at).read_unaligned() }))
+    }
+}
+
+/// Objects behind opaque handles. A handle is an index and a generation, so a stale one is refused.
+pub struct Handles<T>(Lazy<RwLock<SlotMap<DefaultKey, T>>>);
+
+impl<T: Clone> Handles<T> {
+    pub const fn new() -> Self {
+        Self(Lazy::new(RwLock::default))
+    }
+
+    fn key(handle: u64) -> Option<DefaultKey> {
+        // `from_ffi` makes every generation odd, which would let two handles name one object.
+        let key = KeyData::from_ffi(handle);
+        (key.as_ffi() == handle).then(|| key.into())
+    }
+
+    /// Stores an object and writes its handle; `None` if there is nowhere to write it.
+    pub fn create(&self, handle: Pointer<u64>, object: T) -> Option<()> {
+        (!handle.is_null()).then(|| handle.write(self.0.write().insert(object).data().as_ffi()))?
+    }
+
+    pub fn get(&self, handle: u64) -> Option<T> {
+        self.0.read().get(Self::key(handle)?).cloned()
+    }
+
+    pub fn update<R>(&self, handle: u64, change: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.0.write().get_mut(Self::key(handle)?).map(change)
+    }
+
+    pub fn destroy(&self, handle: u64) -> Option<T> {
+        self.0.write().remove(Self::key(handle)?)
+    }
+}
+
+/// Returns from the enclosing `find` with the function that `$name` names, if any.
+macro_rules! return_named {
+    ($name:expr; $($export:pat => $function:expr),* $(,)?) => {
+        match $name {
+            $($export => return Some($function as $crate::edge::Function),)*
+            _ => {}
+        }
+    };
+}
+pub(crate) use return_named;

@@ -1,0 +1,102 @@
+//! The machine's GPUs, and what the amdgpu driver publishes about each in sysfs.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use once_cell::sync::OnceCell;
+
+use crate::edge::{own_folder, say_once};
+
+#[derive(Debug, PartialEq)]
+pub struct Gpu {
+    pub uuid: String,
+    /// Domain, bus and device.
+    pub pci: [u32; 3],
+    pub memory: u64,
+    pub capability: [u32; 2],
+    pub name: String,
+}
+
+/// Every usable GPU in CUDA's order, whatever `CUDA_VISIBLE_DEVICES` says.
+///
+/// Another process asks the driver. Programs use NVML to count GPUs before they fork, which they
+/// could not do once HIP had started in their own.
+pub fn all() -> Option<&'static [Gpu]> {
+    static GPUS: OnceCell<Vec<Gpu>> = OnceCell::new();
+    let ask = || {
+        let listing = listing().map_err(|error| say_once(format!("NVML cannot run `cuprite gpus`: {error}")))?;
+        listing.lines().map(Gpu::parse).collect::<Option<Vec<_>>>().filter(|gpus| !gpus.is_empty()).ok_or(())
+    };
+    GPUS.get_or_try_init(ask).ok().map(Vec::as_slice)
+}
+
+fn listing() -> io::Result<String> {
+    let mut command = Command::new(own_folder().join("../../bin/cuprite"));
+    command.arg("gpus").env_remove("CUDA_VISIBLE_DEVICES").stdin(Stdio::null()).stdout(Stdio::piped());
+    let (mut child, mut listing) = (command.spawn()?, String::new());
+    let read = child.stdout.take().map_or(Ok(0), |mut output| output.read_to_string(&mut listing));
+    // The program may reap children itself, so the status tells us nothing.
+    let _ = child.wait();
+    read.map(|_| listing)
+}
+
+/// Reads `[DOMAIN:]BUS:DEVICE[.FUNCTION]`.
+pub fn parse_pci(address: &str) -> Option<[u32; 3]> {
+    let mut parts = address.split('.').next()?.rsplit(':').map(|part| u32::from_str_radix(part, 16).ok());
+    let (device, bus) = (parts.next()??, parts.next()??);
+    Some([parts.next().unwrap_or(Some(0))?, bus, device])
+}
+
+impl Gpu {
+    fn parse(line: &str) -> Option<Self> {
+        let [_, uuid, pci, memory, capability, name] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+        let (major, minor) = capability.split_once('.')?;
+        let capability = [major.parse().ok()?, minor.parse().ok()?];
+        Some(Self {
+            uuid: uuid.into(),
+            pci: parse_pci(pci)?,
+            memory: memory.parse().ok()?,
+            capability,
+            name: name.into(),
+        })
+    }
+
+    fn folder(&self) -> PathBuf {
+        let [domain, bus, device] = self.pci;
+        format!("/sys/bus/pci/devices/{domain:04x}:{bus:02x}:{device:02x}.0").into()
+    }
+
+    /// The number in one of the device's files.
+    pub fn read(&self, file: &str) -> Option<u64> {
+        number(self.folder().join(file))
+    }
+
+    /// The number in one of the files of its hardware monitor.
+    pub fn sensor(&self, file: &str) -> Option<u64> {
+        let monitors = fs::read_dir(self.folder().join("hwmon")).ok()?;
+        monitors.flatten().find_map(|monitor| number(monitor.path().join(file)))
+    }
+}
+
+fn number(file: PathBuf) -> Option<u64> {
+    let text = fs::read_to_string(file).ok()?;
+    match text.trim().strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.trim().parse().ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pci_addresses_may_omit_the_domain_and_the_function() {
+        assert_eq!(parse_pci("00000001:0A:1f.0"), Some([1, 10, 31]));
+        assert_eq!(parse_pci("03:00"), Some([0, 3, 0]));
+        assert_eq!(parse_pci("03"), None);
+        assert_eq!(parse_pci("x:03:00.0"), None);
+    }
+}

@@ -1,0 +1,96 @@
+//! Translates every kernel of a library, has LLVM verify the result, and compiles a seeded sample.
+//!
+//! `census LIBRARY PERCENT` fails unless that share of the kernels is valid, and all of the sample
+//! compiles. `cargo xtask frameworks` runs it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{Seek, Write};
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use kernel_compiler::{Compiler, KernelInfo, Module, Stage, worker_beside};
+use test_support::{RDNA2_AND_RDNA3, dist, llvm, output_of};
+
+const SAMPLE: usize = 300;
+
+fn main() -> Result<()> {
+    let [_, library, percent] = &env::args().collect::<Vec<_>>()[..] else {
+        anyhow::bail!("usage: census LIBRARY PERCENT");
+    };
+    let compiler = Compiler::with_cache(worker_beside(&dist("lib/libcuda.so.1")), None);
+    let modules = compiler.load_file(fs::read(library).context("cannot read it")?.leak())?;
+    let emit = |module: &Module, kernel: &KernelInfo, gpu, stage| {
+        compiler.emit(module, &kernel.name, &kernel.variant_for(None), gpu, stage)
+    };
+
+    let mut valid = keep_where(
+        &modules,
+        |_| true,
+        |module, kernel| {
+            let mut text = tempfile::tempfile()?;
+            text.write_all(&emit(module, kernel, RDNA2_AND_RDNA3[1], Stage::Llvm)?)?;
+            text.rewind()?;
+            output_of(llvm("llvm-as").arg("-disable-output").stdin(text)).map(drop)
+        },
+    )?;
+    let total: usize = modules.iter().flat_map(Module::index).map(|it| it.kernels.len()).sum();
+    let translated = valid.len();
+
+    valid.sort_by_cached_key(|place| {
+        let mut hasher = DefaultHasher::new();
+        place.hash(&mut hasher);
+        hasher.finish()
+    });
+    valid.truncate(SAMPLE);
+    let compiled = keep_where(
+        &modules,
+        |place| valid.contains(&place),
+        |module, kernel| {
+            RDNA2_AND_RDNA3
+                .iter()
+                .try_for_each(|gpu| Ok(emit(module, kernel, gpu, Stage::Object).map(drop)?))
+        },
+    )?;
+
+    let share = 100.0 * translated as f64 / total as f64;
+    println!(
+        "{translated} of {total} kernels translate ({share:.2}%), {} of {} compile",
+        compiled.len(),
+        valid.len()
+    );
+    ensure!(share >= percent.parse()? && compiled.len() == valid.len(), "that is too few");
+    Ok(())
+}
+
+/// A module's number, and a kernel's number in it.
+type Place = (usize, usize);
+
+/// The chosen kernels that pass a test. A thread takes a whole module, so that its text is unpacked once.
+fn keep_where(
+    modules: &[Module],
+    chosen: impl Fn(Place) -> bool + Sync,
+    test: impl Fn(&Module, &KernelInfo) -> Result<()> + Sync,
+) -> Result<Vec<Place>> {
+    let queue = Mutex::new(modules.iter().enumerate());
+    let work = || {
+        let mut passed = Vec::new();
+        while let Some((number, module)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            let kernels = module.index()?.kernels.iter().enumerate();
+            for (at, kernel) in kernels.filter(|&(at, _)| chosen((number, at))) {
+                match test(module, kernel) {
+                    Ok(()) => passed.push((number, at)),
+                    Err(error) => eprintln!("{}: {error:#}", kernel.name),
+                }
+            }
+        }
+        anyhow::Ok(passed)
+    };
+    thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        let results = threads.into_iter().map(|thread| thread.join().expect("a thread panicked"));
+        Ok(results.collect::<Result<Vec<_>>>()?.concat())
+    })
+}

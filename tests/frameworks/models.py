@@ -1,0 +1,81 @@
+"""Forward and backward passes of common models and layers. The argument names one."""
+
+import copy
+import sys
+
+import torch
+import torch.nn.functional as F
+from compare import assert_close
+from torch import nn
+
+
+def gradients(model, run):
+    """Runs `run(model, device)` on the GPU and on the CPU; gives each one's output and gradients."""
+    results = []
+    for device in ["cuda", "cpu"]:
+        replica = copy.deepcopy(model).to(device)
+        output = run(replica, device)
+        output.float().square().mean().backward()
+        results.append([output, *(parameter.grad for parameter in replica.parameters())])
+    return results
+
+
+def resnet():
+    from transformers import ResNetConfig, ResNetForImageClassification
+
+    layout = {"depths": [2, 2, 2, 2], "hidden_sizes": [64, 128, 256, 512], "layer_type": "basic"}
+    model = ResNetForImageClassification(ResNetConfig(**layout, num_labels=10))
+    images = torch.randn(4, 3, 64, 64)
+    return assert_close(*gradients(model, lambda model, device: model(images.to(device)).logits), 1e-3)
+
+
+def autocast():
+    model = nn.Sequential(
+        nn.Conv2d(3, 8, 3), nn.GELU(), nn.Flatten(), nn.Linear(288, 96), nn.LayerNorm(96), nn.Linear(96, 24)
+    )
+    images = torch.randn(16, 3, 8, 8)
+
+    def error(dtype):
+        def run(model, device):
+            with torch.autocast(device, dtype):
+                output = model(images.to(device))
+            assert output.dtype == dtype
+            return output
+
+        return assert_close(*gradients(model, run), 8 * torch.finfo(dtype).eps)
+
+    return max(error(torch.float16), error(torch.bfloat16))
+
+
+def attention():
+    def error(dtype, head_size, is_causal, tolerance):
+        inputs = nn.ParameterList(torch.randn(2, 2, 40, head_size, dtype=dtype) for _ in range(3))
+        results = gradients(inputs, lambda qkv, _: 64 * F.scaled_dot_product_attention(*qkv, is_causal=is_causal))
+        return assert_close(*results, tolerance)
+
+    types = [(torch.float32, 1e-5), (torch.float16, 2**-7), (torch.bfloat16, 2**-4)]
+    shapes = [(64, False), (128, True)]
+    return max(error(dtype, *shape, tolerance) for dtype, tolerance in types for shape in shapes)
+
+
+@torch.no_grad()
+def graph():
+    model = nn.Sequential(nn.Linear(48, 80), nn.ReLU(), nn.Linear(80, 16), nn.Softmax(-1))
+    replica, static_input = copy.deepcopy(model).cuda(), torch.zeros(24, 48, device="cuda")
+    replica(static_input)
+    captured = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(captured):
+        static_output = replica(static_input)
+
+    def error(batch):
+        static_input.copy_(batch)
+        captured.replay()
+        return assert_close([static_output], [model(batch)], 1e-5)
+
+    return max(map(error, torch.randn(3, 24, 48)))
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    checks = {check.__name__: check for check in [resnet, autocast, attention, graph]}
+    print(f"largest relative error {checks[sys.argv[1]]():.1e}")

@@ -1,0 +1,109 @@
+"""Calls the libraries as programs do. The argument names a function."""
+
+import ctypes
+import sys
+from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p, create_string_buffer
+from pathlib import Path
+
+
+def ok(status):
+    assert status == 0, status
+
+
+def answer(function, kind, *arguments):
+    """Calls a function whose last argument receives the answer."""
+    value = kind()
+    ok(function(*arguments, byref(value)))
+    return list(value) if isinstance(value, ctypes.Array) else value.value
+
+
+def nvml():
+    lib, count = CDLL("libnvidia-ml.so.1"), c_uint()
+    assert lib.nvmlDeviceGetCount_v2(byref(count)) == 1
+    ok(lib.nvmlInit_v2())
+    assert answer(lib.nvmlDeviceGetCount_v2, c_uint) == 2
+    gpus = [c_void_p(answer(lib.nvmlDeviceGetHandleByIndex_v2, c_void_p, index)) for index in range(2)]
+    assert lib.nvmlDeviceGetHandleByIndex_v2(2, byref(c_void_p())) == 2
+
+    def text(function, gpu):
+        buffer = create_string_buffer(96)
+        ok(function(gpu, buffer, 96))
+        return buffer.value
+
+    assert [text(lib.nvmlDeviceGetName, gpu) for gpu in gpus] == [b"AMD Radeon RX 7900 XTX", b"AMD Radeon Graphics"]
+    assert lib.nvmlDeviceGetName(gpus[0], create_string_buffer(4), 4) == 7
+    assert lib.nvmlDeviceGetName(c_void_p(99), create_string_buffer(96), 96) == 2
+
+    for gpu, address in zip(gpus, ["0000:04:00.0", "0000:03:00.0"], strict=True):
+        assert answer(lib.nvmlDeviceGetHandleByPciBusId_v2, c_void_p, address.encode()) == gpu.value
+        assert answer(lib.nvmlDeviceGetHandleByUUID, c_void_p, text(lib.nvmlDeviceGetUUID, gpu)) == gpu.value
+        pci = bytes(answer(lib.nvmlDeviceGetPciInfo_v3, ctypes.c_ubyte * 68, gpu))
+        assert pci[36:].rstrip(b"\0").decode() == "0000" + address
+
+        folder = Path("/sys/bus/pci/devices", address)
+        (monitor,) = (folder / "hwmon").iterdir()
+        busy = [int((folder / file).read_text()) for file in ["gpu_busy_percent", "mem_busy_percent"]]
+        assert answer(lib.nvmlDeviceGetUtilizationRates, c_uint * 2, gpu) == busy
+        for function, arguments, file, unit in [
+            (lib.nvmlDeviceGetTemperature, [0], "temp1_input", 1000),
+            (lib.nvmlDeviceGetPowerUsage, [], "power1_average", 1000),
+            (lib.nvmlDeviceGetEnforcedPowerLimit, [], "power1_cap", 1000),
+            (lib.nvmlDeviceGetClockInfo, [1], "freq1_input", 10**6),
+            (lib.nvmlDeviceGetClockInfo, [2], "freq2_input", 10**6),
+        ]:
+            assert answer(function, c_uint, gpu, *arguments) == int((monitor / file).read_text()) // unit > 0
+    assert "libamdhip64" not in Path("/proc/self/maps").read_text()
+
+    cuda, uuid = start_cuda(), create_string_buffer(16)
+    ok(cuda.cuDeviceGetUuid_v2(uuid, 0))
+    assert text(lib.nvmlDeviceGetUUID, gpus[0]).decode().replace("-", "") == "GPU" + uuid.raw.hex()
+    total, free, used = answer(lib.nvmlDeviceGetMemoryInfo, c_uint64 * 3, gpus[0])
+    assert total == free + used == 24 << 30
+    ok(cuda.cuMemAlloc_v2(byref(c_uint64()), c_size_t(1 << 30)))
+    assert answer(lib.nvmlDeviceGetMemoryInfo, c_uint64 * 3, gpus[0])[2] >= used + (1 << 30)
+
+    ok(lib.nvmlShutdown())
+    assert lib.nvmlShutdown() == lib.nvmlDeviceGetCount_v2(byref(count)) == 1
+
+
+def nvml_without_gpu():
+    assert CDLL("libnvidia-ml.so.1").nvmlInit_v2() == 9
+
+
+def start_cuda():
+    cuda, context = CDLL("libcuda.so.1"), c_void_p()
+    ok(cuda.cuInit(0))
+    ok(cuda.cuDevicePrimaryCtxRetain(byref(context), 0))
+    ok(cuda.cuCtxSetCurrent(context))
+    return cuda
+
+
+def nvrtc():
+    lib, program = CDLL("libnvrtc.so.12"), c_void_p()
+    source = b'extern "C" __global__ void square(int *out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }'
+    ok(lib.nvrtcCreateProgram(byref(program), source, b"square.cu", 0, None, None))
+    ok(lib.nvrtcCompileProgram(program, 1, (c_char_p * 1)(b"--gpu-architecture=sm_86")))
+    image = create_string_buffer(answer(lib.nvrtcGetCUBINSize, c_size_t, program))
+    ok(lib.nvrtcGetCUBIN(program, image))
+    assert b".target sm_86" in image.value
+
+    cuda, module, kernel, out = start_cuda(), c_void_p(), c_void_p(), c_uint64()
+    ok(cuda.cuModuleLoadData(byref(module), image))
+    ok(cuda.cuModuleGetFunction(byref(kernel), module, b"square"))
+    ok(cuda.cuMemAlloc_v2(byref(out), c_size_t(16)))
+    ok(cuda.cuLaunchKernel(kernel, 1, 1, 1, 4, 1, 1, 0, None, (c_void_p * 1)(ctypes.addressof(out)), None))
+    squares = (c_int * 4)()
+    ok(cuda.cuMemcpyDtoH_v2(squares, out, c_size_t(16)))
+    assert list(squares) == [0, 1, 4, 9]
+
+
+def missing_functions():
+    dnn = CDLL("libcudnn.so.9")
+    assert dnn.cudnnGetVersion() == 91002
+    for _ in range(2):
+        assert CDLL("libcublas.so.12").cublasStbmv_v2() == 15
+        assert CDLL("libcublasLt.so.13").cublasLtMatrixTransform() == 15
+        assert dnn.cudnnCreate(byref(c_void_p())) == 3000
+
+
+globals()[sys.argv[1]]()

@@ -1,0 +1,86 @@
+//! The libraries that preloading the driver brings in. `tests/conformance/blas` checks cuBLAS's answers.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::Result;
+use test_support::{CUDA_VERSION, cuda_prefix, dist, emulated, output_of, root};
+
+/// Runs a function of `checks.py`, and gives what Cuprite printed.
+fn check(mut cuprite: Command, name: &str) -> String {
+    cuprite.args(["--", "python3"]).arg(root().join("tests/libraries/checks.py")).arg(name);
+    let output = cuprite.output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{name}: {}\n{errors}", output.status);
+    errors
+}
+
+#[test]
+fn nvml_lists_every_gpu_in_cudas_order_without_starting_hip() {
+    let mut cuprite = emulated("gfx1036,gfx1100");
+    cuprite.env("CUDA_VISIBLE_DEVICES", "0");
+    assert_eq!(check(cuprite, "nvml"), "");
+}
+
+#[test]
+fn nvml_without_a_gpu_says_that_no_driver_is_loaded() {
+    let mut cuprite = test_support::cuprite();
+    cuprite.arg("run").arg("--hip").arg(dist("share"));
+    assert!(check(cuprite, "nvml_without_gpu").contains("HIP"));
+}
+
+#[test]
+fn nvrtc_gives_ptx_for_a_cubin_and_it_runs() {
+    let mut cuprite = emulated("gfx1100");
+    cuprite.env("CUDA_HOME", cuda_prefix(CUDA_VERSION));
+    assert_eq!(check(cuprite, "nvrtc"), "");
+}
+
+#[test]
+fn a_missing_function_names_itself_once() {
+    let said = check(emulated("gfx1100"), "missing_functions");
+    let lines: Vec<_> = said.lines().collect();
+    assert_eq!(lines.len(), 3, "{said}");
+    for (line, name) in
+        lines.iter().zip(["cublasStbmv_v2", "cublasLtMatrixTransform", "cudnnCreate"])
+    {
+        assert!(line.contains(name) && line.contains("not supported"), "{line}");
+    }
+}
+
+#[test]
+fn a_process_that_never_calls_cuda_loads_nothing_more() -> Result<()> {
+    let mut cat = Command::new("cat");
+    cat.env("LD_PRELOAD", dist("lib/libcuda.so.1")).args(["/proc/self/maps", "/proc/self/status"]);
+    let process = output_of(&mut cat)?;
+    assert!(process.contains("libcublas.so.12") && process.contains("Threads:\t1\n"));
+    assert!(!process.contains("libcuprite_libs") && !process.contains("amdhip"));
+    Ok(())
+}
+
+#[test]
+fn preloading_the_driver_overrides_a_programs_rpath() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text);
+    write("other.c", "int cublasGetProperty(int which, int *value) { *value = -1; return 0; }")?;
+    write("versions", "libcublas.so.13 { global: *; };")?;
+    write(
+        "main.c",
+        "int printf(const char *, ...), cublasGetProperty(int, int *);
+         int main(void) { int major; cublasGetProperty(0, &major); printf(\"%d\", major); }",
+    )?;
+    let gcc = |arguments: &str| {
+        output_of(Command::new("gcc").current_dir(&folder).args(arguments.split(' ')))
+    };
+    gcc(
+        "-shared other.c -o libcublas.so.13 -Wl,-soname,libcublas.so.13,--version-script=versions",
+    )?;
+    gcc("main.c libcublas.so.13 -Wl,--disable-new-dtags,-rpath,$ORIGIN,-z,now")?;
+
+    let mut program = Command::new(folder.path().join("a.out"));
+    assert_eq!(output_of(&mut program)?, "-1");
+    let output = program.env("LD_PRELOAD", dist("lib/libcuda.so.1")).output()?;
+    // The loader would complain of missing symbol versions.
+    assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"13"[..], &b""[..]));
+    Ok(())
+}

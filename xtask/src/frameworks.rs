@@ -1,0 +1,117 @@
+//! `cargo xtask frameworks`: unchanged builds of PyTorch, llama.cpp and TensorFlow on emulated GPUs.
+//!
+//! Each script in `tests/frameworks` compares the GPU's results with the CPU's, and ends its output
+//! with a line for the table.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use test_support::{deps, emulated, root};
+
+use crate::dist;
+use crate::process::{cargo, status_within};
+use crate::samples::{own_launches, tally};
+use crate::setup::frameworks::{LLAMA, OLD_TORCH, TENSORFLOW, TORCH, TORCH_WHEEL};
+use crate::setup::{self, Dependency};
+
+const LOGS: &str = "target/framework-logs";
+const TIME_LIMIT: Duration = Duration::from_secs(3600);
+
+struct Check {
+    name: &'static str,
+    /// A script runs on the Python of the first.
+    needs: &'static [&'static Dependency],
+    task: Task,
+}
+
+enum Task {
+    /// The emulated GPUs, and a script with its arguments. Kernels must run.
+    Script(&'static str, &'static str),
+    /// As `Script`, but no kernel can run.
+    Refusal(&'static str, &'static str),
+    /// Translates every kernel of a library, of which this percentage must be valid.
+    Census(&'static str, &'static str),
+}
+
+const fn check(name: &'static str, needs: &'static [&'static Dependency], task: Task) -> Check {
+    Check { name, needs, task }
+}
+
+const CHECKS: &[Check] = &[
+    check("basics", &[&TORCH], Task::Script("gfx1036,gfx1100", "basics.py")),
+    check("operators", &[&TORCH], Task::Script("gfx1100", "operators.py")),
+    check("trainer", &[&TORCH], Task::Script("gfx1031", "trainer.py")),
+    check("trainer-2.5", &[&OLD_TORCH], Task::Script("gfx1031", "trainer.py")),
+    check("resnet", &[&TORCH], Task::Script("gfx1100", "models.py resnet")),
+    check("autocast", &[&TORCH], Task::Script("gfx1100", "models.py autocast")),
+    check("attention", &[&TORCH], Task::Script("gfx1100", "models.py attention")),
+    check("graph", &[&TORCH], Task::Script("gfx1100", "models.py graph")),
+    check("distributed", &[&TORCH], Task::Script("gfx1100,gfx1031", "distributed.py")),
+    check("llama", &[&TORCH, &LLAMA], Task::Script("gfx1103", "llama.py")),
+    check("tensorflow", &[&TENSORFLOW], Task::Script("gfx1100,gfx1101,gfx1031", "eager.py")),
+    check("wheel", &[&TORCH_WHEEL], Task::Refusal("gfx1100", "wheel.py")),
+    check("pytorch-kernels", &[&TORCH], Task::Census("lib/libtorch_cuda.so", "98.5")),
+    check("llama-kernels", &[&LLAMA], Task::Census("lib/libggml-cuda.so", "100")),
+];
+
+pub fn run(names: &[String]) -> Result<()> {
+    let known: Vec<_> = CHECKS.iter().map(|check| check.name).collect();
+    for name in names {
+        ensure!(known.contains(&&**name), "no check {name}: choose from {}", known.join(", "));
+    }
+    let chosen = |check: &&Check| names.is_empty() || names.iter().any(|name| name == check.name);
+    setup::ensure(&[&setup::HIP])?;
+    dist::build_tree()?;
+    fs::create_dir_all(root().join(LOGS))?;
+
+    println!("{:<16} {:>8}  result", "check", "seconds");
+    let mut verdicts = Vec::new();
+    for check in CHECKS.iter().filter(chosen) {
+        setup::ensure(check.needs)?;
+        let (start, log) = (Instant::now(), format!("{LOGS}/{}.log", check.name));
+        let verdict = check.run(&log);
+        let result = match &verdict {
+            Ok(summary) => format!("pass: {summary}"),
+            Err(error) => format!("FAIL: {error:#} ({log})"),
+        };
+        println!("{:<16} {:>8}  {result}", check.name, start.elapsed().as_secs());
+        verdicts.push(verdict.is_ok());
+    }
+    tally(&verdicts)
+}
+
+impl Check {
+    /// Gives the last line of the output.
+    fn run(&self, log: &str) -> Result<String> {
+        let (log, prefix) = (root().join(log), deps(self.needs[0].folder));
+        let stats = log.with_extension("json");
+        let mut command: Command;
+        match self.task {
+            Task::Script(gpus, script) | Task::Refusal(gpus, script) => {
+                command = emulated(gpus);
+                command.arg("--stats").arg(&stats).arg("--").arg(prefix.join("bin/python"));
+                command.args(script.split(' ')).current_dir(root().join("tests/frameworks"));
+                command.env("HF_HOME", deps("models")).env("DEPS", deps(""));
+                command.env("PYTORCH_KERNEL_CACHE_PATH", root().join(LOGS));
+            }
+            Task::Census(library, percent) => {
+                command = cargo();
+                command.args(["run", "--quiet", "--release", "--example", "census", "--"]);
+                command.arg(prefix.join(library)).arg(percent);
+            }
+        }
+        let summary = log.with_extension("out");
+        command.stdin(Stdio::null()).stdout(File::create(&summary)?).stderr(File::create(&log)?);
+        let status = status_within(&mut command, TIME_LIMIT)?.context("it did not finish")?;
+        let summary = fs::read_to_string(summary)?.lines().last().unwrap_or_default().to_owned();
+        ensure!(status.success(), "{status} {summary}");
+        if !matches!(self.task, Task::Script(..)) {
+            return Ok(summary);
+        }
+        let launches = own_launches(&stats)?;
+        ensure!(launches > 0, "no kernel ran");
+        Ok(format!("{summary}; {launches} launches"))
+    }
+}

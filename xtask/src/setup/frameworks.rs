@@ -1,0 +1,61 @@
+//! The unchanged builds that `cargo xtask frameworks` runs. Together they take about 35 GB.
+
+use super::{Dependency, Step};
+
+pub const TORCH: Dependency = Dependency {
+    folder: "pytorch-2.10",
+    steps: &[
+        Step::Conda(&["pytorch=2.10.0=cuda129_mkl_py313_h623d66f_303", "pip"]),
+        Step::OwnPip(&[
+            "transformers==4.57.6",
+            "accelerate==1.16.0",
+            "expecttest",
+            "gguf",
+            "sentencepiece",
+            "nvidia-ml-py",
+        ]),
+    ],
+};
+
+/// With the releases that a user's report of a failing training script named.
+pub const OLD_TORCH: Dependency = Dependency {
+    folder: "pytorch-2.5",
+    steps: &[
+        Step::Conda(&["pytorch=2.5.1=cuda126_generic_py311_hd78962e_213", "numpy=1.26.4", "pip"]),
+        Step::OwnPip(&["transformers==4.38.1", "accelerate==0.27.0", "numpy==1.26.4"]),
+    ],
+};
+
+/// A wheel from PyPI, which carries no PTX.
+pub const TORCH_WHEEL: Dependency = Dependency {
+    folder: "pytorch-wheel",
+    steps: &[Step::Conda(&["python=3.11", "pip"]), Step::OwnPip(&["torch==2.2.1", "numpy<2"])],
+};
+
+pub const LLAMA: Dependency =
+    Dependency { folder: "llama", steps: &[Step::Conda(&["llama.cpp=7880=cuda129_heccb243_0"])] };
+
+/// TensorFlow lists no GPU unless all of these libraries load.
+pub const TENSORFLOW: Dependency = Dependency {
+    folder: "tensorflow",
+    steps: &[
+        Step::Conda(&[
+            "python=3.13",
+            "pip",
+            "cuda-version=12.9",
+            "cuda-cudart",
+            "libcufft",
+            "libcusolver",
+            "libcusparse",
+        ]),
+        Step::OwnPip(&["tensorflow==2.22.0"]),
+    ],
+};
+
+/// Debian's rocBLAS, with the HIP that it is built on.
+pub const ROCBLAS: Dependency = Dependency {
+    folder: "hip-rocblas",
+    steps: &[Step::DebianRuntime(&["sid/main"], "librocblas4")],
+};
+
+pub const ALL: &[&Dependency] = &[&TORCH, &LLAMA, &ROCBLAS, &OLD_TORCH, &TENSORFLOW, &TORCH_WHEEL];
