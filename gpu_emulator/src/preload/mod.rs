@@ -17,6 +17,8 @@ macro_rules! next {
     }};
 }
 
+#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+mod comgr;
 mod drm;
 mod files;
 
