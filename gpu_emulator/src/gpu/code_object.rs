@@ -46,6 +46,8 @@ struct KernelMetadata {
     vgpr_spills: u32,
     #[serde(rename = ".sgpr_spill_count", default)]
     sgpr_spills: u32,
+    #[serde(rename = ".max_flat_workgroup_size")]
+    block_limit: u32,
 }
 
 pub fn identify(memory: &Memory, descriptor: u64) -> Identity {
@@ -73,6 +75,7 @@ pub fn describe(
         scratch_bytes: descriptor.scratch_bytes(),
         vgpr_spills: metadata.as_ref().map_or(0, |kernel| kernel.vgpr_spills),
         sgpr_spills: metadata.as_ref().map_or(0, |kernel| kernel.sgpr_spills),
+        block_limit: metadata.as_ref().map_or(0, |kernel| kernel.block_limit),
     }
 }
 

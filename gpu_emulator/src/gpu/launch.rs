@@ -7,7 +7,7 @@ use super::descriptor::{Descriptor, UserSgpr};
 use super::queue::{Rejection, Stop};
 use super::{Engine, Gpu, PRIVATE_APERTURE, SHARED_APERTURE, code_object};
 use crate::isa::{CodeCache, Config, Generation, SCRATCH_BASE, WorkGroup};
-use crate::models::LDS_BYTES_PER_CU;
+use crate::models::{LDS_BYTES_PER_CU, SIMDS_PER_CU};
 use crate::stats::KernelStats;
 
 const MAX_GROUP_ITEMS: u64 = 1024;
@@ -128,7 +128,8 @@ impl Launch {
             let kernel = code.stats.entry(kernel).or_insert_with(|| {
                 stats.kernel(code_object::describe(memory, kernel, &descriptor, gpu.generation))
             });
-            kernel.count_launch();
+            let simds = gpu.model.compute_units * SIMDS_PER_CU;
+            kernel.count_launch(items as u32, (resident_groups * waves) as f32 / simds as f32);
             kernel.clone()
         });
         Ok(Launch {

@@ -12,6 +12,7 @@ mod sdma;
 mod signal;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -64,12 +65,16 @@ impl Gpu {
     }
 }
 
-/// The system clock, as the driver reports it.
-pub fn nanoseconds() -> u64 {
+fn time_on(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is valid for writing.
-    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// The system clock, as the driver reports it.
+pub fn nanoseconds() -> u64 {
+    time_on(libc::CLOCK_BOOTTIME).as_nanos() as u64
 }
 
 /// The GPU's counter at a system time.

@@ -159,12 +159,13 @@ impl Scheduler {
     /// Runs work-groups for a short while.
     pub fn take_turn(&self, engine: &Engine) -> Turn {
         let Some(mut slot) = self.state.lock().next_slot() else { return Turn::Idle };
-        let mut waves = 0;
+        let cpu_time = || super::time_on(libc::CLOCK_THREAD_CPUTIME_ID);
+        let (mut waves, start) = (0, engine.stats.is_some().then(cpu_time));
         let outcome = slot.run(&*engine.driver, &mut waves);
         let counts = slot.group.take_counts();
         let launch = &slot.dispatch.launch;
-        if let Some(stats) = &launch.stats {
-            stats.count(waves, &counts);
+        if let Some((stats, start)) = launch.stats.as_ref().zip(start) {
+            stats.count(waves, &counts, cpu_time() - start);
         }
         if slot.dispatch.cancelled.load(Relaxed) {
             slot.occupant = None;
@@ -182,7 +183,9 @@ impl Scheduler {
         let mut state = self.state.lock();
         state.put_back(slot);
         state.polls = if polled { state.polls + 1 } else { 0 };
-        if state.polls > 100 + 4 * state.set_aside.len() {
+        if state.polls > 32 + state.set_aside.len() {
+            // After the nap each of them looks again.
+            state.polls = 0;
             Turn::Polled
         } else if state.set_aside.len() > 1
             || state.pending.iter().any(|dispatch| dispatch.has_more())

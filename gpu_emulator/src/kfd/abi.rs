@@ -38,6 +38,14 @@ structures! {
     Map { handle: u64, gpu_ids: u64, count: u32, done: u32 }
     AvailableMemory { bytes: u64, gpu_id: u32 }
     ExportBuffer { handle: u64, flags: u32, descriptor: i32 }
+    BufferInfo {
+        size: u64, metadata: u64, metadata_bytes: u32, gpu_id: u32, flags: u32, descriptor: i32,
+    }
+    ImportBuffer { address: u64, handle: u64, gpu_id: u32, descriptor: i32 }
+    ExportByName { handle: u64, name: [u32; 4], gpu_id: u32, flags: u32 }
+    ImportByName {
+        handle: u64, address: u64, mmap_offset: u64, name: [u32; 4], gpu_id: u32, flags: u32,
+    }
     Svm { start: u64, size: u64, operation: u32, count: u32 }
     SvmAttribute { kind: u32, value: u32 }
     XnackMode { enabled: i32 }

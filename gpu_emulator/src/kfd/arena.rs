@@ -5,14 +5,18 @@
 //! runtime leaves inaccessible to the CPU is readable here.
 
 use std::collections::BTreeMap;
+use std::ffi::CStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use parking_lot::Mutex;
 
-const SIZE: u64 = 1 << 40;
+const NAME: &CStr = c"cuprite-emulator";
+/// The room for allocations. The file is twice as long: `sharing` uses the second half.
+pub const SIZE: u64 = 1 << 40;
 pub const PAGE: u64 = 4096;
 
 /// Junk costs real memory and time, so only this much of an allocation gets it; the rest is zero.
@@ -21,28 +25,82 @@ const JUNK_BYTES: u64 = 4 << 20;
 pub struct Arena {
     file: File,
     identity: FileIdentity,
-    base: usize,
+    view: View,
     /// Lengths by offset. No two of them touch.
     free: Mutex<BTreeMap<u64, u64>>,
     junk: Vec<u8>,
 }
 
 /// A new file that lives in memory alone.
-pub fn memory_file() -> io::Result<File> {
+pub fn memory_file(name: &CStr) -> io::Result<File> {
     // SAFETY: the name is a C string, and a descriptor that is returned belongs to us.
     unsafe {
-        match libc::memfd_create(c"cuprite-emulator".as_ptr(), libc::MFD_CLOEXEC) {
+        match libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) {
             -1 => Err(io::Error::last_os_error()),
             descriptor => Ok(File::from_raw_fd(descriptor)),
         }
     }
 }
 
+/// Whether the target of a link in `/proc/PID/fd` is an arena.
+pub fn is_path_of_one(target: &Path) -> bool {
+    target.as_os_str().as_encoded_bytes() == [b"/memfd:", NAME.to_bytes(), b" (deleted)"].concat()
+}
+
+/// Makes a part of an arena zero, and gives back its memory.
+pub fn erase(file: &File, offset: u64, size: u64) {
+    let punch = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+    // SAFETY: this changes nothing but the file's contents.
+    unsafe { libc::fallocate(file.as_raw_fd(), punch, offset as i64, size as i64) };
+}
+
+/// A part of an arena, mapped for the emulator's own use.
+pub struct View {
+    address: usize,
+    size: usize,
+}
+
+impl View {
+    pub fn new(file: &File, offset: u64, size: u64) -> io::Result<View> {
+        let (size, access) = (size as usize, libc::PROT_READ | libc::PROT_WRITE);
+        let flags = libc::MAP_SHARED | libc::MAP_NORESERVE;
+        // SAFETY: a new mapping, at an address that the kernel chooses, replaces nothing, and the
+        // advice leaves its contents alone.
+        unsafe {
+            let address = libc::mmap(
+                std::ptr::null_mut(),
+                size,
+                access,
+                flags,
+                file.as_raw_fd(),
+                offset as _,
+            );
+            if address == libc::MAP_FAILED {
+                return Err(io::Error::last_os_error());
+            }
+            libc::madvise(address, size, libc::MADV_DONTDUMP);
+            libc::madvise(address, size, libc::MADV_DONTFORK);
+            Ok(View { address: address as usize, size })
+        }
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for View {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and whoever uses its address keeps the view.
+        unsafe { libc::munmap(self.address as *mut _, self.size) };
+    }
+}
+
 /// The device and inode.
-pub type FileIdentity = (u64, u64);
+type FileIdentity = (u64, u64);
 
 /// Tells apart the files that descriptors refer to.
-pub fn identity(descriptor: RawFd) -> Option<FileIdentity> {
+fn identity(descriptor: RawFd) -> Option<FileIdentity> {
     // SAFETY: `stat` is plain data, and `fstat` writes nothing but it.
     unsafe {
         let mut status: libc::stat = std::mem::zeroed();
@@ -52,23 +110,13 @@ pub fn identity(descriptor: RawFd) -> Option<FileIdentity> {
 
 impl Arena {
     pub fn new(seed: u32) -> io::Result<Arena> {
-        let file = memory_file()?;
-        file.set_len(SIZE)?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_SHARED | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping, at an address that the kernel chooses, replaces nothing.
-        let base = unsafe {
-            libc::mmap(std::ptr::null_mut(), SIZE as usize, access, flags, file.as_raw_fd(), 0)
-        };
-        if base == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the advice concerns the mapping just made, and leaves its contents alone.
-        unsafe { libc::madvise(base, SIZE as usize, libc::MADV_DONTDUMP) };
+        let file = memory_file(NAME)?;
+        file.set_len(2 * SIZE)?;
+        let view = View::new(&file, 0, SIZE)?;
         // The runtime takes an offset of 0 for none.
         let free = Mutex::new(BTreeMap::from([(PAGE, SIZE - PAGE)]));
         let identity = identity(file.as_raw_fd()).ok_or_else(io::Error::last_os_error)?;
-        Ok(Arena { file, identity, base: base as usize, free, junk: junk(seed) })
+        Ok(Arena { file, identity, view, free, junk: junk(seed) })
     }
 
     /// A new descriptor of the file, for the caller to close.
@@ -76,8 +124,8 @@ impl Arena {
         Ok(self.file.try_clone()?.into_raw_fd())
     }
 
-    pub fn descriptor(&self) -> RawFd {
-        self.file.as_raw_fd()
+    pub fn file(&self) -> &File {
+        &self.file
     }
 
     pub fn is(&self, descriptor: RawFd) -> bool {
@@ -85,7 +133,7 @@ impl Arena {
     }
 
     pub fn host_address(&self, offset: u64) -> usize {
-        self.base + offset as usize
+        self.view.address() + offset as usize
     }
 
     /// Reserves zeroed pages, and returns their offset.
@@ -100,9 +148,7 @@ impl Arena {
     }
 
     pub fn release(&self, mut offset: u64, mut size: u64) {
-        let punch = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-        // SAFETY: this only zeroes a part of our own file.
-        unsafe { libc::fallocate(self.descriptor(), punch, offset as i64, size as i64) };
+        erase(&self.file, offset, size);
         let mut free = self.free.lock();
         size += free.remove(&(offset + size)).unwrap_or(0);
         if let Some((&before, &length)) = free.range(..offset).next_back()

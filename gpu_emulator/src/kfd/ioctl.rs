@@ -5,6 +5,8 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use super::abi::*;
+use super::memory::Placed;
+use super::sharing::{Label, Place, Share};
 use super::topology::{gpu_id, gpu_index};
 use super::{DOORBELL_BYTES, Driver, Errno, INVALID};
 use crate::gpu::{self, QueueKind, Ring};
@@ -70,6 +72,17 @@ impl Driver {
                         number == 0x18,
                     )?;
                 }
+                0x1c => {
+                    let info = argument!(BufferInfo);
+                    let label = Share::from_descriptor(info.descriptor)?.place().label()?;
+                    Label { size: info.size, gpu_id: info.gpu_id, flags: info.flags, .. } = label;
+                    info.metadata_bytes = 0;
+                }
+                0x1d => {
+                    let request = argument!(ImportBuffer);
+                    let buffer = self.memory.import(Share::from_descriptor(request.descriptor)?)?;
+                    request.handle = self.memory.new_handle(buffer, request.address);
+                }
                 0x20 => {
                     let request = argument!(Svm);
                     let attributes = argument.cast::<Svm>().add(1) as u64;
@@ -85,11 +98,16 @@ impl Driver {
                 }
                 0x24 if !self.options.old_driver => {
                     let request = argument!(ExportBuffer);
-                    request.descriptor = self.memory.export(request.handle)?;
+                    request.descriptor =
+                        self.memory.find(request.handle)?.buffer.export()?.descriptor()?;
                 }
+                // These two are only in the driver that AMD ships, and ROCr's IPC prefers them.
+                0x80 => self.import_by_name(argument!(ImportByName))?,
+                0x81 => self.export_by_name(argument!(ExportByName))?,
                 // Settings with nothing to act on: the memory policy, a queue's priority, the
-                // scratch address, the trap handler, the VM's owner, the CU mask, the debugger.
-                0x04 | 0x07 | 0x11 | 0x13 | 0x15 | 0x1a | 0x25 => {}
+                // scratch address, the trap handler, the VM's owner, the CU mask, global wave sync,
+                // the debugger.
+                0x04 | 0x07 | 0x11 | 0x13 | 0x15 | 0x1a | 0x1e | 0x25 => {}
                 _ => return Err(UNKNOWN),
             }
         }
@@ -120,27 +138,42 @@ impl Driver {
     }
 
     fn allocate(&self, request: &mut Allocate) -> Result<(), Errno> {
-        let buffer = self.memory.allocate(gpu_index(request.gpu_id), request)?;
-        (request.handle, request.mmap_offset) = (buffer.handle.into(), buffer.mmap_offset());
+        let buffer = self.memory.allocate(request)?;
+        request.mmap_offset = buffer.mmap_offset();
+        request.handle = self.memory.new_handle(buffer, request.address);
+        Ok(())
+    }
+
+    fn export_by_name(&self, request: &mut ExportByName) -> Result<(), Errno> {
+        let buffer = self.memory.find(request.handle)?.buffer;
+        request.name = buffer.export().and_then(Place::name)?;
+        Ok(())
+    }
+
+    fn import_by_name(&self, request: &mut ImportByName) -> Result<(), Errno> {
+        let buffer = self.memory.import(Share::from_name(request.name)?)?;
+        // Without an offset, the runtime does not map it for the CPU.
+        (request.mmap_offset, request.flags) = (0, 0);
+        request.handle = self.memory.new_handle(buffer, request.address);
         Ok(())
     }
 
     fn free(&self, handle: u64) -> Result<(), Errno> {
-        let buffer = self.memory.free(handle)?;
-        if buffer.address != 0 {
-            self.engine.gpus.iter().for_each(|gpu| gpu.space.unmap(buffer.address, buffer.size));
+        let Placed { buffer, address } = self.memory.free(handle)?;
+        if address != 0 {
+            self.engine.gpus.iter().for_each(|gpu| gpu.space.unmap(address, buffer.label.size));
         }
         Ok(())
     }
 
     fn set_mapped(&self, gpu_ids: &[u32], request: &mut Map, mapped: bool) -> Result<(), Errno> {
-        let buffer = self.memory.buffer(request.handle)?;
+        let Placed { buffer, address } = self.memory.find(request.handle)?;
         for &id in gpu_ids {
             let space = &self.gpu(gpu_index(id))?.space;
             if mapped {
-                buffer.map(space, buffer.address, 0, buffer.size, true)?;
+                buffer.map(space, address, 0, buffer.label.size)?;
             } else {
-                space.unmap(buffer.address, buffer.size);
+                space.unmap(address, buffer.label.size);
             }
         }
         request.done = request.count;
@@ -163,7 +196,7 @@ impl Driver {
             read_pointer: request.read_pointer,
         };
         let page = self.doorbells[gpu.index];
-        let first = self.arena.host_address(page) as *const AtomicU64;
+        let first = self.memory.arena.host_address(page) as *const AtomicU64;
         // SAFETY: the page is reserved for good, in a mapping that is never removed.
         let doorbells = unsafe { std::slice::from_raw_parts(first, DOORBELL_BYTES as usize / 8) };
         let id = self.engine.create_queue(gpu, kind, ring, doorbells).ok_or(Errno(libc::ENOMEM))?;

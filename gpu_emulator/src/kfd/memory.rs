@@ -1,16 +1,19 @@
-//! Buffers: what the runtime allocates, and then maps into GPUs' address spaces.
+//! Buffers: what the runtime allocates or imports, and then maps into GPUs' address spaces.
 
-use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::collections::BTreeMap;
+use std::os::fd::AsRawFd;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::abi::{Allocate, MEMORY_USERPTR, MEMORY_VRAM, MEMORY_WRITABLE};
-use super::arena::{self, Arena, FileIdentity, PAGE};
+use super::arena::{self, Arena, PAGE, View};
+use super::sharing::{Label, Place, Share};
+use super::topology::gpu_index;
 use super::{Errno, INVALID};
-use crate::gpu::{AddressSpace, Mapping};
+use crate::gpu::{self, AddressSpace, Mapping};
 use crate::models::Model;
 
 const NO_MEMORY: Errno = Errno(libc::ENOMEM);
@@ -18,25 +21,32 @@ const NO_MEMORY: Errno = Errno(libc::ENOMEM);
 enum Storage {
     /// The process's own memory, at this address.
     User(usize),
-    /// Arena pages at this offset, and for VRAM the count of free bytes that they came from.
-    Arena(&'static Arena, u64, Option<Arc<AtomicU64>>),
+    /// Pages of our arena, at this offset.
+    Own(&'static Memory, u64),
+    /// Pages that another process allocated.
+    Imported(Share, View),
 }
 
 /// An allocation. It lives until it is freed, unmapped and no longer imported.
 pub struct Buffer {
-    pub handle: u32,
-    pub size: u64,
-    /// The GPU address that the runtime chose; 0 for the virtual-memory API, which maps it later.
-    pub address: u64,
-    writable: bool,
+    pub label: Label,
     storage: Storage,
 }
 
 impl Buffer {
+    /// Where the device files map it for the CPU; 0 if they do not.
     pub fn mmap_offset(&self) -> u64 {
         match self.storage {
-            Storage::User(_) => 0,
-            Storage::Arena(_, offset, _) => offset,
+            Storage::Own(_, offset) => offset,
+            Storage::User(_) | Storage::Imported(..) => 0,
+        }
+    }
+
+    pub fn host_address(&self) -> usize {
+        match &self.storage {
+            Storage::User(address) => *address,
+            Storage::Own(memory, offset) => memory.arena.host_address(*offset),
+            Storage::Imported(_, view) => view.address(),
         }
     }
 
@@ -47,20 +57,15 @@ impl Buffer {
         address: u64,
         offset: u64,
         size: u64,
-        writable: bool,
     ) -> Result<(), Errno> {
-        if address == 0 || offset.checked_add(size).is_none_or(|end| end > self.size) {
+        if address == 0 || offset.checked_add(size).is_none_or(|end| end > self.label.size) {
             return Err(INVALID);
         }
-        let (host, system) = match &self.storage {
-            Storage::User(host) => (*host, true),
-            Storage::Arena(arena, start, vram) => (arena.host_address(*start), vram.is_none()),
-        };
         let mapping = Mapping {
             size,
-            host: host + offset as usize,
-            writable: writable && self.writable,
-            system,
+            host: self.host_address() + offset as usize,
+            writable: self.label.flags & MEMORY_WRITABLE != 0,
+            system: self.label.flags & MEMORY_VRAM == 0,
             _owner: Some(self.clone()),
         };
         // SAFETY: the mapping keeps arena pages alive, and the runtime keeps user memory mapped for
@@ -68,92 +73,138 @@ impl Buffer {
         unsafe { space.map(address, mapping) };
         Ok(())
     }
+
+    /// Lets other processes import it.
+    pub fn export(self: &Arc<Self>) -> Result<Place<'_>, Errno> {
+        match &self.storage {
+            Storage::User(_) => Err(Errno(libc::EPERM)),
+            Storage::Imported(share, _) => Ok(share.place()),
+            &Storage::Own(memory, offset) => {
+                let mut exported = memory.exported.lock();
+                memory.place(offset).set_label(self.label)?;
+                exported.insert(offset, Arc::downgrade(self));
+                Ok(memory.place(offset))
+            }
+        }
+    }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Storage::Arena(arena, offset, vram) = &self.storage {
-            arena.release(*offset, self.size);
-            vram.as_ref().map(|free| free.fetch_add(self.size, Relaxed));
+        let Storage::Own(memory, offset) = self.storage else { return };
+        if memory.exported.lock().remove(&offset).is_some() {
+            memory.lingering.lock().push((offset, self.label));
+        } else {
+            memory.release(offset, self.label);
         }
+        memory.collect();
     }
+}
+
+/// What a handle stands for.
+#[derive(Clone)]
+pub struct Placed {
+    pub buffer: Arc<Buffer>,
+    /// The GPU address that the runtime chose; 0 for the virtual-memory API, which maps it later.
+    pub address: u64,
 }
 
 pub struct Memory {
-    arena: &'static Arena,
-    free_vram: Vec<Arc<AtomicU64>>,
-    next_handle: AtomicU32,
-    buffers: Mutex<FxHashMap<u64, Arc<Buffer>>>,
-    exported: Mutex<FxHashMap<FileIdentity, Weak<Buffer>>>,
+    pub(super) arena: Arena,
+    free_vram: Vec<AtomicU64>,
+    next_handle: AtomicU64,
+    handles: Mutex<FxHashMap<u64, Placed>>,
+    /// By offset.
+    exported: Mutex<BTreeMap<u64, Weak<Buffer>>>,
+    /// Exported buffers that we have freed and others may still hold, with their offsets.
+    lingering: Mutex<Vec<(u64, Label)>>,
 }
 
 impl Memory {
-    pub fn new(arena: &'static Arena, gpus: &[&Model]) -> Memory {
+    pub fn new(arena: Arena, gpus: &[&Model]) -> Memory {
         Memory {
             arena,
-            free_vram: gpus.iter().map(|gpu| Arc::new(gpu.vram_bytes().into())).collect(),
-            next_handle: AtomicU32::new(1),
-            buffers: Mutex::default(),
+            free_vram: gpus.iter().map(|gpu| gpu.vram_bytes().into()).collect(),
+            next_handle: AtomicU64::new(1),
+            handles: Mutex::default(),
             exported: Mutex::default(),
+            lingering: Mutex::default(),
         }
     }
 
-    pub fn allocate(&self, gpu: usize, request: &Allocate) -> Result<Arc<Buffer>, Errno> {
+    pub fn allocate(&'static self, request: &Allocate) -> Result<Arc<Buffer>, Errno> {
         let size = request.size.checked_next_multiple_of(PAGE).filter(|&size| size > 0);
-        let size = size.ok_or(INVALID)?;
-        let is_vram = request.flags & MEMORY_VRAM != 0;
-        let storage = if request.flags & MEMORY_USERPTR != 0 {
-            Storage::User(resident_user_memory(request.mmap_offset, size)?)
-        } else {
-            let vram = is_vram.then_some(self.free_vram.get(gpu).ok_or(INVALID)?);
-            let offset = self.arena.reserve(size).ok_or(NO_MEMORY)?;
-            let take = |free: u64| free.checked_sub(size);
-            if vram.is_some_and(|free| free.fetch_update(Relaxed, Relaxed, take).is_err()) {
-                self.arena.release(offset, size);
-                return Err(NO_MEMORY);
-            }
-            Storage::Arena(self.arena, offset, vram.cloned())
-        };
-        let buffer = Arc::new(Buffer {
-            handle: self.next_handle.fetch_add(1, Relaxed),
-            size,
-            address: request.address,
-            writable: request.flags & MEMORY_WRITABLE != 0,
-            storage,
-        });
-        if is_vram {
-            self.arena.fill_with_junk(buffer.mmap_offset(), size)?;
+        let (size, &Allocate { gpu_id, flags, .. }) = (size.ok_or(INVALID)?, request);
+        let label = Label { size, gpu_id, flags, serial: gpu::nanoseconds() as u32 };
+        let free_vram = self.free_vram.get(gpu_index(gpu_id)).ok_or(INVALID)?;
+        if flags & MEMORY_USERPTR != 0 {
+            let storage = Storage::User(resident_user_memory(request.mmap_offset, size)?);
+            return Ok(Arc::new(Buffer { label, storage }));
         }
-        self.buffers.lock().insert(buffer.handle.into(), buffer.clone());
+        self.collect();
+        let offset = self.arena.reserve(size).ok_or(NO_MEMORY)?;
+        let is_vram = flags & MEMORY_VRAM != 0;
+        let take = |free: u64| free.checked_sub(size);
+        if is_vram && free_vram.fetch_update(Relaxed, Relaxed, take).is_err() {
+            self.arena.release(offset, size);
+            return Err(NO_MEMORY);
+        }
+        let buffer = Arc::new(Buffer { label, storage: Storage::Own(self, offset) });
+        if is_vram {
+            self.arena.fill_with_junk(offset, size)?;
+        }
         Ok(buffer)
     }
 
-    /// Withdraws a handle, and returns its buffer for unmapping.
-    pub fn free(&self, handle: u64) -> Result<Arc<Buffer>, Errno> {
-        self.buffers.lock().remove(&handle).ok_or(INVALID)
+    pub fn import(&self, share: Share) -> Result<Arc<Buffer>, Errno> {
+        let Place { file, offset } = share.place();
+        // The virtual-memory API imports its own buffer for every mapping. Those need no descriptor.
+        if self.arena.is(file.as_raw_fd())
+            && let Some(own) = self.exported.lock().get(&offset).and_then(Weak::upgrade)
+        {
+            return Ok(own);
+        }
+        let label = share.place().label()?;
+        let view = share.view(label.size)?;
+        Ok(Arc::new(Buffer { label, storage: Storage::Imported(share, view) }))
     }
 
-    pub fn buffer(&self, handle: u64) -> Result<Arc<Buffer>, Errno> {
-        self.buffers.lock().get(&handle).cloned().ok_or(INVALID)
+    pub fn new_handle(&self, buffer: Arc<Buffer>, address: u64) -> u64 {
+        let handle = self.next_handle.fetch_add(1, Relaxed);
+        self.handles.lock().insert(handle, Placed { buffer, address });
+        handle
+    }
+
+    pub fn find(&self, handle: u64) -> Result<Placed, Errno> {
+        self.handles.lock().get(&handle).cloned().ok_or(INVALID)
+    }
+
+    /// Withdraws a handle, and returns its buffer for unmapping.
+    pub fn free(&self, handle: u64) -> Result<Placed, Errno> {
+        self.handles.lock().remove(&handle).ok_or(INVALID)
     }
 
     pub fn free_vram(&self, gpu: usize) -> Result<u64, Errno> {
+        self.collect();
         Ok(self.free_vram.get(gpu).ok_or(INVALID)?.load(Relaxed))
     }
 
-    /// A descriptor that stands for the buffer within this process.
-    pub fn export(&self, handle: u64) -> Result<RawFd, Errno> {
-        let buffer = Arc::downgrade(&self.buffer(handle)?);
-        let token = arena::memory_file()?;
-        let mut exported = self.exported.lock();
-        exported.retain(|_, buffer| buffer.strong_count() > 0);
-        exported.insert(arena::identity(token.as_raw_fd()).ok_or(INVALID)?, buffer);
-        Ok(token.into_raw_fd())
+    fn place(&self, offset: u64) -> Place<'_> {
+        Place { file: self.arena.file(), offset }
     }
 
-    pub fn import(&self, descriptor: RawFd) -> Result<Arc<Buffer>, Errno> {
-        let identity = arena::identity(descriptor).ok_or(Errno(libc::EBADF))?;
-        self.exported.lock().get(&identity).and_then(Weak::upgrade).ok_or(INVALID)
+    /// Releases the lingering buffers that nobody holds any more.
+    fn collect(&self) {
+        let mut lingering = self.lingering.lock();
+        let unwanted = lingering.extract_if(.., |(offset, _)| self.place(*offset).withdraw());
+        unwanted.for_each(|(offset, label)| self.release(offset, label));
+    }
+
+    fn release(&self, offset: u64, label: Label) {
+        self.arena.release(offset, label.size);
+        if label.flags & MEMORY_VRAM != 0 {
+            self.free_vram[gpu_index(label.gpu_id)].fetch_add(label.size, Relaxed);
+        }
     }
 }
 
@@ -163,5 +214,62 @@ pub fn resident_user_memory(address: u64, size: u64) -> Result<usize, Errno> {
     match unsafe { libc::msync(address as *mut _, size as usize, libc::MS_ASYNC) } {
         0 => Ok(address as usize),
         _ => Err(Errno(libc::EFAULT)),
+    }
+}
+
+/// An offset of the device files at which the CPU gets a bus error.
+pub const UNMAPPABLE: u64 = 2 * arena::SIZE;
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::{FromRawFd, OwnedFd};
+
+    use super::super::topology::gpu_id;
+    use super::*;
+    use crate::models::MODELS;
+
+    fn process() -> &'static Memory {
+        Box::leak(Box::new(Memory::new(Arena::new(0).unwrap(), &[&MODELS[0]])))
+    }
+
+    fn page_of_vram(memory: &'static Memory) -> Arc<Buffer> {
+        let request =
+            Allocate { size: PAGE, gpu_id: gpu_id(0), flags: MEMORY_VRAM, ..Allocate::default() };
+        memory.allocate(&request).unwrap()
+    }
+
+    #[test]
+    fn an_exported_buffer_lasts_as_long_as_its_last_holder() {
+        let (owner, other) = (process(), process());
+        let used = || MODELS[0].vram_bytes() - owner.free_vram(0).unwrap();
+        let buffer = page_of_vram(owner);
+        // SAFETY: the buffer is a live page, and `descriptor` gives its result away.
+        let descriptor = unsafe {
+            *(buffer.host_address() as *mut u32) = 42;
+            OwnedFd::from_raw_fd(buffer.export().unwrap().descriptor().unwrap())
+        };
+        drop(buffer);
+        assert_eq!(used(), PAGE);
+
+        let imported = other.import(Share::from_descriptor(descriptor.as_raw_fd()).unwrap());
+        let imported = imported.unwrap();
+        drop(descriptor);
+        assert_eq!(used(), PAGE);
+        // SAFETY: the import is a live page.
+        assert_eq!(unsafe { *(imported.host_address() as *const u32) }, 42);
+        drop(imported);
+        assert_eq!(used(), 0);
+    }
+
+    #[test]
+    fn stale_names_and_other_files_are_refused() {
+        let owner = process();
+        let name = page_of_vram(owner).export().unwrap().name().unwrap();
+        assert!(Share::from_name(name).is_err());
+        let successor = page_of_vram(owner);
+        let new_name = successor.export().unwrap().name().unwrap();
+        assert_eq!(name[..3], new_name[..3]);
+        assert!(Share::from_name(name).is_err() && Share::from_name(new_name).is_ok());
+        assert!(Share::from_descriptor(tempfile::tempfile().unwrap().as_raw_fd()).is_err());
     }
 }

@@ -5,23 +5,27 @@ mod arena;
 mod events;
 mod ioctl;
 mod memory;
+mod sharing;
 mod svm;
+mod sysfs;
 mod topology;
 
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use self::arena::Arena;
-pub use self::arena::memory_file;
+pub use self::arena::{PAGE, memory_file};
 use self::events::Events;
-pub use self::memory::Buffer;
 use self::memory::Memory;
-pub use self::topology::ROOT as TOPOLOGY_ROOT;
-use self::topology::{FIRST_RENDER_MINOR, Topology};
+pub use self::memory::{Buffer, UNMAPPABLE};
+pub use self::sharing::{METADATA_BYTES, Share};
+use self::sysfs::Sysfs;
+pub use self::sysfs::may_hold;
+use self::topology::FIRST_RENDER_MINOR;
 use crate::config::{Config, Options};
 use crate::gpu::{Engine, Gpu, Interrupts, PageFault};
 use crate::models::Model;
@@ -41,10 +45,9 @@ impl From<io::Error> for Errno {
 
 /// All that the driver keeps for one process.
 pub struct Driver {
-    pub topology: Topology,
-    pub memory: Memory,
+    pub memory: &'static Memory,
+    sysfs: Sysfs,
     options: Options,
-    arena: &'static Arena,
     events: Arc<Events>,
     engine: &'static Engine,
     svm: svm::Attributes,
@@ -60,9 +63,9 @@ const DOORBELL_BYTES: u64 = 8192;
 impl Driver {
     /// Never dropped: the GPUs' threads run for as long as the process does.
     pub fn new(config: Config) -> io::Result<Driver> {
-        let topology = Topology::new(&config);
+        let sysfs = Sysfs::new(&config);
         let Config { gpus, options, stats } = config;
-        let arena = Box::leak(Box::new(Arena::new(options.seed)?));
+        let arena = Arena::new(options.seed)?;
         let doorbells = gpus.iter().map(|_| {
             let offset = arena.reserve(2 * DOORBELL_BYTES).ok_or(io::ErrorKind::OutOfMemory)?;
             Ok(offset.next_multiple_of(DOORBELL_BYTES))
@@ -71,10 +74,9 @@ impl Driver {
         let events = Arc::new(Events::new());
         let engine = Engine::new(&gpus, &options, events.clone(), stats.map(Stats::new));
         Ok(Driver {
-            topology,
-            memory: Memory::new(arena, &gpus),
+            memory: Box::leak(Box::new(Memory::new(arena, &gpus))),
+            sysfs,
             options,
-            arena,
             events,
             engine: Box::leak(Box::new(engine)),
             svm: svm::Attributes::default(),
@@ -85,7 +87,7 @@ impl Driver {
 
     /// Opens `/dev/kfd`.
     pub fn open(&self) -> Result<RawFd, Errno> {
-        Ok(self.arena.duplicate()?)
+        Ok(self.memory.arena.duplicate()?)
     }
 
     /// Opens `/dev/dri/renderD<minor>`.
@@ -103,12 +105,12 @@ impl Driver {
 
     /// A descriptor that stays open, and serves to map any buffer.
     pub fn descriptor(&self) -> RawFd {
-        self.arena.descriptor()
+        self.memory.arena.file().as_raw_fd()
     }
 
     /// Whether a descriptor is one of the GPU's device files.
     pub fn owns(&self, descriptor: RawFd) -> bool {
-        self.arena.is(descriptor)
+        self.memory.arena.is(descriptor)
     }
 
     pub fn gpu(&self, index: usize) -> Result<&'static Gpu, Errno> {
@@ -134,7 +136,7 @@ impl Interrupts for Events {
         self.report_memory_fault(abi::MemoryException {
             not_present: (!fault.read_only).into(),
             read_only: fault.read_only.into(),
-            address: fault.address & !(arena::PAGE - 1),
+            address: fault.address & !(PAGE - 1),
             gpu_id: topology::gpu_id(gpu),
             ..Default::default()
         });

@@ -1,14 +1,15 @@
-//! The driver's description of the machine, which Linux keeps in sysfs. Here it stays in memory.
+//! The driver's description of the machine, which Linux keeps in sysfs.
 //!
 //! Node 0 is the CPU, and node N the Nth GPU.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::config::Config;
 use crate::models::{LDS_BYTES_PER_CU, Model, SIMDS_PER_CU, WAVES_PER_SIMD};
 
 pub const ROOT: &str = "/sys/devices/virtual/kfd/kfd/topology";
 pub const FIRST_RENDER_MINOR: usize = 128;
+pub const VENDOR_ID: u16 = 0x1002;
 
 const FIRST_GPU_ID: u32 = 0x4001;
 const CAPABILITY_AQL_DOORBELL: u64 = 2 << 12;
@@ -23,33 +24,28 @@ pub fn gpu_index(id: u32) -> usize {
     id.wrapping_sub(FIRST_GPU_ID) as usize
 }
 
+pub fn pci_bus(index: usize) -> u64 {
+    3 + index as u64
+}
+
+/// Each file's path and contents.
+pub fn files(config: &Config) -> impl Iterator<Item = (String, String)> + use<> {
+    let mut topology = Topology::default();
+    topology.0.insert("/generation_id".into(), "1\n".into());
+    let platform = [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)];
+    topology.add("/system_properties".into(), &platform);
+    topology.add_cpu(config);
+    for (index, model) in config.gpus.iter().enumerate() {
+        topology.add_gpu(config, index, model);
+    }
+    topology.0.into_iter().map(|(path, text)| (format!("{ROOT}{path}"), text))
+}
+
 /// File contents by their path below [`ROOT`], which begins with a slash.
 #[derive(Default)]
-pub struct Topology(BTreeMap<String, String>);
+struct Topology(BTreeMap<String, String>);
 
 impl Topology {
-    pub fn new(config: &Config) -> Topology {
-        let mut topology = Topology::default();
-        topology.0.insert("/generation_id".into(), "1\n".into());
-        let platform = [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)];
-        topology.add("/system_properties".into(), &platform);
-        topology.add_cpu(config);
-        for (index, model) in config.gpus.iter().enumerate() {
-            topology.add_gpu(config, index, model);
-        }
-        topology
-    }
-
-    pub fn file(&self, path: &str) -> Option<&str> {
-        self.0.get(path).map(String::as_str)
-    }
-
-    /// The names in a folder; none if it does not exist.
-    pub fn folder(&self, path: &str) -> BTreeSet<&str> {
-        let prefix = format!("{}/", path.trim_end_matches('/'));
-        self.0.keys().filter_map(|file| file.strip_prefix(&prefix)?.split('/').next()).collect()
-    }
-
     fn add(&mut self, path: String, properties: &[(&str, u64)]) {
         let lines = properties.iter().map(|(name, value)| format!("{name} {value}\n"));
         self.0.insert(path, lines.collect());
@@ -116,13 +112,16 @@ impl Topology {
             ("simd_per_cu", SIMDS_PER_CU.into()),
             ("max_slots_scratch_cu", 32),
             ("gfx_target_version", (major * 10000 + minor * 100 + stepping).into()),
-            ("vendor_id", 0x1002),
+            ("vendor_id", VENDOR_ID.into()),
             ("device_id", model.pci_id.into()),
-            ("location_id", (3 + index as u64) << 8),
+            ("location_id", pci_bus(index) << 8),
             ("drm_render_minor", (FIRST_RENDER_MINOR + index) as u64),
             ("num_sdma_engines", 2),
             ("num_sdma_queues_per_engine", 6),
             ("num_cp_queues", 8),
+            // With these HIP offers cooperative launch. On RDNA2 it would use the instructions of
+            // global wave sync, which are not modelled.
+            ("num_gws", if major == 10 { 0 } else { 64 }),
             ("max_engine_clk_fcompute", model.clock_mhz.into()),
             ("fw_version", 550),
             ("capability", CAPABILITY_AQL_DOORBELL | svm),

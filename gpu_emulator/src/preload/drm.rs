@@ -1,4 +1,4 @@
-//! The part of libdrm that ROCr uses: device names, and mappings for the virtual-memory API.
+//! The part of libdrm that ROCr uses: device names, and buffers for the virtual-memory API and IPC.
 //!
 //! Each function has the contract of the one that it replaces, and passes the call on unless the
 //! driver is running. A device handle is one more than the GPU's index.
@@ -7,7 +7,7 @@ use std::ffi::{CString, c_char, c_int, c_ulong, c_void};
 use std::sync::{Arc, LazyLock};
 
 use super::running;
-use crate::kfd::{Buffer, Driver, Errno, INVALID};
+use crate::kfd::{Buffer, Driver, Errno, INVALID, METADATA_BYTES, PAGE, Share, UNMAPPABLE};
 use crate::models::MODELS;
 
 /// What an `amdgpu_bo_handle` points at.
@@ -20,6 +20,16 @@ struct BufferObject {
 struct ImportResult {
     object: *mut BufferObject,
     size: u64,
+}
+
+/// `amdgpu_bo_info`.
+#[repr(C)]
+struct BufferInfo {
+    size: u64,
+    alignment: u64,
+    heap: u32,
+    flags: u64,
+    metadata: [u8; METADATA_BYTES],
 }
 
 /// `amdgpu_gpu_info`, with the fields that ROCr and HIP read.
@@ -37,7 +47,7 @@ struct GpuInfo {
 
 const MAP: u32 = 1;
 const UNMAP: u32 = 2;
-const PAGE_WRITABLE: u64 = 1 << 2;
+const DMA_BUF: u32 = 2;
 const GEM_MMAP: c_ulong = 1;
 
 /// A failure is the negated error number.
@@ -106,15 +116,38 @@ interpose! {
     }
 
     fn amdgpu_bo_import(driver, device: usize, kind: u32, shared: c_int, result: *mut ImportResult) {
-        let buffer = driver.memory.import(shared)?;
-        let size = buffer.size;
+        let buffer = driver.memory.import(Share::from_descriptor(shared)?)?;
+        let size = buffer.label.size;
         let object = Box::into_raw(Box::new(BufferObject { gpu: device - 1, buffer }));
         result.write(ImportResult { object, size });
         Ok(0)
     }
 
     fn amdgpu_bo_export(_, object: *mut BufferObject, kind: u32, handle: *mut u32) {
-        *handle = object.as_ref().ok_or(INVALID)?.buffer.handle;
+        let buffer = &object.as_ref().ok_or(INVALID)?.buffer;
+        // A GEM handle is only ever turned into an offset, so it is that offset in pages.
+        *handle = match (kind, buffer.mmap_offset()) {
+            (DMA_BUF, _) => buffer.export()?.descriptor()? as u32,
+            (_, 0) => (UNMAPPABLE / PAGE) as u32,
+            (_, offset) => (offset / PAGE) as u32,
+        };
+        Ok(0)
+    }
+
+    fn amdgpu_bo_cpu_map(_, object: *mut BufferObject, address: *mut usize) {
+        *address = object.as_ref().ok_or(INVALID)?.buffer.host_address();
+        Ok(0)
+    }
+
+    fn amdgpu_bo_query_info(_, object: *mut BufferObject, info: *mut BufferInfo) {
+        let buffer = &object.as_ref().ok_or(INVALID)?.buffer;
+        let (size, metadata) = (buffer.label.size, buffer.export()?.metadata()?);
+        info.write(BufferInfo { size, alignment: PAGE, heap: 0, flags: 0, metadata });
+        Ok(0)
+    }
+
+    fn amdgpu_bo_set_metadata(_, object: *mut BufferObject, metadata: *const [u8; METADATA_BYTES]) {
+        object.as_ref().ok_or(INVALID)?.buffer.export()?.set_metadata(&*metadata)?;
         Ok(0)
     }
 
@@ -132,19 +165,19 @@ interpose! {
         let BufferObject { gpu, buffer } = object.as_ref().ok_or(INVALID)?;
         let space = &driver.gpu(*gpu)?.space;
         match operation {
-            MAP => buffer.map(space, address, offset, size, flags & PAGE_WRITABLE != 0)?,
+            // libdrm ignores the flags, and maps for reading and writing.
+            MAP => buffer.map(space, address, offset, size)?,
             UNMAP => space.unmap(address, size),
             _ => return Err(INVALID),
         }
         Ok(0)
     }
 
-    fn drmCommandWriteRead(driver, descriptor: c_int, command: c_ulong, data: *mut c_void, size: c_ulong) {
+    fn drmCommandWriteRead(_, descriptor: c_int, command: c_ulong, data: *mut c_void, size: c_ulong) {
         if command != GEM_MMAP {
             return Err(INVALID);
         }
-        let buffer = driver.memory.buffer(data.cast::<u32>().read().into())?;
-        data.cast::<u64>().write(buffer.mmap_offset());
+        data.cast::<u64>().write(u64::from(data.cast::<u32>().read()) * PAGE);
         Ok(0)
     }
 }

@@ -1,4 +1,4 @@
-//! The C library's file functions: the GPU's device files, their ioctls and the topology.
+//! The C library's file functions: the GPU's device files, their ioctls and sysfs.
 //!
 //! Each has the contract of the function that it replaces. Those that C declares as variadic take
 //! their one optional argument as a fixed one, which the System V calling conventions allow.
@@ -19,7 +19,7 @@ const ABSENT: Errno = Errno(libc::ENOENT);
 enum GpuFile<'a> {
     Kfd,
     Render(&'a str),
-    Topology(&'a str),
+    Sysfs(&'a str),
 }
 
 /// Recognises the paths that the emulator answers for.
@@ -34,8 +34,10 @@ unsafe fn gpu_file<'a>(path: *const c_char) -> Option<(&'static Driver, GpuFile<
         GpuFile::Kfd
     } else if let Some(minor) = path.strip_prefix("/dev/dri/renderD") {
         GpuFile::Render(minor)
+    } else if kfd::may_hold(path) && driver()?.holds(path) {
+        GpuFile::Sysfs(path)
     } else {
-        GpuFile::Topology(path.strip_prefix(kfd::TOPOLOGY_ROOT)?)
+        return None;
     };
     Some((driver()?, file))
 }
@@ -44,9 +46,9 @@ fn open_gpu_file(driver: &Driver, file: GpuFile) -> Result<c_int, Errno> {
     match file {
         GpuFile::Kfd => driver.open(),
         GpuFile::Render(minor) => driver.open_render(minor.parse().map_err(|_| ABSENT)?),
-        GpuFile::Topology(path) => {
-            let text = driver.topology.file(path).ok_or(ABSENT)?;
-            let mut file = kfd::memory_file()?;
+        GpuFile::Sysfs(path) => {
+            let text = driver.read_file(path).ok_or(ABSENT)?;
+            let mut file = kfd::memory_file(c"sysfs")?;
             file.write_all(text.as_bytes())?;
             file.rewind()?;
             Ok(file.into_raw_fd())
@@ -54,7 +56,7 @@ fn open_gpu_file(driver: &Driver, file: GpuFile) -> Result<c_int, Errno> {
     }
 }
 
-/// An open topology folder. A real stream on `/` gives it an address of its own.
+/// An open sysfs folder. A real stream on `/` gives it an address of its own.
 struct Listing {
     stream: usize,
     entries: Vec<dirent64>,
@@ -131,10 +133,10 @@ unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
             .map_or(null_mut(), |opendir| opendir(path))
     };
     // SAFETY: `opendir` takes a C string.
-    let Some((driver, GpuFile::Topology(folder))) = (unsafe { gpu_file(path) }) else {
+    let Some((driver, GpuFile::Sysfs(folder))) = (unsafe { gpu_file(path) }) else {
         return real(path);
     };
-    let entries: Vec<_> = driver.topology.folder(folder).into_iter().map(entry).collect();
+    let entries: Vec<_> = driver.list_folder(folder).into_iter().map(entry).collect();
     if entries.is_empty() {
         return or_errno(Err(ABSENT), null_mut());
     }

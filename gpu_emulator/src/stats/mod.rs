@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -27,6 +28,8 @@ pub struct KernelInfo {
     pub scratch_bytes: u32,
     pub vgpr_spills: u32,
     pub sgpr_spills: u32,
+    /// The largest work-group that it was compiled for.
+    pub block_limit: u32,
 }
 
 #[derive(Default)]
@@ -34,6 +37,9 @@ struct Totals {
     launches: u64,
     waves: u64,
     counts: Counts,
+    block: u32,
+    occupancy: Option<f32>,
+    cpu_time: Duration,
 }
 
 /// What a kernel has done since it was last saved.
@@ -41,15 +47,24 @@ struct Totals {
 pub struct KernelStats(Mutex<Totals>);
 
 impl KernelStats {
-    pub fn count_launch(&self) {
-        self.0.lock().launches += 1;
+    /// `occupancy` is the number of its waves that a SIMD holds.
+    pub fn count_launch(&self, block: u32, occupancy: f32) {
+        let mut totals = self.0.lock();
+        totals.launches += 1;
+        totals.block = totals.block.max(block);
+        totals.occupancy = lowest(totals.occupancy, Some(occupancy));
     }
 
-    pub fn count(&self, waves: u64, counts: &Counts) {
+    pub fn count(&self, waves: u64, counts: &Counts, cpu_time: Duration) {
         let mut totals = self.0.lock();
         totals.waves += waves;
         totals.counts += counts;
+        totals.cpu_time += cpu_time;
     }
+}
+
+fn lowest(first: Option<f32>, second: Option<f32>) -> Option<f32> {
+    first.into_iter().chain(second).reduce(f32::min)
 }
 
 /// One element of the file's list. Variants of a kernel share it: counts add up, and of their
@@ -60,28 +75,44 @@ struct Record {
     launches: u64,
     waves: u64,
     instructions: BTreeMap<String, u64>,
+    bytes: BTreeMap<String, u64>,
     cost: u64,
     vgprs: u32,
     scratch_bytes: u32,
     vgpr_spills: u32,
     sgpr_spills: u32,
+    block: u32,
+    block_limit: u32,
+    occupancy: Option<f32>,
+    emulation_seconds: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     runtime: bool,
 }
 
 impl Record {
-    fn add(&mut self, info: &KernelInfo, Totals { launches, waves, counts }: &Totals) {
+    fn add(&mut self, info: &KernelInfo, totals: &Totals) {
+        let Totals { launches, waves, counts, block, occupancy, cpu_time } = totals;
         self.kernel.clone_from(&info.name);
         self.launches += launches;
         self.waves += waves;
         for class in Class::ALL {
             *self.instructions.entry(class.name().into()).or_default() += counts[class];
         }
+        let Counts { global_bytes, lds_bytes, scratch_bytes, .. } = *counts;
+        for (space, bytes) in
+            [("global", global_bytes), ("lds", lds_bytes), ("scratch", scratch_bytes)]
+        {
+            *self.bytes.entry(space.into()).or_default() += bytes;
+        }
         self.cost += cost::cost(counts, info.generation, info.wave_size);
         self.vgprs = self.vgprs.max(info.vgprs);
         self.scratch_bytes = self.scratch_bytes.max(info.scratch_bytes);
         self.vgpr_spills = self.vgpr_spills.max(info.vgpr_spills);
         self.sgpr_spills = self.sgpr_spills.max(info.sgpr_spills);
+        self.block = self.block.max(*block);
+        self.block_limit = self.block_limit.max(info.block_limit);
+        self.occupancy = lowest(self.occupancy, *occupancy);
+        self.emulation_seconds += cpu_time.as_secs_f64();
         self.runtime = info.runtime;
     }
 }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use test_support::{deps, emulated, hip_clang, hip_prefix, hip_version, llvm, output_of, root};
+use test_support::{
+    MODELS, deps, emulated, hip_clang, hip_prefix, hip_version, llvm, output_of, root,
+};
 
 fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hip/programs").join(name)
@@ -59,7 +61,15 @@ pub struct Run<'a> {
     pub stats: Option<&'a Path>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// A scenario that launches the kernels of `system.hip`.
+    pub fn with_plain_kernels(program: &'a str, scenario: &'a str, gpus: &'a str) -> Run<'a> {
+        let compile = |gpu| code_object("system", gpu, &["-nogpuinc", "-nogpulib"]);
+        let known = gpus.split(',').filter(|gpu| MODELS.contains(gpu));
+        let code_objects = known.map(compile).collect();
+        Run { program, scenario, gpus, code_objects, options: "", stats: None }
+    }
+
     pub fn command(&self) -> Command {
         let mut command = emulated(self.gpus);
         if let Some(stats) = self.stats {
@@ -77,5 +87,13 @@ impl Run<'_> {
     /// The standard output of a run that has to succeed.
     pub fn printed(&self) -> String {
         output_of(&mut self.command()).unwrap()
+    }
+
+    /// The standard output and standard error of a run that has to fail.
+    pub fn failure(&self) -> (String, String) {
+        let Output { status, stdout, stderr } = self.output();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!status.success(), "{stdout}{stderr}");
+        (stdout, stderr)
     }
 }

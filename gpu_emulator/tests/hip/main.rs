@@ -3,4 +3,5 @@
 
 mod compute;
 mod harness;
+mod sharing;
 mod system;

@@ -1,29 +1,22 @@
 //! The driver, the queues and the dispatcher, as HIP sees them.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::DirEntryExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use serde_json::Value;
-use test_support::{MODELS, RDNA2_AND_RDNA3, emulated, hip_version, output_of};
+use test_support::{RDNA2_AND_RDNA3, emulated, hip_version, output_of};
 
-use crate::harness::{Run, code_object};
+use crate::harness::Run;
 
 fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
-    let compile = |gpu| code_object("system", gpu, &["-nogpuinc", "-nogpulib"]);
-    let code_objects = gpus.split(',').filter(|gpu| MODELS.contains(gpu)).map(compile).collect();
-    Run { program: "system", scenario, gpus, code_objects, options: "", stats: None }
+    Run::with_plain_kernels("system", scenario, gpus)
 }
 
 fn with_options<'a>(name: &'a str, options: &'a str) -> Run<'a> {
     Run { options, ..scenario(name, "gfx1100") }
-}
-
-/// What a run that has to fail printed on standard error.
-fn complaint(run: &Run) -> String {
-    let output = run.output();
-    assert!(!output.status.success());
-    String::from_utf8(output.stderr).unwrap()
 }
 
 fn stats_of(file: &Path) -> Vec<Value> {
@@ -47,16 +40,28 @@ fn every_model_reports_itself() {
 }
 
 #[test]
-fn all_models_work_at_once() {
-    let names: Vec<_> = cuprite_emulator::models::MODELS.iter().map(|model| model.name).collect();
-    scenario("several_gpus", &names.join(",")).printed();
+fn integrated_gpus_are_marked_in_either_order() {
+    let marked = |gpus| scenario("integrated", gpus).printed();
+    // Older releases do not look at the driver's flag.
+    let expected = if hip_version().as_str() >= "6.3" { ["10", "01"] } else { ["00", "00"] };
+    assert_eq!(["gfx1036,gfx1100", "gfx1100,gfx1103"].map(marked), expected);
+}
+
+#[test]
+fn sysfs_describes_each_gpu() {
+    assert_eq!(scenario("sysfs", "gfx1100,gfx1030").printed(), "64 MiB\n");
+    let mut cat = emulated("gfx1100,gfx1034");
+    let files = ["device", "mem_info_vram_total", "hwmon/hwmon2/freq1_input"];
+    cat.args(["--", "cat"])
+        .args(files.map(|file| format!("/sys/bus/pci/devices/0000:04:00.0/{file}")));
+    assert_eq!(output_of(&mut cat).unwrap(), "0x743f\n4294967296\n2815000000\n");
 }
 
 #[test]
 fn bad_settings_are_refused_with_the_choices() {
-    let message = complaint(&scenario("describe", "gfx1100,gfx900"));
+    let message = scenario("describe", "gfx1100,gfx900").failure().1;
     assert!(message.contains("`gfx900`") && message.contains("gfx1103"), "{message}");
-    let message = complaint(&with_options("describe", "svm,fast"));
+    let message = with_options("describe", "svm,fast").failure().1;
     assert!(message.contains("`fast`") && message.contains("large-bar"), "{message}");
 }
 
@@ -86,14 +91,51 @@ fn the_cpu_reads_vram_only_through_a_large_bar() {
 
 #[test]
 fn an_old_driver_cannot_report_free_memory() {
-    with_options("old_driver", "old-driver").printed();
+    Run { options: "old-driver", ..scenario("old_driver", "gfx1030,gfx1030,gfx1100") }.printed();
 }
 
 #[test]
-fn two_virtual_addresses_share_memory() {
-    // HIP's virtual-memory calls work from 6.1 on.
-    let works = hip_version().as_str() >= "6.1";
-    assert_eq!(with_options("virtual_memory", "").output().status.success(), works);
+fn arrays_keep_their_texels() {
+    for gpu in RDNA2_AND_RDNA3 {
+        scenario("arrays", gpu).printed();
+    }
+}
+
+#[test]
+fn a_cooperative_grid_is_resident() {
+    scenario("cooperative", "gfx1103").printed();
+}
+
+#[test]
+fn a_stream_waits_for_a_value() {
+    scenario("stream_values", "gfx1100").printed();
+}
+
+#[test]
+fn long_dispatches_use_every_core() {
+    let cores = std::thread::available_parallelism().unwrap().to_string();
+    output_of(scenario("all_cores", "gfx1100").command().env("CORES", cores)).unwrap();
+}
+
+#[test]
+fn hips_own_kernels_are_compiled_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let entries = |enabled| {
+        let mut command = scenario("counted", "gfx1100").command();
+        command.env("AMD_COMGR_CACHE_DIR", folder.path()).env("AMD_COMGR_CACHE", enabled);
+        output_of(&mut command).unwrap();
+        let files = fs::read_dir(folder.path().join("cuprite-emulator")).into_iter().flatten();
+        files.map(|file| file.unwrap()).map(|file| (file.path(), file.ino())).collect()
+    };
+    let uncached: BTreeMap<_, _> = entries("0");
+    let (cold, warm) = (entries("1"), entries("1"));
+    assert!(uncached.is_empty());
+    // From HIP 6.4 on comgr has a cache of its own.
+    assert_eq!(cold.is_empty(), hip_version().as_str() >= "6.4");
+    assert_eq!(cold, warm);
+
+    cold.keys().for_each(|file| fs::write(file, [0; 100]).unwrap());
+    assert!(entries("1").keys().all(|file| fs::metadata(file).unwrap().len() > 100));
 }
 
 #[test]
@@ -128,7 +170,7 @@ fn a_fault_is_explained_and_stops_all_queues() {
 #[test]
 fn a_trap_reaches_the_runtime_and_the_stats_survive_it() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let message = complaint(&Run { stats: Some(file.path()), ..scenario("trap", "gfx1030") });
+    let message = Run { stats: Some(file.path()), ..scenario("trap", "gfx1030") }.failure().1;
     assert!(
         message.contains("kernel trap") && message.contains("HSA_STATUS_ERROR_EXCEPTION"),
         "{message}"
@@ -139,16 +181,10 @@ fn a_trap_reaches_the_runtime_and_the_stats_survive_it() {
 #[test]
 fn stats_add_up_over_processes() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    scenario("counted", "gfx1030")
-        .command()
-        .env("CUPRITE_EMULATOR_STATS", file.path())
-        .status()
-        .unwrap();
-    scenario("counted", "gfx1100")
-        .command()
-        .env("CUPRITE_EMULATOR_STATS", file.path())
-        .status()
-        .unwrap();
+    for gpu in RDNA2_AND_RDNA3 {
+        let mut command = scenario("counted", gpu).command();
+        output_of(command.env("CUPRITE_EMULATOR_STATS", file.path())).unwrap();
+    }
     // A process that never opens the GPU leaves the file alone.
     output_of(emulated("gfx1100").env("CUPRITE_EMULATOR_STATS", file.path()).args(["--", "ls"]))
         .unwrap();
@@ -167,4 +203,6 @@ fn stats_add_up_over_processes() {
     assert_eq!(record["instructions"]["branch"], 102 * waves);
     assert_eq!(record["cost"], (4 * 101 + 102 + 102) * waves);
     assert_eq!((&record["vgprs"], &record["scratch_bytes"]), (&10.into(), &0.into()));
+    assert_eq!((&record["block"], &record["block_limit"]), (&64.into(), &1024.into()));
+    assert_eq!(record["occupancy"], 16.0);
 }

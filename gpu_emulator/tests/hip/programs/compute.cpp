@@ -8,7 +8,6 @@
 
 namespace {
 
-using Words = std::vector<u32>;
 constexpr u32 GROUPS = 6, ITEMS = GROUPS * 256;
 
 u64 random_integer() {

@@ -31,14 +31,19 @@ struct Shape {
   hipStream_t stream = nullptr;
 };
 
-// Launches a kernel of the current GPU's code object.
-template <class... Arguments> void launch(const char* name, Shape shape, Arguments... arguments) {
+// A kernel of the current GPU's code object.
+inline hipFunction_t kernel_named(const char* name) {
   static hipModule_t modules[16];
   int gpu;
   HIP(hipGetDevice(&gpu));
   if (!modules[gpu]) HIP(hipModuleLoad(&modules[gpu], code_objects[gpu]));
   hipFunction_t kernel;
   HIP(hipModuleGetFunction(&kernel, modules[gpu], name));
+  return kernel;
+}
+
+template <class... Arguments> void launch(const char* name, Shape shape, Arguments... arguments) {
+  hipFunction_t kernel = kernel_named(name);
   void* pointers[] = {&arguments..., nullptr};
   auto [grid, block, lds, stream] = shape;
   HIP(hipModuleLaunchKernel(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, lds, stream,
@@ -60,6 +65,19 @@ template <class T> std::vector<T> download(const T* device, size_t count) {
   return values;
 }
 
+using Words = std::vector<uint32_t>;
+
+inline Words plus(Words words, uint32_t amount) {
+  for (auto& word : words) word += amount;
+  return words;
+}
+
+inline int gpu_count() {
+  int count;
+  HIP(hipGetDeviceCount(&count));
+  return count;
+}
+
 inline uint64_t random_bits() {
   static uint64_t state;
   uint64_t bits = state += 0x9e3779b97f4a7c15;
@@ -68,8 +86,8 @@ inline uint64_t random_bits() {
   return bits ^ bits >> 31;
 }
 
-inline std::vector<uint32_t> random_words(size_t count) {
-  std::vector<uint32_t> words(count);
+inline Words random_words(size_t count) {
+  Words words(count);
   for (auto& word : words) word = random_bits();
   return words;
 }
@@ -83,7 +101,7 @@ struct Scenario {
 
 inline int run_scenario(char** argv, std::initializer_list<Scenario> scenarios) {
   // A deadlock ends the test instead of hanging it.
-  alarm(120);
+  alarm(600);
   code_objects = argv + 2;
   for (auto [name, run] : scenarios) {
     if (strcmp(name, argv[1]) == 0) return run(), 0;

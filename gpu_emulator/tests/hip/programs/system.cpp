@@ -5,17 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
 
 #include "host.h"
 
 namespace {
-
-using Words = std::vector<uint32_t>;
-
-Words plus(Words words, uint32_t amount) {
-  for (auto& word : words) word += amount;
-  return words;
-}
 
 uint32_t* pinned_zeros(size_t count) {
   void* words;
@@ -35,12 +31,6 @@ hipStream_t new_stream() {
   return stream;
 }
 
-int gpu_count() {
-  int count;
-  HIP(hipGetDeviceCount(&count));
-  return count;
-}
-
 // Prints a line for each GPU.
 void describe() {
   for (int gpu = 0; gpu < gpu_count(); gpu++) {
@@ -55,19 +45,29 @@ void describe() {
   }
 }
 
-// Passes a buffer from GPU to GPU, and each adds to it.
-void several_gpus() {
-  Words words = random_words(1 << 16);
-  uint32_t* previous = upload(words);
-  for (int gpu = 0; gpu < gpu_count(); gpu++) {
-    HIP(hipSetDevice(gpu));
-    uint32_t* own = zeros<uint32_t>(words.size());
-    HIP(hipMemcpyPeer(own, gpu, previous, std::max(gpu - 1, 0), words.size() * 4));
-    launch("add", {256, 256}, own, 1u);
-    HIP(hipDeviceSynchronize());
-    previous = own;
+// Prints whether each GPU is integrated.
+void integrated() {
+  for (int gpu = 0, answer; gpu < gpu_count(); gpu++) {
+    HIP(hipDeviceGetAttribute(&answer, hipDeviceAttributeIntegrated, gpu));
+    printf("%d", answer);
   }
-  EXPECT(download(previous, words.size()) == plus(words, gpu_count()));
+}
+
+// Prints how much more VRAM sysfs counts after an allocation, at the PCI address that HIP gives.
+void sysfs() {
+  char address[32];
+  HIP(hipSetDevice(1));
+  HIP(hipDeviceGetPCIBusId(address, sizeof address, 1));
+  auto used = [&] {
+    uint64_t bytes = 0;
+    std::ifstream(std::string("/sys/bus/pci/devices/") + address + "/mem_info_vram_used") >> bytes;
+    return bytes;
+  };
+  void* block;
+  HIP(hipMalloc(&block, 4 << 20));
+  uint64_t before = used();
+  HIP(hipMalloc(&block, 64 << 20));
+  printf("%lu MiB\n", (used() - before) >> 20);
 }
 
 void copies() {
@@ -134,31 +134,11 @@ void host_reads_vram() { printf("%u\n", load(upload(Words{42}))); }
 
 void old_driver() {
   size_t available, total;
-  EXPECT(hipMemGetInfo(&available, &total) == hipErrorInvalidValue);
-  EXPECT(download(upload(Words{42}), 1) == Words{42});
-}
-
-// One allocation, mapped twice in a row.
-void virtual_memory() {
-  const size_t bytes = 2 << 20;
-  hipMemAllocationProp properties{};
-  properties.type = hipMemAllocationTypePinned;
-  properties.location = {hipMemLocationTypeDevice, 0};
-  hipMemAccessDesc access{properties.location, hipMemAccessFlagsProtReadWrite};
-  hipMemGenericAllocationHandle_t handle;
-  void* start;
-  HIP(hipMemCreate(&handle, bytes, &properties, 0));
-  HIP(hipMemAddressReserve(&start, 2 * bytes, 0, nullptr, 0));
-  uint32_t *first = static_cast<uint32_t*>(start), *second = first + bytes / 4;
-  for (uint32_t* view : {first, second}) {
-    HIP(hipMemMap(view, bytes, 0, handle, 0));
-    HIP(hipMemSetAccess(view, bytes, &access, 1));
+  for (int gpu = 0; gpu < gpu_count(); gpu++) {
+    HIP(hipSetDevice(gpu));
+    EXPECT(hipMemGetInfo(&available, &total) == hipErrorInvalidValue);
+    EXPECT(download(upload(Words{42}), 1) == Words{42});
   }
-  launch("store", {1, 1}, first + 7, 40u);
-  launch("add", {1, 1}, second + 7, 2u);
-  EXPECT(download(first + 7, 1) == Words{42});
-  for (uint32_t* view : {first, second}) HIP(hipMemUnmap(view, bytes));
-  HIP(hipMemRelease(handle));
 }
 
 void dispatch() {
@@ -218,6 +198,66 @@ void residency() {
   }
 }
 
+// As many groups as HIP says are resident meet at a barrier, under its cooperative launch.
+void cooperative() {
+  int per_processor, processors;
+  hipFunction_t kernel = kernel_named("meet");
+  HIP(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, kernel, 256, 0));
+  HIP(hipDeviceGetAttribute(&processors, hipDeviceAttributeMultiprocessorCount, 0));
+  uint32_t groups = per_processor * processors, *arrived = zeros<uint32_t>(1);
+  void* arguments[] = {&arrived, &groups};
+  HIP(hipModuleLaunchCooperativeKernel(kernel, groups, 1, 1, 256, 1, 1, 0, nullptr, arguments));
+  EXPECT(groups > 1 && download(arrived, 1) == Words{10 * groups});
+}
+
+// A stream waits for a word that the host writes, and then writes one itself.
+void stream_values() {
+  uint32_t* words = pinned_zeros(2);
+  hipStream_t stream = new_stream();
+  HIP(hipStreamWaitValue32(stream, words, 5, hipStreamWaitValueEq, ~0u));
+  HIP(hipStreamWriteValue32(stream, words + 1, 7, 0));
+  usleep(50'000);
+  EXPECT(hipStreamQuery(stream) == hipErrorNotReady && load(words + 1) == 0);
+  __atomic_store_n(words, 5, __ATOMIC_RELEASE);
+  HIP(hipStreamSynchronize(stream));
+  EXPECT(load(words + 1) == 7);
+}
+
+// HIP works out an array's tiling from what the driver says of the chip.
+void arrays() {
+  const size_t width = 70, height = 33;
+  Words words = random_words(width * height), part(20 * 9);
+  hipChannelFormatDesc format{32, 0, 0, 0, hipChannelFormatKindUnsigned};
+  hipArray_t array;
+  HIP(hipMallocArray(&array, &format, width, height, 0));
+  HIP(hipMemcpy2DToArray(array, 0, 0, words.data(), 4 * width, 4 * width, height,
+                         hipMemcpyHostToDevice));
+  HIP(hipMemcpy2DFromArray(part.data(), 4 * 20, array, 4 * 47, 21, 4 * 20, 9, hipMemcpyDeviceToHost));
+  for (size_t i = 0; i < part.size(); i++) {
+    EXPECT(part[i] == words[(21 + i / 20) * width + 47 + i % 20]);
+  }
+}
+
+// The emulator's threads that have used the CPU for a whole tick.
+int busy_threads() {
+  int count = 0;
+  for (auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream file(task.path() / "stat");
+    std::vector<std::string> fields{std::istream_iterator<std::string>(file), {}};
+    count += fields.size() > 13 && fields[1].starts_with("(gpu-") && fields[13] != "0";
+  }
+  return count;
+}
+
+// Runs long dispatches until as many threads have worked as the variable CORES says.
+void all_cores() {
+  HIP(hipSetDeviceFlags(hipDeviceScheduleBlockingSync));
+  while (busy_threads() < atoi(getenv("CORES"))) {
+    launch("counted", {2000, 256});
+    HIP(hipDeviceSynchronize());
+  }
+}
+
 uint32_t fault_seen;
 
 // Keeps the process alive after a fault, and prints the address that ROCr reports.
@@ -269,9 +309,10 @@ void counted() {
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(describe), SCENARIO(several_gpus), SCENARIO(copies),
-                             SCENARIO(registered), SCENARIO(vram), SCENARIO(host_reads_vram),
-                             SCENARIO(old_driver), SCENARIO(virtual_memory), SCENARIO(dispatch),
-                             SCENARIO(waits), SCENARIO(residency), SCENARIO(fault_stops_all_queues),
-                             SCENARIO(trap), SCENARIO(counted)});
+  return run_scenario(argv, {SCENARIO(describe), SCENARIO(integrated), SCENARIO(sysfs),
+                             SCENARIO(copies), SCENARIO(registered), SCENARIO(vram),
+                             SCENARIO(host_reads_vram), SCENARIO(old_driver), SCENARIO(dispatch),
+                             SCENARIO(waits), SCENARIO(residency), SCENARIO(cooperative),
+                             SCENARIO(stream_values), SCENARIO(arrays), SCENARIO(all_cores),
+                             SCENARIO(fault_stops_all_queues), SCENARIO(trap), SCENARIO(counted)});
 }

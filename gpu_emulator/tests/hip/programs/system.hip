@@ -1,4 +1,4 @@
-// Kernels for system.cpp. They use no HIP header, so they compile in a moment for every model.
+// Kernels for system.cpp and sharing.cpp. They use no HIP header, so they compile in a moment for every model.
 
 #define KERNEL extern "C" __attribute__((global)) void
 #define DEVICE __attribute__((device)) static inline
@@ -23,6 +23,14 @@ KERNEL store(unsigned* word, unsigned value) { __atomic_store_n(word, value, __A
 KERNEL gather(unsigned* arrived, const unsigned* gate) {
   if (ITEM(x) == 0) __atomic_fetch_add(arrived, 1, __ATOMIC_RELEASE);
   while (!load(gate)) __builtin_amdgcn_s_sleep(1);
+}
+
+// All groups meet, ten times.
+KERNEL meet(unsigned* arrived, unsigned groups) {
+  for (unsigned round = 1; round <= 10 && ITEM(x) == 0; round++) {
+    __atomic_fetch_add(arrived, 1, __ATOMIC_RELEASE);
+    while (load(arrived) < round * groups) __builtin_amdgcn_s_sleep(1);
+  }
 }
 
 // Each group waits for the next one, and never sleeps.

@@ -1,0 +1,58 @@
+//! Memory that several addresses, GPUs or processes share.
+
+use cuprite_emulator::models::MODELS;
+use test_support::{hip_version, output_of};
+
+use crate::harness::Run;
+
+fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
+    Run::with_plain_kernels("sharing", scenario, gpus)
+}
+
+fn has_virtual_memory() -> bool {
+    hip_version().as_str() >= "6.1"
+}
+
+#[test]
+fn all_models_work_at_once() {
+    let names: Vec<_> = MODELS.iter().map(|model| model.name).collect();
+    assert_eq!(names, test_support::MODELS);
+    scenario("several_gpus", &names.join(",")).printed();
+}
+
+#[test]
+fn a_peer_is_reached_only_through_a_large_bar() {
+    let run = |name, options| Run { options, ..scenario(name, "gfx1030,gfx1100") };
+    assert_eq!(run("peers", "large-bar").printed(), "1\n");
+    run("several_gpus", "large-bar").printed();
+    let (allowed, complaint) = run("peers", "").failure();
+    assert_eq!(allowed, "0\n");
+    assert!(complaint.contains("gfx1100: kernel add"), "{complaint}");
+}
+
+#[test]
+fn two_virtual_addresses_share_memory_until_one_is_unmapped() {
+    let (printed, complaint) = scenario("virtual_memory", "gfx1100").failure();
+    assert_eq!(printed == "42\n", has_virtual_memory(), "{complaint}");
+    assert_eq!(complaint.contains("unmapped address"), has_virtual_memory(), "{complaint}");
+}
+
+#[test]
+fn another_process_opens_an_allocation() {
+    // ROCr has two ways: by a name that AMD's driver gives, and by passing a dma-buf.
+    for by_name in ["1", "0"] {
+        let mut command = scenario("ipc", "gfx1100").command();
+        output_of(command.env("HSA_ENABLE_IPC_MODE_LEGACY", by_name)).unwrap();
+    }
+}
+
+#[test]
+fn an_exported_chunk_outlives_its_process() {
+    let outcome = output_of(&mut scenario("shared_chunk", "gfx1100").command());
+    assert_eq!(outcome.is_ok(), has_virtual_memory(), "{outcome:?}");
+}
+
+#[test]
+fn forking_does_not_disturb_the_parent() {
+    scenario("forks", "gfx1100").printed();
+}
