@@ -1,45 +1,37 @@
-//! The emulator's own speed, on matrixMul built as native HIP so that the translator plays no part.
+//! The emulator's own speed, on native HIP programs so that the translator plays no part.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use test_support::{HIP_VERSION, emulated_on, hip_clang, hip_link_args, output_of, root};
 
 use super::{measure, native};
 use crate::samples::{Sample, Sources};
 
-/// The CPU time of all children that have ended, in seconds.
-fn children_seconds() -> f64 {
-    // SAFETY: `rusage` is plain data, and `getrusage` writes nothing else.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime]
-        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
-        .iter()
-        .sum()
-}
+const MATRIX_SIZES: [&str; 4] = ["-wA=192", "-hA=192", "-wB=192", "-hB=192"];
 
 pub fn run(gpus: &[&str]) -> Result<()> {
     let (sources, sample) = (Sources::packaged()?, Sample::named("matrixMul")?);
-    let executable = native::build(&sources, sample, gpus)?;
+    let executable = native::build(&sources, sample, gpus, &[])?;
     for gpu in gpus {
-        let measure = |size: u32| -> Result<(f64, f64)> {
-            let arguments = ["wA", "hA", "wB", "hB"].map(|side| format!("-{side}={size}"));
-            let arguments = arguments.each_ref().map(String::as_str);
-            let before = children_seconds();
-            let kernels = measure::run(&sources, sample, &executable, &arguments, gpu)?;
-            let instructions: u64 =
-                kernels.values().flat_map(|kernel| kernel.instructions.values()).sum();
-            Ok((instructions as f64, children_seconds() - before))
-        };
-        // The small run takes HIP's start-up out of the figure.
-        let (small, large) = (measure(32)?, measure(256)?);
-        let (millions, seconds) = ((large.0 - small.0) / 1e6, large.1 - small.1);
+        let kernels = measure::run(&sources, sample, &executable, &MATRIX_SIZES, gpu)?;
+        let kernel = kernels.values().next().context("matrixMul launched no kernel")?;
+        let millions = kernel.instructions.values().sum::<u64>() as f64 / 1e6;
+        let seconds = kernel.emulation_seconds;
         println!(
-            "{gpu}: matrixMul ran {millions:.0} million wave-instructions in {seconds:.2} CPU-seconds: \
-             {:.0} million a second per core",
+            "{gpu}: matrixMul ran {millions:.0} million wave-instructions in {seconds:.2} \
+             CPU-seconds: {:.0} million a second per core",
             millions / seconds
         );
+        print!("{gpu}: CPU time, HIP's included, of\n{}", overheads(gpu)?);
     }
     Ok(())
+}
+
+fn overheads(gpu: &str) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let program = folder.path().join("overheads");
+    let mut clang = hip_clang(gpu);
+    clang.arg(root().join("xtask/src/bench/overheads.hip")).args(hip_link_args());
+    output_of(clang.arg("-o").arg(&program))?;
+    // An earlier run has left HIP's built-in kernels in the cache.
+    output_of(emulated_on(HIP_VERSION, gpu).arg("--").arg(program))
 }

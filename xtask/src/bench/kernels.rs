@@ -1,6 +1,7 @@
 //! The modelled cost of translated kernels, beside the same source built as native HIP.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -28,7 +29,7 @@ pub const SAMPLES: [&str; 14] = [
     "vectorAdd",
 ];
 
-/// The most that the geometric mean of the cost ratios may be.
+/// The most that the geometric mean of the cost ratios to plain native HIP may be.
 const TARGET: f64 = 1.25;
 
 /// Each column of instructions, and the emulator's classes in it.
@@ -50,11 +51,17 @@ struct Comparison {
     name: String,
     ours: Kernel,
     native: Kernel,
+    /// Native HIP, compiled for the block size that the kernel is launched with.
+    told: Kernel,
 }
 
 impl Comparison {
+    fn ratio_to(&self, baseline: &Kernel) -> f64 {
+        self.ours.cost as f64 / baseline.cost as f64
+    }
+
     fn ratio(&self) -> f64 {
-        self.ours.cost as f64 / self.native.cost as f64
+        self.ratio_to(&self.native)
     }
 }
 
@@ -77,12 +84,7 @@ pub fn run(names: &[&str], gpus: &[&str]) -> Result<()> {
         print_table(gpu, rows);
     }
     for (gpu, rows) in &by_gpu {
-        let mean = geometric_mean(rows.iter().map(Comparison::ratio));
-        let count = rows.len();
-        println!(
-            "{gpu}: geometric mean of the modelled cost ratio over {count} kernels: {mean:.3}"
-        );
-        if mean > TARGET {
+        if print_summary(gpu, rows) > TARGET {
             failures.push(format!("on {gpu} the mean is above the target of {TARGET}"));
         }
     }
@@ -95,22 +97,34 @@ fn compare<'a>(
     sample: &Sample,
     gpus: &[&'a str],
 ) -> Result<Vec<(&'a str, Comparison)>> {
-    let (cuda, hip) = (sources.build(sample)?, native::build(sources, sample, gpus)?);
+    let (cuda, hip) = (sources.build(sample)?, native::build(sources, sample, gpus, &[])?);
     let arguments = &sample.runs(true)[0];
     let mut rows = Vec::new();
     for &gpu in gpus {
-        let mut natives = measure::run(sources, sample, &hip, arguments, gpu)?;
-        for (name, ours) in measure::run(sources, sample, &cuda, arguments, gpu)? {
-            let native =
-                natives.remove(&name).with_context(|| format!("native HIP did not run {name}"))?;
-            let [our_work, native_work] = [&ours, &native].map(|side| (side.launches, side.waves));
-            ensure!(
-                our_work == native_work,
-                "{name} on {gpu} had {our_work:?} launches and waves, but {native_work:?} as native HIP"
-            );
-            rows.push((gpu, Comparison { name: format!("{}: {name}", sample.name), ours, native }));
+        let measure = |executable: &Path| measure::run(sources, sample, executable, arguments, gpu);
+        let natives = measure(&hip)?;
+        let bounds: Vec<_> =
+            natives.values().map(|kernel| (&*kernel.kernel, kernel.block)).collect();
+        let tolds = measure(&native::build(sources, sample, gpus, &bounds)?)?;
+        let all_ours = measure(&cuda)?;
+
+        let work = |side: &BTreeMap<String, Kernel>| -> Vec<_> {
+            side.iter()
+                .map(|(name, kernel)| (name.clone(), kernel.launches, kernel.waves))
+                .collect()
+        };
+        let [our_work, native_work, told_work] = [&all_ours, &natives, &tolds].map(work);
+        ensure!(
+            our_work == native_work && our_work == told_work,
+            "on {gpu} the kernels, launches and waves were {our_work:?}, but {native_work:?} as \
+             native HIP and {told_work:?} when told the block size"
+        );
+        let baselines = natives.into_values().zip(tolds.into_values());
+        for ((name, ours), (native, told)) in all_ours.into_iter().zip(baselines) {
+            ensure!(told.block_limit == told.block, "{name} was not told its block size");
+            let name = format!("{}: {name}", sample.name);
+            rows.push((gpu, Comparison { name, ours, native, told }));
         }
-        ensure!(natives.is_empty(), "only native HIP ran {:?}", natives.keys());
     }
     Ok(rows)
 }
@@ -120,14 +134,33 @@ fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     (values.map(f64::ln).sum::<f64>() / count).exp()
 }
 
+/// Returns the mean ratio to plain native HIP.
+fn print_summary(gpu: &str, rows: &[Comparison]) -> f64 {
+    let mean = geometric_mean(rows.iter().map(Comparison::ratio));
+    let told = geometric_mean(rows.iter().map(|row| row.ratio_to(&row.told)));
+    let spilling = rows.iter().filter(|row| row.ours.spills() > 0 && row.native.spills() == 0);
+    println!(
+        "{gpu}: over {} kernels the geometric mean of the modelled cost ratio is {mean:.3}, and \
+         {told:.3} to native HIP told its block size; {} spill where native HIP does not",
+        rows.len(),
+        spilling.count()
+    );
+    if let Some(worst) = rows.iter().max_by(|a, b| a.ratio().total_cmp(&b.ratio())) {
+        println!("{gpu}: the highest ratio is {:.3}, for {}", worst.ratio(), worst.name);
+    }
+    mean
+}
+
 fn print_table(gpu: &str, rows: &[Comparison]) {
-    println!("{gpu}: executed instructions and modelled cost, per wave");
+    println!("{gpu}: executed instructions, bytes moved and modelled cost, per wave");
     let headings: String = COLUMNS.iter().map(|(heading, _)| format!("{heading:>8}")).collect();
-    println!("{:8}{headings}{:>9}{:>7}{:>7}{:>7}", "", "cost", "vgprs", "spills", "ratio");
+    println!("{:8}{headings}    bytes     cost vgprs spills waves/simd  ours/this", "");
     for row in rows {
         println!("{}", row.name);
-        println!("  ours  {}{:>7.2}", figures(&row.ours), row.ratio());
-        println!("  native{}", figures(&row.native));
+        println!("  ours  {}", figures(&row.ours));
+        for (name, baseline) in [("native", &row.native), ("told", &row.told)] {
+            println!("  {name:6}{}{:>11.2}", figures(baseline), row.ratio_to(baseline));
+        }
     }
     println!();
 }
@@ -143,6 +176,7 @@ fn figures(kernel: &Kernel) -> String {
         format!("{:>8}", per_wave(count))
     };
     let columns: String = COLUMNS.iter().map(column).collect();
-    let spills = kernel.vgpr_spills + kernel.sgpr_spills;
-    format!("{columns}{:>9}{:>7}{spills:>7}", per_wave(kernel.cost), kernel.vgprs)
+    let [bytes, cost] = [kernel.bytes.values().sum(), kernel.cost].map(per_wave);
+    let Kernel { vgprs, occupancy, .. } = kernel;
+    format!("{columns}{bytes:>9}{cost:>9}{vgprs:>6}{:>7}{occupancy:>11.1}", kernel.spills())
 }

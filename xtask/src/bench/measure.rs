@@ -15,19 +15,29 @@ use crate::samples::{Sample, Sources};
 /// A record of `cuprite run --stats`.
 #[derive(Deserialize)]
 pub struct Kernel {
-    kernel: String,
+    /// The symbol.
+    pub kernel: String,
     pub launches: u64,
     pub waves: u64,
     pub instructions: BTreeMap<String, u64>,
+    pub bytes: BTreeMap<String, u64>,
     pub cost: u64,
     pub vgprs: u32,
-    pub vgpr_spills: u32,
-    pub sgpr_spills: u32,
+    vgpr_spills: u32,
+    sgpr_spills: u32,
+    pub block: u32,
+    pub block_limit: u32,
+    pub occupancy: f32,
+    pub emulation_seconds: f64,
     #[serde(default)]
     runtime: bool,
 }
 
 impl Kernel {
+    pub fn spills(&self) -> u32 {
+        self.vgpr_spills + self.sgpr_spills
+    }
+
     /// The name without parameters, whose types CUDA and HIP spell differently.
     fn plain_name(&self) -> String {
         let options = DemangleOptions::new().no_params().no_return_type();

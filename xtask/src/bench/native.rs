@@ -25,8 +25,14 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Returns an executable with code for all of `gpus`, building it unless it exists.
-pub fn build(sources: &Sources, sample: &Sample, gpus: &[&str]) -> Result<PathBuf> {
+/// Returns an executable with code for all of `gpus`, building it unless it exists. Each of
+/// `bounds` is a kernel's symbol and its block size, and acts as `__launch_bounds__` on it would.
+pub fn build(
+    sources: &Sources,
+    sample: &Sample,
+    gpus: &[&str],
+    bounds: &[(&str, u32)],
+) -> Result<PathBuf> {
     let (headers, folder) = (root().join("xtask/src/bench/native"), sources.folder(sample));
     let units = match UNITS.iter().find(|(name, _)| *name == sample.name) {
         Some((_, units)) => units.iter().map(|unit| folder.join(unit)).collect(),
@@ -50,7 +56,7 @@ pub fn build(sources: &Sources, sample: &Sample, gpus: &[&str]) -> Result<PathBu
     clang.args(hip_link_args());
 
     let mut hasher = DefaultHasher::new();
-    format!("{clang:?}").hash(&mut hasher);
+    (format!("{clang:?}"), bounds).hash(&mut hasher);
     for header in files_below(&headers)? {
         fs::read(header)?.hash(&mut hasher);
     }
@@ -58,7 +64,16 @@ pub fn build(sources: &Sources, sample: &Sample, gpus: &[&str]) -> Result<PathBu
     let executable = output.join(sample.name);
     if !executable.exists() {
         eprintln!("Building {} as native HIP", sample.name);
-        fs::create_dir_all(output)?;
+        fs::create_dir_all(&output)?;
+        if !bounds.is_empty() {
+            // clang's own option sets one bound for all kernels of a file.
+            let attribute = |(symbol, size): &(&str, u32)| {
+                format!("{symbol},amdgpu-flat-work-group-size=1,{size}\n")
+            };
+            let list = output.join("attributes.csv");
+            fs::write(&list, bounds.iter().map(attribute).collect::<String>())?;
+            clang.arg("-mllvm").arg(format!("-forceattrs-csv-path={}", list.display()));
+        }
         output_of(clang.arg("-o").arg(&executable))?;
     }
     Ok(executable)

@@ -41,6 +41,9 @@
 #define cudaStream_t hipStream_t
 #define cudaSuccess hipSuccess
 
+// By default HIP spins while it waits, on a core that the emulator could use.
+inline const hipError_t waits_sleep = hipSetDeviceFlags(hipDeviceScheduleBlockingSync);
+
 template <class Kernel> hipError_t cudaFuncGetAttributes(hipFuncAttributes* out, Kernel* kernel) {
   return hipFuncGetAttributes(out, reinterpret_cast<const void*>(kernel));
 }
