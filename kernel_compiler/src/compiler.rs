@@ -46,6 +46,8 @@ pub struct CompiledKernel {
     pub services: Services,
     /// Whether [`ptx_translate::abi::Atomics::Host`] would give other code.
     pub uses_atomics: bool,
+    /// Whether it has a texture or a surface instruction.
+    pub uses_textures: bool,
 }
 
 /// How far [`Compiler::emit`] takes a kernel.
@@ -204,7 +206,7 @@ impl Compiler {
         gpu: &str,
     ) -> Result<CompiledKernel> {
         let start = Instant::now();
-        let (translation, KernelInput { services, uses_atomics, .. }) =
+        let (translation, KernelInput { services, uses_atomics, uses_textures, .. }) =
             translate(module, kernel, variant, gpu, Emit::Llvm)?;
         let code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
         let metadata = elf::kernel_metadata(&code)
@@ -225,6 +227,7 @@ impl Compiler {
             wave_size: metadata.wave_size,
             services,
             uses_atomics,
+            uses_textures,
         })
     }
 

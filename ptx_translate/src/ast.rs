@@ -250,15 +250,16 @@ spelled! {
 }
 
 impl Type {
-    /// Bytes in memory. An opaque reference is a 64-bit handle.
+    /// Bytes in memory. A texture or surface reference holds a whole object.
     pub fn size(self) -> u32 {
         use Type::*;
         match self {
             Pred | B8 | U8 | S8 => 1,
             B16 | U16 | S16 | F16 | Bf16 => 2,
             B32 | U32 | S32 | F16x2 | Bf16x2 | F32 => 4,
-            B64 | U64 | S64 | F64 | TexRef | SamplerRef | SurfRef => 8,
+            B64 | U64 | S64 | F64 | SamplerRef => 8,
             B128 => 16,
+            TexRef | SurfRef => crate::abi::texture::TextureObject::SIZE,
         }
     }
 }

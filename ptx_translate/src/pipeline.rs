@@ -46,7 +46,7 @@ pub fn translate_with(
     emit: Emit,
     switches: Switches,
 ) -> Result<Translation> {
-    let mut module = lower::lower(input, target)?;
+    let mut module = lower::lower(input, target, variant)?;
     let static_shared_bytes = shared_bytes(&module, target)?;
     let options =
         Options { target, variant, params: &input.params, optimise: !switches.unoptimised };

@@ -29,6 +29,9 @@ pub enum Kind {
     GraphNode,
     GraphExec,
     UserObject,
+    Array,
+    Mipmap,
+    Reference,
 }
 
 /// A type that programs refer to by handle. Implement it with [`object!`].

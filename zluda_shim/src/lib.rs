@@ -22,4 +22,5 @@ mod process;
 mod services;
 mod stream;
 mod symbols;
+mod texture;
 mod wait;

@@ -6,6 +6,7 @@
 //! ([`function_address`]). So a code object has no relocations, and can be cached.
 
 pub mod services;
+pub mod texture;
 
 use std::collections::BTreeMap;
 
@@ -126,12 +127,14 @@ pub struct Variant {
     /// The code must use few enough registers for this many waves to share a SIMD. An occupancy
     /// answer, once given, binds every later variant through this.
     pub min_waves_per_simd: Option<u32>,
+    /// Whether the code can also read an object that [`texture::TextureObject::is_in_software`].
+    pub software_sampling: bool,
 }
 
 impl Variant {
     /// A variant for device memory, with no occupancy promise.
     pub fn new(block: BlockShape) -> Self {
-        Self { block, atomics: Atomics::Device, min_waves_per_simd: None }
+        Self { block, atomics: Atomics::Device, min_waves_per_simd: None, software_sampling: false }
     }
 }
 
@@ -219,6 +222,8 @@ pub struct KernelInput {
     pub services: Services,
     /// Whether the kernel has an atomic that [`Atomics::Host`] changes.
     pub uses_atomics: bool,
+    /// Whether the kernel has a texture or a surface instruction.
+    pub uses_textures: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -19,6 +19,7 @@ struct Reach<'a> {
     unparsed: Vec<&'a str>,
     calls_indirectly: bool,
     uses_atomics: bool,
+    uses_textures: bool,
     services: Services,
     variables: BTreeMap<String, ModuleVariable>,
 }
@@ -37,6 +38,7 @@ impl Index {
             unparsed: Vec::new(),
             calls_indirectly: false,
             uses_atomics: false,
+            uses_textures: false,
             services: Services::default(),
             variables: BTreeMap::new(),
         };
@@ -65,6 +67,7 @@ impl Index {
             variables: reach.variables,
             services: reach.services,
             uses_atomics: reach.uses_atomics,
+            uses_textures: reach.uses_textures,
         })
     }
 
@@ -124,6 +127,7 @@ impl<'a> Reach<'a> {
     fn visit(&mut self, name: &str) -> Result<ModuleFunction> {
         let parsed = self.parse(name)?;
         let uses = Uses::of(&parsed.function);
+        self.uses_textures |= uses.has_textures;
         self.calls_indirectly |= uses.calls_indirectly;
         self.uses_atomics |= uses.has_device_atomics && parsed.function.span.unit != services::UNIT;
         for it in uses.names {

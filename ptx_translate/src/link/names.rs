@@ -20,6 +20,7 @@ pub(super) struct Uses<'a> {
     pub calls_indirectly: bool,
     /// Whether [`crate::abi::Atomics`] matters to the function.
     pub has_device_atomics: bool,
+    pub has_textures: bool,
     scopes: Vec<Scope<'a>>,
 }
 
@@ -101,6 +102,7 @@ impl<'a> Uses<'a> {
                 let exempt = |it: &String| it == "sys" || it.starts_with("shared");
                 self.has_device_atomics |= !instruction.modifiers.iter().any(exempt);
             }
+            "tex" | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" => self.has_textures = true,
             _ => {}
         }
         let mut before_callee = instruction.opcode == "call";

@@ -20,6 +20,7 @@ mod memory;
 mod movement;
 mod numeric;
 mod services;
+mod texture;
 mod unsupported;
 mod warp;
 
@@ -32,7 +33,7 @@ use self::address::StateSpace;
 use self::instr::Instr;
 use self::names::{Names, Symbol};
 use self::ty::Ty;
-use crate::abi::KernelInput;
+use crate::abi::{KernelInput, Variant};
 use crate::ast::{self, Statement};
 use crate::error::{Error, Result};
 use crate::ir::{self, Builder, FunctionId, Op, SharedId, SharedVariable, Space, Terminator, Type};
@@ -49,6 +50,7 @@ const FAMILIES: &[&[&[Opcode]]] = &[
         warp::OPCODES,
         barrier::OPCODES,
         services::OPCODES,
+        texture::OPCODES,
     ],
     numeric::FAMILIES,
 ];
@@ -83,7 +85,7 @@ pub fn supported_opcodes() -> Vec<&'static str> {
 }
 
 /// Lowers a kernel and the functions that it calls.
-pub fn lower(input: &KernelInput, target: &Target) -> Result<ir::Module> {
+pub fn lower(input: &KernelInput, target: &Target, variant: &Variant) -> Result<ir::Module> {
     let mut opcodes = FxHashMap::<_, Vec<_>>::default();
     for row in
         rows().filter(|row| row.when.is_some()).chain(rows().filter(|row| row.when.is_none()))
@@ -93,6 +95,7 @@ pub fn lower(input: &KernelInput, target: &Target) -> Result<ir::Module> {
     let context = Context {
         input,
         target,
+        variant,
         opcodes,
         functions: RefCell::new(vec![String::new()]),
         shared: RefCell::default(),
@@ -113,6 +116,7 @@ pub fn lower(input: &KernelInput, target: &Target) -> Result<ir::Module> {
 struct Context<'a> {
     input: &'a KernelInput,
     target: &'a Target,
+    variant: &'a Variant,
     opcodes: FxHashMap<&'static str, Vec<&'static Opcode>>,
     /// The names of the functions, by `FunctionId`.
     functions: RefCell<Vec<String>>,

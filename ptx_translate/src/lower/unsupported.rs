@@ -6,7 +6,6 @@ use crate::error::Result;
 const NO_CLUSTERS: &str = "needs thread-block clusters, which AMD GPUs lack";
 const NO_TMA: &str = "needs the tensor memory accelerator, which AMD GPUs lack";
 const NO_EQUIVALENT: &str = "has no equivalent on AMD GPUs";
-const NO_TEXTURES: &str = "uses a texture or a surface, which Cuprite does not translate yet";
 
 /// Opcodes, a modifier that must be there too, and the reason.
 const REFUSED: &[(&[&str], Option<&str>, &str)] = &[
@@ -17,7 +16,7 @@ const REFUSED: &[(&[&str], Option<&str>, &str)] = &[
     (&["cp", "st"], Some("bulk"), NO_TMA),
     (&["tensormap"], None, NO_TMA),
     (&["prefetch"], Some("tensormap"), NO_TMA),
-    (&["tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq"], None, NO_TEXTURES),
+    (&["istypep"], None, NO_EQUIVALENT),
 ];
 
 pub(super) fn check(i: &Instr) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The C edge. Each entry point checks its arguments, converts them and calls the core.
 
+mod array;
 mod context;
 mod copy;
 mod device;
@@ -11,7 +12,9 @@ mod jit;
 mod launch;
 mod memory;
 mod module;
+mod reference;
 mod stream;
+mod texture;
 
 /// What every file of entry points needs.
 #[allow(unused_imports)]

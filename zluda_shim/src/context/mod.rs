@@ -23,6 +23,7 @@ use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, Object, object};
 use crate::services::{Fault, Services};
 use crate::stream::{Event, Queue, Streams};
+use crate::texture::Textures;
 use crate::{fault, gpu, memory, module, process};
 
 pub type CUcontext = Handle<Context>;
@@ -39,6 +40,7 @@ pub struct Context {
     pub limits: Limits,
     pub storage: Storage,
     pub streams: Streams,
+    pub textures: Textures,
     /// `CUfunc_cache`: a preference that means nothing to an AMD GPU.
     pub cache_config: AtomicU32,
     is_primary: bool,
@@ -61,6 +63,7 @@ impl Context {
             limits: Limits::default(),
             storage: Storage::default(),
             streams: Streams::default(),
+            textures: Textures::default(),
             cache_config: AtomicU32::new(0),
             is_primary,
             active: AtomicBool::new(!is_primary),
@@ -189,6 +192,7 @@ impl Context {
             }
         }
         module::unload_all(self.handle);
+        self.textures.clear(self.handle);
         memory::free_all(self.handle);
         let services = self.services.write().take();
         drop(services);

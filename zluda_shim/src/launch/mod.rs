@@ -15,6 +15,7 @@ use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance;
 use crate::module::{Function, Loaded};
 use crate::stream::{Marker, Queue};
+use crate::texture::reference::Bindings;
 use crate::{device, gpu, log};
 
 const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
@@ -42,6 +43,7 @@ pub struct Launch {
     pub arguments: Arguments,
     loaded: Arc<Loaded>,
     hidden: HiddenArgs,
+    bindings: Option<Bindings>,
 }
 
 impl Launch {
@@ -99,10 +101,20 @@ impl Launch {
             dynamic_shared,
             ..Default::default()
         };
-        Ok(Self { function, shape, arguments, loaded, hidden })
+        let bindings = code.uses_textures.then(|| function.module.references.bindings()).flatten();
+        Ok(Self { function, shape, arguments, loaded, hidden, bindings })
     }
 
     pub fn run(mut self, queue: &Arc<Queue>) -> Result {
+        // A graph's launch may be older than the textures that it reads.
+        if self.function.lacks_software_sampling(&self.loaded) {
+            let remade = Self::new(self.function, self.shape, self.arguments)?;
+            self = Self { bindings: self.bindings, ..remade };
+        }
+        if let Some(bindings) = self.bindings.take() {
+            let module = self.function.module.clone();
+            return module.references.with(bindings, queue, || self.run(queue));
+        }
         self.hidden.grid_id = self.function.module.context.next_grid_id();
         if self.shape.cooperative { self.run_cooperatively(queue) } else { self.enqueue(queue) }?;
         if *BLOCKING { queue.finish() } else { Ok(()) }
@@ -134,7 +146,7 @@ impl Launch {
     }
 
     fn enqueue(self, queue: &Queue) -> Result {
-        let Self { function, shape, mut arguments, loaded, mut hidden } = self;
+        let Self { function, shape, mut arguments, loaded, mut hidden, .. } = self;
         let layout = &function.kernel.info.params;
         let hidden_offset = layout.hidden_offset() as usize;
         arguments.resize(layout.segment_size() as usize, 0);

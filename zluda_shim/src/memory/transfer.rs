@@ -6,8 +6,8 @@ use super::staging::{Buffer, PIECE};
 use super::{Place, locate};
 use crate::error::{Error, Result, valid};
 use crate::gpu::{Direction, Rows};
-use crate::log;
 use crate::stream::Queue;
+use crate::texture::array::Array;
 
 /// `CUmemorytype`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,12 +51,7 @@ impl Side {
         let base = match self.memory_type {
             MemoryType::HOST => self.host,
             MemoryType::DEVICE | MemoryType::UNIFIED => self.device,
-            MemoryType::ARRAY => {
-                log::once(
-                    "CUDA arrays are not supported yet, so nothing can be copied to or from one",
-                );
-                return Err(Error::NotSupported);
-            }
+            MemoryType::ARRAY => return self.resolve_in_array([width, height, depth]),
             _ => return Err(Error::InvalidValue),
         };
         let fits =
@@ -76,6 +71,17 @@ impl Side {
             || (start != base && locate(base, 1, true).is_ok());
         let (address, place) = locate(start, span, must_be_known)?;
         Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
+    }
+
+    fn resolve_in_array(&self, extent: [usize; 3]) -> Result<End> {
+        let texels = Array::named(self.array)?.texels();
+        let [width, height, depth] = texels.size.map(|length| length as usize);
+        let room = [width * texels.element_bytes as usize, height, depth];
+        let start = [self.x, self.y, self.z];
+        valid(self.level == 0 && (0..3).all(|i| extent[i] <= room[i].saturating_sub(start[i])))?;
+        let (pitch, slice) = (texels.pitch as usize, texels.slice_pitch as usize);
+        let address = texels.address + (self.z * slice + self.y * pitch + self.x) as u64;
+        Ok(End { address, place: Place::Device, pitch, slice })
     }
 }
 

@@ -63,19 +63,35 @@ impl Function {
 
     /// The code for a launch, compiled now if this is the first of its kind.
     pub fn variant(&self, block: [u32; 3], reaches_host: impl Fn() -> bool) -> Result<Arc<Loaded>> {
-        let loaded = self.with_atomics(block, Atomics::Device)?;
-        if loaded.compiled.uses_atomics && reaches_host() {
-            return self.with_atomics(block, Atomics::Host);
+        let loaded = self.specialised(block, Atomics::Device, false)?;
+        let on_host = loaded.compiled.uses_atomics && reaches_host();
+        let software_sampling = self.lacks_software_sampling(&loaded);
+        if on_host || software_sampling {
+            let atomics = if on_host { Atomics::Host } else { Atomics::Device };
+            return self.specialised(block, atomics, software_sampling);
         }
         Ok(loaded)
     }
 
-    fn with_atomics(&self, block: [u32; 3], atomics: Atomics) -> Result<Arc<Loaded>> {
+    /// Whether the code could be handed a texture that it cannot read.
+    pub fn lacks_software_sampling(&self, loaded: &Loaded) -> bool {
+        loaded.compiled.uses_textures
+            && !loaded.variant.software_sampling
+            && self.module.context.textures.need_software_sampling()
+    }
+
+    fn specialised(
+        &self,
+        block: [u32; 3],
+        atomics: Atomics,
+        software_sampling: bool,
+    ) -> Result<Arc<Loaded>> {
         let device = self.device();
         let promised = self.kernel.promised_waves(device);
         let find = |shape| {
             let serves = |loaded: &&Arc<Loaded>| {
                 (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
+                    && loaded.variant.software_sampling == software_sampling
                     && loaded.waves_per_simd >= promised
             };
             self.loaded.read().iter().find(serves).cloned()
@@ -90,7 +106,7 @@ impl Function {
             return Ok(loaded);
         }
         // Most code keeps the promise unasked, and is then shared with runs that made none.
-        let mut variant = Variant { atomics, ..Variant::new(shape) };
+        let mut variant = Variant { atomics, software_sampling, ..Variant::new(shape) };
         let mut compiled = self.kernel.compile(device, variant)?;
         if occupancy::waves_per_simd(device, &compiled) < promised {
             variant.min_waves_per_simd = Some(promised);

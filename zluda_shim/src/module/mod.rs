@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use kernel_compiler::Index;
 use kernel_compiler::abi::Block;
+use kernel_compiler::ast::Type;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -24,6 +25,7 @@ use crate::context::{self, CUcontext, Context};
 use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, Object, object};
+use crate::texture::reference::References;
 
 pub type CUlibrary = Handle<Library>;
 pub type CUmodule = Handle<Module>;
@@ -94,6 +96,7 @@ impl Library {
             library: self.clone(),
             functions: Mutex::default(),
             data: OnceCell::new(),
+            references: References::default(),
         })?;
         modules.push(module.handle);
         Ok(module)
@@ -128,6 +131,7 @@ pub struct Module {
     pub handle: CUmodule,
     pub context: Arc<Context>,
     pub library: Arc<Library>,
+    pub references: References,
     functions: Mutex<FxHashMap<CUkernel, CUfunction>>,
     /// The context's own variables, and the address of the managed ones.
     data: OnceCell<(Variables, u64)>,
@@ -147,6 +151,7 @@ impl Module {
         // Kernels may still be running its code. After a fault none are.
         let _ = self.context.finish();
         let _ = self.handle.remove();
+        self.references.clear();
         let functions = std::mem::take(&mut *self.functions.lock());
         functions.values().for_each(|function| drop(function.remove()));
     }
@@ -166,6 +171,7 @@ impl Module {
         let index = self.library.index()?;
         valid(!name.is_empty() && index.kernel(name).is_none())?;
         let variable = index.variable(name).ok_or(Error::NotFound)?;
+        valid(!matches!(variable.ty, Type::TexRef | Type::SurfRef))?;
         let (data, managed) = self.blocks()?;
         let block = if variable.placement.block == Block::Data { data } else { managed };
         Ok((block + variable.placement.offset, variable.size))

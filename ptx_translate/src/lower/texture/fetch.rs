@@ -1,0 +1,216 @@
+//! `tex` and `tld4`, on the texture unit.
+
+use super::{Geometry, Instr, Object, TEXEL, Ty, as_plane, software};
+use crate::abi::texture::TextureObject;
+use crate::error::Result;
+use crate::ir::{FloatCompare, Type, Value};
+
+pub(super) enum Level {
+    Base,
+    Given(Value),
+    /// The coordinates' derivatives along two directions.
+    Gradients([Vec<Value>; 2]),
+}
+
+/// The operands of a `tex` or a `tld4`.
+pub(super) struct Fetch {
+    pub geometry: Geometry,
+    /// Whether the coordinates and the level are integers, which address texels with no filtering.
+    pub whole: bool,
+    pub at: Vec<Value>,
+    pub layer: Option<Value>,
+    pub level: Level,
+    pub offset: Option<Vec<Value>>,
+    /// The channel that `tld4` gathers.
+    pub gather: Option<u32>,
+}
+
+pub(super) fn tex(i: &Instr) -> Result<()> {
+    lower(i, None)
+}
+
+pub(super) fn tld4(i: &Instr) -> Result<()> {
+    lower(i, Some(i.required(&[("r", 0), ("g", 1), ("b", 2), ("a", 3)])?))
+}
+
+fn lower(i: &Instr, gather: Option<u32>) -> Result<()> {
+    let result_type = i.ty_in(&[Ty::U32, Ty::S32, Ty::F32, Ty::F16, Ty::F16x2])?;
+    i.required(&[(if result_type == Ty::F16x2 { "v2" } else { "v4" }, ())])?;
+    let (object, words) = Object::with_coordinates(i, 1)?;
+    let fetch = Fetch::read(i, &words, gather)?;
+
+    let texel = if i.context().variant.software_sampling && !fetch.geometry.cube {
+        let (texel, in_software) = (i.declare(TEXEL), object.has(TextureObject::IN_SOFTWARE));
+        i.set(texel, i.undefined(TEXEL));
+        i.when(in_software, || i.set(texel, software::fetch(object, &fetch)));
+        i.when(i.not(in_software), || i.set(texel, fetch.in_hardware(object)));
+        i.get(texel)
+    } else {
+        fetch.in_hardware(object)
+    };
+
+    let mut channels = i.elements(texel);
+    if result_type.ir().element() == Type::F16 {
+        channels.iter_mut().for_each(|channel| *channel = i.fptrunc(*channel, Type::F16));
+        channels =
+            channels.chunks(result_type.ir().lanes() as usize).map(|c| i.vector(c)).collect();
+    }
+    let (results, resident) = i.pair(0)?;
+    let results = i.components_of(results);
+    if results.len() != channels.len() {
+        return Err(i.invalid(&format!("writes {} registers", channels.len())));
+    }
+    for (register, value) in results.iter().zip(channels) {
+        i.write_operand(register, result_type, value)?;
+    }
+    // There are no sparse arrays.
+    resident.map_or(Ok(()), |resident| i.write_operand(resident, Ty::Pred, i.bool(true)))
+}
+
+impl Fetch {
+    fn read(i: &Instr, words: &[Value], gather: Option<u32>) -> Result<Fetch> {
+        let geometry = Geometry::take(i)?;
+        if gather.is_some() && geometry.axes != 2 && !geometry.cube {
+            return Err(i.invalid("gathers only from planes and cubes"));
+        }
+        let floats_only = geometry.cube || gather.is_some() || i.has("grad");
+        let ty = i.ty_in(if floats_only { &[Ty::F32] } else { &[Ty::F32, Ty::S32] })?;
+        let (layer, at) = geometry.split(i, words)?;
+        let per_axis = |index, ty| -> Result<Vec<Value>> {
+            let values = i.read_vector(index, ty)?;
+            let values = values.get(..geometry.axes);
+            Ok(values.ok_or_else(|| i.invalid("needs a value for each axis"))?.to_vec())
+        };
+        let modes: &[&str] = if gather.is_some() { &[] } else { &["base", "level", "grad"] };
+        let (level, mut next) = match i.any_of(modes) {
+            Some("level") => (Level::Given(i.read(2, ty)?), 3),
+            Some("grad") => (Level::Gradients([per_axis(2, Ty::F32)?, per_axis(3, Ty::F32)?]), 4),
+            _ => (Level::Base, 2),
+        };
+        let is_vector = |index: usize| {
+            matches!(i.ast.operands[index], crate::ast::Operand::Vector(_))
+                || i.components_of(&i.ast.operands[index]).len() > 1
+        };
+        let mut offset = None;
+        if next < i.operand_count() && is_vector(next) && !geometry.cube {
+            offset = Some(per_axis(next, Ty::S32)?);
+            next += 1;
+        }
+        if next < i.operand_count() {
+            return Err(i.unsupported("compares depths, and only graphics can set how"));
+        }
+        let at = at.into_iter().map(|word| i.bitcast(word, ty.ir())).collect();
+        Ok(Fetch { geometry, whole: ty == Ty::S32, at, layer, level, offset, gather })
+    }
+
+    /// Integer coordinates, with the offset added.
+    pub fn whole_position(&self, i: &Instr) -> Vec<Value> {
+        match &self.offset {
+            Some(offset) => self.at.iter().zip(offset).map(|(&at, &by)| i.add(at, by)).collect(),
+            None => self.at.clone(),
+        }
+    }
+
+    fn in_hardware(&self, object: Object) -> Value {
+        if self.whole { self.load(object) } else { self.sample(object) }
+    }
+
+    fn load(&self, object: Object) -> Value {
+        let i = object.i;
+        let at = self.whole_position(i);
+        // Linear memory is too long for an image.
+        if let ([index], None, Level::Base) = (&at[..], self.layer, &self.level) {
+            return object.element(*index);
+        }
+        let mut operands = vec![i.i32(0xf)];
+        operands.extend(as_plane(i, at).into_iter().chain(self.layer));
+        let mut name = "load";
+        if let Level::Given(level) = self.level {
+            operands.push(level);
+            name = "load.mip";
+        }
+        operands.extend([object.image(), i.i32(0), i.i32(0)]);
+        let dimension = self.geometry.dimension();
+        i.intrinsic(format!("llvm.amdgcn.image.{name}.{dimension}"), TEXEL, &operands)
+    }
+
+    fn sample(&self, object: Object) -> Value {
+        let i = object.i;
+        let mut operands = vec![i.i32(self.gather.map_or(0xf, |channel| 1 << channel))];
+        if let Some(offset) = &self.offset {
+            let fields = offset.iter().zip([0, 8, 16]).map(|(&by, at)| i.shl(i.and(by, 63), at));
+            operands.push(fields.fold(i.i32(0), |packed, field| i.or(packed, field)));
+        }
+        let layer = self.layer.map(|layer| i.uitofp(layer, Type::F32));
+        let cube = self.geometry.cube.then(|| CubeFace::new(i, &self.at));
+        if let Level::Gradients(gradients) = &self.level {
+            operands.extend(gradients.iter().flat_map(|gradient| match &cube {
+                Some(face) => face.gradient(i, gradient),
+                None => as_plane(i, gradient.clone()),
+            }));
+        }
+        operands.extend(match &cube {
+            Some(face) => face.coordinates(i, layer),
+            None => as_plane(i, self.at.clone()).into_iter().chain(layer).collect(),
+        });
+        let mode = match self.level {
+            Level::Base => "lz",
+            Level::Gradients(_) => "d",
+            Level::Given(level) => {
+                operands.push(level);
+                "l"
+            }
+        };
+        let sampler = match self.level {
+            _ if self.gather.is_some() => TextureObject::GATHER_SAMPLER,
+            Level::Base => TextureObject::BASE_SAMPLER,
+            _ => TextureObject::LEVEL_SAMPLER,
+        };
+        let sampler = object.field(sampler, Type::I32.vector(4));
+        operands.extend([object.image(), sampler, i.bool(false), i.i32(0), i.i32(0)]);
+        let action = if self.gather.is_some() { "gather4" } else { "sample" };
+        let offset = if self.offset.is_some() { ".o" } else { "" };
+        let name =
+            format!("llvm.amdgcn.image.{action}.{mode}{offset}.{}", self.geometry.dimension());
+        i.intrinsic(name, TEXEL, &operands)
+    }
+}
+
+/// The face of a cube that a direction points at.
+struct CubeFace<'d> {
+    direction: &'d [Value],
+    /// 0 to 5, as a float.
+    face: Value,
+    /// The reciprocal of the cube's width, which is twice the direction's largest part.
+    scale: Value,
+}
+
+impl<'d> CubeFace<'d> {
+    fn new(i: &Instr, direction: &'d [Value]) -> Self {
+        let width = i.fabs(i.math("llvm.amdgcn.cubema", direction));
+        let face = i.math("llvm.amdgcn.cubeid", direction);
+        CubeFace { direction, face, scale: i.math("llvm.amdgcn.rcp", &[width]) }
+    }
+
+    /// The hardware wants positions from 1 to 2, and eight face numbers to a layer.
+    fn coordinates(&self, i: &Instr, layer: Option<Value>) -> Vec<Value> {
+        let float = |number| i.float(Type::F32, number);
+        let [x, y] = ["llvm.amdgcn.cubesc", "llvm.amdgcn.cubetc"]
+            .map(|name| i.fma(i.math(name, self.direction), self.scale, float(1.5)));
+        vec![x, y, layer.map_or(self.face, |layer| i.fma(layer, float(8.0), self.face))]
+    }
+
+    /// The derivative of the position on the face, by the quotient rule. Its signs do not matter.
+    fn gradient(&self, i: &Instr, gradient: &[Value]) -> Vec<Value> {
+        let [on_x, before_z] = [2, 4].map(|face| i.fcmp(FloatCompare::Olt, self.face, face));
+        let on_y = i.xor(on_x, before_z);
+        let turned = |v: &[Value]| {
+            let major = i.select(on_x, v[0], i.select(on_y, v[1], v[2]));
+            [major, i.select(on_x, v[2], v[0]), i.select(on_y, v[2], v[1])]
+        };
+        let (at, slope) = (turned(self.direction), turned(gradient));
+        let growth = i.fmul(slope[0], i.math("llvm.amdgcn.rcp", &[at[0]]));
+        let along = |axis: usize| i.fmul(i.fma(i.fneg(at[axis]), growth, slope[axis]), self.scale);
+        vec![along(1), along(2)]
+    }
+}
