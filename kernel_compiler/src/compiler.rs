@@ -7,7 +7,7 @@ use std::time::Instant;
 use ptx_translate::abi::{BlockShape, KernelInput, Services, Variant};
 use ptx_translate::fatbin;
 use ptx_translate::link::{self, KernelInfo};
-use ptx_translate::pipeline::{self, Emit, Translation};
+use ptx_translate::pipeline::{self, Emit, Switches, Translation};
 use ptx_translate::target::Target;
 use serde::{Deserialize, Serialize};
 
@@ -190,7 +190,7 @@ impl Compiler {
     }
 
     fn key(&self, module: &Module, kernel: &str, purpose: Purpose, gpu: &str) -> Key {
-        self.store.cache.key(&(module.digest(), kernel, purpose, gpu))
+        self.store.cache.key(&(module.digest(), module.unoptimised, kernel, purpose, gpu))
     }
 
     fn cached(&self, key: Key) -> Option<CompiledKernel> {
@@ -254,7 +254,8 @@ fn translate(
     index.kernel(kernel).ok_or_else(|| Error::NoSuchKernel(kernel.to_owned()))?;
     module.with_texts(|texts| {
         let input = index.extract(texts, kernel)?;
-        let translation = pipeline::translate(&input, &target, variant, form)
+        let switches = Switches { unoptimised: module.unoptimised, ..Switches::default() };
+        let translation = pipeline::translate_with(&input, &target, variant, form, switches)
             .map_err(|error| link::quoted(error, texts).in_kernel(kernel))?;
         Ok((translation, input))
     })

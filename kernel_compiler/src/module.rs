@@ -56,12 +56,14 @@ pub struct Module {
     digest: OnceLock<Key>,
     index: OnceLock<Result<Index>>,
     texts: Mutex<Weak<Texts>>,
+    /// Whether the translator leaves out its optional passes.
+    pub unoptimised: bool,
 }
 
 impl Module {
     fn new(store: Arc<Store>, images: Vec<Bytes>, units: Vec<Unit>) -> Self {
         let (digest, index, texts) = Default::default();
-        Self { store, images, units, digest, index, texts }
+        Self { store, images, units, digest, index, texts, unoptimised: false }
     }
 
     pub(crate) fn from_image(store: Arc<Store>, image: Bytes) -> Result<Self> {

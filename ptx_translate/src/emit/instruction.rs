@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Result, Write};
 
-use super::{EMPTY, ONE, PRIVATE_SPACE, symbol};
+use cranelift_entity::EntitySet;
+
+use super::{EMPTY, ONE, PRIVATE_SPACE, ROLLED_LOOP, symbol};
 use crate::ir::{
     AccessKind, Binary, Effects, Flags, Function, Input, Instruction, Module, Op, Ordering, Rmw,
     Scope, Space, Terminator, Type, Value, cfg,
@@ -19,7 +21,7 @@ pub struct Body<'a> {
 
 impl Body<'_> {
     pub fn write(&mut self) -> Result {
-        let function = self.function;
+        let (function, mut rolled) = (self.function, EntitySet::new());
         for block in cfg::reverse_postorder(function) {
             writeln!(self.out, "{block}:")?;
             if block == Function::ENTRY {
@@ -30,22 +32,30 @@ impl Body<'_> {
                 }
             }
             for &value in &function.blocks[block].values {
-                if function[value].op != Op::Input(Input::Arguments) {
-                    self.instruction(value)?;
-                    self.out.push('\n');
+                match function[value].op {
+                    Op::Input(Input::Arguments) => {}
+                    Op::NoUnroll => _ = rolled.insert(block),
+                    _ => {
+                        self.instruction(value)?;
+                        self.out.push('\n');
+                    }
                 }
             }
-            match &function.blocks[block].terminator {
-                Terminator::Jump(target) => writeln!(self.out, "  br label %{target}"),
+            let terminator = &function.blocks[block].terminator;
+            // Only a back edge leads to a block that has been written.
+            let repeats = terminator.successors().iter().any(|&next| rolled.contains(next));
+            let hint = if repeats { format!(", !llvm.loop {ROLLED_LOOP}") } else { String::new() };
+            match terminator {
+                Terminator::Jump(target) => writeln!(self.out, "  br label %{target}{hint}"),
                 Terminator::Branch(condition, [yes, no]) => {
                     let condition = typed(function, *condition);
-                    writeln!(self.out, "  br {condition}, label %{yes}, label %{no}")
+                    writeln!(self.out, "  br {condition}, label %{yes}, label %{no}{hint}")
                 }
-                Terminator::Return | Terminator::Exit if self.is_kernel => {
+                Terminator::Return | Terminator::Exit | Terminator::Abort if self.is_kernel => {
                     writeln!(self.out, "  ret void")
                 }
                 Terminator::Return => writeln!(self.out, "  ret i1 false"),
-                Terminator::Exit => writeln!(self.out, "  ret i1 true"),
+                Terminator::Exit | Terminator::Abort => writeln!(self.out, "  ret i1 true"),
                 Terminator::Unreachable => writeln!(self.out, "  unreachable"),
             }?;
         }

@@ -19,10 +19,13 @@ const METADATA: &str = "\
 !1 = !{}
 !2 = !{i32 1}
 !3 = !{i32 5, i32 6}
+!4 = distinct !{!4, !5}
+!5 = !{!\"llvm.loop.unroll.disable\"}
 ";
 const EMPTY: &str = "!1";
 const ONE: &str = "!2";
 const PRIVATE_SPACE: &str = "!3";
+const ROLLED_LOOP: &str = "!4";
 
 pub fn emit(module: &Module, params: &ParamLayout, target: &Target, variant: &Variant) -> String {
     let mut text = String::new();
@@ -57,7 +60,7 @@ fn write_module(
         if id == Module::KERNEL {
             let (name, size) = (abi::kernel_symbol(&function.name), params.segment_size());
             let shape = match variant.block {
-                BlockShape::Exact(_) => " !reqd_work_group_size !4",
+                BlockShape::Exact(_) => " !reqd_work_group_size !6",
                 BlockShape::AtMost(_) => "",
             };
             write!(out, "\ndefine protected amdgpu_kernel void @\"{name}\"")?;
@@ -97,7 +100,7 @@ fn write_module(
     writeln!(out, "attributes #2 = {{ nounwind willreturn memory(none) }}")?;
     writeln!(out, "attributes #3 = {{ convergent nounwind }}\n\n{METADATA}")?;
     if let BlockShape::Exact([x, y, z]) = variant.block {
-        writeln!(out, "!4 = !{{i32 {x}, i32 {y}, i32 {z}}}")?;
+        writeln!(out, "!6 = !{{i32 {x}, i32 {y}, i32 {z}}}")?;
     }
     Ok(())
 }

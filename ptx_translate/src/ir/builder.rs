@@ -410,7 +410,7 @@ impl<'f> Builder<'f> {
 
     /// Marks a point that the whole warp reaches together, as PTX's `.sync.aligned` promises.
     pub fn converge_warp(&self) {
-        self.push(Op::Collective(Collective::Sync), Type::VOID, &[self.i32(-1)]);
+        self.push(Op::Collective(Collective::Converge), Type::VOID, &[self.i32(-1)]);
     }
 
     // Variables and control flow.

@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Block, Function};
+use super::{Block, Function, Terminator};
 
 pub type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
@@ -51,6 +51,25 @@ impl Cfg {
             }
         }
         Cfg { order, predecessors, successors }
+    }
+
+    /// The graph without the blocks that only a failing launch passes.
+    pub fn without_failures(mut self, function: &Function) -> Self {
+        let mut survives = EntitySet::new();
+        let ends = |block: &Block| {
+            matches!(function.blocks[*block].terminator, Terminator::Return | Terminator::Exit)
+        };
+        let mut pending: Vec<_> = self.order.iter().copied().filter(ends).collect();
+        while let Some(block) = pending.pop() {
+            if survives.insert(block) {
+                pending.extend(&self.predecessors[block]);
+            }
+        }
+        if survives.contains(Function::ENTRY) {
+            self.order.retain(|&block| survives.contains(block));
+            self.successors.values_mut().for_each(|to| to.retain(|to| survives.contains(*to)));
+        }
+        self
     }
 
     pub fn dominators(&self) -> Dominators {

@@ -106,6 +106,8 @@ impl Flags {
     pub const NO_UNSIGNED_WRAP: Flags = Flags(16);
     /// LLVM's `inbounds`.
     pub const IN_BOUNDS: Flags = Flags(32);
+    /// A memory access that neither waits for another thread nor ends another's wait.
+    pub const WAIT_FREE: Flags = Flags(64);
     /// An f32 operation that must see subnormals. The `subnormals` pass needs this and `FTZ` intact.
     pub const KEEPS_SUBNORMALS: Flags = Flags(128);
 
@@ -134,6 +136,24 @@ impl Instruction {
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
         Instruction { op, args: args.into(), ty, flags: Flags::NONE }
     }
+
+    /// Whether this reads memory in a way that sees other threads' writes.
+    pub fn is_poll(&self) -> bool {
+        self.communicates() && !matches!(self.op, Op::Store(_))
+    }
+
+    /// Whether this writes memory in a way that a polling thread is meant to see.
+    pub fn is_signal(&self) -> bool {
+        self.communicates() && !matches!(self.op, Op::Load(_))
+    }
+
+    fn communicates(&self) -> bool {
+        let is_watched = match self.op {
+            Op::Load(access) | Op::Store(access) => access.kind.is_observable(),
+            _ => self.op.accesses_memory(),
+        };
+        is_watched && !self.flags.contains(Flags::WAIT_FREE)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -144,6 +164,8 @@ pub enum Terminator {
     Return,
     /// Ends the thread, from any function.
     Exit,
+    /// As `Exit`, in a launch that has failed: nothing need be arranged for the other threads.
+    Abort,
     #[default]
     Unreachable,
 }

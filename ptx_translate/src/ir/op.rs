@@ -92,6 +92,13 @@ pub enum AccessKind {
     Atomic(Ordering, Scope),
 }
 
+impl AccessKind {
+    /// Whether threads can talk to each other through such accesses.
+    pub fn is_observable(self) -> bool {
+        matches!(self, AccessKind::Volatile | AccessKind::Atomic(..))
+    }
+}
+
 /// What an intrinsic or a piece of assembly may do besides giving its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effects {
@@ -122,6 +129,8 @@ pub enum Input {
 pub enum Collective {
     /// `(mask)`: waits for the members and orders memory among them.
     Sync,
+    /// `(mask)`: as `Sync`, with the promise that all members use this same instruction.
+    Converge,
     /// `(mask, i32 value, i32 lane)`: the value that `lane` gives.
     Shuffle,
     /// `(mask, i1)`: the members that give true.
@@ -202,6 +211,8 @@ pub enum Op {
     Alloca(u32),
     /// `(arguments…)`: gives whether the thread exited. Results come back through pointers.
     Call(FunctionId),
+    /// Asks that the loop which this block heads be left rolled.
+    NoUnroll,
 
     Input(Input),
     /// `(i32 value, i32 lane)`: the value in that lane of this warp, which must be running too.
@@ -249,26 +260,12 @@ impl Op {
             | CompareExchange(..)
             | Fence(..)
             | Call(_)
+            | NoUnroll
             | Collective(_)
             | Barrier { .. } => true,
-            Load(access) => matches!(access.kind, AccessKind::Volatile | AccessKind::Atomic(..)),
+            Load(access) => access.kind.is_observable(),
             Intrinsic(_, effects) | Asm(_, effects) => *effects == Effects::Any,
             _ => false,
-        }
-    }
-
-    /// Whether this reads memory in a way that sees other threads' writes.
-    pub fn is_poll(&self) -> bool {
-        self.accesses_memory() && self.has_effects() && !matches!(self, Op::Store(_))
-    }
-
-    /// Whether this writes memory in a way that a polling thread is meant to see.
-    pub fn is_signal(&self) -> bool {
-        match self {
-            Op::Store(access) => {
-                matches!(access.kind, AccessKind::Volatile | AccessKind::Atomic(..))
-            }
-            _ => matches!(self, Op::Atomic(..) | Op::CompareExchange(..)),
         }
     }
 

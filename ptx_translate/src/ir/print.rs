@@ -34,6 +34,7 @@ impl Display for Function {
                 }
                 Terminator::Return => writeln!(out, "  return")?,
                 Terminator::Exit => writeln!(out, "  exit")?,
+                Terminator::Abort => writeln!(out, "  abort")?,
                 Terminator::Unreachable => writeln!(out, "  unreachable")?,
             }
         }

@@ -124,13 +124,13 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
                 && module.functions.get(*callee).is_some_and(|callee| callee.parameters == args)
         }
         (Op::Alloca(_), [Type::I32])
-        | (Op::Input(_), [])
+        | (Op::Input(_) | Op::NoUnroll, [])
         | (Op::ReadLane, [Type::I32, Type::I32])
         | (Op::Ballot, [Type::I1])
         | (Op::Barrier { .. }, [Type::I32, Type::I32, Type::I1]) => true,
         (Op::Collective(collective), [Type::I32, rest @ ..]) => matches!(
             (collective, rest),
-            (Collective::Sync, [])
+            (Collective::Sync | Collective::Converge, [])
                 | (Collective::Shuffle, [Type::I32, Type::I32])
                 | (Collective::Ballot, [Type::I1])
                 | (Collective::Match, [Type::I32 | Type::I64])

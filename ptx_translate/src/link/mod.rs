@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::data::BlockImage;
-pub(crate) use self::services::TRAP as TRAP_ROUTINE;
+pub(crate) use self::services::{TRAP as TRAP_ROUTINE, UNIT as SERVICES_UNIT};
 use crate::abi::{BlockShape, KernelInput, ParamLayout, Placement, Variant};
 use crate::ast::{Function, Header, Space, Tuning, Type, Variable};
 use crate::error::{Error, Result};

@@ -12,7 +12,7 @@ use crate::parse::{self, Location, Renames};
 pub(crate) const TRAP: &str = "__cuprite_trap";
 
 /// No module has this many texts, so errors in a routine quote none of the user's lines.
-pub(super) const UNIT: u32 = u32::MAX;
+pub(crate) const UNIT: u32 = u32::MAX;
 
 /// The classes of letter in a printf conversion.
 const LETTERS: [(&str, &str); 3] = [

@@ -1,8 +1,10 @@
 //! A block's numbered barriers, and `mbarrier` objects in shared memory.
 
+use std::ops::Range;
+
 use super::{Instr, Opcode, StateSpace, Ty, op};
 use crate::error::Result;
-use crate::ir::{AccessKind, Barrier, Cast, Op, Ordering, Scope, Space, Type, Value};
+use crate::ir::{AccessKind, Barrier, Cast, Op, Ordering, Rmw, Scope, Space, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("bar", barrier),
@@ -39,47 +41,58 @@ fn barrier(i: &Instr) -> Result<()> {
     i.write(0, i.ty_in(&[ty])?, result)
 }
 
-/// The fields of an `mbarrier`, whose layout PTX leaves to us. The token that an arrival gives is the
+/// A field of an `mbarrier`, whose layout PTX leaves to us. The token that an arrival gives is the
 /// object as it was before.
 #[derive(Clone, Copy)]
-struct State {
-    /// Arrivals still missing from this phase.
-    pending: Value,
-    /// Arrivals that each new phase waits for.
-    expected: Value,
-    /// Bytes of asynchronous transfers still missing, modulo the field.
-    transfers: Value,
+enum Field {
     /// The phase's parity.
-    phase: Value,
+    Phase,
+    /// Arrivals still missing from this phase.
+    Pending,
+    /// Arrivals that each new phase waits for.
+    Expected,
+    /// Bytes of asynchronous transfers still missing. Highest, since it can go below zero.
+    Transfers,
 }
 
-impl State {
-    const FIELD_BITS: u32 = 21;
-    const FIELD_MASK: u32 = (1 << Self::FIELD_BITS) - 1;
-
-    fn unpack(i: &Instr, word: Value) -> State {
-        let field =
-            |at| i.and(i.trunc(i.lshr(word, at * Self::FIELD_BITS), Type::I32), Self::FIELD_MASK);
-        State { pending: field(0), expected: field(1), transfers: field(2), phase: field(3) }
+impl Field {
+    fn bits(self) -> Range<u32> {
+        match self {
+            Field::Phase => 0..1,
+            Field::Pending => 1..22,
+            Field::Expected => 22..43,
+            Field::Transfers => 43..64,
+        }
     }
 
-    fn pack(self, i: &Instr) -> Value {
-        let fields = [self.phase, self.transfers, self.expected, self.pending];
-        fields.into_iter().fold(i.i64(0), |word, field| {
-            i.or(i.shl(word, Self::FIELD_BITS), i.zext(i.and(field, Self::FIELD_MASK), Type::I64))
-        })
+    fn of(self, i: &Instr, word: Value) -> Value {
+        let Range { start, end } = self.bits();
+        i.and(i.trunc(i.lshr(word, start), Type::I32), (1 << (end - start)) - 1)
     }
 }
 
-/// Changes an object atomically, starts its next phase if nothing is missing, and gives the token.
-fn update(i: &Instr, object: Value, change: impl Fn(State) -> State) -> Value {
-    i.fence(Ordering::Release, Scope::Block);
-    i.update_atomically(Scope::Block, Type::I64, object, |old| {
-        let new = change(State::unpack(i, old));
-        let complete = i.eq(i.and(i.or(new.pending, new.transfers), State::FIELD_MASK), 0);
-        let pending = i.select(complete, new.expected, new.pending);
-        State { pending, phase: i.xor(new.phase, i.zext(complete, Type::I32)), ..new }.pack(i)
+/// The word whose addition changes these fields by these signed amounts.
+fn change(i: &Instr, amounts: &[(Field, Value)]) -> Value {
+    amounts.iter().fold(i.i64(0), |word, &(field, amount)| {
+        i.add(word, i.shl(i.sext(amount, Type::I64), field.bits().start))
     })
+}
+
+/// Changes an object, starts its next phase if nothing is missing, and gives the token. Nothing comes
+/// between the two steps, since PTX forbids using a phase before it has been seen to start.
+fn update(i: &Instr, object: Value, amounts: &[(Field, Value)]) -> Value {
+    let add = |step| {
+        let op = Op::Atomic(Rmw::Add, Ordering::AcqRel, Scope::Block);
+        i.push(op, Type::I64, &[object, step])
+    };
+    let step = change(i, amounts);
+    let old = add(step);
+    let new = i.add(old, step);
+    i.when(i.eq(i.or(Field::Pending.of(i, new), Field::Transfers.of(i, new)), 0), || {
+        let flip = i.sub(i.i32(1), i.shl(Field::Phase.of(i, new), 1));
+        add(change(i, &[(Field::Phase, flip), (Field::Pending, Field::Expected.of(i, new))]))
+    });
+    old
 }
 
 /// An object is always in shared memory, even when its address is generic.
@@ -101,15 +114,14 @@ fn mbarrier(i: &Instr) -> Result<()> {
     i.scope();
     match operation {
         "init" => {
-            let (count, zero) = (i.read(1, Ty::U32)?, i.i32(0));
-            let state = State { pending: count, expected: count, transfers: zero, phase: zero };
-            i.store(object(i, 0)?, state.pack(i));
+            let count = i.read(1, Ty::U32)?;
+            i.store(object(i, 0)?, change(i, &[(Field::Pending, count), (Field::Expected, count)]));
         }
         "inval" => _ = object(i, 0)?,
         "expect_tx" | "complete_tx" => {
             let bytes = i.read(1, Ty::U32)?;
             let bytes = if operation == "expect_tx" { bytes } else { i.neg(bytes) };
-            update(i, object(i, 0)?, |old| State { transfers: i.add(old.transfers, bytes), ..old });
+            update(i, object(i, 0)?, &[(Field::Transfers, bytes)]);
         }
         "arrive" | "arrive_drop" => {
             i.flag("noComplete");
@@ -117,28 +129,27 @@ fn mbarrier(i: &Instr) -> Result<()> {
             let (count, bytes) =
                 if i.flag("expect_tx") { (i.i32(1), given) } else { (given, i.i32(0)) };
             let dropped = if operation == "arrive_drop" { count } else { i.i32(0) };
-            let token = update(i, object(i, 1)?, |old| State {
-                pending: i.sub(old.pending, count),
-                expected: i.sub(old.expected, dropped),
-                transfers: i.add(old.transfers, bytes),
-                ..old
-            });
-            i.write(0, Ty::B64, token)?;
+            let amounts = [
+                (Field::Pending, i.neg(count)),
+                (Field::Expected, i.neg(dropped)),
+                (Field::Transfers, bytes),
+            ];
+            i.write(0, Ty::B64, update(i, object(i, 1)?, &amounts))?;
         }
         "test_wait" | "try_wait" => {
             let awaited = match i.flag("parity") {
                 true => i.and(i.read(2, Ty::U32)?, 1),
-                false => State::unpack(i, i.read(2, Ty::B64)?).phase,
+                false => Field::Phase.of(i, i.read(2, Ty::B64)?),
             };
             if operation == "try_wait" && i.operand_count() > 3 {
                 // How long the thread may be suspended; it need not be.
                 i.read(3, Ty::U32)?;
             }
             let acquire = AccessKind::Atomic(Ordering::Acquire, Scope::Block);
-            let now = State::unpack(i, i.load_as(acquire, Type::I64, object(i, 1)?));
-            i.write(0, Ty::Pred, i.ne(now.phase, awaited))?;
+            let phase = Field::Phase.of(i, i.load_as(acquire, Type::I64, object(i, 1)?));
+            i.write(0, Ty::Pred, i.ne(phase, awaited))?;
         }
-        "pending_count" => i.write(0, Ty::U32, State::unpack(i, i.read(1, Ty::B64)?).pending)?,
+        "pending_count" => i.write(0, Ty::U32, Field::Pending.of(i, i.read(1, Ty::B64)?))?,
         _ => return Err(i.invalid("lacks an operation")),
     }
     Ok(())
@@ -152,7 +163,7 @@ fn arrive_after_copies(i: &Instr) -> Result<()> {
     }
     let object = object(i, 0)?;
     if i.flag("noinc") {
-        update(i, object, |old| State { pending: i.sub(old.pending, 1), ..old });
+        update(i, object, &[(Field::Pending, i.i32(-1))]);
     } else {
         i.fence(Ordering::Release, Scope::Block);
     }

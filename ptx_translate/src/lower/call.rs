@@ -1,17 +1,38 @@
 //! Calls.
 //!
-//! Results and arguments are passed as pointers into the caller's frame, results first. Once a call
-//! is inlined, the `stack` pass turns them into registers. A call through a pointer compares it with
-//! the address of each function that it could reach.
+//! Scalar arguments are passed as integers. Results, which come first, and other arguments are passed
+//! as pointers into the caller's frame; once a call is inlined, the `stack` pass turns them into
+//! registers. A call through a pointer compares it with the address of each function that it could
+//! reach.
 
 use super::names::Symbol;
 use super::{Instr, Opcode, Ty, op};
 use crate::abi::ModuleFunction;
 use crate::ast::{self, Operand, Signature};
 use crate::error::Result;
-use crate::ir::{Op, Space, Type, Value};
+use crate::ir::{Builder, Op, Space, Terminator, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[op("call", call)];
+
+/// The types in which a function's results and arguments are passed.
+pub(super) fn passed_as(signature: &Signature) -> Vec<Type> {
+    let pointer = Type::ptr(Space::Private);
+    let argument = |formal: &ast::Variable| match formal.size() {
+        size @ ..=8 if formal.dimensions.is_empty() && formal.ty != ast::Type::Pred => {
+            Type::int(8 * size as u32)
+        }
+        _ => pointer,
+    };
+    signature.returns.iter().map(|_| pointer).chain(signature.params.iter().map(argument)).collect()
+}
+
+/// A pointer to a new stack slot that holds `value`.
+pub(super) fn on_stack(b: &Builder, value: Value) -> Value {
+    let bytes = b.type_of(value).bytes();
+    let home = b.stack_slot(bytes, bytes);
+    b.store(home, value);
+    home
+}
 
 fn call(i: &Instr) -> Result<()> {
     i.flag("uni");
@@ -69,7 +90,7 @@ fn call(i: &Instr) -> Result<()> {
             }
             // A wild pointer faults, as it would on any processor.
             i.effect("llvm.trap", Type::VOID, &[]);
-            i.exit();
+            i.terminate(Terminator::Abort);
             i.switch_to(after);
         }
     }
@@ -126,13 +147,8 @@ impl<'a> Instr<'a, '_> {
         if !signature.returns.is_empty() || signature.params.len() != arguments.len() {
             return Err(self.invalid(&format!("does not match the signature of `{name}`")));
         }
-        let pass = |&argument: &Value| {
-            let bytes = self.type_of(argument).bytes();
-            let home = self.stack_slot(bytes, bytes);
-            self.store(home, argument);
-            home
-        };
-        self.call_with(name, &arguments.iter().map(pass).collect::<Vec<_>>());
+        let homes: Vec<_> = arguments.iter().map(|&argument| on_stack(self, argument)).collect();
+        self.call_with(name, &homes);
         Ok(())
     }
 
@@ -149,8 +165,10 @@ impl<'a> Instr<'a, '_> {
     }
 
     fn call_with(&self, name: &str, homes: &[Value]) {
-        debug_assert!(homes.iter().all(|&home| self.type_of(home) == Type::ptr(Space::Private)));
-        let exited = self.push(Op::Call(self.context().function_id(name)), Type::I1, homes);
+        let types = passed_as(&self.context().input.functions[name].function.signature);
+        let pass = |(&home, ty): (&Value, Type)| if ty.is_int() { self.load(ty, home) } else { home };
+        let args: Vec<_> = homes.iter().zip(types).map(pass).collect();
+        let exited = self.push(Op::Call(self.context().function_id(name)), Type::I1, &args);
         self.when(exited, || self.exit());
     }
 }

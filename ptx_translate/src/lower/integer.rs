@@ -79,8 +79,12 @@ fn sad(i: &Instr) -> Result<()> {
 fn divide(i: &Instr, signed: Binary, unsigned: Binary) -> Result<()> {
     let ty = i.ty_in(SCALARS)?;
     let [a, b] = i.sources(ty)?;
-    // Division by zero gives an unspecified value in PTX, which must not spread as poison.
-    i.write(0, ty, i.freeze(i.binary(if ty.is_signed() { signed } else { unsigned }, a, b)))
+    // Division by zero gives an unspecified value in PTX. LLVM may delete the path that leads to it.
+    let quotient = match ty.is_signed() {
+        true => i.binary(signed, a, i.select(i.ne(b, 0), b, 1)),
+        false => i.binary(unsigned, a, i.max(b, 1, false)),
+    };
+    i.write(0, ty, quotient)
 }
 
 fn signed_unary(i: &Instr, apply: impl Fn(Value) -> Value) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Loads, stores, copies and cache hints.
 
 use super::{Instr, Opcode, StateSpace, Ty, op};
+use crate::ast::Operand;
 use crate::error::Result;
 use crate::ir::{AccessKind, Op, Ordering, Scope, Space, Type, Value};
 
@@ -137,15 +138,23 @@ fn store(i: &Instr) -> Result<()> {
     if i.type_of(pointer).space() == Some(Space::Constant) {
         return Err(i.invalid("writes to read-only memory"));
     }
-    let elements = i.read_vector(1, transfer.element)?;
-    if elements.len() != transfer.ty.lanes() as usize {
+    let sources = i.components(1)?;
+    if sources.len() != transfer.ty.lanes() as usize {
         return Err(i.invalid(&format!("stores {} values", transfer.ty.lanes())));
     }
-    let elements: Vec<Value> =
-        elements.into_iter().map(|element| i.bitcast(element, transfer.ty.element())).collect();
+    let element = transfer.ty.element();
+    let read = |source| Ok(i.bitcast(i.read_operand(source, transfer.element)?, element));
     if let Some((ordering, scope)) = transfer.fence {
         i.fence(ordering, scope);
     }
+    // A 256-bit store leaves out the elements that are `_`.
+    if transfer.ty.bits() == 256 && sources.contains(&Operand::Sink) {
+        for (source, at) in sources.iter().zip(0..).filter(|(it, _)| **it != Operand::Sink) {
+            i.store_as(transfer.kind, i.offset(pointer, at * element.bytes()), read(source)?);
+        }
+        return Ok(());
+    }
+    let elements = sources.iter().map(read).collect::<Result<Vec<Value>>>()?;
     i.store_as(transfer.kind, pointer, i.bitcast(i.vector(&elements), transfer.in_memory()));
     Ok(())
 }

@@ -37,6 +37,7 @@ use crate::abi::{KernelInput, Variant};
 use crate::ast::{self, Statement};
 use crate::error::{Error, Result};
 use crate::ir::{self, Builder, FunctionId, Op, SharedId, SharedVariable, Space, Terminator, Type};
+use crate::link::SERVICES_UNIT;
 use crate::target::Target;
 
 const FAMILIES: &[&[&[Opcode]]] = &[
@@ -180,9 +181,8 @@ struct Lowering<'a, 'f> {
 
 fn lower_function(context: &Context, source: &ast::Function) -> Result<ir::Function> {
     let ast::Signature { returns, params, .. } = &source.signature;
-    let pointer = Type::ptr(Space::Private);
-    let count = if source.is_kernel { 0 } else { returns.len() + params.len() };
-    let mut function = ir::Function::new(source.name.clone(), vec![pointer; count]);
+    let types = if source.is_kernel { Vec::new() } else { call::passed_as(&source.signature) };
+    let mut function = ir::Function::new(source.name.clone(), types.clone());
     let builder = Builder::new(&mut function, ir::Function::ENTRY);
     let mut lowering = Lowering {
         context,
@@ -203,9 +203,10 @@ fn lower_function(context: &Context, source: &ast::Function) -> Result<ir::Funct
                 .map_err(|error| error.at(variable.span))?;
         }
     } else {
-        // Results and arguments all live in the caller's frame, `.reg` ones too.
-        for (variable, index) in returns.iter().chain(params).zip(0..) {
-            let home = builder.push(Op::Parameter(index), pointer, &[]);
+        // Results and arguments all have a home in memory, `.reg` ones too.
+        for ((variable, ty), index) in returns.iter().chain(params).zip(types).zip(0..) {
+            let passed = builder.push(Op::Parameter(index), ty, &[]);
+            let home = if ty.is_int() { call::on_stack(&builder, passed) } else { passed };
             let registers = lowering.parameter(variable, home).map_err(|e| e.at(variable.span))?;
             if (index as usize) < returns.len() {
                 results.extend(registers);
@@ -224,6 +225,9 @@ fn lower_function(context: &Context, source: &ast::Function) -> Result<ir::Funct
         builder.store(home, builder.get(register));
     }
     builder.terminate(Terminator::Return);
+    if source.span.unit == SERVICES_UNIT {
+        services::mark(&mut function);
+    }
     Ok(function)
 }
 
@@ -276,6 +280,9 @@ impl<'a> Lowering<'a, '_> {
                     self.declare(variable).map_err(|error| error.at(variable.span))?;
                 }
                 Statement::Block(inner) => self.block(inner)?,
+                Statement::Pragma(text) if text == "nounroll" => {
+                    self.builder.push(Op::NoUnroll, Type::VOID, &[]);
+                }
                 Statement::Label(name, _) => {
                     if let Some(Symbol::Label(block)) = self.names.find(name) {
                         self.builder.jump(block);

@@ -15,7 +15,7 @@ pub fn run(function: &mut Function) {
 fn expand(b: &Builder, kind: Collective, args: &[Value]) -> Value {
     let mask = args[0];
     match kind {
-        Collective::Sync => {
+        Collective::Sync | Collective::Converge => {
             b.fence(Ordering::Release, Scope::Wave);
             let barrier = b.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
             b.fence(Ordering::Acquire, Scope::Wave);

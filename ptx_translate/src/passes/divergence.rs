@@ -50,6 +50,7 @@ impl Divergence {
                     this.spread[value] = this.spread[value].max(spread);
                 }
                 let condition = function.blocks[block].terminator.condition();
+                let condition = condition.filter(|_| cfg.successors[block].len() > 1);
                 if condition.is_some_and(|value| !this.is_uniform(value)) && forked.insert(block) {
                     this.add_fork(function, cfg, &post_dominators, &users, block);
                     changed = true;

@@ -1,12 +1,14 @@
 //! Inlines calls, so that later passes see pointers and waits across them.
 //!
 //! Only recursive functions, and large ones with many callers, are left for LLVM to judge. The
-//! bodies of functions that are no longer called are dropped.
+//! calls to one that only reports a failure share a single copy. The bodies of functions that are no
+//! longer called are dropped.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Block, Builder, Function, FunctionId, Instruction, Module, Op, Terminator, Type, Value,
+    Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Terminator, Type, Value,
 };
 
 /// How many instructions the extra copies of one function may add.
@@ -22,7 +24,7 @@ pub fn run(module: &mut Module) {
     for &id in &order {
         callees(&module.functions[id]).for_each(|callee| calls[callee] += 1);
     }
-    let mut inlinable = EntitySet::new();
+    let (mut inlinable, mut failing) = (EntitySet::new(), EntitySet::new());
     for id in order {
         let mut function = std::mem::replace(&mut module.functions[id], empty());
         function.rewrite(|b, _, instruction| match instruction.op {
@@ -32,9 +34,16 @@ pub fn run(module: &mut Module) {
             _ => None,
         });
         super::clean(&mut function);
-        if is_worth_inlining(&function, id, calls[id]) {
+        if id != Module::KERNEL && only_fails(&function) {
+            failing.insert(id);
+        } else if is_worth_inlining(&function, id, calls[id]) {
             inlinable.insert(id);
         }
+        module.functions[id] = function;
+    }
+    for id in callees_first(module).into_iter().filter(|&id| !failing.contains(id)) {
+        let mut function = std::mem::replace(&mut module.functions[id], empty());
+        share_failures(&mut function, module, &failing);
         module.functions[id] = function;
     }
     let called = callees_first(module);
@@ -49,10 +58,45 @@ fn empty() -> Function {
     Function::new(String::new(), Vec::new())
 }
 
+/// Whether a function takes only numbers, calls nothing and always aborts, as `__assertfail` does.
+fn only_fails(function: &Function) -> bool {
+    let ends_well =
+        |block: &BlockData| matches!(block.terminator, Terminator::Return | Terminator::Exit);
+    function.parameters.iter().all(|ty| ty.is_int())
+        && callees(function).next().is_none()
+        && !function.blocks.values().any(ends_well)
+}
+
+/// Turns the calls to each of the `failing` functions into jumps to one copy of it.
+fn share_failures(function: &mut Function, module: &Module, failing: &EntitySet<FunctionId>) {
+    let mut copies = FxHashMap::default();
+    function.rewrite(|b, _, instruction| {
+        let Op::Call(callee) = instruction.op else { return None };
+        if !failing.contains(callee) {
+            return None;
+        }
+        let (start, parameters) = copies.entry(callee).or_insert_with(|| {
+            let callee = &module.functions[callee];
+            let parameters: Vec<_> = callee.parameters.iter().map(|&ty| b.declare(ty)).collect();
+            let (start, caller) = (b.new_block(), b.current_block());
+            b.switch_to(start);
+            splice(b, callee, &parameters.iter().map(|&it| b.get(it)).collect::<Vec<_>>());
+            b.switch_to(caller);
+            (start, parameters)
+        });
+        parameters.iter().zip(&instruction.args).for_each(|(&it, &argument)| b.set(it, argument));
+        b.jump(*start);
+        Some(b.bool(true))
+    });
+    if !copies.is_empty() {
+        super::clean(function);
+    }
+}
+
 fn is_worth_inlining(function: &Function, id: FunctionId, calls: usize) -> bool {
     let ops = || function.placed().map(|value| &function[value].op);
-    let synchronises =
-        ops().any(|op| op.is_poll() || matches!(op, Op::Collective(_) | Op::Barrier { .. }));
+    let synchronises = function.placed().any(|value| function[value].is_poll())
+        || ops().any(|op| matches!(op, Op::Collective(_) | Op::Barrier { .. }));
     let limit = if synchronises { SYNCHRONISING_GROWTH_LIMIT } else { GROWTH_LIMIT };
     let size = ops().count();
     // Inlining a dynamic allocation into a loop would let the stack grow without bound.

@@ -44,8 +44,8 @@ struct Scheduler {
 }
 
 pub fn run(function: &mut Function, options: &Options) {
+    let Some(polling) = lane_waits::find(function, options) else { return };
     let cfg = Cfg::new(function);
-    let Some(polling) = lane_waits::find(function, &cfg, options) else { return };
     demote_phis(function);
     let mut scheduler = Scheduler {
         resume_at: function.variables.push(Type::I32),
@@ -67,7 +67,7 @@ pub fn run(function: &mut Function, options: &Options) {
         }
     }
     for &block in &cfg.order {
-        if let Terminator::Return | Terminator::Exit = function.blocks[block].terminator {
+        if cfg.successors[block].is_empty() {
             let b = Builder::new(function, block);
             b.set(scheduler.waits_for, FINISHED);
             b.jump(scheduler.rendezvous);

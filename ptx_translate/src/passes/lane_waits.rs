@@ -14,11 +14,12 @@ use super::Options;
 use super::divergence::{Divergence, Fork};
 use crate::ir::cfg::Cfg;
 use crate::ir::{
-    Binary, Block, Cast, Function, Input, Instruction, IntCompare, Op, Rmw, Terminator, Value,
+    Binary, Block, Cast, Collective, Function, Input, Instruction, IntCompare, Op, Rmw, Terminator, Value,
 };
 
 /// If the kernel needs the lane scheduler, the headers of the loops that poll.
-pub fn find(function: &Function, cfg: &Cfg, options: &Options) -> Option<Vec<Block>> {
+pub fn find(function: &Function, options: &Options) -> Option<Vec<Block>> {
+    let cfg = &Cfg::new(function).without_failures(function);
     let loops = cfg.loops();
     let polling: Vec<_> =
         loops.iter().filter_map(|blocks| polling_loop(function, cfg, blocks)).collect();
@@ -36,6 +37,7 @@ pub fn find(function: &Function, cfg: &Cfg, options: &Options) -> Option<Vec<Blo
 fn is_meeting(function: &Function, value: Value) -> bool {
     let Instruction { op, args, .. } = &function[value];
     match op {
+        Op::Collective(Collective::Converge) => false,
         // A mask of the running lanes names nobody else.
         Op::Collective(_) => function[args[0]].op != Op::Ballot,
         Op::Barrier { aligned, .. } => !aligned,
@@ -45,15 +47,19 @@ fn is_meeting(function: &Function, value: Value) -> bool {
 
 fn meets_across(function: &Function, fork: &Fork) -> bool {
     let [first, second] = &fork.arms;
-    let only_in = |arm: &FxHashSet<Block>, other| -> FxHashSet<&Op> {
+    let only_in = |arm: &FxHashSet<Block>, other| -> FxHashSet<(&Op, Option<u128>)> {
         let values = arm.difference(other).flat_map(|&block| &function.blocks[block].values);
-        values
-            .filter(|&&value| is_meeting(function, value))
-            .map(|&value| &function[value].op)
-            .collect()
+        let meetings = values.filter(|&&it| is_meeting(function, it)).map(|&it| &function[it]);
+        meetings.map(|it| (&it.op, function.constant(it.args[0]))).collect()
     };
-    let leaves_loop = first.contains(&fork.block) != second.contains(&fork.block);
-    !leaves_loop && !only_in(first, second).is_disjoint(&only_in(second, first))
+    if first.contains(&fork.block) != second.contains(&fork.block) {
+        return false;
+    }
+    // Members must agree on the mask, and threads on the barrier's number.
+    let others = only_in(second, first);
+    only_in(first, second).iter().any(|&(op, mask)| {
+        others.iter().any(|other| other.0 == op && other.1.zip(mask).is_none_or(|(a, b)| a == b))
+    })
 }
 
 struct PollingLoop {
@@ -64,7 +70,7 @@ struct PollingLoop {
 
 fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<PollingLoop> {
     let values = || blocks.iter().flat_map(|&block| function.blocks[block].values.iter().copied());
-    if !values().any(|value| function[value].op.is_poll()) {
+    if !values().any(|value| function[value].is_poll()) {
         return None;
     }
     let (header, body): (_, FxHashSet<_>) = (blocks[0], blocks.iter().copied().collect());
@@ -83,7 +89,7 @@ fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<Poll
     for value in values() {
         let Instruction { op, args, .. } = &function[value];
         if op.has_effects()
-            || matches!(op, Op::Phi(_))
+            || matches!(op, Op::Phi(_)) && !can_stay(function, &body, value)
             || args.iter().any(|arg| varying.contains(arg))
         {
             varying.insert(value);
@@ -92,13 +98,13 @@ fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<Poll
     let polls = |value: Value| {
         let Instruction { op, args, .. } = &function[value];
         let shares_address = |other: Value| {
-            other != value && function[other].op.is_signal() && function[other].args[0] == args[0]
+            other != value && function[other].is_signal() && function[other].args[0] == args[0]
         };
         // Drawing the next ticket from a counter is progress, unless the loop also puts it back.
         let draws = matches!(op, Op::Atomic(Rmw::Add | Rmw::Inc, ..))
             && function.constant(args[1]) != Some(0)
             && !values().any(shares_address);
-        op.is_poll() && !varying.contains(&args[0]) && !draws
+        function[value].is_poll() && !varying.contains(&args[0]) && !draws
     };
     let mut polled: FxHashSet<_> = values().filter(|&value| polls(value)).collect();
     let decides = |polled: &FxHashSet<_>, block: Block| {
@@ -124,6 +130,26 @@ fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<Poll
     let exits: Vec<_> =
         blocks.iter().copied().filter(|&at| leaves(at) && decides(&polled, at)).collect();
     (!exits.is_empty()).then_some(PollingLoop { header, exits })
+}
+
+/// Whether some trip through the loop gives a phi its own value back, as when a probe of a hash table
+/// finds its slot busy.
+fn can_stay(function: &Function, body: &FxHashSet<Block>, phi: Value) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![phi]);
+    while let Some(value) = pending.pop() {
+        let Instruction { op, args, .. } = &function[value];
+        for (at, &arg) in args.iter().enumerate() {
+            let is_chosen = match op {
+                Op::Phi(sources) => body.contains(&sources[at]),
+                Op::Select => at > 0,
+                _ => false,
+            };
+            if is_chosen && seen.insert(arg) {
+                pending.push(arg);
+            }
+        }
+    }
+    seen.contains(&phi)
 }
 
 /// A compare-and-swap that expects the value last seen there. It fails only when another succeeds.
@@ -163,10 +189,10 @@ fn can_starve(
     let signals_from = |start: Block| {
         let first_event = |block: Block| {
             let mut values = function.blocks[block].values.iter().copied();
-            values.find(|&value| function[value].op.is_signal() || gathers_warp(function, value))
+            values.find(|&value| function[value].is_signal() || gathers_warp(function, value))
         };
         let reached = cfg.reach(start, |block| first_event(block).is_none());
-        reached.into_iter().filter_map(first_event).any(|value| function[value].op.is_signal())
+        reached.into_iter().filter_map(first_event).any(|value| function[value].is_signal())
     };
     let dominators = cfg.dominators();
     let is_alone = divergence.forks.iter().any(|fork| {

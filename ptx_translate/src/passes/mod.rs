@@ -15,6 +15,7 @@ mod launch;
 mod matrix;
 mod pointers;
 mod range;
+mod scalar_cache;
 mod simplify;
 mod ssa;
 mod stack;
@@ -66,6 +67,7 @@ pub const PIPELINE: &[Pass] = &[
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
+    required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
     required("lane-scheduler", |module, options| {
         lane_scheduler::run(module.kernel_mut(), options);
         ssa::run(module.kernel_mut());

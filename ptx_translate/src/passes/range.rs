@@ -27,12 +27,8 @@ fn bound(function: &Function, value: Value, depth: u32) -> u128 {
         Op::Binary(Binary::LShr) => shift().map(|by| of(0) >> by),
         Op::Select => Some(of(1).max(of(2))),
         Op::Intrinsic(name, _) if name == "llvm.umin" => Some(of(0).min(of(1))),
-        Op::Freeze => match &function[args[0]] {
-            Instruction { op: Op::Binary(Binary::URem), args, .. } => {
-                function.constant(args[1]).and_then(|divisor| divisor.checked_sub(1))
-            }
-            _ => None,
-        },
+        Op::Binary(Binary::URem) => of(1).checked_sub(1),
+        Op::Binary(Binary::UDiv) => Some(of(0)),
         _ => None,
     };
     most.unwrap_or(u128::MAX).min(ty.mask())

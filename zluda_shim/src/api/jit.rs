@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::prelude::*;
 use crate::cuda::*;
 use crate::handle::object;
-use crate::module::image;
+use crate::module::image::{self, Image};
 use crate::{context, log};
 
 /// The caller's arrays of options and values. Most options tune NVIDIA's compiler and mean nothing
@@ -17,6 +17,7 @@ pub struct Options {
     info: Log,
     errors: Log,
     wall_time: Option<Out<f32>>,
+    unoptimised: bool,
 }
 
 // SAFETY: CUDA's contract keeps a linker's options valid while it lives, on whichever thread.
@@ -50,6 +51,7 @@ impl Options {
                 CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES | CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES => {
                     (log.capacity, log.length) = (value.read()? as u32 as usize, Some(value));
                 }
+                CU_JIT_OPTIMIZATION_LEVEL => found.unoptimised = value.read()? as u32 == 0,
                 CU_JIT_WALL_TIME => found.wall_time = Some(value.cast()),
                 CU_JIT_GLOBAL_SYMBOL_COUNT if value.read()? as u32 != 0 => {
                     log::once(
@@ -61,6 +63,13 @@ impl Options {
             }
         }
         Ok(found)
+    }
+
+    /// Reads an image whose kernels are to be compiled with these options.
+    pub fn load(&self, read: impl FnOnce() -> kernel_compiler::Result<Image>) -> Result<Image> {
+        let mut image = self.run(read)?;
+        image.unoptimised = self.unoptimised;
+        Ok(image)
     }
 
     /// Runs a step of the compiler and reports on it.

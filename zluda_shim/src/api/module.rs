@@ -12,12 +12,12 @@ use crate::{context, device};
 fn from_memory(start: In<c_void>, preserved: bool, options: Options) -> Result<Image> {
     valid(!start.is_null())?;
     // SAFETY: the C caller vouches for the image, and for keeping it if it has said so.
-    options.run(|| unsafe { image::from_memory(start.as_ptr().cast(), preserved) })
+    options.load(|| unsafe { image::from_memory(start.as_ptr().cast(), preserved) })
 }
 
 fn from_file(path: Text, options: Options) -> Result<Image> {
     let contents = image::read_file(path.c_str()?)?;
-    options.run(|| COMPILER.load(contents.into()))
+    options.load(|| COMPILER.load(contents.into()))
 }
 
 fn write_variable(
