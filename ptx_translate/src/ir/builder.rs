@@ -413,6 +413,13 @@ impl<'f> Builder<'f> {
         self.push(Op::Collective(Collective::Converge), Type::VOID, &[self.i32(-1)]);
     }
 
+    /// Makes what the running lanes have written visible to each other. This emits no code.
+    pub fn order_memory_in_warp(&self) {
+        self.fence(Ordering::Release, Scope::Wave);
+        self.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
+        self.fence(Ordering::Acquire, Scope::Wave);
+    }
+
     // Variables and control flow.
 
     /// A new variable, which holds `initial` from here on.

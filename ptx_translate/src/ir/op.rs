@@ -129,7 +129,7 @@ pub enum Input {
 pub enum Collective {
     /// `(mask)`: waits for the members and orders memory among them.
     Sync,
-    /// `(mask)`: as `Sync`, with the promise that all members use this same instruction.
+    /// `(mask)`: only waits for the members, who all use this same instruction.
     Converge,
     /// `(mask, i32 value, i32 lane)`: the value that `lane` gives.
     Shuffle,

@@ -166,7 +166,8 @@ impl<'a> Instr<'a, '_> {
 
     fn call_with(&self, name: &str, homes: &[Value]) {
         let types = passed_as(&self.context().input.functions[name].function.signature);
-        let pass = |(&home, ty): (&Value, Type)| if ty.is_int() { self.load(ty, home) } else { home };
+        let pass =
+            |(&home, ty): (&Value, Type)| if ty.is_int() { self.load(ty, home) } else { home };
         let args: Vec<_> = homes.iter().zip(types).map(pass).collect();
         let exited = self.push(Op::Call(self.context().function_id(name)), Type::I1, &args);
         self.when(exited, || self.exit());

@@ -85,6 +85,12 @@ pub fn supported_opcodes() -> Vec<&'static str> {
     names.into_iter().collect()
 }
 
+/// The opcodes that are refused, some of them only with a modifier.
+pub fn refused_forms() -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
+    let rows = unsupported::REFUSED.iter();
+    rows.flat_map(|&(opcodes, modifier, _)| opcodes.iter().map(move |&opcode| (opcode, modifier)))
+}
+
 /// Lowers a kernel and the functions that it calls.
 pub fn lower(input: &KernelInput, target: &Target, variant: &Variant) -> Result<ir::Module> {
     let mut opcodes = FxHashMap::<_, Vec<_>>::default();

@@ -8,7 +8,7 @@ const NO_TMA: &str = "needs the tensor memory accelerator, which AMD GPUs lack";
 const NO_EQUIVALENT: &str = "has no equivalent on AMD GPUs";
 
 /// Opcodes, a modifier that must be there too, and the reason.
-const REFUSED: &[(&[&str], Option<&str>, &str)] = &[
+pub(super) const REFUSED: &[(&[&str], Option<&str>, &str)] = &[
     (&["wgmma", "tcgen05", "multimem", "setmaxnreg"], None, NO_EQUIVALENT),
     (&["mapa", "getctarank", "clusterlaunchcontrol"], None, NO_CLUSTERS),
     (&["barrier"], Some("cluster"), NO_CLUSTERS),

@@ -3,7 +3,7 @@
 //! Lanes with different member masks may share one instruction, so each result is worked out over
 //! all running lanes and then cut down to the lane's own members.
 
-use crate::ir::{Builder, Collective, Effects, Function, Op, Ordering, Rmw, Scope, Type, Value};
+use crate::ir::{Builder, Collective, Effects, Function, Op, Rmw, Type, Value};
 
 pub fn run(function: &mut Function) {
     function.rewrite(|b, _, instruction| match instruction.op {
@@ -15,12 +15,11 @@ pub fn run(function: &mut Function) {
 fn expand(b: &Builder, kind: Collective, args: &[Value]) -> Value {
     let mask = args[0];
     match kind {
-        Collective::Sync | Collective::Converge => {
-            b.fence(Ordering::Release, Scope::Wave);
-            let barrier = b.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
-            b.fence(Ordering::Acquire, Scope::Wave);
-            barrier
+        Collective::Sync => {
+            b.order_memory_in_warp();
+            mask
         }
+        Collective::Converge => mask,
         Collective::Shuffle => b.read_lane(args[1], args[2]),
         Collective::Ballot => b.and(b.ballot(args[1]), mask),
         Collective::Match => b.and(lanes_with_same(b, args[1]), mask),

@@ -8,7 +8,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Terminator, Type, Value,
+    Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Terminator, Type,
+    Value,
 };
 
 /// How many instructions the extra copies of one function may add.

@@ -14,7 +14,8 @@ use super::Options;
 use super::divergence::{Divergence, Fork};
 use crate::ir::cfg::Cfg;
 use crate::ir::{
-    Binary, Block, Cast, Collective, Function, Input, Instruction, IntCompare, Op, Rmw, Terminator, Value,
+    Binary, Block, Cast, Collective, Function, Input, Instruction, IntCompare, Op, Rmw, Terminator,
+    Value,
 };
 
 /// If the kernel needs the lane scheduler, the headers of the loops that poll.

@@ -11,7 +11,7 @@ use super::rounding::{ROUNDINGS, narrow};
 use crate::error::Result;
 use crate::ir::float::Rounding;
 use crate::ir::mma::{Factors, Product};
-use crate::ir::{Builder, Collective, Op, Type, Value};
+use crate::ir::{Builder, Op, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -44,12 +44,11 @@ impl Shape {
     }
 }
 
-/// Takes `.sync.aligned`, and waits for the warp. A vote that nothing reads does so at no cost, where
-/// a warp barrier would also stop LLVM from moving loads.
+/// Takes `.sync.aligned`, and waits for the warp.
 fn converge(i: &Instr) {
     i.flag("sync");
     i.flag("aligned");
-    i.push(Op::Collective(Collective::Ballot), Type::I32, &[i.i32(-1), i.bool(true)]);
+    i.converge_warp();
 }
 
 /// Takes `.row` or `.col`.

@@ -159,6 +159,7 @@ impl Pieces {
 /// Programs pass matrices between lanes through memory, relying on these instructions alone.
 fn order_memory(i: &Instr) {
     i.converge_warp();
+    i.order_memory_in_warp();
 }
 
 /// The same bits as `values`, in values of another width.

@@ -1,0 +1,96 @@
+//! Choices that no result shows: what a pass leaves alone, and what it achieves.
+
+use ptx_translate::abi::{BlockShape, Variant};
+use ptx_translate::link;
+use ptx_translate::pipeline::{Emit, Switches, translate_with};
+use ptx_translate::target::Target;
+
+const ASSERT: &str = "{ .param .b64 a; .param .b32 b; st.param.b64 [a], d; st.param.b32 [b], r;
+    @p call __assertfail, (a, a, b, a, a); }";
+const PRINTF: &str = "{ .param .b64 a; .param .b32 b; st.param.b64 [a], d;
+    call (b), vprintf, (a, a); }";
+const LOCK: &str = "spin: atom.global.cas.b32 r, [d], 0, 1; setp.ne.u32 q, r, 0; @q bra spin;
+    st.volatile.global.b32 [d], 0;";
+
+/// Translates a body in which `t` is the thread, `d` a pointer, and `p` differs between lanes.
+fn translated(body: &str, emit: Emit) -> String {
+    let text = format!(
+        ".version 7.8\n.target sm_80\n.address_size 64
+        .extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b);
+        .extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d,
+            .param .b64 e);
+        .entry k(.param .b64 data) {{
+            .reg .pred p, q; .reg .b32 r, t; .reg .b64 d, e;
+            ld.param.b64 d, [data]; mov.u32 t, %tid.x; and.b32 r, t, 1; setp.eq.u32 p, r, 0;
+            {body}
+            end: ret;
+        }}"
+    );
+    let (input, target) = (link::kernel_of(&text, "k").unwrap(), Target::all().next().unwrap());
+    let variant = Variant::new(BlockShape::Exact([128, 1, 1]));
+    let switches = Switches { every_pass: true, ..Switches::default() };
+    translate_with(&input, &target, &variant, emit, switches).unwrap().text
+}
+
+fn changes(pass: &str, body: &str) -> bool {
+    let listing = translated(body, Emit::Ir);
+    let stages: Vec<_> = listing.split("; after ").filter_map(|it| it.split_once('\n')).collect();
+    let at = stages.iter().position(|(name, _)| *name == pass).unwrap();
+    stages[at].1 != stages[at - 1].1
+}
+
+fn either(first: &str, second: &str) -> String {
+    format!("@p bra other; {first} bra end; other: {second}")
+}
+
+fn shuffle(mask: &str) -> String {
+    format!("shfl.sync.idx.b32 r, t, 0, 31, {mask}; st.global.b32 [d], r;")
+}
+
+#[test]
+fn lanes_are_scheduled_only_if_they_can_wait_for_each_other() {
+    let both = either(&shuffle("-1"), &shuffle("-1"));
+    let transpose = "movmatrix.sync.aligned.m8n8.trans.b16 r, t; st.global.b32 [d], r;";
+    let retry = "ld.global.b32 r, [d]; again: mov.b32 t, r; atom.global.cas.b32 r, [d], t, 5;
+        setp.ne.u32 q, r, t; @q bra again;";
+    let cases = [
+        (true, LOCK.into()),
+        (true, both.clone()),
+        (false, format!("setp.ne.u32 p, t, 0; @p bra end; {LOCK}")),
+        (false, format!("setp.lt.u32 p, t, 64; {both}")),
+        (false, either(&shuffle("0xaaaaaaaa"), &shuffle("0x55555555"))),
+        (false, either(transpose, transpose)),
+        (false, retry.into()),
+        (false, format!("{PRINTF} {PRINTF}")),
+        (false, format!("{ASSERT} setp.lt.u32 p, t, 64; {both}")),
+    ];
+    for (scheduled, body) in cases {
+        assert_eq!(changes("lane-scheduler", &body), scheduled, "{body}");
+    }
+}
+
+#[test]
+fn only_acquiring_gives_up_the_scalar_cache() {
+    assert!(changes("scalar-cache", "membar.gl;"));
+    assert!(changes("scalar-cache", &either("bar.sync 0;", "bar.sync 0;")));
+    assert!(!changes("scalar-cache", "bar.sync 0; @p bar.sync 0; bar.sync 0;"));
+    assert!(!changes("scalar-cache", "red.release.gpu.global.add.u32 [d], 1;"));
+}
+
+#[test]
+fn asserts_share_their_code() {
+    let assert = |number| format!("setp.eq.u32 p, t, {number}; {ASSERT}");
+    let [one, many] =
+        [1, 30].map(|count| translated(&(0..count).map(assert).collect::<String>(), Emit::Llvm));
+    assert_eq!(many.matches("atomicrmw").count(), one.matches("atomicrmw").count());
+    assert!(!many.contains("call i1 @f") && !many.contains("alloca"), "{many}");
+}
+
+#[test]
+fn a_generic_access_to_shared_memory_is_direct() {
+    let body = ".shared .b32 words[128]; cvta.shared.u64 e, words; mad.wide.u32 e, t, 4, e;
+        st.volatile.b32 [e], t;";
+    let text = translated(body, Emit::Llvm);
+    let store = text.lines().find(|line| line.contains("store")).unwrap();
+    assert!(store.contains("addrspace(3)"), "{text}");
+}

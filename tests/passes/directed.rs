@@ -1,0 +1,94 @@
+//! Programs for what neither the recorded suite nor the generator reaches. Each runs in one block,
+//! and leaves a word in `%out` that follows from the PTX ISA's definitions.
+
+pub const THREADS: u32 = 64;
+
+pub struct Directed {
+    pub name: &'static str,
+    body: &'static str,
+    pub expected: fn(u32) -> u32,
+}
+
+impl Directed {
+    /// `%data` points to a word for each thread, and `%own` to 32 zeroed bytes of this thread's.
+    pub fn ptx(&self) -> String {
+        format!(
+            ".version 8.8\n.target sm_120\n.address_size 64
+            .global .align 32 .b8 rows[32 * {THREADS}];
+            .entry k(.param .b64 data) {{
+                .reg .b32 %t, %out, %r<8>; .reg .b64 %data, %own, %d<4>; .reg .pred %p, %q;
+                .shared .align 8 .b32 words[{THREADS}];
+                mov.u32 %t, %tid.x; mov.b32 %out, 0;
+                mov.u64 %own, rows; mad.wide.u32 %own, %t, 32, %own;
+                {}
+                ld.param.b64 %data, [data]; mad.wide.u32 %data, %t, 4, %data;
+                st.global.b32 [%data], %out;
+            }}",
+            self.body
+        )
+    }
+}
+
+pub const DIRECTED: &[Directed] = &[
+    Directed {
+        name: "256-bit accesses with sinks",
+        body: "griddepcontrol.wait;
+            st.global.v4.b64 [%own], {1, 2, 3, 4};
+            st.global.v8.b32 [%own], {_, %t, _, _, %t, _, _, 9};
+            ld.global.v8.b32 {%r0, %r1, %r2, _, %r4, _, %r6, %r7}, [%own];
+            griddepcontrol.launch_dependents;
+            mad.lo.u32 %out, %r0, 1000, %r1; mad.lo.u32 %out, %r2, 100, %out;
+            mad.lo.u32 %out, %r4, 3, %out; mad.lo.u32 %out, %r6, %r7, %out;",
+        expected: |thread| 1236 + 4 * thread,
+    },
+    Directed {
+        name: "a quotient by zero that is not used",
+        body: "and.b32 %r0, %t, 3; div.u32 %r1, 600, %r0; rem.s32 %r2, 7, %r0;
+            add.u32 %r1, %r1, %r2; st.global.b32 [%own], %r1;
+            setp.eq.u32 %p, %r0, 0; selp.b32 %out, 5, %r1, %p;",
+        expected: |thread| [5, 600, 301, 201][thread as usize % 4],
+    },
+    Directed {
+        name: "one lane of each mask is elected",
+        body: "and.b32 %r0, %t, 16; shl.b32 %r0, 0xffff, %r0;
+            elect.sync %r1|%p, %r0; vote.sync.ballot.b32 %r2, %p, %r0;
+            shr.u32 %r1, %r2, %r1; popc.b32 %r2, %r2; add.u32 %out, %r1, %r2;",
+        expected: |_| 2,
+    },
+    Directed {
+        name: "an mbarrier's phase waits for its bytes",
+        body: "setp.eq.u32 %q, %t, 0; @%q mbarrier.init.shared.b64 [words], 64; bar.sync 0;
+            @%q mbarrier.complete_tx.relaxed.cta.shared.b64 [words], 100; bar.sync 0;
+            mbarrier.arrive.expect_tx.shared.b64 %d0, [words], 2; bar.sync 0;
+            mbarrier.test_wait.shared.b64 %p, [words], %d0; @%p add.u32 %out, %out, 10; bar.sync 0;
+            @%q mbarrier.complete_tx.relaxed.cta.shared.b64 [words], 28;
+            wait: mbarrier.try_wait.parity.shared.b64 %p, [words], 0; @!%p bra wait;
+            add.u32 %out, %out, 1;",
+        expected: |_| 1,
+    },
+    Directed {
+        // A slot holds 0 while free, 1 while its key is being written, and then its key plus 2.
+        name: "a hash table's probe waits for a busy slot",
+        body: "mov.u32 %r0, words; mad.lo.u32 %r1, %t, 4, %r0; st.shared.b32 [%r1], 0; bar.sync 0;
+            and.b32 %r2, %t, 7; add.u32 %r2, %r2, 2;
+            probe: atom.shared.cas.b32 %r3, [%r0], 0, 1;
+            setp.eq.u32 %p, %r3, 0; @%p bra claimed;
+            setp.eq.u32 %p, %r3, 1; @%p bra probe;
+            setp.eq.u32 %p, %r3, %r2; @%p bra found;
+            add.u32 %r0, %r0, 4; bra probe;
+            claimed: st.volatile.shared.b32 [%r0], %r2;
+            found: bar.sync 0; ld.shared.b32 %out, [%r0]; ld.shared.b32 %r3, [words+32];
+            add.u32 %out, %out, %r3;",
+        expected: |thread| thread % 8 + 2,
+    },
+    Directed {
+        name: "stack space is given back",
+        body: "mov.b32 %r0, 0;
+            again: stacksave.u64 %d0; alloca.u64 %d1, 256;
+            and.b32 %r1, %t, 63; mad.wide.u32 %d1, %r1, 4, %d1;
+            st.local.b32 [%d1], %r0; ld.local.b32 %r1, [%d1]; add.u32 %out, %out, %r1;
+            stackrestore.u64 %d0;
+            add.u32 %r0, %r0, 1; setp.lt.u32 %p, %r0, 100; @%p bra again;",
+        expected: |_| 4950,
+    },
+];
