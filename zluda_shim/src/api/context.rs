@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::prelude::*;
 use crate::context::{self, CUcontext, Context, Limit, primary};
+use crate::cuda::*;
 use crate::stream::{CUevent, PRIORITIES, Role, Stream};
 use crate::{capture, device, log};
 
@@ -81,6 +82,20 @@ fn cuCtxDestroy_v2(context: CUcontext) -> Result {
     context.get()?.destroy()
 }
 
+#[export]
+fn cuCtxAttach(out: Out<CUcontext>, flags: u32) -> Result {
+    let context = context::current()?;
+    valid(flags == 0)?;
+    out.write(context.handle).map(|()| context.attach())
+}
+
+#[export]
+fn cuCtxDetach(handle: CUcontext) -> Result {
+    let context = context::top()?;
+    ensure(context.handle == handle, Error::InvalidContext)?;
+    context.detach()
+}
+
 #[export(also = cuCtxPushCurrent)]
 fn cuCtxPushCurrent_v2(context: CUcontext) -> Result {
     valid(!context.is_null())?;
@@ -127,6 +142,14 @@ fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result {
     id.write(context::or_current(context)?.id())
 }
 
+/// Writes a `CUexecAffinityParam`. Every context has the whole device.
+#[export]
+fn cuCtxGetExecAffinity(affinity: Out<[u32; 2]>, kind: u32) -> Result {
+    let device = context::current()?.device;
+    ensure(kind == CU_EXEC_AFFINITY_TYPE_SM_COUNT, Error::UnsupportedExecAffinity)?;
+    affinity.write([kind, device.properties.multiprocessors])
+}
+
 #[export]
 fn cuCtxGetApiVersion(context: CUcontext, version: Out<u32>) -> Result {
     context::or_current(context)?;
@@ -165,20 +188,20 @@ fn cuCtxGetCacheConfig(config: Out<u32>) -> Result {
 #[export]
 fn cuCtxSetCacheConfig(config: u32) -> Result {
     let context = context::current()?;
-    valid(config <= 3).map(|()| context.cache_config.store(config, Ordering::Relaxed))
+    valid(config <= CU_FUNC_CACHE_PREFER_EQUAL).map(|()| context.cache_config.store(config, Ordering::Relaxed))
 }
 
 #[export]
 fn cuCtxGetSharedMemConfig(config: Out<u32>) -> Result {
     context::current()?;
-    config.write(crate::cuda::CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE)
+    config.write(CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE)
 }
 
 /// Has no effect where banks have one size, as CUDA documents.
 #[export]
 fn cuCtxSetSharedMemConfig(config: u32) -> Result {
     context::current()?;
-    valid(config <= 2)
+    valid(config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE)
 }
 
 #[export]

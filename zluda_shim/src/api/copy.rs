@@ -25,7 +25,7 @@ fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) ->
     if stream.is_none() && !fill.stays_on_device() { target.synchronize() } else { Ok(()) }
 }
 
-fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {
+pub fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {
     let (target, source) = (Side::new(to.0, to.1), Side::new(from.0, from.1));
     Memcpy3D { source, target, extent: [size, 1, 1] }
 }

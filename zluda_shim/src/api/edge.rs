@@ -51,6 +51,8 @@ pub fn trace(symbol: &str, arguments: &[(&str, &dyn Debug)], status: u32) {
 pub struct Out<T>(*mut T);
 
 impl<T> Out<T> {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }

@@ -141,7 +141,7 @@ pub struct Location {
 }
 
 /// A location as the older calls give it: a device's ordinal, or the CPU.
-fn place_of(location: Location) -> Result<i32> {
+pub fn place_of(location: Location) -> Result<i32> {
     match location.kind {
         CU_MEM_LOCATION_TYPE_DEVICE if location.id >= 0 => Ok(location.id),
         CU_MEM_LOCATION_TYPE_DEVICE => Err(Error::InvalidDevice),

@@ -1,6 +1,7 @@
 //! The C edge. Each entry point checks its arguments, converts them and calls the core.
 
 mod array;
+mod batch;
 mod context;
 mod copy;
 mod device;
@@ -13,6 +14,7 @@ mod launch;
 mod memory;
 mod module;
 mod reference;
+mod old_launch;
 mod stream;
 mod texture;
 

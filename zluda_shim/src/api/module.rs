@@ -235,6 +235,11 @@ fn cuKernelGetParamInfo(
     write_parameter(&*kernel.get()?, index, offset, size)
 }
 
+#[export]
+fn cuKernelGetParamCount(kernel: CUkernel, count: Out<usize>) -> Result {
+    count.write(kernel.get()?.info.params.params.len())
+}
+
 /// The function that a handle names. A `CUkernel` names its function in the current context.
 pub fn function_of(handle: CUfunction) -> Result<Arc<Function>> {
     handle
@@ -283,6 +288,11 @@ fn cuFuncGetParamInfo(
     size: Out<usize>,
 ) -> Result {
     write_parameter(&function_of(function)?.kernel, index, offset, size)
+}
+
+#[export]
+fn cuFuncGetParamCount(function: CUfunction, count: Out<usize>) -> Result {
+    count.write(function_of(function)?.kernel.info.params.params.len())
 }
 
 #[export]

@@ -37,7 +37,7 @@ fn cuStreamGetFlags(stream: CUstream, flags: Out<u32>, default: DefaultStream) -
 
 #[export(per_thread = cuStreamGetPriority_ptsz)]
 fn cuStreamGetPriority(stream: CUstream, priority: Out<i32>, default: DefaultStream) -> Result {
-    priority.write(default.resolve(stream)?.priority)
+    priority.write(default.resolve(stream)?.queue.priority())
 }
 
 #[export(per_thread = cuStreamGetId_ptsz)]
@@ -99,8 +99,8 @@ fn cuStreamGetAttribute(
     let stream = default.resolve(stream)?;
     let mut unset = Value::default();
     match id {
-        CU_LAUNCH_ATTRIBUTE_PRIORITY => unset.0[0] = stream.priority as u32,
-        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => unset.0[0] = CU_SYNC_POLICY_AUTO,
+        CU_LAUNCH_ATTRIBUTE_PRIORITY => unset.0[0] = stream.queue.priority() as u32,
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => unset.0[0] = u32::MAX,
         _ => {}
     }
     let Value(words) = stream.attributes.lock().get(&id).copied().unwrap_or(unset);
@@ -117,7 +117,13 @@ fn cuStreamSetAttribute(
     let (stream, count) = (default.resolve(stream)?, attribute_words(id)?);
     let mut value = Value::default();
     value.0[..count].copy_from_slice(words.slice(count)?);
-    stream.attributes.lock().insert(id, value);
+    let is_policy = (CU_SYNC_POLICY_AUTO..=CU_SYNC_POLICY_BLOCKING_SYNC).contains(&value.0[0]);
+    valid(id != CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY || is_policy)?;
+    if id == CU_LAUNCH_ATTRIBUTE_PRIORITY {
+        stream.queue.set_priority(value.0[0] as i32);
+    } else {
+        stream.attributes.lock().insert(id, value);
+    }
     Ok(())
 }
 
@@ -127,6 +133,7 @@ fn cuStreamCopyAttributes(to: CUstream, from: CUstream, default: DefaultStream) 
     valid(to.context.handle == from.context.handle)?;
     let attributes = from.attributes.lock().clone();
     *to.attributes.lock() = attributes;
+    to.queue.set_priority(from.queue.priority());
     Ok(())
 }
 
@@ -199,6 +206,19 @@ fn cuLaunchHostFunc(
 ) -> Result {
     let (stream, function) = (default.resolve(stream)?, function.ok_or(Error::InvalidValue)?);
     stream.submit(Work::HostFunction(HostFunction { function, data }))
+}
+
+/// The mode says whether the thread that runs the function sleeps or spins until then.
+#[export(per_thread = cuLaunchHostFunc_v2_ptsz)]
+fn cuLaunchHostFunc_v2(
+    stream: CUstream,
+    function: HostFn,
+    data: usize,
+    mode: u32,
+    default: DefaultStream,
+) -> Result {
+    valid(mode <= CU_HOST_TASK_SPINWAIT)?;
+    cuLaunchHostFunc(stream, function, data, default)
 }
 
 #[export(per_thread = cuStreamAddCallback_ptsz)]

@@ -48,6 +48,8 @@ pub struct Context {
     id: AtomicU64,
     flags: AtomicU32,
     grids: AtomicU64,
+    /// Its users beyond its creator.
+    attached: AtomicU32,
     peers: Mutex<Vec<CUcontext>>,
     services: RwLock<Option<Arc<Services>>>,
 }
@@ -70,6 +72,7 @@ impl Context {
             id: AtomicU64::new(process::unique_id()),
             flags: AtomicU32::new(flags),
             grids: AtomicU64::new(1),
+            attached: AtomicU32::new(0),
             peers: Mutex::default(),
             services: RwLock::default(),
         })
@@ -92,6 +95,17 @@ impl Context {
             pop()?;
         }
         Ok(())
+    }
+
+    pub fn attach(&self) {
+        self.attached.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Destroys the context once every user, its creator too, has left.
+    pub fn detach(&self) -> Result {
+        let others = |count: u32| count.checked_sub(1);
+        let left = self.attached.fetch_update(Ordering::AcqRel, Ordering::Acquire, others);
+        left.map(drop).or_else(|_| self.destroy())
     }
 
     /// Whether the context can do work.

@@ -3,6 +3,7 @@
 
 pub mod attribute;
 pub mod occupancy;
+pub mod staged;
 
 use std::sync::{Arc, LazyLock};
 
@@ -13,7 +14,7 @@ use smallvec::SmallVec;
 use crate::context::Limit;
 use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance;
-use crate::module::{Function, Loaded};
+use crate::module::{Function, Kernel, Loaded};
 use crate::stream::{Marker, Queue};
 use crate::texture::reference::Bindings;
 use crate::{device, gpu, log};
@@ -51,15 +52,8 @@ impl Launch {
         let Shape { grid, block, dynamic_shared, cooperative } = shape;
         let (kernel, context, device) =
             (&function.kernel, &function.module.context, function.device());
-        let within =
-            |shape: [u32; 3], most: [u32; 3]| (0..3).all(|i| (1..=most[i]).contains(&shape[i]));
-        let threads = BlockShape::Exact(block).max_threads();
-        valid(
-            within(grid, MAX_GRID)
-                && within(block, MAX_BLOCK)
-                && threads <= kernel.info.max_threads(),
-        )?;
-        valid(kernel.info.tuning.required_threads.is_none_or(|required| required == block))?;
+        valid(is_within(grid, MAX_GRID))?;
+        check_block(kernel, block)?;
         valid(arguments.len() == kernel.info.params.size as usize)?;
 
         let (data, managed) = function.module.blocks()?;
@@ -81,6 +75,7 @@ impl Launch {
             return Err(Error::LaunchOutOfResources);
         }
         if cooperative {
+            let threads = BlockShape::Exact(block).max_threads();
             let resident = occupancy::resident_blocks(device, code, threads, dynamic_shared);
             let blocks: u64 = grid.iter().copied().map(u64::from).product();
             let room = resident * device.properties.multiprocessors;
@@ -161,6 +156,16 @@ impl Launch {
             })
         })
     }
+}
+
+fn is_within(shape: [u32; 3], most: [u32; 3]) -> bool {
+    (0..3).all(|i| (1..=most[i]).contains(&shape[i]))
+}
+
+fn check_block(kernel: &Kernel, block: [u32; 3]) -> Result {
+    valid(is_within(block, MAX_BLOCK))?;
+    valid(BlockShape::Exact(block).max_threads() <= kernel.info.max_threads())?;
+    valid(kernel.info.tuning.required_threads.is_none_or(|required| required == block))
 }
 
 /// Cuts a row of blocks into pieces of fewer than 2^32 threads, which is all that HIP can count.

@@ -168,6 +168,10 @@ impl Transfer {
         self.plan.is_none_or(|plan| [plan.source.place, plan.target.place] == [Place::Device; 2])
     }
 
+    pub fn reads_pageable_memory(&self) -> bool {
+        self.plan.is_some_and(|plan| plan.source.place == Place::Pageable)
+    }
+
     /// Queues the copy. Pageable memory has been read or written when this returns.
     pub fn run(self, queue: &Arc<Queue>) -> Result {
         let Some(plan) = self.plan else { return Ok(()) };

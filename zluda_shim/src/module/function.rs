@@ -13,6 +13,7 @@ use crate::error::{Error, Result, ensure};
 use crate::gpu;
 use crate::handle::{Handle, object};
 use crate::launch::occupancy;
+use crate::launch::staged::Staged;
 
 pub type CUfunction = Handle<Function>;
 object!(Function, Function, InvalidHandle);
@@ -27,6 +28,7 @@ pub struct Function {
     pub module: Arc<Module>,
     pub kernel: Arc<Kernel>,
     pub settings: Settings,
+    pub staged: Mutex<Staged>,
     loaded: RwLock<Vec<Arc<Loaded>>>,
     /// Held while a variant is made, so that launches of those that exist need not wait.
     loading: Mutex<()>,
@@ -42,8 +44,8 @@ pub struct Loaded {
 
 impl Function {
     pub(super) fn new(module: Arc<Module>, kernel: Arc<Kernel>) -> Result<Arc<Self>> {
-        let (settings, loaded, loading) = Default::default();
-        Handle::create(|handle| Self { handle, module, kernel, settings, loaded, loading })
+        let (settings, staged, loaded, loading) = Default::default();
+        Handle::create(|handle| Self { handle, module, kernel, settings, staged, loaded, loading })
     }
 
     /// The function that a handle names in a context. Launches also take a `CUkernel`.

@@ -67,7 +67,6 @@ pub struct Stream {
     pub id: u64,
     pub context: Arc<Context>,
     pub role: Role,
-    pub priority: i32,
     pub queue: Arc<Queue>,
     pub capture: capture::StreamState,
     /// Hints set by `cuStreamSetAttribute`.
@@ -80,14 +79,14 @@ pub struct Stream {
 
 impl Stream {
     pub fn create(context: &Arc<Context>, role: Role, priority: i32) -> Result<Arc<Self>> {
-        let priority = priority.clamp(*PRIORITIES.start(), *PRIORITIES.end());
+        let queue = Queue::new(context.device);
+        queue.set_priority(priority);
         let stream = Handle::create(|handle| Self {
             handle,
             id: process::unique_id(),
             context: context.clone(),
             role,
-            priority,
-            queue: Queue::new(context.device, priority),
+            queue,
             capture: capture::StreamState::default(),
             attributes: Mutex::default(),
             seen_of_legacy: AtomicU64::new(0),
@@ -120,6 +119,11 @@ impl Stream {
             Some(work) => self.ordered_queue().and_then(|queue| work.run(queue)),
             None => Ok(()),
         }
+    }
+
+    /// As [`Self::submit`], with the timing of [`Self::replay`].
+    pub fn submit_in_order(self: &Arc<Self>, work: Work) -> Result {
+        capture::intercept(self, work)?.map_or(Ok(()), |work| self.replay(work))
     }
 
     /// Runs work that was recorded earlier, in a graph. The caller is not kept waiting, and

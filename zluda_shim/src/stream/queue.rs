@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::PRIORITIES;
 use crate::device::{self, Device};
 use crate::error::{Error, Result};
 use crate::{fault, gpu, log, wait};
@@ -71,7 +72,6 @@ enum Operation {
 
 pub struct Queue {
     device: &'static Device,
-    priority: i32,
     /// How many operations were submitted, and how many of them are known to have finished.
     submitted: AtomicU64,
     progress: Arc<AtomicU64>,
@@ -83,6 +83,7 @@ pub struct Queue {
 
 #[derive(Default)]
 struct State {
+    priority: i32,
     /// Made at first use, which also makes HIP compile its built-in kernels.
     stream: Option<gpu::Stream>,
     /// `Some` while a thread works through it. Each operation has its position.
@@ -97,10 +98,9 @@ struct State {
 }
 
 impl Queue {
-    pub fn new(device: &'static Device, priority: i32) -> Arc<Self> {
+    pub fn new(device: &'static Device) -> Arc<Self> {
         Arc::new(Self {
             device,
-            priority,
             submitted: AtomicU64::new(0),
             progress: Arc::default(),
             state: Mutex::default(),
@@ -111,12 +111,21 @@ impl Queue {
     /// The device's queue for the driver's own transfers, which their callers wait for.
     pub fn for_setup(device: &'static Device) -> Arc<Self> {
         static ALL: OnceLock<Vec<Arc<Queue>>> = OnceLock::new();
-        let all = || device::all().iter().map(|device| Self::new(device, 0)).collect();
+        let all = || device::all().iter().map(Self::new).collect();
         ALL.get_or_init(all)[device.ordinal as usize].clone()
     }
 
     pub fn device(&self) -> &'static Device {
         self.device
+    }
+
+    pub fn priority(&self) -> i32 {
+        self.state.lock().priority
+    }
+
+    /// A HIP stream keeps the priority that it has at its first use, so a later change is only noted.
+    pub fn set_priority(&self, priority: i32) {
+        self.state.lock().priority = priority.clamp(*PRIORITIES.start(), *PRIORITIES.end());
     }
 
     /// How many operations were ever submitted.
@@ -253,7 +262,7 @@ impl Queue {
     ) -> Result<T> {
         let stream = match &mut state.stream {
             Some(stream) => stream,
-            none => none.insert(gpu::Stream::new(self.device, self.priority)?),
+            none => none.insert(gpu::Stream::new(self.device, state.priority)?),
         };
         state.issued = position;
         issue(stream)

@@ -1,0 +1,52 @@
+//! Launches as they were before CUDA 4: set up in the function, one call at a time.
+
+use std::sync::Arc;
+
+use kernel_compiler::abi::ParamLayout;
+
+use super::{Arguments, Launch, Shape, check_block};
+use crate::error::{Result, valid};
+use crate::module::Function;
+
+/// What a function's next launch of this kind will use.
+pub struct Staged {
+    block: [u32; 3],
+    dynamic_shared: u32,
+    /// As far as it was written.
+    arguments: Vec<u8>,
+}
+
+impl Default for Staged {
+    fn default() -> Self {
+        Self { block: [1; 3], dynamic_shared: 0, arguments: Vec::new() }
+    }
+}
+
+pub fn set_block(function: &Function, block: [u32; 3]) -> Result {
+    check_block(&function.kernel, block).map(|()| function.staged.lock().block = block)
+}
+
+pub fn set_dynamic_shared(function: &Function, bytes: u32) -> Result {
+    valid(bytes <= function.device().properties.lds_bytes_per_work_group)?;
+    function.staged.lock().dynamic_shared = bytes;
+    Ok(())
+}
+
+pub fn set_argument(function: &Function, offset: u32, bytes: &[u8]) -> Result {
+    let (start, end) = (offset as usize, offset as usize + bytes.len());
+    valid(end <= ParamLayout::MAX_SIZE as usize)?;
+    let arguments = &mut function.staged.lock().arguments;
+    arguments.resize(end.max(arguments.len()), 0);
+    arguments[start..end].copy_from_slice(bytes);
+    Ok(())
+}
+
+pub fn launch(function: Arc<Function>, width: u32, height: u32) -> Result<Launch> {
+    let staged = function.staged.lock();
+    let Staged { block, dynamic_shared, .. } = *staged;
+    let mut arguments = Arguments::from_slice(&staged.arguments);
+    drop(staged);
+    arguments.resize(function.kernel.info.params.size as usize, 0);
+    let shape = Shape { grid: [width, height, 1], block, dynamic_shared, cooperative: false };
+    Launch::new(function, shape, arguments)
+}
