@@ -23,7 +23,7 @@ impl Hip {
     /// then HIP is closed, since the faulted queue never drains. Only the first fault is reported.
     pub fn on_fault(self, report: impl Fn(Fault) + Send + Sync + 'static) -> Result<()> {
         let call = "hsa_amd_register_system_event_handler";
-        let register = self.entry(call, &self.api().hsa_amd_register_system_event_handler)?;
+        let (register, _) = self.entry(call, &self.api().hsa_amd_register_system_event_handler)?;
         let handler = Box::into_raw(Box::new(Handler { hip: self, report: Box::new(report) }));
         // SAFETY: `handle` expects a `Handler`, and this one is never freed.
         match unsafe { register(Some(handle), handler.cast()) } {

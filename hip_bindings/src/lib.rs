@@ -16,7 +16,7 @@ macro_rules! call {
         let hip: $crate::Hip = $hip;
         let name = stringify!($function);
         hip.entry(name, &hip.api().$function)
-            .and_then(|function| hip.check(name, function($($argument),*)))
+            .and_then(|(function, _inside)| hip.check(name, function($($argument),*)))
     }};
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Device, Error, ErrorKind, OpenError, Result, loader, sys};
 
@@ -30,7 +30,20 @@ struct Runtime {
     api: sys::Api,
     path: PathBuf,
     version: Version,
-    closed: AtomicBool,
+    /// How many calls are in HIP now, and [`CLOSED`].
+    state: AtomicUsize,
+}
+
+const CLOSED: usize = 1 << (usize::BITS - 1);
+
+/// Counts a call for as long as it is in HIP.
+pub(crate) struct Inside(&'static AtomicUsize);
+
+impl Drop for Inside {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Release);
+    }
 }
 
 /// The started runtime. It is never unloaded.
@@ -56,7 +69,7 @@ impl Hip {
         }
         let number = number.unsigned_abs();
         let version = Version::new(number / 10_000_000, number / 100_000 % 100);
-        let hip = Self(Box::leak(Box::new(Runtime { api, path, version, closed: false.into() })));
+        let hip = Self(Box::leak(Box::new(Runtime { api, path, version, state: 0.into() })));
         // SAFETY: no pointers.
         match unsafe { call!(hip, hipInit(0)) }.map_err(|error| (error.kind, error)) {
             Ok(()) => {}
@@ -94,23 +107,34 @@ impl Hip {
     /// Stops all further calls to HIP: for process exit and for a forked child. It only stores a
     /// flag, so any handler may call it.
     pub fn close(self) {
-        self.0.closed.store(true, Ordering::Release);
+        self.0.state.fetch_or(CLOSED, Ordering::AcqRel);
     }
 
     pub fn is_closed(self) -> bool {
-        self.0.closed.load(Ordering::Acquire)
+        self.0.state.load(Ordering::Acquire) & CLOSED != 0
+    }
+
+    /// Whether any thread is in HIP, whose exit handlers would destroy what that call uses.
+    pub fn is_in_use(self) -> bool {
+        self.0.state.load(Ordering::Acquire) & !CLOSED != 0
     }
 
     pub(crate) fn api(self) -> &'static sys::Api {
         &self.0.api
     }
 
-    pub(crate) fn entry<F: Copy, E>(self, call: &'static str, symbol: &Result<F, E>) -> Result<F> {
-        if self.is_closed() {
+    #[inline]
+    pub(crate) fn entry<F: Copy, E>(
+        self,
+        call: &'static str,
+        symbol: &Result<F, E>,
+    ) -> Result<(F, Inside)> {
+        let (state, inside) = (self.0.state.fetch_add(1, Ordering::Acquire), Inside(&self.0.state));
+        if state & CLOSED != 0 {
             return Err(Error { kind: ErrorKind::Closed, call, name: "HIP is closed" });
         }
         let missing = Error { kind: ErrorKind::NotSupported, call, name: "this HIP lacks it" };
-        symbol.as_ref().copied().map_err(|_| missing)
+        symbol.as_ref().map(|&function| (function, inside)).map_err(|_| missing)
     }
 
     #[inline]

@@ -8,12 +8,13 @@ use hip_bindings::Hip;
 
 use crate::error::{Error, Result};
 use crate::module::image::COMPILER;
-use crate::{context, driver, gpu, wait};
+use crate::{context, driver, fault, gpu};
 
 /// Zero while the driver can be used, and otherwise the code that every call returns.
 static STATE: AtomicU32 = AtomicU32::new(Error::NotInitialized as u32);
 
-/// How long exit waits for kernels, which would otherwise run on while HIP frees their memory.
+/// How long exit waits for kernels, and then for other threads' calls, which would otherwise run on
+/// while HIP frees their memory.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 /// Whether the driver, and so HIP, can be used now.
@@ -48,21 +49,33 @@ pub fn unique_id() -> u64 {
 /// The runtime and static destructors go on calling us after HIP has shut down. From here on they
 /// get `DEINITIALIZED`, and nothing is freed.
 extern "C" fn exiting() {
-    if check().is_ok() {
-        let _ = std::panic::catch_unwind(|| {
-            let deadline = Instant::now() + EXIT_GRACE;
-            wait::until(|| Ok(Instant::now() > deadline || context::gpu_is_idle(None)?))
-        });
-        stop(Error::Deinitialized);
+    if check().is_err() {
+        return;
+    }
+    let is_sound = fault::check().is_ok();
+    STATE.store(Error::Deinitialized as u32, Ordering::Release);
+    let _ = std::panic::catch_unwind(|| {
+        if is_sound {
+            give_time(|| context::gpu_is_idle(None) == Ok(false));
+            context::drain_services();
+        }
+        if let Ok(hip) = driver::hip() {
+            hip.close();
+            // After a fault, whoever is in HIP stays there.
+            give_time(|| is_sound && hip.is_in_use());
+        }
+    });
+}
+
+fn give_time(is_busy: impl Fn() -> bool) {
+    let deadline = Instant::now() + EXIT_GRACE;
+    while is_busy() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_micros(200));
     }
 }
 
 /// The child has neither HIP's threads nor the GPU's queues.
 extern "C" fn forked() {
-    stop(Error::NotInitialized);
-}
-
-fn stop(error: Error) {
-    STATE.store(error as u32, Ordering::Release);
+    STATE.store(Error::NotInitialized as u32, Ordering::Release);
     let _ = driver::hip().map(Hip::close);
 }

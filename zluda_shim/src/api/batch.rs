@@ -9,6 +9,7 @@ use crate::capture;
 use crate::cuda::*;
 use crate::memory::{Memcpy3D, MemoryType, Side, Transfer, managed};
 use crate::stream::{CUstream, DefaultStream, Role, Stream, Work};
+use crate::texture::array::Array;
 
 fn stream_for_batch(handle: CUstream, default: DefaultStream) -> Result<Arc<Stream>> {
     let stream = default.resolve(handle)?;
@@ -132,7 +133,9 @@ impl Operand {
     fn element_size(&self) -> Result<Option<usize>> {
         match self.kind {
             CU_MEMCPY_OPERAND_TYPE_POINTER => Ok(None),
-            CU_MEMCPY_OPERAND_TYPE_ARRAY => Err(Error::NotSupported),
+            CU_MEMCPY_OPERAND_TYPE_ARRAY => {
+                Ok(Some(Array::named(self.base as usize)?.texels().element_bytes as usize))
+            }
             _ => Err(Error::InvalidValue),
         }
     }
@@ -145,7 +148,8 @@ impl Operand {
             return Ok(Side { x: bytes(x)?, y, z, memory_type, array, ..Side::default() });
         }
         // Zero stands for no padding.
-        let padded = |given, least| valid(given == 0 || given >= least).map(|()| least.max(given));
+        let padded =
+            |given, least: usize| valid(given == 0 || given >= least).map(|()| least.max(given));
         let (pitch, height) =
             (bytes(padded(self.details[0], width)?)?, padded(self.details[1], height)?);
         Ok(Side { pitch, height, ..Side::new(MemoryType::UNIFIED, self.base) })

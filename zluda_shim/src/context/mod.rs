@@ -261,8 +261,8 @@ pub fn kernels_in_flight() -> Vec<String> {
 }
 
 /// Prints what kernels have written, and raises the fault of one that has asserted or trapped.
-pub fn serve_kernels() -> Result {
-    if SERVICES_IN_USE.load(Ordering::Acquire) && fault::check().is_ok() {
+pub fn drain_services() {
+    if SERVICES_IN_USE.load(Ordering::Acquire) {
         for context in on(None) {
             let services = context.services.read().clone();
             match services.and_then(|services| services.drain()) {
@@ -272,5 +272,9 @@ pub fn serve_kernels() -> Result {
             }
         }
     }
-    fault::check()
+}
+
+/// As [`drain_services`], while the GPU can be used; gives the reason if it cannot.
+pub fn serve_kernels() -> Result {
+    fault::check().map(|()| drain_services()).and_then(|()| fault::check())
 }
