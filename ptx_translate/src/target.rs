@@ -123,9 +123,12 @@ impl Target {
         format!("s_round_mode {mode}\n{instruction}\ns_round_mode 0")
     }
 
-    /// Assembly that flushes f32 subnormals for one instruction, in a kernel that keeps them.
-    pub fn flushing(&self, instruction: &str) -> String {
-        format!("s_denorm_mode 12\n{instruction}\ns_denorm_mode 15")
+    /// Assembly that flushes f32 subnormals for one instruction in a kernel that keeps them, or the
+    /// other way about.
+    pub fn with_other_subnormals(&self, flush: bool, instruction: &str) -> String {
+        // The low two bits keep f32 operands and results, and the high two those of other widths.
+        let [during, after] = if flush { [0b1100, 0b1111] } else { [0b1111, 0b1100] };
+        format!("s_denorm_mode {during}\n{instruction}\ns_denorm_mode {after}")
     }
 
     pub fn real_time_counter(&self) -> Counter {

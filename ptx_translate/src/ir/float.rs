@@ -1,6 +1,6 @@
 //! Floating-point building blocks that lowerings and passes share.
 
-use super::{Builder, Type, Value};
+use super::{Binary, Builder, Flags, Instruction, Op, Type, Value};
 use crate::target::Target;
 
 /// Sets of values, as `llvm.is.fpclass` takes them.
@@ -33,6 +33,17 @@ pub enum Arithmetic {
 }
 
 impl Arithmetic {
+    /// The operation that `instruction` is, if it is one of these, rounded to nearest.
+    pub fn of(instruction: &Instruction) -> Option<Self> {
+        match &instruction.op {
+            Op::Binary(Binary::FAdd) => Some(Arithmetic::Add),
+            Op::Binary(Binary::FSub) => Some(Arithmetic::Sub),
+            Op::Binary(Binary::FMul) => Some(Arithmetic::Mul),
+            Op::Intrinsic(name, _) if name == "llvm.fma" => Some(Arithmetic::Fma),
+            _ => None,
+        }
+    }
+
     /// The instruction, for f32 or f64 operands.
     pub fn assembly(self, ty: Type) -> String {
         let (name, sources) = match self {
@@ -78,6 +89,31 @@ impl Builder<'_> {
     pub fn flush(&self, x: Value) -> Value {
         let zero = self.copysign(self.bits(self.type_of(x), 0), x);
         self.select(self.is_class(x, class::SUBNORMAL), zero, x)
+    }
+
+    /// Flushes the operands and the result of any computation.
+    pub fn flushing(&self, args: &[Value], build: impl FnOnce(&[Value]) -> Value) -> Value {
+        let result = build(&args.iter().map(|&arg| self.flush(arg)).collect::<Vec<_>>());
+        if self.type_of(result).is_float() { self.flush(result) } else { result }
+    }
+
+    /// Converts a scalar to a float type that holds it exactly.
+    pub fn widen(&self, x: Value, to: Type) -> Value {
+        if self.type_of(x) != Type::BF16 {
+            return self.fpext(x, to);
+        }
+        let single = self.bitcast(self.shl(self.zext(self.to_int(x), Type::I32), 16), Type::F32);
+        match to {
+            Type::F32 => single,
+            _ => self.flagged(self.fpext(single, to), Flags::KEEPS_SUBNORMALS),
+        }
+    }
+
+    /// Applies `each` to corresponding elements of vectors, or once to scalars.
+    pub fn elementwise(&self, args: &[Value], each: impl Fn(&[Value]) -> Value) -> Value {
+        let elements: Vec<_> = args.iter().map(|&arg| self.elements(arg)).collect();
+        let lane = |index| each(&elements.iter().map(|arg| arg[index]).collect::<Vec<_>>());
+        self.vector(&(0..elements[0].len()).map(lane).collect::<Vec<_>>())
     }
 
     /// Pure assembly whose result and operands are all in vector registers.

@@ -1,6 +1,7 @@
 //! Passes over the IR, and their order.
 
 mod barriers;
+mod bfloat;
 mod collectives;
 mod contract;
 mod dead_code;
@@ -63,6 +64,7 @@ pub const PIPELINE: &[Pass] = &[
     required("ssa", |module, _| each(module, clean)),
     required("inline", |module, _| inline::run(module)),
     required("contract", |module, _| each(module, contract::run)),
+    required("bfloat", |module, options| each(module, |f| bfloat::run(f, options.target))),
     required("subnormals", |module, options| subnormals::run(module, options.target)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),

@@ -3,9 +3,8 @@
 //! AMD's f32 instructions flush subnormals in any mode, which suits `.ftz`. The other forms scale
 //! their operands first.
 
-use super::elementwise;
 use super::float::respecting_ftz;
-use super::rounding::{narrow, widen};
+use super::rounding::narrow;
 use crate::ast;
 use crate::error::Result;
 use crate::ir::float::{Rounding, class};
@@ -35,10 +34,10 @@ fn is_approximate(instruction: &ast::Instruction) -> bool {
 fn unary(i: &Instr, types: &[Ty], function: fn(&Builder, Value, bool) -> Value) -> Result<()> {
     i.required(&[("approx", ())])?;
     let (ty, ftz) = (i.ty_in(types)?, i.flag("ftz"));
-    let result = elementwise(i, &[i.read(1, ty)?], |x| match ty.ir().element() {
+    let result = i.elementwise(&[i.read(1, ty)?], |x| match ty.ir().element() {
         half @ (Type::F16 | Type::BF16) => {
             // An f32 subnormal is far too small to matter to an f16.
-            let single = function(i, widen(i, x[0], Type::F32), ftz || half == Type::F16);
+            let single = function(i, i.widen(x[0], Type::F32), ftz || half == Type::F16);
             narrow(i, Rounding::Nearest, single, half)
         }
         _ => function(i, x[0], ftz),

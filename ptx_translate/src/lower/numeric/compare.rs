@@ -1,7 +1,6 @@
 //! Comparison and selection.
 
 use super::float::{respecting_ftz, takes_ftz};
-use super::rounding::widen;
 use crate::error::Result;
 use crate::ir::float::class;
 use crate::ir::{Binary, FloatCompare, IntCompare, Type, Value};
@@ -56,7 +55,7 @@ pub(super) fn integer_comparison(i: &Instr, signed: bool) -> Result<IntCompare> 
 
 fn compare_floats(i: &Instr, comparison: FloatCompare, ftz: bool, operands: [Value; 2]) -> Value {
     let operands = operands.map(|x| match i.type_of(x) {
-        Type::BF16 => widen(i, x, Type::F32),
+        Type::BF16 => i.widen(x, Type::F32),
         _ => x,
     });
     if matches!(comparison, FloatCompare::Ord | FloatCompare::Uno) {

@@ -2,7 +2,7 @@
 
 use super::float::{clamp_to_unit, relu, respecting_ftz};
 use super::minifloat::{self, Excess, Float8};
-use super::rounding::{self, ROUNDINGS, narrow, widen};
+use super::rounding::{self, ROUNDINGS, narrow};
 use super::{read_sources, saturate};
 use crate::error::Result;
 use crate::ir::float::{Rounding, class};
@@ -109,7 +109,7 @@ fn float_to_integer(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
     i.flag("sat");
     let (rounding, ftz) = (i.required(TO_INTEGRAL)?, takes_ftz(i, to, from));
     let via = if from == Ty::F64 { Type::F64 } else { Type::F32 };
-    let source = widen(i, i.read(1, from)?, via);
+    let source = i.widen(i.read(1, from)?, via);
     let x = if rounding == Rounding::Zero { source } else { to_integral(i, rounding, ftz, source) };
     let signed = to.is_signed();
     let mut integer = if to.bits() == 64 || i.as_constant(source).is_some() {
@@ -132,7 +132,7 @@ fn float_to_float(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
     if to == from {
         return Ok(match (i.choice(TO_INTEGRAL), to) {
             (Some(rounding), Ty::Bf16) => {
-                let whole = to_integral(i, rounding, false, widen(i, x, Type::F32));
+                let whole = to_integral(i, rounding, false, i.widen(x, Type::F32));
                 narrow(i, Rounding::Nearest, whole, Type::BF16)
             }
             (Some(rounding), _) => to_integral(i, rounding, ftz, x),
@@ -147,13 +147,13 @@ fn float_to_float(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
         i.choice(ROUNDINGS);
         return Ok(match from {
             Ty::F32 => respecting_ftz(i, ftz, &[x], |x| i.fpext(x[0], Type::F64)),
-            Ty::Bf16 if ftz => i.flush(widen(i, x, to.ir())),
-            _ => widen(i, x, to.ir()),
+            Ty::Bf16 if ftz => i.flush(i.widen(x, to.ir())),
+            _ => i.widen(x, to.ir()),
         });
     }
     if to.bits() == from.bits() {
         let rounding = i.choice(ROUNDINGS).unwrap_or(Rounding::Nearest);
-        return Ok(narrow(i, rounding, widen(i, x, Type::F32), to.ir()));
+        return Ok(narrow(i, rounding, i.widen(x, Type::F32), to.ir()));
     }
     let rounding = i.required(ROUNDINGS)?;
     Ok(match (to, from) {
@@ -193,7 +193,7 @@ fn to_float8(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
         Ty::F32 => read_sources(i, 2, from)?.into_iter().rev().collect(),
         _ => i.elements(i.read(1, from)?),
     };
-    let encode = |x| format.encode(i, rectify(widen(i, x, Type::F32)));
+    let encode = |x| format.encode(i, rectify(i.widen(x, Type::F32)));
     Ok(i.vector(&low_first.into_iter().map(encode).collect::<Vec<_>>()))
 }
 

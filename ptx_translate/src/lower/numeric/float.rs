@@ -1,7 +1,7 @@
 //! Correctly rounded arithmetic on f16, bf16, f32 and f64, alone and packed.
 
-use super::rounding::{self, ROUNDINGS, narrow, widen};
-use super::{elementwise, names_a_float, read_sources};
+use super::rounding::{self, ROUNDINGS, narrow};
+use super::{names_a_float, read_sources};
 use crate::error::Result;
 use crate::ir::float::{Arithmetic, Rounding, class};
 use crate::ir::{Builder, Flags, FloatCompare, Type, Value};
@@ -31,8 +31,8 @@ pub(super) fn takes_ftz(i: &Instr, ty: Ty) -> bool {
     matches!(ty.ir().element(), Type::F16 | Type::F32) && i.flag("ftz")
 }
 
-/// Builds one operation that flushes its subnormal operands and result, or that keeps them. For f32
-/// this only marks the operation, and the `subnormals` pass does the rest.
+/// Builds one operation that flushes its subnormal operands and result, or that keeps them. This
+/// only marks the operation, so that it can still be fused; the `subnormals` pass does the rest.
 pub(super) fn respecting_ftz(
     b: &Builder,
     ftz: bool,
@@ -40,17 +40,10 @@ pub(super) fn respecting_ftz(
     build: impl FnOnce(&[Value]) -> Value,
 ) -> Value {
     match (b.type_of(args[0]), ftz) {
-        (Type::F32, true) => b.flagged(build(args), Flags::FTZ),
+        (_, true) => b.flagged(build(args), Flags::FTZ),
         (Type::F32, false) => b.flagged(build(args), Flags::KEEPS_SUBNORMALS),
-        (_, true) => flushing(b, args, build),
         (_, false) => build(args),
     }
-}
-
-/// Flushes the operands and the result of any computation.
-fn flushing(b: &Builder, args: &[Value], build: impl FnOnce(&[Value]) -> Value) -> Value {
-    let result = build(&args.iter().map(|&arg| b.flush(arg)).collect::<Vec<_>>());
-    if b.type_of(result).is_float() { b.flush(result) } else { result }
 }
 
 /// `.sat`: clamps to [+0, 1], and NaN gives +0.
@@ -67,7 +60,9 @@ pub(super) fn relu(b: &Builder, x: Value) -> Value {
 fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
     let ty = i.ty_in(&[TYPES, &[Ty::F32x2]].concat())?;
     let is_half = ty.ir().element().bits() == 16;
-    let roundings = if is_half { &ROUNDINGS[..1] } else { ROUNDINGS };
+    let is_bfloat = ty.ir().element() == Type::BF16;
+    let is_fma = operation == Arithmetic::Fma;
+    let roundings = if is_half && !(is_bfloat && is_fma) { &ROUNDINGS[..1] } else { ROUNDINGS };
     let (count, rounding) = match operation {
         Arithmetic::Fma => (3, Some(i.required(roundings)?)),
         _ => (2, i.choice(roundings)),
@@ -79,7 +74,7 @@ fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
     };
     let mut args = read_sources(i, count - 1, leading.unwrap_or(ty))?;
     if leading.is_some() {
-        args.iter_mut().for_each(|arg| *arg = widen(i, *arg, Type::F32));
+        args.iter_mut().for_each(|arg| *arg = i.widen(*arg, Type::F32));
     }
     args.push(i.read(count, ty)?);
 
@@ -92,33 +87,34 @@ fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
         })
     };
     let mut result = match ty {
-        Ty::Bf16 | Ty::Bf16x2 => elementwise(i, &args, |args| in_bfloat(i, operation, args)),
-        Ty::F32x2 => elementwise(i, &args, native),
+        // Rounding twice in one direction is the same as rounding once.
+        _ if is_bfloat && rounding != Rounding::Nearest => i.elementwise(&args, |args| {
+            let singles: Vec<_> = args.iter().map(|&arg| i.widen(arg, Type::F32)).collect();
+            narrow(i, rounding, native(&singles), Type::BF16)
+        }),
+        Ty::F32x2 => i.elementwise(&args, native),
         _ => native(&args),
     };
+    if is_half && is_fma && i.flag("oob") {
+        result = zero_if_out_of_bounds(i, &args, result);
+    }
     if matches!(ty, Ty::F16 | Ty::F16x2 | Ty::F32) && i.flag("sat") {
         result = clamp_to_unit(i, result);
-    } else if is_half && operation == Arithmetic::Fma && i.flag("relu") {
+        if ty == Ty::F32 && !ftz {
+            i.flagged(result, Flags::KEEPS_SUBNORMALS);
+        }
+    } else if is_half && is_fma && i.flag("relu") {
         result = relu(i, result);
     }
     i.write(0, ty, result)
 }
 
-/// bf16 arithmetic, done in f32. That has enough bits to round a sum or a product twice, but a fused
-/// multiply-add must be rounded to odd first: of the results below and above, the one that is odd.
-fn in_bfloat(i: &Instr, operation: Arithmetic, args: &[Value]) -> Value {
-    let args: Vec<_> = args.iter().map(|&arg| widen(i, arg, Type::F32)).collect();
-    let rounded = |rounding| {
-        respecting_ftz(i, false, &args, |args| i.arithmetic(i.target(), operation, rounding, args))
-    };
-    let single = match operation {
-        Arithmetic::Fma => {
-            let below = rounded(Rounding::Down);
-            i.select(i.trunc(i.to_int(below), Type::I1), below, rounded(Rounding::Up))
-        }
-        _ => rounded(Rounding::Nearest),
-    };
-    narrow(i, Rounding::Nearest, single, Type::BF16)
+/// `.oob`: gives +0 where a factor is the NaN with which tensor copies fill what is out of bounds.
+fn zero_if_out_of_bounds(b: &Builder, factors: &[Value], result: Value) -> Value {
+    const FILLER: u32 = 0x7ff7;
+    let ty = b.type_of(result);
+    let is_filler = |x| b.eq(b.bitcast(b.fabs(x), ty.as_int()), FILLER);
+    b.select(b.or(is_filler(factors[0]), is_filler(factors[1])), b.bits(ty, 0), result)
 }
 
 /// An operation for which LLVM has only the form that rounds to nearest.
@@ -131,7 +127,7 @@ fn rounded_in_software(
 ) -> Result<()> {
     let result = match (i.required(ROUNDINGS)?, takes_ftz(i, ty)) {
         (Rounding::Nearest, ftz) => respecting_ftz(i, ftz, args, nearest),
-        (rounding, true) => flushing(i, args, |args| directed(rounding, args)),
+        (rounding, true) => i.flushing(args, |args| directed(rounding, args)),
         (rounding, false) => directed(rounding, args),
     };
     i.write(0, ty, result)
@@ -140,7 +136,13 @@ fn rounded_in_software(
 fn divide(i: &Instr) -> Result<()> {
     let ty = i.ty_in(WIDE_TYPES)?;
     let args = match i.opcode() {
-        "rcp" => [i.float(ty.ir(), 1.0), i.read(1, ty)?],
+        "rcp" => {
+            if ty == Ty::F64 {
+                // NVIDIA's assembler accepts this, and flushes nothing.
+                i.flag("ftz");
+            }
+            [i.float(ty.ir(), 1.0), i.read(1, ty)?]
+        }
         _ => i.sources(ty)?,
     };
     let directed = |rounding, x: &[Value]| rounding::divide(i, rounding, x[0], x[1]);
@@ -185,13 +187,13 @@ fn extreme(i: &Instr, name: &'static str) -> Result<()> {
         i.select(i.fcmp(FloatCompare::Ord, pair[0], pair[1]), result, i.bits(ty, ty.mask() >> 1))
     };
     let of_two_bfloats = |pair: &[Value]| {
-        let single = of_two(&[pair[0], pair[1]].map(|x| widen(i, x, Type::F32)));
+        let single = of_two(&[pair[0], pair[1]].map(|x| i.widen(x, Type::F32)));
         i.bitcast(i.trunc(i.lshr(i.to_int(single), 16), Type::I16), Type::BF16)
     };
     let operand = |x| if absolute { i.fabs(x) } else { x };
     let mut result =
         sources[1..].iter().fold(operand(sources[0]), |so_far, &next| match ty.ir().element() {
-            Type::BF16 => elementwise(i, &[so_far, operand(next)], of_two_bfloats),
+            Type::BF16 => i.elementwise(&[so_far, operand(next)], of_two_bfloats),
             _ => of_two(&[so_far, operand(next)]),
         });
     if absolute && count == 2 && i.flag("xorsign") {

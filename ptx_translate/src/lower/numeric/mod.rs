@@ -34,13 +34,6 @@ fn names_a_float(instruction: &ast::Instruction) -> bool {
     instruction.modifiers.iter().any(|name| Ty::from_name(name).is_some_and(Ty::is_float))
 }
 
-/// Applies `each` to corresponding elements of vectors, or once to scalars.
-fn elementwise(b: &Builder, args: &[Value], each: impl Fn(&[Value]) -> Value) -> Value {
-    let elements: Vec<_> = args.iter().map(|&arg| b.elements(arg)).collect();
-    let lane = |index| each(&elements.iter().map(|arg| arg[index]).collect::<Vec<_>>());
-    b.vector(&(0..elements[0].len()).map(lane).collect::<Vec<_>>())
-}
-
 /// Operands 1 to `count`.
 fn read_sources(i: &Instr, count: usize, ty: Ty) -> Result<Vec<Value>> {
     (1..=count).map(|index| i.read(index, ty)).collect()

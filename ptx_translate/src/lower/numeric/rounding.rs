@@ -38,15 +38,6 @@ fn redirect(
     b.bitcast(bits, b.type_of(nearest))
 }
 
-/// Converts a scalar to a float type that holds it exactly.
-pub(super) fn widen(b: &Builder, x: Value, to: Type) -> Value {
-    if b.type_of(x) != Type::BF16 {
-        return b.fpext(x, to);
-    }
-    let single = b.bitcast(b.shl(b.zext(b.to_int(x), Type::I32), 16), Type::F32);
-    if to == Type::F32 { single } else { b.flagged(b.fpext(single, to), Flags::KEEPS_SUBNORMALS) }
-}
-
 /// Converts an f32 or an f64 to a smaller float type.
 pub(super) fn narrow(b: &Builder, rounding: Rounding, x: Value, to: Type) -> Value {
     let from = b.type_of(x);
@@ -58,7 +49,7 @@ pub(super) fn narrow(b: &Builder, rounding: Rounding, x: Value, to: Type) -> Val
     }
     match rounding {
         Rounding::Nearest => nearest,
-        _ => redirect(b, rounding, nearest, b.fabs(x), b.fabs(widen(b, nearest, from))),
+        _ => redirect(b, rounding, nearest, b.fabs(x), b.fabs(b.widen(nearest, from))),
     }
 }
 
