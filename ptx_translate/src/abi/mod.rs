@@ -5,6 +5,15 @@
 //! that the driver allocates ([`Block`]), and a function's address is a number
 //! ([`function_address`]). So a code object has no relocations, and can be cached.
 
+/// Declares the constants, and a table through which the routines' PTX uses them by name.
+macro_rules! layout {
+    ($($(#[$doc:meta])* $name:ident = $value:expr;)*) => {
+        $($(#[$doc])* pub const $name: usize = $value;)*
+        pub(crate) const CONSTANTS: &[(&str, usize)] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+pub mod launches;
 pub mod services;
 pub mod texture;
 
@@ -84,6 +93,8 @@ pub struct HiddenArgs {
     pub block: [u32; 3],
     /// `%dynamic_smem_size`
     pub dynamic_shared: u32,
+    /// The address of the grid's launch queue, if the kernel uses [`Services::launches`].
+    pub launches: u64,
 }
 
 impl HiddenArgs {
@@ -96,7 +107,8 @@ impl HiddenArgs {
     pub const BLOCK_OFFSET: u32 = 52;
     pub const BLOCK: u32 = 64;
     pub const DYNAMIC_SHARED: u32 = 76;
-    pub const SIZE: u32 = 80;
+    pub const LAUNCHES: u32 = 80;
+    pub const SIZE: u32 = 88;
 
     /// Cooperative groups keep a size and a barrier word in the workspace.
     pub const GRID_WORKSPACE_SIZE: usize = 8;
@@ -115,6 +127,7 @@ impl HiddenArgs {
         put(Self::BLOCK_OFFSET, self.block_offset.map(u32::to_le_bytes).as_flattened());
         put(Self::BLOCK, self.block.map(u32::to_le_bytes).as_flattened());
         put(Self::DYNAMIC_SHARED, &self.dynamic_shared.to_le_bytes());
+        put(Self::LAUNCHES, &self.launches.to_le_bytes());
         bytes
     }
 }
@@ -176,9 +189,12 @@ pub struct Services {
     pub printf: bool,
     /// `malloc` or `free`
     pub heap: bool,
+    /// The device runtime, which works through a launch queue.
+    pub launches: bool,
 }
 
 impl Services {
+    /// Whether any works through the services block.
     pub fn any(self) -> bool {
         self.fault || self.printf || self.heap
     }
@@ -206,6 +222,13 @@ pub struct Placement {
 /// virtual member function in bit 0.
 pub fn function_address(index: usize) -> u64 {
     (index as u64 + 1) * 16
+}
+
+/// The value of a pointer to a kernel, which also tells a launching kernel what it must know.
+pub fn kernel_address(index: usize, max_threads: u32, params: &ParamLayout) -> u64 {
+    function_address(index)
+        | u64::from(max_threads) << launches::ADDRESS_THREADS
+        | u64::from(params.size) << launches::ADDRESS_PARAMETER_BYTES
 }
 
 /// One kernel with all that it reaches. Linking is done: module-scope names are unique, and a name

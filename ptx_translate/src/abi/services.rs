@@ -7,14 +7,6 @@
 //! A record in a ring starts at a multiple of 8 with its size, which is written last; the host
 //! zeroes what it has read. Positions count bytes from the first record ever, and never wrap.
 
-/// Declares the constants, and a table through which the routines' PTX uses them by name.
-macro_rules! layout {
-    ($($(#[$doc:meta])* $name:ident = $value:expr;)*) => {
-        $($(#[$doc])* pub const $name: usize = $value;)*
-        pub(crate) const CONSTANTS: &[(&str, usize)] = &[$((stringify!($name), $name)),*];
-    };
-}
-
 layout! {
     BLOCK_FAULTS = 0;
     BLOCK_PRINTF = 32;

@@ -2,7 +2,7 @@
 //! syntax, opcodes and names. Whether we can translate an instruction is its kernel's concern.
 
 use super::names::Uses;
-use super::{Index, Symbol, TRAP_ROUTINE, quoted};
+use super::{Index, Symbol, TRAP_ROUTINE, quoted, services};
 use crate::ast::{Function, Space, Statement};
 use crate::error::{Error, Result, demangle};
 
@@ -32,7 +32,8 @@ fn is_special_register(name: &str) -> bool {
 
 /// Whether NVIDIA's driver defines this function for every module.
 fn is_system_call(name: &str) -> bool {
-    matches!(name, "vprintf" | "vfprintf" | "malloc" | "free" | "__assertfail" | "__profile")
+    services::find(name).is_some()
+        || matches!(name, "vfprintf" | "__profile")
         || ["cnp", "__cuda_syscall", "__cudaCDP"].iter().any(|prefix| name.starts_with(prefix))
 }
 

@@ -42,7 +42,7 @@ impl Index {
             services: Services::default(),
             variables: BTreeMap::new(),
         };
-        let kernel = reach.visit(name)?.function;
+        let mut kernel = reach.visit(name)?.function;
         let mut functions = BTreeMap::new();
         reach.visit_all(&mut functions)?;
         if reach.calls_indirectly {
@@ -52,6 +52,11 @@ impl Index {
             for (name, function) in &mut functions {
                 function.address_taken = targets.contains(name.as_str());
             }
+        }
+        if functions.contains_key(services::ERROR_SLOT) {
+            services::call_first(&mut kernel, services::CLEAR_ERROR);
+            reach.want(services::CLEAR_ERROR, true);
+            reach.visit_all(&mut functions)?;
         }
         for (name, _) in std::mem::take(&mut reach.wanted).into_iter().filter(|&(_, runs)| !runs) {
             let mut declaration = reach.parse(name)?;
@@ -107,7 +112,7 @@ impl<'a> Reach<'a> {
         Ok(())
     }
 
-    /// A function of the module, or else a service routine.
+    /// A function of the module, or a service routine.
     fn parse(&mut self, name: &str) -> Result<ModuleFunction> {
         let (location, address, defined) = match self.index.symbols.get(name) {
             Some(&Symbol::Function { location, address, defined, .. }) => {
@@ -115,7 +120,7 @@ impl<'a> Reach<'a> {
             }
             _ => (None, 0, false),
         };
-        let routine = if defined { None } else { services::link(name, &mut self.services) };
+        let routine = services::link(name, defined, &mut self.services);
         let function = routine.or_else(|| Some(self.index.parse_function(self.texts, location?)));
         let function =
             function.ok_or_else(|| Error::internal(format!("no function `{name}`")))??;
@@ -131,6 +136,9 @@ impl<'a> Reach<'a> {
         self.calls_indirectly |= uses.calls_indirectly;
         self.uses_atomics |= uses.has_device_atomics && parsed.function.span.unit != services::UNIT;
         for it in uses.names {
+            if it.called {
+                services::check_call(it.name).map_err(|error| error.at(it.span))?;
+            }
             match self.index.symbols.get_key_value(it.name) {
                 Some((name, Symbol::Function { .. })) => self.want(name, it.called),
                 Some((name, Symbol::Variable(variable, placement))) => {

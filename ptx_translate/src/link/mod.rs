@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::data::BlockImage;
 pub(crate) use self::services::{TRAP as TRAP_ROUTINE, UNIT as SERVICES_UNIT};
-use crate::abi::{BlockShape, KernelInput, ParamLayout, Placement, Variant};
+use crate::abi::{self, BlockShape, KernelInput, ParamLayout, Placement, Variant};
 use crate::ast::{Function, Header, Space, Tuning, Type, Variable};
 use crate::error::{Error, Result};
 use crate::parse::{self, Location, Renames};
@@ -40,6 +40,8 @@ pub struct Index {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KernelInfo {
     pub name: String,
+    /// The value of a pointer to it.
+    pub address: u64,
     pub params: ParamLayout,
     pub tuning: Tuning,
     pub header: Header,
@@ -95,10 +97,12 @@ impl Index {
         let mut index = Self { renames: linked.renames, ..Self::default() };
         for (number, (function, location)) in linked.functions.into_iter().enumerate() {
             let defined = function.body.is_some();
+            let mut address = abi::function_address(number);
             if function.is_kernel && defined {
-                index.kernels.push(kernel_info(&function, headers[location.span.unit as usize])?);
+                let kernel = kernel_info(&function, number, headers[location.span.unit as usize])?;
+                address = kernel.address;
+                index.kernels.push(kernel);
             }
-            let address = crate::abi::function_address(number);
             let symbol = Symbol::Function { location, address, defined, in_data: false };
             index.symbols.insert(function.name, symbol);
         }
@@ -111,6 +115,11 @@ impl Index {
     pub fn kernel(&self, name: &str) -> Option<&KernelInfo> {
         let found = self.kernels.binary_search_by(|kernel| kernel.name.as_str().cmp(name));
         Some(&self.kernels[found.ok()?])
+    }
+
+    /// The kernel that a function pointer names.
+    pub fn kernel_at(&self, address: u64) -> Option<&KernelInfo> {
+        self.kernels.iter().find(|kernel| kernel.address == address)
     }
 
     pub fn variable(&self, name: &str) -> Option<&VariableInfo> {
@@ -134,12 +143,14 @@ impl Index {
     }
 }
 
-fn kernel_info(kernel: &Function, header: Header) -> Result<KernelInfo> {
+fn kernel_info(kernel: &Function, number: usize, header: Header) -> Result<KernelInfo> {
     let params = ParamLayout::of(&kernel.signature.params).ok_or_else(|| {
         let message = format!("its parameters have more than {} bytes", ParamLayout::MAX_SIZE);
         Error::limit(message).at(kernel.span).in_kernel(&kernel.name)
     })?;
-    Ok(KernelInfo { name: kernel.name.clone(), params, tuning: kernel.tuning, header })
+    let (name, tuning) = (kernel.name.clone(), kernel.tuning);
+    let info = KernelInfo { name, address: 0, params, tuning, header };
+    Ok(KernelInfo { address: abi::kernel_address(number, info.max_threads(), &info.params), ..info })
 }
 
 /// Adds to an error the line of `texts` that it points at.

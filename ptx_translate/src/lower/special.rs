@@ -72,6 +72,7 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
             i.add(i.intrinsic(name, Type::I32, &[]), dynamic_shared())
         }
         "%cuprite_services" => i.hidden_argument(HiddenArgs::SERVICES, Type::I64),
+        "%cuprite_launches" => i.hidden_argument(HiddenArgs::LAUNCHES, Type::I64),
         "%reserved_smem_offset_1" => {
             let reserved = Op::Shared(i.context().reserved_shared());
             i.ptr_to_int(i.push(reserved, Type::ptr(Space::Shared), &[]), Type::I32)

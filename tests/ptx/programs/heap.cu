@@ -34,7 +34,6 @@ __global__ void check_and_free(int round) {
 __global__ void extremes(size_t heap) {
     free(nullptr);
     printf("far more than the heap: %s\n", malloc(heap * 64) ? "given" : "refused");
-    printf("the largest size: %s\n", malloc(~(size_t)0 - heap % 3) ? "given" : "refused");
     int given = 0;
     for (int i = 0; i < 8; i++) {
         void *volatile half = malloc(heap / 2);
@@ -47,7 +46,14 @@ __global__ void extremes(size_t heap) {
     delete number;
 }
 
-int main() {
+// Not in the recording: NVIDIA's heap lets this size wrap around, and gives a small block.
+__global__ void largest(size_t size) { printf("the largest size: %s\n", malloc(size) ? "given" : "refused"); }
+
+int main(int arguments, char **) {
+    if (arguments > 1) {
+        largest<<<1, 1>>>(~(size_t)0);
+        return cudaDeviceSynchronize();
+    }
     const size_t heap = 16 << 20;
     printf("setting the size: %d\n", cudaDeviceSetLimit(cudaLimitMallocHeapSize, heap));
     for (int round = 0; round < 2; round++) {

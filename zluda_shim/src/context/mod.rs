@@ -11,7 +11,6 @@ mod thread;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use kernel_compiler::abi;
 use parking_lot::{Mutex, RwLock};
 
 pub use self::limits::{Limit, Limits};
@@ -174,20 +173,16 @@ impl Context {
         peers.any(|peer| peer.get().is_ok_and(|peer| peer.device.ordinal == device))
     }
 
-    /// The address of the block through which a kernel reaches the services that it uses.
-    pub fn services_address(&self, used: abi::Services) -> Result<u64> {
-        let existing = self.services.read().clone();
-        let services = match existing {
-            Some(services) => services,
-            None => {
-                let made = Arc::new(Services::new(self)?);
-                SERVICES_IN_USE.store(true, Ordering::Release);
-                let services = self.services.write().get_or_insert_with(|| made.clone()).clone();
-                drop(made);
-                services
-            }
-        };
-        services.address(self, used)
+    /// What the context's kernels can ask of the host.
+    pub fn services(&self) -> Result<Arc<Services>> {
+        if let Some(services) = &*self.services.read() {
+            return Ok(services.clone());
+        }
+        // Declared first, so that if another thread wins it is freed outside the lock.
+        let made = Arc::new(Services::new(self)?);
+        SERVICES_IN_USE.store(true, Ordering::Release);
+        let mut services = self.services.write();
+        Ok(services.get_or_insert_with(|| made.clone()).clone())
     }
 
     /// Frees all that the context owns, and leaves it inactive.

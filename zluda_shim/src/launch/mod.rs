@@ -2,6 +2,7 @@
 //! ordinary size, allocates nothing.
 
 pub mod attribute;
+pub mod nested;
 pub mod occupancy;
 pub mod staged;
 
@@ -86,7 +87,7 @@ impl Launch {
         }
 
         let services =
-            if code.services.any() { context.services_address(code.services)? } else { 0 };
+            if code.services.any() { context.services()?.address(context, code.services)? } else { 0 };
         let hidden = HiddenArgs {
             data,
             managed,
@@ -111,7 +112,14 @@ impl Launch {
             return module.references.with(bindings, queue, || self.run(queue));
         }
         self.hidden.grid_id = self.function.module.context.next_grid_id();
-        if self.shape.cooperative { self.run_cooperatively(queue) } else { self.enqueue(queue) }?;
+        if self.loaded.compiled.services.launches && self.hidden.launches == 0 {
+            // It comes back here once it has a launch queue.
+            nested::submit(self, queue)?;
+        } else if self.shape.cooperative {
+            self.run_cooperatively(queue)?;
+        } else {
+            self.enqueue(queue)?;
+        }
         if *BLOCKING { queue.finish() } else { Ok(()) }
     }
 

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use self::ring::Ring;
 use crate::context::{Context, Limit};
 use crate::error::Result;
+use crate::launch::nested;
 use crate::memory::staging;
 use crate::{gpu, log};
 
@@ -35,6 +36,7 @@ pub enum Fault {
 
 /// One context's services. Each is set up when a kernel that uses it is first launched.
 pub struct Services {
+    pub launches: nested::Resources,
     block: gpu::Memory,
     faults: OnceLock<Ring>,
     printf: OnceLock<Ring>,
@@ -47,8 +49,8 @@ pub struct Services {
 impl Services {
     pub fn new(context: &Context) -> Result<Self> {
         let block = gpu::Memory::device(context.device, layout::BLOCK_SIZE)?;
-        let (faults, printf, heap, setting_up, fault) = Default::default();
-        Ok(Self { block, faults, printf, heap, setting_up, fault })
+        let (launches, faults, printf, heap, setting_up, fault) = Default::default();
+        Ok(Self { launches, block, faults, printf, heap, setting_up, fault })
     }
 
     /// The address of the services block, with the services in `used` ready.
