@@ -20,7 +20,7 @@ fn main() -> Result<()> {
         anyhow::bail!("usage: census LIBRARY PERCENT");
     };
     let compiler = Compiler::with_cache(worker_beside(&dist("lib/libcuda.so.1")), None);
-    let modules = compiler.load_file(fs::read(library).context("cannot read it")?.leak())?;
+    let modules = compiler.load_file(&fs::read(library).context("cannot read it")?)?;
     let emit = |module: &Module, kernel: &KernelInfo, gpu, stage| {
         compiler.emit(module, &kernel.name, &kernel.variant_for(None), gpu, stage)
     };

@@ -1,10 +1,9 @@
 //! `cuprite compile`: translates kernels ahead of time.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -12,6 +11,7 @@ use kernel_compiler::abi::BlockShape;
 use kernel_compiler::{Compiler, KernelInfo, Module, Stage};
 use ptx_translate::error::demangle;
 use ptx_translate::target::Target;
+use rayon::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +48,7 @@ enum Emit {
 
 type Kernel<'a> = (&'a Module, &'a KernelInfo);
 
-fn parse_gpu(name: &str) -> Result<String> {
+pub fn parse_gpu(name: &str) -> Result<String> {
     let known = Target::from_name(name).map(|_| name.to_owned());
     Ok(known.ok_or_else(|| kernel_compiler::Error::UnsupportedGpu(name.to_owned()))?)
 }
@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn load(compiler: &Compiler, path: &Path) -> Result<Vec<Module>> {
-    let modules = compiler.load_file(fs::read(path)?.leak())?;
+    let modules = compiler.load_file(&fs::read(path)?)?;
     modules.iter().try_for_each(|module| module.index().map(drop))?;
     Ok(modules)
 }
@@ -126,41 +126,41 @@ fn write_out(compiler: &Compiler, kernels: &[Kernel], emit: Emit, args: &Args) -
     }
     match &args.output {
         Some(path) => fs::write(path, output).with_context(|| path.display().to_string()),
-        None => match io::stdout().write_all(&output) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
-        },
+        None => crate::print(output),
     }
 }
 
 fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()> {
-    let cache = kernel_compiler::default_cache_directory();
-    let cache = cache.context("the cache is turned off: unset CUDA_CACHE_DISABLE, or use -o")?;
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} kernels, {eta} left")?;
-    let progress = ProgressBar::new(kernels.len() as u64).with_style(style);
-    let (next, failed) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let work = || {
-        while let Some((module, kernel)) = kernels.get(next.fetch_add(1, Ordering::Relaxed)) {
-            if let Err(error) = compiler.precompile(module, kernel, args.block, &args.gpu) {
-                failed.fetch_add(1, Ordering::Relaxed);
-                progress.suspend(|| eprintln!("cuprite: {error}"));
-            }
-            progress.inc(1);
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
-            scope.spawn(work);
-        }
-    });
-    progress.finish_and_clear();
-    let (failed, total) = (failed.into_inner(), kernels.len());
-    println!(
-        "{} of {total} kernels compiled for {} into {}",
-        total - failed,
-        args.gpu,
+    let (cache, Args { block, gpu, .. }) = (crate::cache::directory()?, args);
+    let results =
+        for_each_kernel(kernels, |module, it| compiler.precompile(module, it, *block, gpu));
+    let errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
+    errors.iter().for_each(|error| eprintln!("cuprite: {error}"));
+    let is_kept = |(module, kernel): &&Kernel| compiler.is_precompiled(module, kernel, *block, gpu);
+    let (kept, total) = (kernels.iter().filter(is_kept).count(), kernels.len());
+    crate::print(format!(
+        "{kept} of {total} kernels compiled for {gpu} into {}\n",
         cache.display()
+    ))?;
+    ensure!(errors.is_empty(), "{} did not compile", errors.len());
+    ensure!(
+        kept == total,
+        "the cache did not keep {}: check that it can be written, or raise CUDA_CACHE_MAXSIZE",
+        total - kept
     );
-    ensure!(failed == 0, "{failed} did not compile");
     Ok(())
+}
+
+/// Works through kernels on every core, showing progress on a terminal.
+pub fn for_each_kernel<T: Send>(
+    kernels: &[Kernel],
+    work: impl Fn(&Module, &KernelInfo) -> T + Sync,
+) -> Vec<T> {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} kernels, {eta} left");
+    let progress = ProgressBar::new(kernels.len() as u64);
+    style.into_iter().for_each(|style| progress.set_style(style));
+    let each = kernels.par_iter().map(|(module, kernel)| work(module, kernel));
+    let results = each.inspect(|_| progress.inc(1)).collect();
+    progress.finish_and_clear();
+    results
 }

@@ -1,11 +1,12 @@
 //! From a module, a kernel, a variant and a GPU to a code object.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use ptx_translate::abi::{BlockShape, KernelInput, Services, Variant};
-use ptx_translate::fatbin;
+use ptx_translate::error::demangle;
 use ptx_translate::link::{self, KernelInfo};
 use ptx_translate::pipeline::{self, Emit, Switches, Translation};
 use ptx_translate::target::Target;
@@ -14,12 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::cache::{self, Cache, Key, Kind};
 use crate::elf;
 use crate::error::{Error, Result};
-use crate::image::ImageKind;
 use crate::module::{Bytes, Module, Store};
 use crate::pool::{Output, Pool};
-
-/// Where nvcc puts the containers of objects built with `-rdc`.
-const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
 
 /// A code object with one kernel in it, and what the kernel needs to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +67,15 @@ enum Purpose {
     AnyLaunch,
 }
 
+impl Purpose {
+    fn ahead_of_time(variant: Variant) -> Self {
+        match variant.block {
+            BlockShape::Exact(_) => Self::Variant(variant),
+            BlockShape::AtMost(_) => Self::AnyLaunch,
+        }
+    }
+}
+
 /// Where a distribution has the worker, given where it has `libcuda.so.1`.
 pub fn worker_beside(driver: &Path) -> PathBuf {
     driver.with_file_name("cuprite/cuprite-worker")
@@ -87,7 +93,8 @@ impl Compiler {
     }
 
     pub fn with_cache(worker: PathBuf, directory: Option<PathBuf>) -> Self {
-        let failed_ir = directory.as_ref().map_or_else(std::env::temp_dir, |it| it.join("failed"));
+        let failed_ir =
+            directory.as_ref().map_or_else(std::env::temp_dir, |it| it.join(cache::FAILED_IR));
         let store = Arc::new(Store::new(Cache::new(directory, worker.clone())));
         Self { store, pool: Pool::new(worker, failed_ir) }
     }
@@ -100,29 +107,6 @@ impl Compiler {
     /// Loads the containers of a program built with `-rdc`, one for each object, as one module.
     pub fn load_objects(&self, containers: Vec<Bytes>) -> Result<Module> {
         Module::from_containers(self.store.clone(), containers)
-    }
-
-    /// Loads a file: PTX text, or anything with fat binaries in it. The modules are those that the
-    /// file would hand the driver if it ran, so what is compiled from them serves its launches.
-    pub fn load_file(&self, file: &'static [u8]) -> Result<Vec<Module>> {
-        let containers = fatbin::find_containers(file);
-        if containers.is_empty() {
-            return match ImageKind::of(file) {
-                ImageKind::Elf => Err(Error::NoPtx("the file holds no fat binary".into())),
-                _ => Ok(vec![self.load(file.into())?]),
-            };
-        }
-        let relocatable = elf::section(file, RELOCATABLE_SECTION).unwrap_or_default();
-        let (objects, whole): (Vec<_>, Vec<_>) =
-            containers.into_iter().partition(|container| relocatable.contains(&container.start));
-        let mut loaded: Vec<_> = whole.into_iter().map(|it| self.load(file[it].into())).collect();
-        if !objects.is_empty() {
-            loaded.push(self.load_objects(objects.into_iter().map(|it| file[it].into()).collect()));
-        }
-        if loaded.iter().any(Result::is_ok) {
-            loaded.retain(|module| !matches!(module, Err(Error::NoPtx(_))));
-        }
-        loaded.into_iter().collect()
     }
 
     /// A kernel's code for launches of `variant`, from the cache if it is there.
@@ -143,7 +127,7 @@ impl Compiler {
             return Ok(compiled);
         }
         let compiled = self.build(module, kernel, variant, gpu)?;
-        self.store.cache.write(Kind::Kernel, key, &compiled, &compiled.code);
+        self.keep(key, kernel, gpu, &compiled);
         Ok(compiled)
     }
 
@@ -157,18 +141,32 @@ impl Compiler {
         gpu: &str,
     ) -> Result<()> {
         let variant = kernel.variant_for(block);
-        let purpose = match variant.block {
-            BlockShape::Exact(_) => Purpose::Variant(variant),
-            BlockShape::AtMost(_) => Purpose::AnyLaunch,
-        };
-        let key = self.key(module, &kernel.name, purpose, gpu);
+        let key = self.key(module, &kernel.name, Purpose::ahead_of_time(variant), gpu);
         if self.cached(key).is_none() {
             let compiled = self.build(module, &kernel.name, &variant, gpu)?;
-            if !self.store.cache.write(Kind::Kernel, key, &compiled, &compiled.code) {
-                return Err(Error::backend(&kernel.name, "the cache cannot be written"));
-            }
+            self.keep(key, &kernel.name, gpu, &compiled);
         }
         Ok(())
+    }
+
+    /// Whether the cache holds what [`Self::precompile`] made. It may be full, or not writable.
+    pub fn is_precompiled(
+        &self,
+        module: &Module,
+        kernel: &KernelInfo,
+        block: Option<[u32; 3]>,
+        gpu: &str,
+    ) -> bool {
+        let purpose = Purpose::ahead_of_time(kernel.variant_for(block));
+        self.store.cache.holds(Kind::Kernel, self.key(module, &kernel.name, purpose, gpu))
+    }
+
+    /// Says why a kernel would not translate, at a fraction of the cost of compiling it.
+    pub fn check(&self, module: &Module, kernel: &KernelInfo, gpu: &str) -> Result<()> {
+        let variant = kernel.variant_for(None);
+        with_input(module, &kernel.name, gpu, |input, target| {
+            pipeline::check(&input, target, &variant)
+        })
     }
 
     /// A kernel at one stage of its translation. This bypasses the cache.
@@ -196,6 +194,15 @@ impl Compiler {
     fn cached(&self, key: Key) -> Option<CompiledKernel> {
         let (record, code) = self.store.cache.read(Kind::Kernel, key)?;
         Some(CompiledKernel { code, ..record })
+    }
+
+    fn keep(&self, key: Key, kernel: &str, gpu: &str, compiled: &CompiledKernel) {
+        let block = match compiled.variant.block {
+            BlockShape::Exact([x, y, z]) => format!("{x}x{y}x{z}"),
+            BlockShape::AtMost(threads) => format!("up to {threads}"),
+        };
+        let label = format!("{gpu}, {block} threads: {}", demangle(kernel));
+        self.store.cache.write(Kind::Kernel, key, &label, compiled, &compiled.code);
     }
 
     fn build(
@@ -249,14 +256,26 @@ fn translate(
     gpu: &str,
     form: Emit,
 ) -> Result<(Translation, KernelInput)> {
+    let switches = Switches { unoptimised: module.unoptimised, ..Switches::default() };
+    with_input(module, kernel, gpu, |input, target| {
+        Ok((pipeline::translate_with(&input, target, variant, form, switches)?, input))
+    })
+}
+
+/// Parses a kernel for `work`, whose errors get their place. A panic fails only this kernel.
+fn with_input<T>(
+    module: &Module,
+    kernel: &str,
+    gpu: &str,
+    work: impl FnOnce(KernelInput, &Target) -> ptx_translate::Result<T>,
+) -> Result<T> {
     let target = Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))?;
     let index = module.index()?;
     index.kernel(kernel).ok_or_else(|| Error::NoSuchKernel(kernel.to_owned()))?;
     module.with_texts(|texts| {
-        let input = index.extract(texts, kernel)?;
-        let switches = Switches { unoptimised: module.unoptimised, ..Switches::default() };
-        let translation = pipeline::translate_with(&input, &target, variant, form, switches)
-            .map_err(|error| link::quoted(error, texts).in_kernel(kernel))?;
-        Ok((translation, input))
+        let work = AssertUnwindSafe(|| work(index.extract(texts, kernel)?, &target));
+        let panicked = |_| Err(ptx_translate::Error::internal("the translator panicked"));
+        let result = panic::catch_unwind(work).unwrap_or_else(panicked);
+        Ok(result.map_err(|error| link::quoted(error, texts).in_kernel(kernel))?)
     })
 }

@@ -5,7 +5,7 @@ use ptx_translate::{fatbin, parse};
 
 use crate::error::{Error, Result};
 
-const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
+pub(crate) const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 
 /// What a load call was handed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,9 @@ impl Linker {
     }
 
     fn add_container(&mut self, container: &[u8]) -> Result<()> {
-        for entry in ptx_entries(container)? {
+        let entries = ptx_entries(container)?;
+        fatbin::check_total_size(&entries).map_err(Error::image)?;
+        for entry in entries {
             self.texts.push(entry.text(container).map_err(Error::image)?.into_owned());
         }
         Ok(())

@@ -4,10 +4,11 @@
 //! off for as long as it can be: loading a fat binary reads only its headers, and while the disk
 //! cache has the answers its PTX is neither decompressed nor parsed.
 
-mod cache;
+pub mod cache;
 mod compiler;
 mod elf;
 mod error;
+mod file;
 mod image;
 mod module;
 pub mod pool;
@@ -16,8 +17,8 @@ pub use ptx_translate::fatbin::CONTAINER_HEADER_SIZE;
 pub use ptx_translate::link::{BlockImage, Index, KernelInfo, VariableInfo};
 pub use ptx_translate::{ErrorKind, abi, ast};
 
-pub use crate::cache::default_directory as default_cache_directory;
 pub use crate::compiler::{CompiledKernel, Compiler, Stage, worker_beside};
 pub use crate::error::{Error, Result};
+pub use crate::file::FileModule;
 pub use crate::image::{ImageKind, Linker, container_size};
 pub use crate::module::{Bytes, Module};

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
+use ptx_translate::error::demangle;
 use ptx_translate::fatbin::{self, Entry};
 use ptx_translate::link::Index;
 
@@ -119,7 +120,9 @@ impl Module {
             }
             Ok(index)
         })?;
-        self.store.cache.write(Kind::Index, key, &index, &[]);
+        let first = index.kernels.first().map(|it| format!(", such as {}", demangle(&it.name)));
+        let label = format!("{} kernels{}", index.kernels.len(), first.unwrap_or_default());
+        self.store.cache.write(Kind::Index, key, &label, &index, &[]);
         Ok(index)
     }
 
@@ -162,6 +165,8 @@ impl Module {
         if let Some(texts) = kept.upgrade() {
             return Ok(texts);
         }
+        let entries = self.units.iter().filter_map(|unit| unit.entry.as_ref());
+        fatbin::check_total_size(entries).map_err(Error::image)?;
         let decompress = |unit: &Unit| {
             let entry = unit.entry.as_ref().filter(|entry| entry.is_compressed());
             let text = entry.map(|entry| entry.text(&self.images[unit.image]));

@@ -133,7 +133,17 @@ impl std::error::Error for Error {}
 
 /// A C++ symbol as its source spells it; any other name unchanged.
 pub fn demangle(name: &str) -> String {
-    let demangled = || cpp_demangle::Symbol::new(name).ok()?.demangle().ok();
+    struct Bounded(String);
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0 += text;
+            if self.0.len() > crate::limits::DEMANGLED_BYTES { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+    let demangled = || {
+        let (symbol, mut text) = (cpp_demangle::Symbol::new(name).ok()?, Bounded(String::new()));
+        symbol.structured_demangle(&mut text, &Default::default()).ok().map(|()| text.0)
+    };
     // Without the prefix check, a kernel called `f` would come out as the type `float`.
     name.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| name.to_owned())
 }

@@ -8,6 +8,7 @@ use std::io::Read;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
+use crate::limits;
 
 /// Opens the 24-byte record through which a program hands its containers to the driver.
 pub const WRAPPER_MAGIC: u32 = 0x4662_43b1;
@@ -16,6 +17,7 @@ pub const CONTAINER_HEADER_SIZE: usize = 16;
 
 const ENTRY_HEADER_SIZE: usize = 64;
 const KIND_PTX: u16 = 1;
+const KIND_CUBIN: u16 = 2;
 const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
 /// `sm_90a` and `sm_100f`: such PTX is written for instructions that only those GPUs have.
@@ -23,8 +25,6 @@ const FLAGS_SPECIFIC_TARGET: u64 = 0x30_0000;
 /// Ours. The entries are parts of one program, not alternatives.
 const FLAG_LINKED: u64 = 1 << 62;
 
-/// Thirty times PyTorch's largest module.
-const MAX_TEXT_BYTES: u64 = 1 << 30;
 /// The compute capability that the driver reports.
 const REPORTED_ARCHITECTURE: u32 = 86;
 
@@ -80,7 +80,8 @@ pub fn entries(bytes: &[u8]) -> Result<Vec<Entry>> {
             .filter(|&end| end <= container.len())
             .ok_or_else(overrun)?;
         let (kind, flags) = (field(header, 0, 2) as u16, field(header, 40, 8));
-        let compressed = kind == KIND_PTX && flags & (FLAG_LZ4 | FLAG_ZSTD) != 0;
+        let compressed =
+            matches!(kind, KIND_PTX | KIND_CUBIN) && flags & (FLAG_LZ4 | FLAG_ZSTD) != 0;
         let size = if compressed { field(header, 16, 4) as usize } else { padded_size };
         if header_size < ENTRY_HEADER_SIZE || size > padded_size {
             return Err(malformed("an entry's sizes contradict each other"));
@@ -113,31 +114,62 @@ impl Entry {
         self.kind == KIND_PTX
     }
 
+    pub fn is_cubin(&self) -> bool {
+        self.kind == KIND_CUBIN
+    }
+
     pub fn is_compressed(&self) -> bool {
         self.flags & (FLAG_LZ4 | FLAG_ZSTD) != 0
     }
 
+    /// The bytes of the payload once it is decompressed, if the header is right.
+    fn size(&self) -> u64 {
+        if self.is_compressed() { self.text_size } else { self.payload.len() as u64 }
+    }
+
     /// The PTX text of this entry of `container`.
     pub fn text<'a>(&self, container: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        Ok(match self.contents(container)? {
+            Cow::Borrowed(text) => until_nul(text).into(),
+            Cow::Owned(mut text) => {
+                text.truncate(until_nul(&text).len());
+                text.into()
+            }
+        })
+    }
+
+    /// The payload of this entry of `container`, decompressed.
+    pub fn contents<'a>(&self, container: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         let payload =
             container.get(self.payload.clone()).ok_or_else(|| malformed("it is truncated"))?;
         if !self.is_compressed() {
-            return Ok(until_nul(payload).into());
+            return Ok(payload.into());
         }
-        if self.text_size > MAX_TEXT_BYTES {
-            return Err(Error::limit("a fat binary's PTX can have at most 1 GiB"));
-        }
+        check_total_size([self])?;
         let size = self.text_size as usize;
-        let text = if self.flags & FLAG_LZ4 != 0 {
+        let contents = if self.flags & FLAG_LZ4 != 0 {
             lz4_flex::block::decompress(payload, size).ok()
         } else {
             decompress_zstd(payload, size)
         };
-        let text = text.filter(|text| text.len() == size);
-        let mut text = text.ok_or_else(|| malformed("its PTX does not decompress"))?;
-        text.truncate(until_nul(&text).len());
-        Ok(text.into())
+        let contents = contents.filter(|contents| contents.len() == size);
+        Ok(contents.ok_or_else(|| malformed("an entry does not decompress"))?.into())
     }
+}
+
+/// Refuses, from their headers alone, entries that together would decompress to too much.
+pub fn check_total_size<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Result<()> {
+    let (packed, size) = entries.into_iter().fold((0, 0u64), |(packed, size), entry| {
+        (packed + entry.payload.len() as u64, size.saturating_add(entry.size()))
+    });
+    limits::check_text_size(size)?;
+    if size > limits::ANY_RATIO_BYTES.max(packed.saturating_mul(limits::COMPRESSION_RATIO)) {
+        return Err(Error::limit(format!(
+            "a fat binary claims that {packed} bytes decompress to {size}, more than {} times as many",
+            limits::COMPRESSION_RATIO
+        )));
+    }
+    Ok(())
 }
 
 fn decompress_zstd(frame: &[u8], size: usize) -> Option<Vec<u8>> {
@@ -244,6 +276,21 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_size_beyond_the_limits_is_refused_from_the_header() {
+        let claiming = |size: u64, payload: usize| {
+            let mut container = packed(&vec![0; payload], FLAG_ZSTD);
+            container[CONTAINER_HEADER_SIZE + 56..][..8].copy_from_slice(&size.to_le_bytes());
+            texts(&container).unwrap_err().kind()
+        };
+        use crate::ErrorKind::{Invalid, Limit};
+        assert_eq!(claiming(64 << 20, 100), Invalid);
+        assert_eq!(claiming((64 << 20) + 1, 100), Limit);
+        assert_eq!(claiming(100_000_000, 100_000), Invalid);
+        assert_eq!(claiming((1 << 30) + 1, 2 << 20), Limit);
+        assert_eq!(claiming(u64::MAX, 100), Limit);
     }
 
     #[test]

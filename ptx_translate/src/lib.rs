@@ -13,6 +13,7 @@ pub mod emit;
 pub mod error;
 pub mod fatbin;
 pub mod ir;
+pub mod limits;
 pub mod link;
 pub mod lower;
 pub mod parse;

@@ -39,6 +39,11 @@ pub fn translate(
     translate_with(input, target, variant, emit, Switches::default())
 }
 
+/// Gives the error that translating would, short of a bug: only lowering refuses a kernel.
+pub fn check(input: &KernelInput, target: &Target, variant: &Variant) -> Result<()> {
+    shared_bytes(&lower::lower(input, target, variant)?, target).map(drop)
+}
+
 pub fn translate_with(
     input: &KernelInput,
     target: &Target,

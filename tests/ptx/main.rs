@@ -1,8 +1,10 @@
 //! PTX on its way to the GPU: where it comes from, how it fails, the cache, and device services.
 
 mod cache;
+mod cache_upkeep;
 mod compile;
 mod diagnostics;
+mod inspect;
 mod producers;
 mod services;
 
@@ -11,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
-use test_support::{CUDA_VERSION, emulated, nvcc, output_of, root};
+use test_support::{CUDA_VERSION, emulated, llvm, nvcc, output_of, root};
 
 const GPU: &str = "gfx1100";
 

@@ -1,6 +1,6 @@
 //! PTX from each compiler, in each packaging, and as editors save it.
 
-use test_support::{cuda_prefix, llvm};
+use test_support::cuda_prefix;
 
 use super::*;
 

@@ -1,26 +1,66 @@
-//! Device printf, assert, trap, malloc and free.
+//! Device printf, assert, trap, malloc and free, and launches from kernels.
 
 use test_support::RDNA2_AND_RDNA3;
 
 use super::*;
 
-fn prints_as_on_nvidia(name: &str) {
-    let scratch = Scratch::new();
-    let program = scratch.program(&format!("{name}.cu"));
+/// Every test here runs with no more atomics on host memory than PCIe carries.
+fn on_gpu(gpu: &str, program: &Path) -> Command {
+    let mut run = super::on_gpu(gpu, program);
+    run.env("CUPRITE_EMULATOR_OPTIONS", "pcie-atomics");
+    run
+}
+
+fn prints_as_on_nvidia(program: &Path, name: &str) {
     let recorded = fs::read_to_string(fixture(&format!("programs/{name}.txt"))).unwrap();
     for gpu in RDNA2_AND_RDNA3 {
-        assert_eq!(printed_quietly(&mut on_gpu(gpu, &program)), Vec::from_iter(recorded.lines()));
+        assert_eq!(printed_quietly(&mut on_gpu(gpu, program)), Vec::from_iter(recorded.lines()));
     }
 }
 
 #[test]
 fn printf() {
-    prints_as_on_nvidia("printf");
+    prints_as_on_nvidia(&Scratch::new().program("printf.cu"), "printf");
 }
 
 #[test]
 fn malloc_and_free() {
-    prints_as_on_nvidia("heap");
+    let scratch = Scratch::new();
+    let program = scratch.program("heap.cu");
+    prints_as_on_nvidia(&program, "heap");
+    assert_eq!(
+        printed_quietly(on_gpu(GPU, &program).arg("largest")),
+        ["the largest size: refused"]
+    );
+}
+
+#[test]
+fn kernels_launch_kernels() {
+    let options = ["-arch=sm_80", "-rdc=true"];
+    prints_as_on_nvidia(&Scratch::new().nvcc(CUDA_VERSION, &options, &["nested.cu"]), "nested");
+}
+
+#[test]
+fn a_launch_from_a_kernel_never_fails_silently() {
+    let scratch = Scratch::new();
+    let options = ["-arch=sm_80", "-rdc=true", "--default-stream=per-thread"];
+    let program = scratch.nvcc("13.2", &options, &["nested_limits.cu"]);
+    let cases = [
+        // 16 MiB of records of 4096 bytes.
+        ("flood", "error 69 after 4096; launch 0, wait 0, children 5", "PendingLaunchCount"),
+        (
+            "greedy",
+            "launch 0, wait 719, children 0",
+            "failing() with blocks of 1x1x1 threads, 60000",
+        ),
+        ("doomed", "launch 0, wait 710, children 0", "Assertion `threadIdx.x == 0` failed"),
+        ("curious", "launch 801, wait 0, children 0", "kernel curious(), line"),
+    ];
+    for (case, output, message) in cases {
+        let (lines, stderr) = printed(on_gpu(GPU, &program).arg(case));
+        assert_eq!(lines.join("; "), output, "{stderr}");
+        assert!(stderr.contains(message), "{stderr}");
+    }
 }
 
 #[test]

@@ -8,10 +8,10 @@ use super::{Index, Symbol, VariableInfo};
 use crate::abi::{Block, Placement};
 use crate::ast::{Initializer, Linkage, Space, Variable};
 use crate::error::{Error, Result, demangle};
+use crate::limits;
 
 /// Initial values closer together than this are uploaded as one piece.
 const MAX_GAP: u64 = 4096;
-const MAX_BLOCK_BYTES: u64 = 1 << 40;
 /// Programs read a `char` array through wider pointers, and NVIDIA's layout lets them.
 const MIN_ARRAY_ALIGNMENT: u32 = 16;
 
@@ -67,7 +67,7 @@ impl BlockImage {
         let offset = self.size.next_multiple_of(align.into());
         self.size = offset + variable.size().max(1);
         self.align = self.align.max(align);
-        if self.size > MAX_BLOCK_BYTES {
+        if self.size > limits::VARIABLE_BYTES {
             return Err(Error::limit("the module's variables exceed 1 TiB").at(variable.span));
         }
         Ok(offset)

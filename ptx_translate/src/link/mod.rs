@@ -19,6 +19,7 @@ pub(crate) use self::services::{TRAP as TRAP_ROUTINE, UNIT as SERVICES_UNIT};
 use crate::abi::{self, BlockShape, KernelInput, ParamLayout, Placement, Variant};
 use crate::ast::{Function, Header, Space, Tuning, Type, Variable};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::parse::{self, Location, Renames};
 
 /// A linked module. It holds no PTX: methods that need the `texts` must get those that built it.
@@ -90,6 +91,7 @@ impl Index {
     }
 
     fn link(texts: &[&[u8]]) -> Result<Self> {
+        limits::check_text_size(texts.iter().map(|text| text.len() as u64).sum())?;
         let outlines = (0..).zip(texts).map(|(unit, text)| parse::outline(text, unit));
         let outlines = outlines.collect::<Result<Vec<_>>>()?;
         let headers: Vec<Header> = outlines.iter().map(|outline| outline.header).collect();
@@ -150,7 +152,10 @@ fn kernel_info(kernel: &Function, number: usize, header: Header) -> Result<Kerne
     })?;
     let (name, tuning) = (kernel.name.clone(), kernel.tuning);
     let info = KernelInfo { name, address: 0, params, tuning, header };
-    Ok(KernelInfo { address: abi::kernel_address(number, info.max_threads(), &info.params), ..info })
+    Ok(KernelInfo {
+        address: abi::kernel_address(number, info.max_threads(), &info.params),
+        ..info
+    })
 }
 
 /// Adds to an error the line of `texts` that it points at.

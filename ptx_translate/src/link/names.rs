@@ -6,6 +6,9 @@ use super::TRAP_ROUTINE;
 use crate::ast::{Function, Instruction, Operand, Statement, Variable};
 use crate::error::Span;
 
+/// The digits of the greatest register number.
+const MAX_DIGITS: usize = 10;
+
 /// One use of a name from outside the function.
 pub(super) struct Use<'a> {
     pub name: &'a str,
@@ -43,6 +46,7 @@ impl<'a> Scope<'a> {
     fn has(&self, name: &str) -> bool {
         // The prefix may itself end in digits.
         let first_digit = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+        let first_digit = first_digit.max(name.len().saturating_sub(MAX_DIGITS));
         let in_family = |split| {
             let (prefix, number) = name.split_at(split);
             let count = self.families.get(prefix);

@@ -156,7 +156,7 @@ impl Context<'_> {
         let mut shared = self.shared.borrow_mut();
         let key = bytes.map(|_| std::ptr::from_ref(variable));
         let mut ids = self.shared_ids.borrow_mut();
-        let is_declared = variable.span.unit != crate::link::SERVICES_UNIT;
+        let is_declared = variable.span.unit != SERVICES_UNIT;
         let id = *ids
             .entry(key)
             .or_insert_with(|| shared.push(SharedVariable { bytes, align: 1, is_declared }));

@@ -79,7 +79,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn find(&self, name: &str) -> Option<Symbol<'a>> {
-        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
+        let digits = name.bytes().rev().take(10).take_while(u8::is_ascii_digit).count();
         let in_range = |scope: &Scope, split: usize| {
             let &(register, count) = scope.ranges.get(&name[..split])?;
             let index = name[split..].parse().ok().filter(|&index| index < count)?;

@@ -84,20 +84,17 @@ impl Parser<'_> {
 
     /// Labels, where `L<3>` stands for `L0, L1, L2`.
     fn branch_targets(&mut self) -> Result<Vec<String>> {
-        const MAX_LABELS_IN_A_RANGE: u32 = 1 << 16;
         let ranges = self.list(";", |parser| {
             let name = parser.name()?;
             if !parser.eat("<") {
                 return Ok(vec![name]);
             }
             let count = parser.count()?;
-            if count > MAX_LABELS_IN_A_RANGE {
-                return Err(parser.expected("a smaller range of labels"));
-            }
+            parser.imply(u64::from(count).saturating_mul(name.len() as u64 + 64))?;
             parser.expect(">")?;
             Ok((0..count).map(|index| format!("{name}{index}")).collect())
         })?;
-        Ok(ranges.concat())
+        Ok(ranges.into_iter().flatten().collect())
     }
 
     fn operand(&mut self) -> Result<Operand> {

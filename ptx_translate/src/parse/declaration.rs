@@ -10,11 +10,7 @@ use crate::ast::{
     Variable,
 };
 use crate::error::{Error, Result, Span};
-
-/// More than any GPU has, and small enough that sums of sizes cannot overflow.
-const MAX_VARIABLE_BYTES: u64 = 1 << 40;
-/// An initialiser is held in host memory up to its last value.
-const MAX_INITIALIZER_BYTES: u64 = 1 << 30;
+use crate::limits;
 
 impl Parser<'_> {
     /// From `.entry` or `.func` up to the body's `{`, if there is one.
@@ -195,7 +191,7 @@ impl Parser<'_> {
             self.expect("]")?;
         }
         let row_bytes = variable.dimensions.iter().try_fold(variable.element_size(), |size, &n| {
-            size.checked_mul(n.max(1)).filter(|&size| size <= MAX_VARIABLE_BYTES)
+            size.checked_mul(n.max(1)).filter(|&size| size <= limits::VARIABLE_BYTES)
         });
         let Some(row_bytes) = row_bytes else {
             return Err(Error::limit(format!("`{}` is too large", variable.name)).at(variable.span));
@@ -214,7 +210,7 @@ impl Parser<'_> {
         let mut extents = variable.dimensions.clone();
         extents.extend((variable.lanes > 1).then_some(u64::from(variable.lanes)));
         let mut initializer = Initializer::default();
-        let end = self.initial_value(variable.ty, &extents, 0, &mut initializer)?;
+        let (_, end) = self.initial_value(variable.ty, &extents, 0, &mut initializer)?;
         if let Some(outermost @ 0) = variable.dimensions.first_mut() {
             *outermost = end.div_ceil(row_bytes);
         }
@@ -226,27 +222,28 @@ impl Parser<'_> {
         Ok(variable)
     }
 
-    /// Reads the value of the part at `offset`, which has these `extents`; returns where it ends.
+    /// Reads the value of the part at `offset`, which has these `extents`. Returns where its last
+    /// value ends, and where the part does.
     fn initial_value(
         &mut self,
         ty: Type,
         extents: &[u64],
         offset: u64,
         into: &mut Initializer,
-    ) -> Result<u64> {
+    ) -> Result<(u64, u64)> {
         let span = self.span();
         if !self.eat("{") {
-            if offset > MAX_INITIALIZER_BYTES {
-                return Err(Error::limit("an initialiser can have at most 1 GiB").at(span));
-            }
             self.initial_scalar(ty, offset, into).map_err(|error| error.at(span))?;
-            return Ok(offset + u64::from(ty.size()));
+            let end = offset + u64::from(ty.size());
+            return Ok((end, end));
         }
-        let mut end = offset;
+        let (mut spelled, mut end) = (offset, offset);
         let inner = extents.get(1..).unwrap_or_default();
         self.nested(|parser| {
             parser.list("}", |parser| {
-                end = parser.initial_value(ty, inner, end, into)?;
+                // Only a gap that a value follows is held in memory.
+                parser.imply(end - spelled)?;
+                (spelled, end) = parser.initial_value(ty, inner, end, into)?;
                 Ok(())
             })
         })?;
@@ -254,7 +251,7 @@ impl Parser<'_> {
         if size != 0 && end > offset + size {
             return Err(Error::invalid("more initial values than elements").at(span));
         }
-        Ok(end.max(offset + size))
+        Ok((spelled, end.max(offset + size)))
     }
 
     fn initial_scalar(&mut self, ty: Type, offset: u64, into: &mut Initializer) -> Result<()> {

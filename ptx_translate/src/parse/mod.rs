@@ -18,12 +18,10 @@ use serde::{Deserialize, Serialize};
 use self::lexer::Token;
 use crate::ast::{Function, Header, Linkage, Space, Variable};
 use crate::error::{Error, Result, Span};
+use crate::limits;
 
 /// The newest PTX ISA version that we accept: that of the driver version that we report.
 pub const NEWEST_VERSION: (u32, u32) = (9, 2);
-
-/// How deep blocks, brackets and expressions may nest. Host threads can have small stacks.
-const MAX_DEPTH: u32 = 100;
 
 /// Where a function starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +72,8 @@ struct Parser<'a> {
     /// The last position whose line and column were worked out.
     located: Location,
     depth: u32,
+    /// What counts against [`limits::IMPLIED_BYTES`].
+    implied_bytes: u64,
     renames: &'a Renames,
     /// The `.global` and `.const` variables of the open blocks, and their module-scope names.
     statics_in_scope: Vec<(&'a str, String)>,
@@ -88,6 +88,7 @@ impl<'a> Parser<'a> {
             token: Token::End,
             located,
             depth: 0,
+            implied_bytes: 0,
             renames,
             statics_in_scope: Vec::new(),
             statics: Vec::new(),
@@ -167,6 +168,7 @@ impl<'a> Parser<'a> {
                 if parser.whole_function().is_ok() {
                     outline.variables.append(&mut parser.statics);
                 }
+                self.imply(parser.implied_bytes)?;
             }
         }
         outline.functions.push((function, location));
@@ -322,14 +324,24 @@ impl<'a> Parser<'a> {
 
     /// Every recursive rule passes through here.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == MAX_DEPTH {
-            let message = format!("nesting is deeper than {MAX_DEPTH} levels");
+        if self.depth == limits::NESTING {
+            let message = format!("nesting is deeper than {} levels", limits::NESTING);
             return Err(Error::limit(message).at(self.span()));
         }
         self.depth += 1;
         let result = rule(self);
         self.depth -= 1;
         result
+    }
+
+    /// Accounts for memory that the text does not pay for with its own length.
+    fn imply(&mut self, bytes: u64) -> Result<()> {
+        self.implied_bytes = self.implied_bytes.saturating_add(bytes);
+        if self.implied_bytes > limits::IMPLIED_BYTES {
+            let message = "gaps in initialisers and ranges of labels take more than 256 MiB";
+            return Err(Error::limit(message).at(self.span()));
+        }
+        Ok(())
     }
 
     // Positions and errors

@@ -1,4 +1,4 @@
-// One kernel for every producer of PTX, so it includes no header. `portable_results` in `main.rs`
+// One kernel for every producer of PTX, so it includes no header. `portable_results` in `producers.rs`
 // computes the same numbers.
 #ifdef __clang__
 #include <__clang_cuda_builtin_vars.h>

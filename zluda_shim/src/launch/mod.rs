@@ -86,8 +86,11 @@ impl Launch {
             gpu::reserve_stack(device, stack_for(context.limits.get(Limit::StackSize)))?;
         }
 
-        let services =
-            if code.services.any() { context.services()?.address(context, code.services)? } else { 0 };
+        let services = if code.services.any() {
+            context.services()?.address(context, code.services)?
+        } else {
+            0
+        };
         let hidden = HiddenArgs {
             data,
             managed,

@@ -6,8 +6,8 @@
 //! order keeps every promise that it does make about streams and events. To the program's stream
 //! the whole family is one host task.
 
-use std::sync::{Arc, LazyLock};
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
 
 use kernel_compiler::abi::launches as layout;
 use once_cell::sync::OnceCell;
