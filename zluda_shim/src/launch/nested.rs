@@ -134,7 +134,7 @@ impl Runner {
         });
         let size = layout::QUEUE_RECORDS + capacity + ATTRIBUTES.len();
         let memory = gpu::Memory::device(context.device, size)?;
-        let runner = Self { queue: Queue::new(context.device, 0), memory, capacity };
+        let runner = Self { queue: Queue::new(context.device), memory, capacity };
         staging::upload(&runner.queue, runner.attributes(), &ATTRIBUTES)?;
         Ok(runner)
     }
