@@ -51,6 +51,8 @@ pub struct Module {
     pub shared: PrimaryMap<SharedId, SharedVariable>,
     /// Whether the hardware is to flush f32 subnormals throughout.
     pub flush_f32: bool,
+    /// Whether the kernel has become the lane scheduler's loop. The listing says so.
+    pub schedules_lanes: bool,
 }
 
 impl Module {

@@ -6,6 +6,9 @@ use super::{Function, Module, Op, Terminator, Type, Value, cfg};
 
 impl Display for Module {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        if self.schedules_lanes {
+            writeln!(out, "; lanes may wait for each other, and are scheduled")?;
+        }
         for (id, variable) in &self.shared {
             match variable.bytes {
                 Some(bytes) => writeln!(out, "{id}: {bytes} bytes, align {}", variable.align)?,

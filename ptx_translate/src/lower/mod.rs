@@ -116,7 +116,7 @@ pub fn lower(input: &KernelInput, target: &Target, variant: &Variant) -> Result<
     while let Some(name) = next(functions.len()) {
         functions.push(lower_function(&context, &input.functions[&name].function)?);
     }
-    Ok(ir::Module { functions, shared: context.shared.take(), flush_f32: false })
+    Ok(ir::Module { functions, shared: context.shared.take(), ..Default::default() })
 }
 
 /// What the functions of one kernel share.

@@ -43,8 +43,9 @@ struct Scheduler {
     meetings: Vec<Meeting>,
 }
 
-pub fn run(function: &mut Function, options: &Options) {
-    let Some(polling) = lane_waits::find(function, options) else { return };
+/// Says whether the kernel needed it.
+pub fn run(function: &mut Function, options: &Options) -> bool {
+    let Some(polling) = lane_waits::find(function, options) else { return false };
     let cfg = Cfg::new(function);
     demote_phis(function);
     let mut scheduler = Scheduler {
@@ -90,6 +91,7 @@ pub fn run(function: &mut Function, options: &Options) {
     }
     scheduler.close_loop(function, head);
     demote_values(function);
+    true
 }
 
 impl Scheduler {

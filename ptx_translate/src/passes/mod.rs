@@ -71,7 +71,7 @@ pub const PIPELINE: &[Pass] = &[
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
     required("lane-scheduler", |module, options| {
-        lane_scheduler::run(module.kernel_mut(), options);
+        module.schedules_lanes = lane_scheduler::run(module.kernel_mut(), options);
         ssa::run(module.kernel_mut());
     }),
     required("barriers", barriers::run),
