@@ -10,6 +10,8 @@ use crate::{ErrorKind, Hip, Result, Version, sys};
 pub struct Device {
     pub(crate) hip: Hip,
     index: i32,
+    /// Whether HIP lists no other, so that this one is always current.
+    is_alone: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,8 +100,8 @@ fn text(characters: &[c_char]) -> String {
 }
 
 impl Device {
-    pub(crate) fn new(hip: Hip, index: i32) -> Self {
-        Self { hip, index }
+    pub(crate) fn new(hip: Hip, index: i32, count: i32) -> Self {
+        Self { hip, index, is_alone: count == 1 }
     }
 
     /// HIP's number for this GPU.
@@ -112,9 +114,12 @@ impl Device {
     }
 
     /// Makes this HIP's current device in the calling thread. Only other users of HIP need it.
+    #[inline]
     pub fn select(self) -> Result<Hip> {
-        // SAFETY: no pointers.
-        unsafe { call!(self.hip, hipSetDevice(self.index)) }?;
+        if !self.is_alone {
+            // SAFETY: no pointers.
+            unsafe { call!(self.hip, hipSetDevice(self.index)) }?;
+        }
         Ok(self.hip)
     }
 

@@ -121,6 +121,10 @@ impl Code {
 pub struct Event(hip::Event);
 
 impl Event {
+    pub fn new(device: &Device, timed: bool) -> Result<Self> {
+        checked(device.gpu.create_event(timed)).map(Self)
+    }
+
     pub fn is_complete(&self) -> Result<bool> {
         checked(self.0.is_complete())
     }
@@ -158,9 +162,8 @@ impl Stream {
         &self.0
     }
 
-    pub fn record(&self, timed: bool) -> Result<Event> {
-        let event = checked(self.0.device().create_event(timed))?;
-        checked(self.0.record(&event)).map(|()| Event(event))
+    pub fn record(&self, event: &Event) -> Result {
+        checked(self.0.record(&event.0))
     }
 
     pub fn wait_for(&self, event: &Event) -> Result {

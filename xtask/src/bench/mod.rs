@@ -1,5 +1,6 @@
 //! Benchmarks, each beside its baseline. `docs/performance.md` gives the method and the figures.
 
+mod calls;
 mod emulator;
 mod kernels;
 mod measure;
@@ -8,7 +9,7 @@ mod native;
 use anyhow::{Result, ensure};
 use test_support::MODELS;
 
-const BENCHMARKS: [&str; 2] = ["kernels", "emulator"];
+const BENCHMARKS: [&str; 3] = ["kernels", "calls", "emulator"];
 
 /// `names` holds benchmarks, and for `kernels` may narrow it to some of its samples.
 pub fn run(names: &[String], gpus: &[String]) -> Result<()> {
@@ -26,6 +27,9 @@ pub fn run(names: &[String], gpus: &[String]) -> Result<()> {
         ensure!(MODELS.contains(gpu), "unknown GPU {gpu}: choose from {}", MODELS.join(", "));
     }
 
+    if names.is_empty() || names.contains(&"calls") {
+        calls::run(&gpus)?;
+    }
     if names.is_empty() || names.contains(&"emulator") {
         emulator::run(&gpus)?;
     }

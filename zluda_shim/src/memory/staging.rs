@@ -3,6 +3,7 @@
 //! Given pageable memory, even HIP's asynchronous copies block, and after a fault they never
 //! return. So HIP sees only memory that it knows, and we do the waiting.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -10,18 +11,52 @@ use parking_lot::Mutex;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Direction};
 use crate::stream::{Marker, Queue};
-use crate::wait;
 
 /// The largest buffer. A larger copy goes in pieces, the CPU filling one while the GPU empties another.
 pub const PIECE: usize = 4 << 20;
 const SIZES: [usize; 3] = [4 << 10, 128 << 10, PIECE];
-/// How many buffers of each size may wait in streams before a copy has to wait for one of them.
+/// How many buffers of each size may wait in one queue before its next copy has to wait for one.
+/// A limit for all queues together would let a blocked stream hold the others up.
 const MOST_IN_FLIGHT: [usize; 3] = [1024, 64, 8];
+/// How many of the oldest buffers of other queues a copy asks HIP about.
+const TRIES: usize = 2;
 
 /// Buffers that nobody holds, each with the marker after its last use by the GPU. None is ever
 /// freed, since that would wait for the whole device.
-type Pool = Vec<(gpu::Memory, Option<Arc<Marker>>)>;
-static POOLS: [Mutex<Pool>; 3] = [const { Mutex::new(Vec::new()) }; _];
+type Pool = VecDeque<(gpu::Memory, Option<Arc<Marker>>)>;
+static POOLS: [Mutex<Pool>; 3] = [const { Mutex::new(VecDeque::new()) }; _];
+
+enum Supply {
+    Free(gpu::Memory),
+    /// The queue has its fill, of which this is the oldest.
+    Pending(Arc<Marker>),
+    None,
+}
+
+fn reuse(queue: &Queue, class: usize) -> Result<Supply> {
+    let mut pool = POOLS[class].lock();
+    let (mut free, mut oldest_own, mut own) = (None, None, 0);
+    for (index, (_, last_use)) in pool.iter().enumerate() {
+        // Asking HIP about every buffer would take longer than the copy. Markers that were passed
+        // show it without that, and a queue's later ones cannot be reached before its oldest.
+        let marker = last_use.as_ref().filter(|marker| !marker.is_known_to_be_reached());
+        let is_own = marker.is_some_and(|marker| queue.owns(marker));
+        let is_worth_asking = if is_own { own == 0 } else { index < TRIES };
+        match marker {
+            Some(marker) if !(is_worth_asking && marker.is_reached()?) => {
+                own += usize::from(is_own);
+                oldest_own = oldest_own.or(is_own.then_some(marker));
+            }
+            _ => {
+                free = Some(index);
+                break;
+            }
+        }
+    }
+    let pending = oldest_own.filter(|_| own >= MOST_IN_FLIGHT[class]).cloned();
+    let free = free.and_then(|index| pool.remove(index)).map(|(memory, _)| Supply::Free(memory));
+    Ok(free.or(pending.map(Supply::Pending)).unwrap_or(Supply::None))
+}
 
 pub struct Buffer {
     /// `Some` until it is dropped.
@@ -34,19 +69,13 @@ impl Buffer {
     /// A buffer of at least `size` bytes, up to [`PIECE`].
     pub fn take(queue: &Queue, size: usize) -> Result<Self> {
         let class = SIZES.iter().position(|&room| size <= room).ok_or(Error::InvalidValue)?;
-        let mut memory = None;
-        wait::until(|| {
-            let mut pool = POOLS[class].lock();
-            for (index, (_, last_use)) in pool.iter().enumerate() {
-                if last_use.as_ref().map_or(Ok(true), |marker| marker.is_reached())? {
-                    memory = Some(pool.remove(index).0);
-                    return Ok(true);
-                }
+        let memory = loop {
+            match reuse(queue, class)? {
+                Supply::Free(memory) => break memory,
+                Supply::Pending(marker) => marker.wait()?,
+                Supply::None => break gpu::Memory::pinned(queue.device(), SIZES[class])?,
             }
-            Ok(pool.len() < MOST_IN_FLIGHT[class])
-        })?;
-        let memory =
-            memory.map_or_else(|| gpu::Memory::pinned(queue.device(), SIZES[class]), Ok)?;
+        };
         Ok(Self { memory: Some(memory), class, last_use: None })
     }
 

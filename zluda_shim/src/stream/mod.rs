@@ -4,6 +4,7 @@
 //! stream. HIP's null stream would order work across contexts, so it is never used.
 
 mod event;
+mod marker;
 mod queue;
 mod work;
 
@@ -16,7 +17,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::event::{CUevent, Event};
-pub use self::queue::{Marker, Queue};
+pub use self::marker::Marker;
+pub use self::queue::Queue;
 pub use self::work::{Callback, Condition, HostFunction, MemoryOperation, Word, Work};
 use crate::context::{self, Context};
 use crate::error::{Error, Result};
@@ -93,6 +95,7 @@ impl Stream {
             seen_by_legacy: AtomicU64::new(0),
             destroyed: AtomicBool::new(false),
         })?;
+        context.streams.has_blocking.fetch_or(stream.is_blocking(), Ordering::AcqRel);
         context.streams.all.write().push(stream.clone());
         let barriers = context.streams.barriers.lock().clone();
         barriers.into_iter().try_for_each(|marker| stream.queue.wait_for(marker))?;
@@ -150,7 +153,7 @@ impl Stream {
             |other: &Self, seen: &AtomicU64| other.queue.submitted() > seen.load(Ordering::Acquire);
 
         let streams = &self.context.streams;
-        if self.role == Role::Legacy {
+        if self.role == Role::Legacy && streams.has_blocking.load(Ordering::Acquire) {
             let ahead =
                 |other: &Self| other.is_blocking() && is_ahead(other, &other.seen_by_legacy);
             for other in streams.matching(ahead) {
@@ -202,6 +205,9 @@ fn all_reached(markers: &[Arc<Marker>]) -> Result<bool> {
 pub struct Streams {
     all: RwLock<Vec<Arc<Stream>>>,
     legacy: RwLock<Option<Arc<Stream>>>,
+    /// Whether any has been a blocking one. Frameworks keep dozens of the other kind, which work in
+    /// the legacy stream then need not look through.
+    has_blocking: AtomicBool,
     /// What all work in the context waits for, that of streams yet to be made included.
     barriers: Mutex<Vec<Arc<Marker>>>,
 }

@@ -6,12 +6,13 @@
 //! are independent.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::PRIORITIES;
+use super::marker::{Marker, Timeline};
 use crate::device::{self, Device};
 use crate::error::{Error, Result};
 use crate::{fault, gpu, log, wait};
@@ -22,48 +23,9 @@ const WINDOW: usize = 256;
 const WINDOWS: usize = 3;
 const KERNELS_REMEMBERED: usize = 8;
 
-/// A point in a queue, reached when all before it has finished.
-pub struct Marker {
-    /// How many operations precede it.
-    position: u64,
-    progress: Arc<AtomicU64>,
-    device: i32,
-    /// Empty while the marker is in a backlog, and for good if the GPU had nothing left to do.
-    event: OnceLock<gpu::Event>,
-    timed: bool,
-    reached: AtomicBool,
-}
-
-impl Marker {
-    pub fn is_reached(&self) -> Result<bool> {
-        if self.reached.load(Ordering::Acquire) {
-            return Ok(true);
-        }
-        let reached = self.event.get().map_or(Ok(false), gpu::Event::is_complete)?;
-        if reached {
-            self.reach();
-        }
-        Ok(reached)
-    }
-
-    pub fn wait(&self) -> Result {
-        wait::until(|| self.is_reached())
-    }
-
-    /// Milliseconds from `start`. Both must be timed, and reached.
-    pub fn since(&self, start: &Self) -> Result<f32> {
-        let (start, end) = start.event.get().zip(self.event.get()).ok_or(Error::InvalidHandle)?;
-        end.since(start)
-    }
-
-    fn reach(&self) {
-        self.progress.fetch_max(self.position, Ordering::Release);
-        self.reached.store(true, Ordering::Release);
-    }
-}
-
 enum Operation {
-    Gpu(Box<dyn FnOnce(&gpu::Stream) -> Result + Send>),
+    /// With its share of a window.
+    Gpu(usize, Box<dyn FnOnce(&gpu::Stream) -> Result + Send>),
     /// Is told whether all before it succeeded.
     Host(Box<dyn FnOnce(Result) -> Result + Send>),
     Wait(Arc<Marker>),
@@ -72,9 +34,9 @@ enum Operation {
 
 pub struct Queue {
     device: &'static Device,
-    /// How many operations were submitted, and how many of them are known to have finished.
+    /// How many operations were submitted. It changes only under `state`.
     submitted: AtomicU64,
-    progress: Arc<AtomicU64>,
+    timeline: Arc<Timeline>,
     state: Mutex<State>,
     /// Kernels with the position of their last launch. Apart from `state`, which a thread that a
     /// fault has caught inside HIP may hold for ever.
@@ -102,7 +64,7 @@ impl Queue {
         Arc::new(Self {
             device,
             submitted: AtomicU64::new(0),
-            progress: Arc::default(),
+            timeline: Timeline::new(device),
             state: Mutex::default(),
             kernels: Mutex::default(),
         })
@@ -135,7 +97,7 @@ impl Queue {
 
     /// Gives work to the GPU. `issue` must not block.
     pub fn on_gpu(&self, issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static) -> Result {
-        self.submit_to_gpu(1, issue).map(drop)
+        self.submit_to_gpu(None, 1, issue)
     }
 
     /// As [`Self::on_gpu`], for a launch whose arguments take `argument_bytes`.
@@ -145,11 +107,7 @@ impl Queue {
         argument_bytes: usize,
         issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static,
     ) -> Result {
-        // Noted first, since the kernel can fault before HIP returns.
-        self.note_kernel(kernel, u64::MAX);
-        let position = self.submit_to_gpu(1 + argument_bytes / 512, issue);
-        self.note_kernel(kernel, position.unwrap_or(0));
-        position.map(drop)
+        self.submit_to_gpu(Some(kernel), 1 + argument_bytes / 512, issue)
     }
 
     /// Runs `task` on another thread once all before it has finished, or has failed.
@@ -169,13 +127,17 @@ impl Queue {
         self.on_host(|status| status.map(|()| task()))
     }
 
+    pub fn owns(&self, marker: &Marker) -> bool {
+        marker.is_on(&self.timeline)
+    }
+
     /// Holds later operations back until a marker of any queue is reached.
     pub fn wait_for(self: &Arc<Self>, marker: Arc<Marker>) -> Result {
-        if Arc::ptr_eq(&marker.progress, &self.progress) || marker.is_reached()? {
+        if self.owns(&marker) || marker.is_reached()? {
             return Ok(());
         }
         let mut state = self.state.lock();
-        match self.event_to_wait_for(&marker) {
+        match marker.event_for(self.device) {
             Some(event) if state.backlog.is_none() => {
                 self.issue(&mut state, self.next_position(), |stream| stream.wait_for(event))
             }
@@ -185,7 +147,7 @@ impl Queue {
 
     /// A marker after all that was submitted, or `None` if that is known to have finished.
     pub fn marker(&self) -> Result<Option<Arc<Marker>>> {
-        if self.progress.load(Ordering::Acquire) >= self.submitted() {
+        if self.timeline.progress() >= self.submitted() {
             return Ok(None);
         }
         self.mark(&mut self.state.lock(), false).map(Some)
@@ -213,7 +175,7 @@ impl Queue {
     }
 
     pub fn kernels_in_flight(&self) -> Vec<Arc<str>> {
-        let progress = self.progress.load(Ordering::Acquire);
+        let progress = self.timeline.progress();
         let kernels = self.kernels.lock();
         kernels.iter().filter(|(_, last)| *last > progress).map(|(name, _)| name.clone()).collect()
     }
@@ -234,32 +196,35 @@ impl Queue {
 
     /// Counts an operation. The caller holds `state`.
     fn next_position(&self) -> u64 {
-        self.submitted.fetch_add(1, Ordering::AcqRel) + 1
+        let position = self.submitted.load(Ordering::Relaxed) + 1;
+        self.submitted.store(position, Ordering::Release);
+        position
     }
 
     fn submit_to_gpu(
         &self,
+        kernel: Option<&Arc<str>>,
         load: usize,
         issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static,
-    ) -> Result<u64> {
+    ) -> Result {
         let mut state = self.state.lock();
         let position = self.next_position();
-        match &mut state.backlog {
-            Some(backlog) => backlog.push_back((Operation::Gpu(Box::new(issue)), position)),
-            None => {
-                self.issue(&mut state, position, issue)?;
-                self.throttle(&mut state, load)?;
-            }
+        // Noted first, since the kernel can fault before HIP returns.
+        kernel.inspect(|kernel| self.note_kernel(kernel, position));
+        if let Some(backlog) = &mut state.backlog {
+            backlog.push_back((Operation::Gpu(load, Box::new(issue)), position));
+            return Ok(());
         }
-        Ok(position)
+        self.issue(&mut state, position, issue)?;
+        self.throttle(&mut state, load)
     }
 
-    fn issue<T>(
+    fn issue(
         &self,
         state: &mut State,
         position: u64,
-        issue: impl FnOnce(&gpu::Stream) -> Result<T>,
-    ) -> Result<T> {
+        issue: impl FnOnce(&gpu::Stream) -> Result,
+    ) -> Result {
         let stream = match &mut state.stream {
             Some(stream) => stream,
             none => none.insert(gpu::Stream::new(self.device, state.priority)?),
@@ -284,24 +249,13 @@ impl Queue {
         Ok(())
     }
 
-    fn new_marker(&self, position: u64, timed: bool) -> Arc<Marker> {
-        Arc::new(Marker {
-            position,
-            progress: self.progress.clone(),
-            device: self.device.ordinal,
-            event: OnceLock::new(),
-            timed,
-            reached: AtomicBool::new(false),
-        })
-    }
-
     fn mark(&self, state: &mut State, timed: bool) -> Result<Arc<Marker>> {
         // Taking the time is an operation, which later waits must cover.
         let position = if timed { self.next_position() } else { self.submitted() };
         if let Some(newest) = state.newest.as_ref().filter(|newest| newest.position == position) {
             return Ok(newest.clone());
         }
-        let marker = self.new_marker(position, timed);
+        let marker = Marker::new(&self.timeline, position, timed);
         match &mut state.backlog {
             Some(backlog) => backlog.push_back((Operation::Mark(marker.clone()), position)),
             None => self.issue_marker(state, &marker)?,
@@ -311,11 +265,11 @@ impl Queue {
 
     /// A marker after all that HIP was given, or `None` if that is known to have finished.
     fn mark_issued(&self, state: &mut State) -> Result<Option<Arc<Marker>>> {
-        if self.progress.load(Ordering::Acquire) >= state.issued {
+        if self.timeline.progress() >= state.issued {
             return Ok(None);
         }
         if state.newest_issued.as_ref().is_none_or(|newest| newest.position < state.issued) {
-            let marker = self.new_marker(state.issued, false);
+            let marker = Marker::new(&self.timeline, state.issued, false);
             self.issue_marker(state, &marker)?;
             return Ok(Some(marker));
         }
@@ -323,19 +277,13 @@ impl Queue {
     }
 
     fn issue_marker(&self, state: &mut State, marker: &Arc<Marker>) -> Result {
-        if !marker.timed && self.progress.load(Ordering::Acquire) >= state.issued {
+        if !marker.timed && self.timeline.progress() >= state.issued {
             marker.reach();
             return Ok(());
         }
-        let event = self.issue(state, marker.position, |stream| stream.record(marker.timed))?;
-        marker.event.get_or_init(|| event);
+        self.issue(state, marker.position, |stream| marker.record(stream))?;
         state.newest_issued = Some(marker.clone());
         Ok(())
-    }
-
-    /// HIP waits for another device's event by blocking the caller, so those we wait for ourselves.
-    fn event_to_wait_for<'a>(&self, marker: &'a Marker) -> Option<&'a gpu::Event> {
-        marker.event.get().filter(|_| marker.device == self.device.ordinal)
     }
 
     fn defer(self: &Arc<Self>, state: &mut State, operation: Operation) -> Result {
@@ -369,16 +317,16 @@ impl Queue {
         position: u64,
     ) -> Result {
         match operation {
-            Operation::Gpu(issue) => {
+            Operation::Gpu(load, issue) => {
                 self.issue(state, position, issue)?;
-                self.throttle(state, 1)
+                self.throttle(state, load)
             }
             Operation::Mark(marker) => self.issue_marker(state, &marker),
             Operation::Wait(marker) => {
                 let ready =
-                    || Ok(self.event_to_wait_for(&marker).is_some() || marker.is_reached()?);
+                    || Ok(marker.event_for(self.device).is_some() || marker.is_reached()?);
                 MutexGuard::unlocked(state, || wait::until(ready))?;
-                match self.event_to_wait_for(&marker) {
+                match marker.event_for(self.device) {
                     Some(event) => self.issue(state, position, |stream| stream.wait_for(event)),
                     None => Ok(()),
                 }
@@ -391,7 +339,7 @@ impl Queue {
                     if status != Err(Error::Deinitialized) {
                         task(status.and_then(|()| fault::check()))?;
                     }
-                    self.progress.fetch_max(position, Ordering::Release);
+                    self.timeline.advance(position);
                     status
                 })
             }

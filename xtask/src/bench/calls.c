@@ -1,0 +1,140 @@
+// Times driver calls beside the HIP calls that do the same, in one process: `calls PTX CODE_OBJECT`.
+// A figure is the calling thread's CPU time for each call, as the median of many short batches. The
+// two sides take turns, and the GPU catches up between batches.
+#include <cuda.h>
+#include <hip/hip_runtime_api.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { BATCHES = 201, WORK_BATCH = 64, QUERY_BATCH = 4096, ALLOCATIONS = 10000, SMALL = 256 };
+enum { CUDA, HIP, SIDES };
+
+#define OK(call)                                         \
+    do {                                                 \
+        int status = (call);                             \
+        if (status != 0) {                               \
+            fprintf(stderr, "%s: %d\n", #call, status);  \
+            exit(1);                                     \
+        }                                                \
+    } while (0)
+
+// Each holds the side's own kind of handle.
+static void *stream[SIDES], *event[SIDES], *kernel[SIDES], *device[SIDES], *pinned[SIDES];
+static char pageable[SMALL];
+// Device memory and host memory, alternately.
+static char *pointers[2 * ALLOCATIONS];
+
+static void launch(int side) {
+    void *arguments[] = {&device[side], &(int){1}};
+    OK(side == CUDA ? (int)cuLaunchKernel(kernel[side], 1, 1, 1, 1, 1, 1, 0, stream[side], arguments, NULL)
+                    : (int)hipModuleLaunchKernel(kernel[side], 1, 1, 1, 1, 1, 1, 0, stream[side], arguments, NULL));
+}
+
+static void copy(int side, void *to, void *from) {
+    OK(side == CUDA ? (int)cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, SMALL, stream[side])
+                    : (int)hipMemcpyAsync(to, from, SMALL, hipMemcpyDefault, stream[side]));
+}
+
+static void copy_on_device(int side) { copy(side, (char *)device[side] + SMALL, device[side]); }
+static void copy_pinned(int side) { copy(side, device[side], pinned[side]); }
+static void copy_pageable(int side) { copy(side, device[side], pageable); }
+
+// HIP skips a record that follows no work, so each has a launch before it.
+static void launch_and_record(int side) {
+    launch(side);
+    OK(side == CUDA ? (int)cuEventRecord(event[side], stream[side]) : (int)hipEventRecord(event[side], stream[side]));
+}
+
+static void query(int side) {
+    static _Thread_local unsigned random = 1;
+    random = random * 1664525 + 1013904223;
+    size_t index = (size_t)random * 2 * ALLOCATIONS >> 32;
+    char *pointer = pointers[index] + 8;
+    unsigned type;
+    int failed = side == CUDA ? (int)cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (CUdeviceptr)pointer)
+                              : (int)hipPointerGetAttribute(&type, HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer);
+    OK(!!failed != index % 2);
+}
+
+static double cpu_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1e9 + now.tv_nsec;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static _Atomic int rival_side;
+
+static void *query_too(void *unused) {
+    for (int side; (side = rival_side) != SIDES;) {
+        query(side);
+    }
+    return unused;
+}
+
+static void compare(const char *name, void (*call)(int), int batch) {
+    double times[SIDES][BATCHES];
+    for (int round = 0; round < BATCHES; round++) {
+        for (int side = 0; side < SIDES; side++) {
+            rival_side = side;
+            double start = cpu_nanoseconds();
+            for (int i = 0; i < batch; i++) {
+                call(side);
+            }
+            times[side][round] = (cpu_nanoseconds() - start) / batch;
+            OK(side == CUDA ? (int)cuStreamSynchronize(stream[side]) : (int)hipStreamSynchronize(stream[side]));
+        }
+    }
+    for (int side = 0; side < SIDES; side++) {
+        qsort(times[side], BATCHES, sizeof(double), ascending);
+    }
+    double ours = times[CUDA][BATCHES / 2], theirs = times[HIP][BATCHES / 2];
+    printf("%-36s %9.0f %9.0f %7.2f\n", name, ours, theirs, ours / theirs);
+}
+
+int main(int count, char **files) {
+    OK(count != 3);
+    CUcontext context;
+    CUmodule module;
+    OK(cuInit(0));
+    OK(cuDevicePrimaryCtxRetain(&context, 0));
+    OK(cuCtxSetCurrent(context));
+    OK(cuModuleLoad(&module, files[1]));
+    OK(cuModuleGetFunction((CUfunction *)&kernel[CUDA], module, "add"));
+    OK(cuStreamCreate((CUstream *)&stream[CUDA], CU_STREAM_DEFAULT));
+    OK(cuEventCreate((CUevent *)&event[CUDA], CU_EVENT_DEFAULT));
+    OK(cuMemAlloc((CUdeviceptr *)&device[CUDA], 2 * SMALL));
+    OK(cuMemAllocHost(&pinned[CUDA], SMALL));
+
+    hipModule_t code;
+    OK(hipModuleLoad(&code, files[2]));
+    OK(hipModuleGetFunction((hipFunction_t *)&kernel[HIP], code, "add"));
+    OK(hipStreamCreate((hipStream_t *)&stream[HIP]));
+    OK(hipEventCreate((hipEvent_t *)&event[HIP]));
+    OK(hipMalloc(&device[HIP], 2 * SMALL));
+    OK(hipHostMalloc(&pinned[HIP], SMALL, 0));
+
+    printf("%-36s %9s %9s %7s\n", "nanoseconds a call", "Cuprite", "HIP", "ratio");
+    compare("launch", launch, WORK_BATCH);
+    compare("launch and event record", launch_and_record, WORK_BATCH);
+    compare("256 bytes, device to device", copy_on_device, WORK_BATCH);
+    compare("256 bytes, pinned to device", copy_pinned, WORK_BATCH);
+    compare("256 bytes, pageable to device", copy_pageable, WORK_BATCH);
+
+    // Both sides know these allocations.
+    for (int i = 0; i < ALLOCATIONS; i++) {
+        OK(cuMemAlloc((CUdeviceptr *)&pointers[2 * i], SMALL));
+        pointers[2 * i + 1] = calloc(1, SMALL);
+    }
+    compare("pointer query", query, QUERY_BATCH);
+    pthread_t rival;
+    OK(pthread_create(&rival, NULL, query_too, NULL));
+    compare("pointer query, beside another thread", query, QUERY_BATCH);
+    rival_side = SIDES;
+    return pthread_join(rival, NULL);
+}

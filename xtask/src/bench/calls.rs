@@ -1,0 +1,32 @@
+//! What the driver's frequent calls cost the host, beside the HIP calls that do the same.
+
+use std::process::Command;
+
+use anyhow::Result;
+use test_support::{
+    CUDA_VERSION, HIP_VERSION, cuda_prefix, deps, dist, emulated_on, hip_clang, hip_link_args,
+    nvcc, output_of, root,
+};
+
+use crate::process;
+
+pub fn run(gpus: &[&str]) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let [program, ptx, code] = ["calls", "add.ptx", "add.co"].map(|name| folder.path().join(name));
+    let [host, kernel] = ["calls.c", "calls.cu"].map(|it| root().join("xtask/src/bench").join(it));
+
+    let mut cc = Command::new("cc");
+    cc.args(["-O2", "-pthread", "-D__HIP_PLATFORM_AMD__", "-isystem"]).arg(deps("hip-sdk/include"));
+    cc.arg("-isystem").arg(cuda_prefix(CUDA_VERSION).join("targets/x86_64-linux/include"));
+    cc.arg(host).args(hip_link_args().iter().filter(|argument| argument.starts_with("-Wl")));
+    output_of(cc.arg("-L").arg(dist("lib")).args(["-lcuda", "-o"]).arg(&program))?;
+    output_of(nvcc(CUDA_VERSION).args(["-ptx", "-arch=compute_80", "-o"]).args([&ptx, &kernel]))?;
+    for gpu in gpus {
+        let mut clang = hip_clang(gpu);
+        clang.args(["--offload-device-only", "--no-gpu-bundle-output", "-o"]);
+        output_of(clang.args([&code, &kernel]))?;
+        println!("{gpu}, HIP {HIP_VERSION}");
+        process::run(emulated_on(HIP_VERSION, gpu).arg("--").args([&program, &ptx, &code]))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! Markers: points in a queue, each reached when all before it has finished.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::{gpu, wait};
+
+/// How many of HIP's events, of each kind, a queue keeps for its next markers.
+const SPARE_EVENTS: usize = 32;
+
+/// What a queue shares with its markers, which may outlive it.
+pub(super) struct Timeline {
+    device: &'static Device,
+    progress: AtomicU64,
+    /// Those that take no time, and those that do.
+    spare_events: [Mutex<Vec<gpu::Event>>; 2],
+}
+
+impl Timeline {
+    pub fn new(device: &'static Device) -> Arc<Self> {
+        Arc::new(Self { device, progress: AtomicU64::new(0), spare_events: Default::default() })
+    }
+
+    /// How many operations are known to have finished.
+    pub fn progress(&self) -> u64 {
+        self.progress.load(Ordering::Acquire)
+    }
+
+    pub fn advance(&self, position: u64) {
+        self.progress.fetch_max(position, Ordering::Release);
+    }
+}
+
+pub struct Marker {
+    /// How many operations precede it.
+    pub(super) position: u64,
+    pub(super) timed: bool,
+    timeline: Arc<Timeline>,
+    /// Empty while the marker is in a backlog, and for good if the GPU had nothing left to do.
+    event: OnceLock<gpu::Event>,
+    reached: AtomicBool,
+}
+
+impl Marker {
+    pub(super) fn new(timeline: &Arc<Timeline>, position: u64, timed: bool) -> Arc<Self> {
+        let (timeline, (event, reached)) = (timeline.clone(), Default::default());
+        Arc::new(Self { position, timed, timeline, event, reached })
+    }
+
+    /// As [`Self::is_reached`], without asking HIP.
+    pub fn is_known_to_be_reached(&self) -> bool {
+        // HIP gives an event's time only once it has seen that very event complete.
+        let is_passed = !self.timed && self.timeline.progress() >= self.position;
+        is_passed || self.reached.load(Ordering::Acquire)
+    }
+
+    pub fn is_reached(&self) -> Result<bool> {
+        if self.is_known_to_be_reached() {
+            return Ok(true);
+        }
+        let reached = self.event.get().map_or(Ok(false), gpu::Event::is_complete)?;
+        if reached {
+            self.reach();
+        }
+        Ok(reached)
+    }
+
+    pub fn wait(&self) -> Result {
+        wait::until(|| self.is_reached())
+    }
+
+    /// Milliseconds from `start`. Both must be timed, and reached.
+    pub fn since(&self, start: &Self) -> Result<f32> {
+        let (start, end) = start.event.get().zip(self.event.get()).ok_or(Error::InvalidHandle)?;
+        end.since(start)
+    }
+
+    pub(super) fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
+        Arc::ptr_eq(&self.timeline, timeline)
+    }
+
+    /// The event that a stream of `device` can wait for, once there is one. HIP waits for another
+    /// device's by blocking the caller, so those we wait for ourselves.
+    pub(super) fn event_for(&self, device: &Device) -> Option<&gpu::Event> {
+        self.event.get().filter(|_| self.timeline.device == device)
+    }
+
+    /// Puts the marker at the present end of its queue's HIP stream.
+    pub(super) fn record(&self, stream: &gpu::Stream) -> Result {
+        let spare = self.spare_events().lock().pop();
+        let event = spare.map_or_else(|| gpu::Event::new(self.timeline.device, self.timed), Ok)?;
+        stream.record(&event)?;
+        self.event.get_or_init(|| event);
+        Ok(())
+    }
+
+    pub(super) fn reach(&self) {
+        self.timeline.advance(self.position);
+        self.reached.store(true, Ordering::Release);
+    }
+
+    fn spare_events(&self) -> &Mutex<Vec<gpu::Event>> {
+        &self.timeline.spare_events[usize::from(self.timed)]
+    }
+}
+
+/// Recording an event again does not affect the waits that HIP has already been given.
+impl Drop for Marker {
+    fn drop(&mut self) {
+        if let Some(event) = self.event.take() {
+            let mut spare = self.spare_events().lock();
+            if spare.len() < SPARE_EVENTS {
+                spare.push(event);
+            }
+        }
+    }
+}
