@@ -19,7 +19,12 @@ pub struct HostOptions {
 
 /// Names an allocation to another process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct IpcHandle(pub [u8; 64]);
+pub struct IpcHandle(pub [u8; Self::SIZE]);
+
+impl IpcHandle {
+    /// Every version leaves the rest of its 64 bytes unused.
+    pub const SIZE: usize = 52;
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Origin {
@@ -59,7 +64,7 @@ impl Memory {
         let (mut handle, address) = (sys::hipIpcMemHandle_t::default(), pointer(self.address));
         // SAFETY: it fills `handle`, and the allocation is live.
         unsafe { call!(self.device.select()?, hipIpcGetMemHandle(&mut handle, address)) }?;
-        Ok(IpcHandle(handle.reserved.map(|byte| byte as u8)))
+        Ok(IpcHandle(std::array::from_fn(|index| handle.reserved[index] as u8)))
     }
 }
 
@@ -132,7 +137,9 @@ impl Device {
     /// # Safety
     /// The handle must come from [`Memory::export`]: HIP trusts its bytes.
     pub unsafe fn import(self, handle: &IpcHandle) -> Result<Memory> {
-        let handle = sys::hipIpcMemHandle_t { reserved: handle.0.map(|byte| byte as _) };
+        let reserved =
+            std::array::from_fn(|index| handle.0.get(index).map_or(0, |&byte| byte as _));
+        let handle = sys::hipIpcMemHandle_t { reserved };
         let (mut address, flags) = (null_mut(), sys::hipIpcMemLazyEnablePeerAccess);
         // SAFETY: it writes one pointer; the caller vouches for the handle.
         unsafe { call!(self.select()?, hipIpcOpenMemHandle(&mut address, handle, flags)) }?;

@@ -10,6 +10,7 @@ pub use hip_bindings::Direction;
 
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::virtual_memory::reach;
 use crate::{driver, fault, log, wait};
 
 /// Converts the result of a HIP call, and raises the fault that it may report.
@@ -170,9 +171,20 @@ impl Stream {
         checked(self.0.wait(&event.0))
     }
 
-    pub fn copy(&self, to: u64, from: u64, size: usize, direction: Direction) -> Result {
-        // SAFETY: see the module's header.
-        checked(unsafe { self.0.copy(to, from, size, direction) })
+    pub fn copy(
+        &self,
+        mut to: u64,
+        mut from: u64,
+        mut size: usize,
+        direction: Direction,
+    ) -> Result {
+        while size > 0 {
+            let piece = size.min(reach(to)).min(reach(from));
+            // SAFETY: see the module's header.
+            checked(unsafe { self.0.copy(to, from, piece, direction) })?;
+            (to, from, size) = (to + piece as u64, from + piece as u64, size - piece);
+        }
+        Ok(())
     }
 
     /// Copies `height` rows of `width` bytes.
@@ -183,19 +195,43 @@ impl Stream {
         [width, height]: [usize; 2],
         direction: Direction,
     ) -> Result {
-        // SAFETY: see the module's header.
-        checked(unsafe { self.0.copy_2d(to.pitched(), from.pitched(), width, height, direction) })
+        let mut done = 0;
+        while done < height {
+            let [to, from] = [to, from].map(|rows| Rows { address: rows.row(done), ..rows });
+            let fit = |rows: Rows| reach(rows.address) / rows.pitch.max(1);
+            let rows = (height - done).min(fit(to)).min(fit(from)).max(1);
+            match rows {
+                1 => self.copy(to.address, from.address, width, direction),
+                // SAFETY: see the module's header.
+                _ => checked(unsafe {
+                    self.0.copy_2d(to.pitched(), from.pitched(), width, rows, direction)
+                }),
+            }?;
+            done += rows;
+        }
+        Ok(())
     }
 
     /// Writes `count` copies of the low `element_size` bytes of `value`.
-    pub fn fill(&self, address: u64, value: u32, element_size: usize, count: usize) -> Result {
+    pub fn fill(
+        &self,
+        mut address: u64,
+        value: u32,
+        element_size: usize,
+        mut count: usize,
+    ) -> Result {
         let element = match element_size {
             1 => hip::Element::U8(value as u8),
             2 => hip::Element::U16(value as u16),
             _ => hip::Element::U32(value),
         };
-        // SAFETY: see the module's header.
-        checked(unsafe { self.0.fill(address, element, count) })
+        while count > 0 {
+            let piece = count.min(reach(address) / element_size);
+            // SAFETY: see the module's header.
+            checked(unsafe { self.0.fill(address, element, piece) })?;
+            (address, count) = (address + (piece * element_size) as u64, count - piece);
+        }
+        Ok(())
     }
 
     /// Moves managed memory to a GPU, or with `None` to the host.

@@ -52,7 +52,7 @@ impl Order {
         match self {
             Self::InStream => stream.submit_in_order(Work::Copy(transfer)),
             Self::DuringCall if !is_read_at_once => {
-                stream.submit(Work::Copy(transfer)).and_then(|()| stream.synchronize())
+                stream.submit(Work::Copy(transfer)).and_then(|()| stream.finish())
             }
             _ => stream.submit(Work::Copy(transfer)),
         }
@@ -239,7 +239,7 @@ fn cuMemPrefetchBatchAsync(
 ) -> Result {
     let stream = stream_for_batch(stream, default)?;
     valid(flags == 0)?;
-    capture::stream_observed(&stream)?;
+    capture::refuse(&stream)?;
     let mut ranges = addresses.slice(count)?.iter().zip(sizes.slice(count)?).enumerate();
     let locations = spread(count, locations, starts.slice(runs)?)?;
     ranges.try_for_each(|(index, (&address, &size))| {

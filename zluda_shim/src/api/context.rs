@@ -167,7 +167,7 @@ fn cuCtxSynchronize_v2(context: CUcontext) -> Result {
     let context = context::or_current(context)?;
     context.check()?;
     capture::context_observed(&context)?;
-    context.finish()
+    context.finish().map(|()| crate::pool::release_unused())
 }
 
 #[export]
@@ -188,7 +188,8 @@ fn cuCtxGetCacheConfig(config: Out<u32>) -> Result {
 #[export]
 fn cuCtxSetCacheConfig(config: u32) -> Result {
     let context = context::current()?;
-    valid(config <= CU_FUNC_CACHE_PREFER_EQUAL).map(|()| context.cache_config.store(config, Ordering::Relaxed))
+    valid(config <= CU_FUNC_CACHE_PREFER_EQUAL)
+        .map(|()| context.cache_config.store(config, Ordering::Relaxed))
 }
 
 #[export]
@@ -237,7 +238,7 @@ fn cuCtxWaitEvent(context: CUcontext, event: CUevent) -> Result {
     context.check()?;
     capture::context_observed(&context)?;
     capture::event_observed(&event)?;
-    event.marker().map_or(Ok(()), |marker| context.streams.wait_for(&marker))
+    event.marker()?.map_or(Ok(()), |marker| context.streams.wait_for(&marker))
 }
 
 #[export]

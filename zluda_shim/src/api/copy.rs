@@ -16,13 +16,13 @@ pub fn copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStr
     // SAFETY: CUDA's contract has the caller keep its memory valid until the copy is done.
     let transfer = unsafe { Transfer::new(description) }?;
     target.submit(Work::Copy(transfer))?;
-    if stream.is_none() && !transfer.stays_on_device() { target.synchronize() } else { Ok(()) }
+    if stream.is_none() && !transfer.stays_on_device() { target.finish() } else { Ok(()) }
 }
 
 fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) -> Result {
     let (target, fill) = (default.resolve(stream.unwrap_or_default())?, fill?);
     target.submit(Work::Fill(fill))?;
-    if stream.is_none() && !fill.stays_on_device() { target.synchronize() } else { Ok(()) }
+    if stream.is_none() && !fill.stays_on_device() { target.finish() } else { Ok(()) }
 }
 
 pub fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {

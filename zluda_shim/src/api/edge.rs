@@ -114,6 +114,14 @@ pub struct In<T>(*const T);
 impl<T> In<T> {
     pub const NULL: Self = Self(std::ptr::null());
 
+    /// A pointer into the driver's own memory, for a structure that the caller gets back.
+    ///
+    /// # Safety
+    /// It must be valid as the module's header says, whenever it is followed.
+    pub unsafe fn lent(address: usize) -> Self {
+        Self(address as *const T)
+    }
+
     /// An element of an array. Null stays null.
     pub fn at(self, index: usize) -> Self {
         if self.is_null() { self } else { Self(self.0.wrapping_add(index)) }

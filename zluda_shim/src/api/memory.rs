@@ -161,7 +161,7 @@ fn cuMemPrefetchAsync(
     default: DefaultStream,
 ) -> Result {
     let stream = default.resolve(stream)?;
-    crate::capture::stream_observed(&stream)?;
+    crate::capture::refuse(&stream)?;
     managed::prefetch(stream.ordered_queue()?, address, size, place)
 }
 

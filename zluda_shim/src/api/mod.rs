@@ -8,15 +8,19 @@ mod device;
 mod driver;
 pub mod edge;
 mod export_tables;
+mod graph;
 mod hip_table;
+mod ipc;
 mod jit;
 mod launch;
 mod memory;
 mod module;
-mod reference;
 mod old_launch;
+mod pool;
+mod reference;
 mod stream;
 mod texture;
+mod virtual_memory;
 
 /// What every file of entry points needs.
 #[allow(unused_imports)]

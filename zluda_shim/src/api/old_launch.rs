@@ -82,7 +82,7 @@ fn cuLaunchCooperativeKernelMultiDevice(list: In<DeviceLaunch>, count: u32, flag
         let DeviceLaunch { function, grid, block, dynamic_shared, stream, parameters } = *entry;
         let stream = DefaultStream::Legacy.resolve(stream)?;
         valid(matches!(stream.role, Role::Blocking | Role::NonBlocking))?;
-        capture::stream_observed(&stream)?;
+        capture::refuse(&stream)?;
         let shape = Shape { grid, block, dynamic_shared, cooperative: true };
         launches.push(prepare(&stream.context, function, shape, parameters, In::NULL)?);
         streams.push(stream);

@@ -298,6 +298,22 @@ pub struct BatchEntry {
     padding: [u64; 2],
 }
 
+impl BatchEntry {
+    /// The entry that gives an operation, as it lies in memory.
+    pub fn words_of(operation: &MemoryOperation) -> [u64; 6] {
+        let (codes, word, value, flags) = match *operation {
+            MemoryOperation::Write(word, value) => {
+                ([CU_STREAM_MEM_OP_WRITE_VALUE_32, CU_STREAM_MEM_OP_WRITE_VALUE_64], word, value, 0)
+            }
+            MemoryOperation::Wait(word, condition, value) => {
+                let codes = [CU_STREAM_MEM_OP_WAIT_VALUE_32, CU_STREAM_MEM_OP_WAIT_VALUE_64];
+                (codes, word, value, condition as u64)
+            }
+        };
+        [codes[word.size / 8].into(), word.address, value, flags, 0, 0]
+    }
+}
+
 pub fn memory_operations(entries: &[BatchEntry]) -> Result<Vec<MemoryOperation>> {
     valid((1..=256).contains(&entries.len()))?;
     // Each operation is a barrier already.

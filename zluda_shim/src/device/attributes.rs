@@ -83,12 +83,23 @@ impl Device {
             | CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED
             | CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED
             | CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
-            | CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED => 1,
+            | CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
+            | CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
+            | CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR
+            | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => 1,
+            CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => {
+                CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+            }
             CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM => {
                 gpu.shared_virtual_memory.into()
             }
-            CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
-            | CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR => gpu.stream_wait_value.into(),
+            CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED => {
+                gpu.virtual_memory_granularity.is_some().into()
+            }
 
             // The runtime refuses to start unless each one is answered, and 0 means absent.
             1..CU_DEVICE_ATTRIBUTE_MAX => texture_limit(attribute).unwrap_or(0),

@@ -18,7 +18,7 @@ pub use self::transfer::{Memcpy3D, MemoryType, Side, Transfer};
 use crate::context::{self, CUcontext, Context};
 use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, valid};
-use crate::{capture, fault, gpu, log};
+use crate::{capture, fault, gpu, log, pool};
 
 pub const PORTABLE: u32 = 1;
 pub const DEVICE_MAP: u32 = 2;
@@ -32,17 +32,18 @@ const PITCH_ALIGNMENT: usize = 512;
 /// What keeps each allocation made here alive, by its id.
 static BACKING: LazyLock<DashMap<u64, gpu::Memory>> = LazyLock::new(DashMap::new);
 
-fn allocate(
+/// Enters what `make` gets from HIP as memory of a context.
+pub fn allocate(
     context: &Context,
     kind: Kind,
     size: usize,
-    make: impl FnOnce(&'static Device) -> Result<gpu::Memory>,
+    make: impl Fn(&'static Device) -> Result<gpu::Memory>,
 ) -> Result<u64> {
     valid(size > 0)?;
     capture::unsafe_call()?;
     // HIP rounds sizes up, and would wrap around.
     ensure(size < 1 << 47, Error::OutOfMemory)?;
-    let memory = make(context.device)?;
+    let memory = pool::making_room(|| make(context.device))?;
     let (base, device_base) = (memory.address(), memory.device_address());
     let allocation = Allocation {
         device_base,
@@ -105,7 +106,7 @@ pub unsafe fn register(context: &Context, address: u64, size: usize, flags: u32)
 
 /// `cuMemFree`
 pub fn free_device(address: u64) -> Result {
-    release(address, |kind| matches!(kind, Kind::Device | Kind::Managed))
+    release(address, |kind| matches!(kind, Kind::Device | Kind::Managed | Kind::Pool { .. }))
 }
 
 /// `cuMemFreeHost`
@@ -120,7 +121,7 @@ pub fn unregister(address: u64) -> Result {
 }
 
 /// Frees the allocation that starts at `address`, once no work that was submitted can use it.
-fn release(address: u64, accepts: impl Fn(Kind) -> bool) -> Result {
+pub fn release(address: u64, accepts: impl Fn(Kind) -> bool) -> Result {
     fault::check()?;
     if address == 0 {
         return Ok(());
@@ -131,7 +132,23 @@ fn release(address: u64, accepts: impl Fn(Kind) -> bool) -> Result {
     capture::unsafe_call()?;
     let device = device::get(allocation.device)?;
     context::finish_all((!allocation.kind.is_host_visible()).then_some(device))?;
-    forget(&allocation)
+    match allocation.kind {
+        Kind::Pool { .. } => pool::free(address, None),
+        _ => forget(&allocation),
+    }
+}
+
+pub fn with_backing<T>(
+    allocation: &Allocation,
+    body: impl FnOnce(&gpu::Memory) -> Result<T>,
+) -> Result<T> {
+    body(&*BACKING.get(&allocation.id).ok_or(Error::InvalidValue)?)
+}
+
+/// Forgets device memory, and gives what keeps it allocated.
+pub fn detach(allocation: &Allocation) -> Result<Option<gpu::Memory>> {
+    provenance::remove(allocation)?;
+    Ok(BACKING.remove(&allocation.id).map(|(_, memory)| memory))
 }
 
 fn forget(allocation: &Allocation) -> Result {
@@ -191,7 +208,9 @@ pub fn locate(address: u64, size: usize, must_be_known: bool) -> Result<(u64, Pl
         valid(plausible && !must_be_known && table.reservation(address).is_none())?;
         return Ok((address, Place::Pageable));
     };
-    valid(table.covers(address, size as u64))?;
+    valid(
+        table.covers(address, size as u64) && !matches!(found.kind, Kind::Mapped { access: 0, .. }),
+    )?;
     let place = if found.kind.is_host_visible() { Place::Shared } else { Place::Device };
     Ok((found.base + found.offset_of(address), place))
 }

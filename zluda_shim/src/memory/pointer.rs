@@ -77,14 +77,16 @@ impl Pointer {
             CU_POINTER_ATTRIBUTE_RANGE_SIZE => range.map_or(Unwritten, |range| Wide(range.size)),
             CU_POINTER_ATTRIBUTE_MAPPED => flag(|_| true),
             CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES => wide(|found| match found.kind {
-                Kind::Mapped { handle_types, .. } => handle_types.into(),
+                Kind::Mapped { handle_types, .. } | Kind::Pool { handle_types, .. } => {
+                    handle_types.into()
+                }
                 _ => 0,
             }),
             CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE
             | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => Narrow(0),
             CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => Narrow(memory.map_or(0, access)),
             CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => {
-                wide(|found| if let Kind::Pool { pool } = found.kind { pool as u64 } else { 0 })
+                wide(|found| if let Kind::Pool { pool, .. } = found.kind { pool as u64 } else { 0 })
             }
             CU_POINTER_ATTRIBUTE_MAPPING_SIZE => wide(|found| found.size),
             CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR => {

@@ -33,9 +33,10 @@ pub enum Kind {
     },
     Managed,
     ManagedVariable,
-    /// From the stream-ordered pool with this handle.
+    /// From the stream-ordered pool with this handle, or with 0 from a graph.
     Pool {
         pool: usize,
+        handle_types: u32,
     },
     /// `access` holds two bits of `CUmemAccess_flags` for each device, the first lowest.
     Mapped {

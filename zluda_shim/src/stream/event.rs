@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::{Marker, Queue};
 use crate::context::Context;
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, object};
-use crate::{capture, fault, wait};
+use crate::ipc::{EventHandle, SharedEvent};
+use crate::{capture, fault, pool, wait};
 
 pub type CUevent = Handle<Event>;
 object!(Event, Event, InvalidHandle);
@@ -24,21 +26,46 @@ pub struct Event {
     flags: u32,
     /// `None` if it was never recorded, or if there was nothing to wait for and no time to take.
     marker: Mutex<Option<Arc<Marker>>>,
+    /// Takes the marker's place once other processes can record the event too.
+    shared: OnceCell<Arc<SharedEvent>>,
 }
 
 impl Event {
     pub fn create(context: Arc<Context>, flags: u32) -> Result<Arc<Self>> {
         valid(flags & !(BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS) == 0)?;
         valid(flags & INTERPROCESS == 0 || flags & DISABLE_TIMING != 0)?;
-        let capture = capture::EventState::default();
-        Handle::create(|handle| Self { handle, context, capture, flags, marker: Mutex::default() })
+        let (capture, marker, shared) = Default::default();
+        Handle::create(|handle| Self { handle, context, capture, flags, marker, shared })
     }
 
-    pub fn marker(&self) -> Option<Arc<Marker>> {
-        self.marker.lock().clone()
+    pub fn imported(context: Arc<Context>, shared: Arc<SharedEvent>) -> Result<Arc<Self>> {
+        let event = Self::create(context, INTERPROCESS | DISABLE_TIMING)?;
+        event.shared.get_or_init(|| shared);
+        Ok(event)
     }
 
-    pub fn record(&self, queue: &Queue) -> Result {
+    pub fn export(&self) -> Result<EventHandle> {
+        ensure(self.flags & INTERPROCESS != 0, Error::InvalidHandle)?;
+        let share = || {
+            let (shared, relay) = (SharedEvent::create()?, Queue::new(self.context.device));
+            self.marker()?.map_or(Ok(()), |marker| relay.wait_for(marker))?;
+            shared.record(&relay).map(|()| shared)
+        };
+        Ok(self.shared.get_or_try_init(share)?.handle)
+    }
+
+    pub fn marker(&self) -> Result<Option<Arc<Marker>>> {
+        match self.shared.get() {
+            Some(shared) => shared.marker(self.context.device),
+            None => Ok(self.marker.lock().clone()),
+        }
+    }
+
+    pub fn record(&self, queue: &Arc<Queue>) -> Result {
+        self.capture.recorded();
+        if let Some(shared) = self.shared.get() {
+            return shared.record(queue);
+        }
         let marker = if self.is_timed() { Some(queue.timed_marker()?) } else { queue.marker()? };
         *self.marker.lock() = marker;
         Ok(())
@@ -49,7 +76,9 @@ impl Event {
     }
 
     pub fn synchronize(&self) -> Result {
-        self.observe()?.map_or_else(|| wait::poll(Ok(true)), |marker| marker.wait())
+        self.observe()?.map_or_else(|| wait::poll(Ok(true)), |marker| marker.wait())?;
+        pool::release_unused();
+        Ok(())
     }
 
     /// Milliseconds from `start` to this event.
@@ -69,6 +98,6 @@ impl Event {
     fn observe(&self) -> Result<Option<Arc<Marker>>> {
         fault::check()?;
         capture::event_observed(self)?;
-        Ok(self.marker())
+        self.marker()
     }
 }

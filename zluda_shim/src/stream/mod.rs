@@ -24,7 +24,7 @@ use crate::context::{self, Context};
 use crate::error::{Error, Result};
 use crate::handle::{Handle, object};
 use crate::launch::attribute;
-use crate::{capture, process, wait};
+use crate::{capture, pool, process, wait};
 
 pub type CUstream = Handle<Stream>;
 object!(Stream, Stream, InvalidHandle);
@@ -70,7 +70,6 @@ pub struct Stream {
     pub context: Arc<Context>,
     pub role: Role,
     pub queue: Arc<Queue>,
-    pub capture: capture::StreamState,
     /// Hints set by `cuStreamSetAttribute`.
     pub attributes: Mutex<FxHashMap<u32, attribute::Value>>,
     /// How many of the legacy stream's operations this one has waited for, and the reverse.
@@ -89,7 +88,6 @@ impl Stream {
             context: context.clone(),
             role,
             queue,
-            capture: capture::StreamState::default(),
             attributes: Mutex::default(),
             seen_of_legacy: AtomicU64::new(0),
             seen_by_legacy: AtomicU64::new(0),
@@ -175,6 +173,13 @@ impl Stream {
 
     pub fn synchronize(&self) -> Result {
         capture::stream_observed(self)?;
+        self.finish().map(|()| pool::release_unused())
+    }
+
+    /// The wait that ends a synchronous call. Unlike the program's own, it disturbs no capture in
+    /// another stream.
+    pub fn finish(&self) -> Result {
+        capture::refuse(self)?;
         let markers = self.markers()?;
         wait::until(|| all_reached(&markers))
     }

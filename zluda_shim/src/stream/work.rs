@@ -49,7 +49,7 @@ impl Work {
             }
             Self::WaitEvent { event, external } => {
                 ensure(!external, Error::IllegalState)?;
-                event.marker().map_or(Ok(()), |marker| queue.wait_for(marker))
+                event.marker()?.map_or(Ok(()), |marker| queue.wait_for(marker))
             }
         }
     }
@@ -101,8 +101,8 @@ impl MemoryOperation {
 /// An aligned word of four or eight bytes in the driver's memory.
 #[derive(Clone, Copy)]
 pub struct Word {
-    address: u64,
-    size: usize,
+    pub address: u64,
+    pub size: usize,
     on_host: bool,
 }
 

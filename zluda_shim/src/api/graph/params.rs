@@ -1,0 +1,331 @@
+//! Each kind of node's parameters, as programs give them and read them back.
+
+use std::sync::Arc;
+
+use crate::api::launch::{Parameters, prepare};
+use crate::api::pool::Properties;
+use crate::api::prelude::*;
+use crate::api::stream::{BatchEntry, memory_operations};
+use crate::api::virtual_memory::{Grant, device_at};
+use crate::context::{self, CUcontext, Context};
+use crate::gpu::Rows;
+use crate::graph::memory::GraphAllocation;
+use crate::graph::{Action, Edge, Graph, Node};
+use crate::launch::Shape;
+use crate::memory::{Fill, Memcpy3D, Transfer};
+use crate::module::{CUfunction, CUkernel};
+use crate::pool::DevicePools;
+use crate::stream::{CUevent, HostFunction, Work};
+
+pub trait Params: Copy {
+    /// Checks the parameters, and copies what they point to.
+    fn action(self) -> Result<Action>;
+    /// The parameters of a node, which must be of this kind.
+    fn of(node: &mut Node) -> Result<Self>;
+}
+
+fn context_of(handle: CUcontext) -> Result<Arc<Context>> {
+    let context = context::or_current(handle)?;
+    context.check().map(|()| context)
+}
+
+pub fn context_handle(action: &Action) -> CUcontext {
+    action.context().map_or(CUcontext::NULL, |context| context.handle)
+}
+
+/// Makes room in what the node lends to the program, and gives its address.
+fn lend(node: &mut Node, bytes: usize) -> usize {
+    node.lent.resize(bytes.div_ceil(size_of::<u128>()), 0);
+    node.lent.as_mut_ptr() as usize
+}
+
+fn fill_lent(node: &mut Node, bytes: &[u8]) {
+    for (word, piece) in node.lent.iter_mut().zip(bytes.chunks(size_of::<u128>())) {
+        *word = u128::from_le_bytes(std::array::from_fn(|index| {
+            piece.get(index).copied().unwrap_or(0)
+        }));
+    }
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KernelV1 {
+    function: CUfunction,
+    grid: [u32; 3],
+    block: [u32; 3],
+    dynamic_shared: u32,
+    parameters: Parameters,
+    extra: In<usize>,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v2` and `_v3`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Kernel {
+    first: KernelV1,
+    kernel: CUkernel,
+    context: CUcontext,
+}
+
+impl Params for KernelV1 {
+    fn action(self) -> Result<Action> {
+        Kernel { first: self, kernel: CUkernel::NULL, context: CUcontext::NULL }.action()
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        Ok(Kernel::of(node)?.first)
+    }
+}
+
+impl Params for Kernel {
+    fn action(self) -> Result<Action> {
+        let KernelV1 { function, grid, block, dynamic_shared, parameters, extra } = self.first;
+        let function =
+            if function.is_null() { CUfunction::from_bits(self.kernel.bits()) } else { function };
+        let owner = function.get().map_or(self.context, |function| function.module.context.handle);
+        let shape = Shape { grid, block, dynamic_shared, cooperative: false };
+        Action::kernel(prepare(&context_of(owner)?, function, shape, parameters, extra)?)
+    }
+
+    /// The node lends its arguments, and after them the address of each.
+    fn of(node: &mut Node) -> Result<Self> {
+        let action = node.action.clone();
+        let launch = action.launch().ok_or(Error::InvalidValue)?;
+        let (function, places) = (&launch.function, &launch.function.kernel.info.params.params);
+        let mut bytes = launch.arguments.to_vec();
+        let table = bytes.len().next_multiple_of(size_of::<usize>());
+        let start = lend(node, table + places.len() * size_of::<usize>());
+        bytes.resize(table, 0);
+        bytes.extend(places.iter().flat_map(|place| (start + place.offset as usize).to_le_bytes()));
+        fill_lent(node, &bytes);
+
+        let Shape { grid, block, dynamic_shared, .. } = launch.shape;
+        // SAFETY: only the program follows it, and CUDA lets it do so while the node is unchanged.
+        let parameters =
+            if places.is_empty() { In::NULL } else { unsafe { In::lent(start + table) } };
+        let first = KernelV1 {
+            function: function.handle,
+            grid,
+            block,
+            dynamic_shared,
+            parameters,
+            extra: In::NULL,
+        };
+        Ok(Self { first, kernel: function.kernel.handle, context: context_handle(&action) })
+    }
+}
+
+/// `CUDA_MEMCPY_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Memcpy {
+    flags: u64,
+    context: CUcontext,
+    pub description: Memcpy3D,
+}
+
+impl Memcpy {
+    pub fn new(description: In<Memcpy3D>, context: CUcontext) -> Result<Self> {
+        Ok(Self { flags: 0, context, description: description.read()? })
+    }
+}
+
+impl Params for Memcpy {
+    fn action(self) -> Result<Action> {
+        valid(self.flags == 0)?;
+        let context = context_of(self.context)?;
+        // SAFETY: CUDA's contract has the program keep its memory valid for every launch.
+        Action::run(Work::Copy(unsafe { Transfer::new(self.description) }?), Some(context))
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Some(Work::Copy(copy)) = node.action.work() else { return Err(Error::InvalidValue) };
+        Ok(Self { flags: 0, context: context_handle(&node.action), description: copy.description })
+    }
+}
+
+/// `CUDA_MEMSET_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct MemsetV1 {
+    address: u64,
+    pitch: usize,
+    value: u32,
+    element_size: u32,
+    width: usize,
+    height: usize,
+}
+
+/// `CUDA_MEMSET_NODE_PARAMS_v2`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Memset {
+    pub first: MemsetV1,
+    context: CUcontext,
+}
+
+impl Memset {
+    pub fn new(first: In<MemsetV1>, context: CUcontext) -> Result<Self> {
+        Ok(Self { first: first.read()?, context })
+    }
+}
+
+impl Params for Memset {
+    fn action(self) -> Result<Action> {
+        let MemsetV1 { address, pitch, value, element_size, width, height } = self.first;
+        let fill = Fill::new(Rows { address, pitch }, value, element_size as usize, width, height)?;
+        Action::run(Work::Fill(fill), Some(context_of(self.context)?))
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Some(&Work::Fill(fill)) = node.action.work() else { return Err(Error::InvalidValue) };
+        let Fill { target: address, pitch, value, element_size, width, height, .. } = fill;
+        let first =
+            MemsetV1 { address, pitch, value, element_size: element_size as u32, width, height };
+        Ok(Self { first, context: context_handle(&node.action) })
+    }
+}
+
+/// `CUDA_HOST_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Host {
+    function: Option<extern "C" fn(usize)>,
+    data: usize,
+}
+
+impl Params for Host {
+    fn action(self) -> Result<Action> {
+        let function = self.function.ok_or(Error::InvalidValue)?;
+        Action::run(Work::HostFunction(HostFunction { function, data: self.data }), None)
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Some(Work::HostFunction(host)) = node.action.work() else {
+            return Err(Error::InvalidValue);
+        };
+        Ok(Self { function: Some(host.function), data: host.data })
+    }
+}
+
+/// `CUDA_EVENT_RECORD_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Record(pub CUevent);
+
+impl Params for Record {
+    fn action(self) -> Result<Action> {
+        let event = self.0.get().or(Err(Error::InvalidValue))?;
+        Action::run(Work::RecordEvent { event, external: false }, None)
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Some(Work::RecordEvent { event, .. }) = node.action.work() else {
+            return Err(Error::InvalidValue);
+        };
+        Ok(Self(event.handle))
+    }
+}
+
+/// `CUDA_EVENT_WAIT_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Wait(pub CUevent);
+
+impl Params for Wait {
+    fn action(self) -> Result<Action> {
+        let event = self.0.get().or(Err(Error::InvalidValue))?;
+        Action::run(Work::WaitEvent { event, external: false }, None)
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Some(Work::WaitEvent { event, .. }) = node.action.work() else {
+            return Err(Error::InvalidValue);
+        };
+        Ok(Self(event.handle))
+    }
+}
+
+/// `CUDA_BATCH_MEM_OP_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Batch {
+    context: CUcontext,
+    count: u32,
+    entries: In<BatchEntry>,
+    flags: u32,
+}
+
+impl Params for Batch {
+    fn action(self) -> Result<Action> {
+        valid(self.flags == 0)?;
+        let operations = memory_operations(self.entries.slice(self.count as usize)?)?;
+        Action::run(Work::MemoryOperations(operations), Some(context_of(self.context)?))
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Some(Work::MemoryOperations(all)) = node.action.work() else {
+            return Err(Error::InvalidValue);
+        };
+        let (count, context) = (all.len() as u32, context_handle(&node.action));
+        let bytes: Vec<_> =
+            all.iter().flat_map(BatchEntry::words_of).flat_map(u64::to_le_bytes).collect();
+        let start = lend(node, bytes.len());
+        fill_lent(node, &bytes);
+        // SAFETY: only the program follows it, and CUDA lets it do so while the node is unchanged.
+        Ok(Self { context, count, entries: unsafe { In::lent(start) }, flags: 0 })
+    }
+}
+
+/// `CUDA_MEM_FREE_NODE_PARAMS`
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Free(pub u64);
+
+impl Params for Free {
+    fn action(self) -> Result<Action> {
+        GraphAllocation::at(self.0).map(Action::Free)
+    }
+
+    fn of(node: &mut Node) -> Result<Self> {
+        let Action::Free(freed) = &node.action else { return Err(Error::InvalidValue) };
+        Ok(Self(freed.address()))
+    }
+}
+
+/// `CUDA_MEM_ALLOC_NODE_PARAMS`, which depends on the node's place and can never be changed.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Allocate {
+    properties: Properties,
+    grants: In<Grant>,
+    count: usize,
+    size: u64,
+    address: u64,
+}
+
+impl Allocate {
+    /// Also tells the program the address.
+    pub fn action(params: Out<Self>, graph: &Graph, parents: &[Edge]) -> Result<Action> {
+        let request = params.read()?;
+        let device = request.properties.device()?;
+        for grant in request.grants.slice(request.count)? {
+            DevicePools::of(device)?.graphs.set_access(device_at(grant.location)?, grant.flags)?;
+        }
+        let made = graph.allocation(device, request.size, parents)?;
+        params.write(Self { address: made.address(), ..request }).map(|()| Action::Allocate(made))
+    }
+
+    pub fn of(node: &mut Node) -> Result<Self> {
+        let Action::Allocate(made) = &node.action else { return Err(Error::InvalidValue) };
+        let properties = Properties::on(made.device);
+        Ok(Self {
+            properties,
+            grants: In::NULL,
+            count: 0,
+            size: made.size,
+            address: made.address(),
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! Executable graphs. A launch puts the nodes into its stream one after another.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::memory::{self, GraphAllocation};
+use super::plan::{Plan, Refusal, Step};
+use super::{Action, CUgraphNode, Graph};
+use crate::context::Context;
+use crate::cuda::*;
+use crate::error::{Error, Result, ensure, valid};
+use crate::handle::{Handle, object};
+use crate::stream::{Marker, Role, Stream};
+use crate::{capture, retire};
+
+pub type CUgraphExec = Handle<Executable>;
+object!(Executable, GraphExec, InvalidValue);
+
+pub struct Executable {
+    pub handle: CUgraphExec,
+    pub id: u32,
+    pub flags: u64,
+    state: Mutex<State>,
+}
+
+struct State {
+    plan: Plan,
+    balance: Balance,
+    /// The end of the latest launch, which the next one waits for.
+    last: Option<Arc<Marker>>,
+    /// A stream in each context other than the launch's in which nodes have had to run.
+    visits: Vec<Arc<Stream>>,
+}
+
+/// What a launch does to graph memory, leaving out what it both allocates and frees.
+#[derive(Default)]
+struct Balance {
+    leaves: Vec<Arc<GraphAllocation>>,
+    frees: Vec<Arc<GraphAllocation>>,
+}
+
+impl Balance {
+    fn of(plan: &Plan) -> Self {
+        let Self { mut leaves, mut frees } = Self::default();
+        let Ok(()) = plan.walk::<std::convert::Infallible>(&mut |step| {
+            match &step.action {
+                Action::Allocate(made) => leaves.push(made.clone()),
+                Action::Free(freed) => {
+                    match leaves.iter().rposition(|made| Arc::ptr_eq(made, freed)) {
+                        Some(index) => drop(leaves.swap_remove(index)),
+                        None => frees.push(freed.clone()),
+                    }
+                }
+                _ => {}
+            }
+            Ok(())
+        });
+        Self { leaves, frees }
+    }
+}
+
+impl Executable {
+    /// Fails with `InvalidValue` only if the graph has a cycle.
+    pub fn new(graph: &Graph, flags: u64) -> Result<Arc<Self>> {
+        capture::graph_observed(graph)?;
+        let mut source = graph.lock();
+        ensure(!source.has_memory || source.executable.get().is_err(), Error::NotSupported)?;
+        let plan = Plan::of_state(&source).ok_or(Error::InvalidValue)?;
+        let state =
+            Mutex::new(State { balance: Balance::of(&plan), plan, last: None, visits: Vec::new() });
+        let made = Handle::create(|handle| Self { handle, id: super::unique_id(), flags, state })?;
+        source.executable = made.handle;
+        Ok(made)
+    }
+
+    /// Makes the handle stale. A launch in flight still finishes.
+    pub fn destroy(self: Arc<Self>) -> Result {
+        self.handle.remove()?;
+        let mut state = self.state.lock();
+        state.visits.drain(..).for_each(|stream| _ = stream.destroy());
+        let last = state.last.clone().filter(|_| state.plan.holds_resources());
+        drop(state);
+        retire::after(last, self);
+        Ok(())
+    }
+
+    pub fn launch(&self, stream: &Arc<Stream>) -> Result {
+        capture::refuse(stream)?;
+        let State { plan, balance, last, visits } = &mut *self.state.lock();
+        let frees_first =
+            self.flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
+        valid(frees_first || !balance.leaves.iter().any(|made| made.is_live()))?;
+        valid(balance.frees.iter().all(|freed| freed.is_live()))?;
+
+        let queue = stream.ordered_queue()?;
+        let earlier_frees = balance.leaves.iter().filter_map(|made| made.freed_at());
+        earlier_frees.chain(last.clone()).try_for_each(|marker| queue.wait_for(marker))?;
+        let mut here = stream.clone();
+        let ran = plan.walk(&mut |step| match &step.action {
+            Action::Run(task) if step.enabled => {
+                if let Some(context) =
+                    task.context.as_ref().filter(|wanted| wanted.handle != here.context.handle)
+                {
+                    let is_home = context.handle == stream.context.handle;
+                    hand_over(
+                        &mut here,
+                        if is_home { stream.clone() } else { visit(visits, context)? },
+                    )?;
+                }
+                here.replay(task.work.clone())
+            }
+            _ => Ok(()),
+        });
+        hand_over(&mut here, stream.clone())?;
+        *last = queue.marker()?;
+        ran?;
+
+        balance.leaves.iter().for_each(GraphAllocation::make_live);
+        balance.frees.iter().try_for_each(|freed| memory::free(freed.address(), last.clone()))
+    }
+
+    /// Takes the parameters of a graph of the same shape.
+    pub fn update(&self, graph: &Graph) -> Result<(), Refusal> {
+        let state = &mut *self.state.lock();
+        exchange(&mut state.plan, graph, &state.last)?;
+        state.balance = Balance::of(&state.plan);
+        Ok(())
+    }
+
+    /// Changes the parameters of one node, named as in the graph that was instantiated.
+    pub fn set_action(&self, node: CUgraphNode, action: Action) -> Result {
+        node.get()?;
+        let state = &mut *self.state.lock();
+        let step = state.plan.step(node).ok_or(Error::InvalidValue)?;
+        let action = action.succeeding(&step.action)?;
+        valid(action.objection(&step.action).is_none())?;
+        if let (Action::Child(graph), Some(plan)) = (&action, &mut step.child) {
+            exchange(plan, graph, &state.last).or(Err(Error::GraphExecUpdateFailure))?;
+            state.balance = Balance::of(&state.plan);
+        } else {
+            step.action = action;
+        }
+        Ok(())
+    }
+
+    /// Reads or changes whether a node runs.
+    pub fn with_enabled<T>(
+        &self,
+        node: CUgraphNode,
+        body: impl FnOnce(&mut bool) -> T,
+    ) -> Result<T> {
+        node.get()?;
+        let mut state = self.state.lock();
+        let Step { action, enabled, .. } = state.plan.step(node).ok_or(Error::InvalidValue)?;
+        valid(action.node_type() <= CU_GRAPH_NODE_TYPE_MEMSET).map(|()| body(enabled))
+    }
+}
+
+fn exchange(plan: &mut Plan, graph: &Graph, last: &Option<Arc<Marker>>) -> Result<(), Refusal> {
+    let cyclic =
+        Refusal { reason: CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, ..Refusal::default() };
+    let mut other = Plan::of(graph).ok_or(cyclic)?;
+    plan.exchange(&mut other)?;
+    retire::after(last.clone().filter(|_| other.holds_resources()), other);
+    Ok(())
+}
+
+/// Goes on in another stream, after all that `here` holds.
+fn hand_over(here: &mut Arc<Stream>, next: Arc<Stream>) -> Result {
+    if !Arc::ptr_eq(here, &next) {
+        here.queue.marker()?.map_or(Ok(()), |marker| next.queue.wait_for(marker))?;
+        *here = next;
+    }
+    Ok(())
+}
+
+fn visit(visits: &mut Vec<Arc<Stream>>, context: &Arc<Context>) -> Result<Arc<Stream>> {
+    context.check()?;
+    visits.retain(|stream| stream.handle.get().is_ok());
+    if let Some(stream) = visits.iter().find(|stream| stream.context.handle == context.handle) {
+        return Ok(stream.clone());
+    }
+    let stream = Stream::create(context, Role::NonBlocking, 0)?;
+    visits.push(stream.clone());
+    Ok(stream)
+}

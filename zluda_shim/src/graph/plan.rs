@@ -1,0 +1,175 @@
+//! A snapshot of a graph, with the order in which its nodes run.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use super::user_object::References;
+use super::{Action, CUgraphNode, Graph, State};
+use crate::cuda::*;
+
+pub struct Plan {
+    /// In the order in which the nodes were made.
+    steps: Vec<Step>,
+    order: Vec<usize>,
+    by_node: FxHashMap<CUgraphNode, usize>,
+    objects: References,
+}
+
+pub struct Step {
+    pub node: CUgraphNode,
+    pub action: Action,
+    pub enabled: bool,
+    pub child: Option<Plan>,
+    parents: Vec<usize>,
+    is_exit: bool,
+}
+
+/// `CUgraphExecUpdateResultInfo`. The nodes are those of the new graph.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Refusal {
+    pub reason: CUgraphExecUpdateResult,
+    pub node: CUgraphNode,
+    pub from: CUgraphNode,
+}
+
+impl Plan {
+    /// `None` if the graph has a cycle.
+    pub fn of(graph: &Graph) -> Option<Self> {
+        Self::of_state(&graph.lock())
+    }
+
+    pub(super) fn of_state(state: &State) -> Option<Self> {
+        let index: FxHashMap<_, _> = state.nodes.keys().copied().zip(0..).collect();
+        let step = |node: &super::Node| {
+            let child =
+                if let Action::Child(child) = &node.action { Some(Self::of(child)?) } else { None };
+            let parents = node.parents.iter().map(|edge| index[&edge.node]).collect();
+            let (action, is_exit) = (node.action.clone(), node.children.is_empty());
+            Some(Step { node: node.handle, action, enabled: true, child, parents, is_exit })
+        };
+        let steps: Vec<_> = state.nodes.values().map(step).collect::<Option<_>>()?;
+        let by_node = steps.iter().map(|step| step.node).zip(0..).collect();
+        Some(Self { order: order_of(&steps)?, steps, by_node, objects: state.objects.clone() })
+    }
+
+    /// Visits the steps in the order in which they run, those of child graphs in their place.
+    pub fn walk<E>(&self, visit: &mut impl FnMut(&Step) -> Result<(), E>) -> Result<(), E> {
+        self.order.iter().map(|&index| &self.steps[index]).try_for_each(|step| match &step.child {
+            Some(child) => child.walk(visit),
+            None => visit(step),
+        })
+    }
+
+    pub fn step(&mut self, node: CUgraphNode) -> Option<&mut Step> {
+        match self.by_node.get(&node) {
+            Some(&index) => Some(&mut self.steps[index]),
+            None => self.steps.iter_mut().find_map(|step| step.child.as_mut()?.step(node)),
+        }
+    }
+
+    /// Whether it holds anything that work in flight may be using.
+    pub fn holds_resources(&self) -> bool {
+        let holds = |step: &Step| {
+            matches!(step.action, Action::Allocate(_) | Action::Free(_))
+                || step.child.as_ref().is_some_and(Self::holds_resources)
+        };
+        !self.objects.is_empty() || self.steps.iter().any(holds)
+    }
+
+    /// Takes the actions of `new`, which is left with the old ones; or changes nothing.
+    pub fn exchange(&mut self, new: &mut Self) -> Result<(), Refusal> {
+        self.check(new)?;
+        for (ours, theirs) in self.pair(new)?.into_iter().zip(&mut new.steps) {
+            let ours = &mut self.steps[ours];
+            std::mem::swap(&mut ours.action, &mut theirs.action);
+            if let Some((ours, theirs)) = ours.child.as_mut().zip(theirs.child.as_mut()) {
+                ours.exchange(theirs)?;
+            }
+        }
+        std::mem::swap(&mut self.objects, &mut new.objects);
+        Ok(())
+    }
+
+    fn check(&self, new: &Self) -> Result<(), Refusal> {
+        for (ours, theirs) in self.pair(new)?.into_iter().zip(&new.steps) {
+            let ours = &self.steps[ours];
+            if let Some(reason) = theirs.action.objection(&ours.action) {
+                return Err(Refusal { reason, node: theirs.node, ..Refusal::default() });
+            }
+            ours.child
+                .iter()
+                .zip(&theirs.child)
+                .try_for_each(|(ours, theirs)| ours.check(theirs))?;
+        }
+        Ok(())
+    }
+
+    /// For each step of `new`, the step of ours in the same place. As in CUDA, exits are paired in
+    /// the order in which they were made, and then dependencies in the order of their edges.
+    fn pair(&self, new: &Self) -> Result<Vec<usize>, Refusal> {
+        let node =
+            |step: Option<usize>| step.map_or(CUgraphNode::NULL, |step| new.steps[step].node);
+        let changed = |step, from| Refusal {
+            reason: CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED,
+            node: node(step),
+            from: node(from),
+        };
+        if self.steps.len() != new.steps.len() {
+            return Err(changed(None, None));
+        }
+        let exits = |plan: &Self| -> Vec<_> {
+            (0..plan.steps.len()).filter(|&i| plan.steps[i].is_exit).collect()
+        };
+        let (our_exits, their_exits) = (exits(self), exits(new));
+        if our_exits.len() != their_exits.len() {
+            return Err(changed(their_exits.first().copied(), None));
+        }
+        let (mut ours_for, mut taken) =
+            (vec![None; new.steps.len()], vec![false; self.steps.len()]);
+        let mut pending: Vec<_> =
+            our_exits.into_iter().zip(their_exits).map(|pair| (pair, None)).collect();
+        while let Some(((ours, theirs), child)) = pending.pop() {
+            if ours_for[theirs] == Some(ours) {
+                continue;
+            }
+            if ours_for[theirs].replace(ours).is_some() || std::mem::replace(&mut taken[ours], true)
+            {
+                return Err(changed(child, Some(theirs)));
+            }
+            let (our_parents, their_parents) =
+                (&self.steps[ours].parents, &new.steps[theirs].parents);
+            if our_parents.len() != their_parents.len() {
+                return Err(changed(Some(theirs), None));
+            }
+            let parents = our_parents.iter().copied().zip(their_parents.iter().copied());
+            pending.extend(parents.map(|pair| (pair, Some(theirs))));
+        }
+        // Every node of a graph without cycles leads to an exit.
+        Ok(ours_for.into_iter().flatten().collect())
+    }
+}
+
+/// An order that respects the edges. Steps that wait for something come as late as they can, since
+/// what they wait for may be in another branch.
+fn order_of(steps: &[Step]) -> Option<Vec<usize>> {
+    let mut children = vec![Vec::new(); steps.len()];
+    for (index, step) in steps.iter().enumerate() {
+        step.parents.iter().for_each(|&parent| children[parent].push(index));
+    }
+    let key = |index: usize| Reverse((steps[index].action.may_wait(), index));
+    let mut missing: Vec<_> = steps.iter().map(|step| step.parents.len()).collect();
+    let mut ready: BinaryHeap<_> =
+        (0..steps.len()).filter(|&index| missing[index] == 0).map(key).collect();
+    let mut order = Vec::with_capacity(steps.len());
+    while let Some(Reverse((_, index))) = ready.pop() {
+        order.push(index);
+        for &child in &children[index] {
+            missing[child] -= 1;
+            ready.extend((missing[child] == 0).then(|| key(child)));
+        }
+    }
+    (order.len() == steps.len()).then_some(order)
+}
