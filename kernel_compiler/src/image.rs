@@ -64,9 +64,14 @@ pub(crate) fn check_version(text: &[u8]) -> Result<()> {
         None if text.windows(8).any(|word| word == b".version") => {
             Index::build(&[text]).map(drop).map_err(Error::Ptx)
         }
-        None => Err(Error::InvalidImage(
-            "the image is neither a fat binary nor PTX, which starts with `.version`".into(),
-        )),
+        None => Err(Error::InvalidImage(match text {
+            [] => "the image is empty, or starts with a NUL".into(),
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                "the image is UTF-16 text; PTX must be saved as ASCII or UTF-8".into()
+            }
+            _ => "the image is neither a fat binary nor PTX, which has `.version` before any NUL"
+                .into(),
+        })),
     }
 }
 

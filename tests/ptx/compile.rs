@@ -45,7 +45,7 @@ fn each_form_is_written() {
     let scratch = Scratch::new();
     let (file, object) = (scratch.write("k.ptx", SEVEN), scratch.path("k.co"));
     let emit = |form| output_of(&mut compile(&file, &["--emit", form, "--block", "8,4"])).unwrap();
-    assert!(emit("ir").contains("store"));
+    assert!(emit("ir").contains("Store"));
     assert!(emit("llvm").contains("amdgpu_kernel"));
     assert!(
         emit("asm").contains("s_endpgm") && emit("asm").contains(".max_flat_workgroup_size: 32")
@@ -74,9 +74,11 @@ fn kernels_are_chosen_by_either_name_and_fail_alone() {
 fn bad_input_is_named() {
     let scratch = Scratch::new();
     let seven = scratch.write("k.ptx", SEVEN);
-    let cases: [(&Path, &[&str], &str); 6] = [
+    let cases: [(&Path, &[&str], &str); 8] = [
         (&scratch.path("absent"), &[], "absent: No such file"),
         (&scratch.write("source.cu", "int main() {}"), &[], "neither a fat binary nor PTX"),
+        (&scratch.write("empty.ptx", ""), &[], "is empty"),
+        (&scratch.write("wide.ptx", b"\xff\xfe.\0v\0"), &[], "UTF-16"),
         (Path::new("/bin/sh"), &[], "no fat binary"),
         (&scratch.write("new.ptx", SEVEN.replace("7.0", "99.1")), &[], "version 99.1"),
         (&seven, &["--block", "64,64"], "at most 1024 threads"),

@@ -1,8 +1,8 @@
 """Loads PTX through the driver API and launches kernels on one block of 8 threads.
 
 Each argument is DOOR:FILE:KERNEL, where DOOR is `data` (cuModuleLoadDataEx), `file` (cuModuleLoad)
-or `link` (cuLinkAddData). For each, one line is printed: the 32 words that the kernel was given to
-fill, or the failing call, its error code and the JIT log.
+or `link` (cuLinkAddData, of each file in a list with commas). For each, one line is printed: the 32
+words that the kernel was given to fill, or the failing call, its error code and the JIT log.
 """
 
 import ctypes
@@ -11,7 +11,7 @@ from ctypes import byref, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
 ERROR_LOG_BUFFER, ERROR_LOG_BUFFER_SIZE_BYTES = 5, 6
-INPUT_PTX = 1
+INPUT_KINDS = {".ptx": 1, ".fatbin": 2, ".o": 3, ".a": 4}
 
 cuda = ctypes.CDLL("libcuda.so.1")
 
@@ -26,18 +26,20 @@ def call(name: str, *arguments: object) -> None:
 
 
 def load(door: str, path: str, log: ctypes.Array[ctypes.c_char]) -> c_void_p:
-    module, text = c_void_p(), Path(path).read_bytes()
+    module = c_void_p()
     options = (c_uint32 * 2)(ERROR_LOG_BUFFER, ERROR_LOG_BUFFER_SIZE_BYTES)
     values = (c_uint64 * 2)(ctypes.addressof(log), len(log))
     if door == "data":
-        call("cuModuleLoadDataEx", byref(module), text, 2, options, values)
+        call("cuModuleLoadDataEx", byref(module), Path(path).read_bytes(), 2, options, values)
     elif door == "file":
         call("cuModuleLoad", byref(module), path.encode())
     else:
         link, image, size = c_void_p(), c_void_p(), c_size_t()
         call("cuLinkCreate_v2", 2, options, values, byref(link))
-        # Only the size says where this text ends.
-        call("cuLinkAddData_v2", link, INPUT_PTX, text + b"junk", c_size_t(len(text)), b"input", 0, None, None)
+        for file in map(Path, path.split(",")):
+            kind, data = INPUT_KINDS[file.suffix], file.read_bytes()
+            # Only the size says where the input ends.
+            call("cuLinkAddData_v2", link, kind, data + b"junk", c_size_t(len(data)), b"input", 0, None, None)
         call("cuLinkComplete", link, byref(image), byref(size))
         call("cuModuleLoadData", byref(module), image)
         call("cuLinkDestroy", link)

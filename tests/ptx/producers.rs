@@ -76,7 +76,8 @@ fn clang() {
 
 #[test]
 fn text_as_people_save_it() {
-    let forms: [Vec<u8>; 9] = [
+    let forms: [Vec<u8>; 10] = [
+        SEVEN.replace('\n', " // old Macs }\r").into(),
         SEVEN.replace('\n', "\r\n").into(),
         format!("\u{feff}{SEVEN}").into(),
         SEVEN.replace(' ', "\t").into(),
@@ -107,5 +108,30 @@ fn separately_compiled_objects_are_linked() {
             ["area 36, own 100, other 200, calls 2", "status 0, calls 2"],
             "{version}"
         );
+    }
+}
+
+#[test]
+fn the_driver_links_text_fat_binaries_objects_and_archives() {
+    let scratch = Scratch::new();
+    let build = |name: &str, options: &[&str], source: &str| {
+        let options = [&["-arch=sm_80", "-rdc=true"], options].concat();
+        fs::rename(scratch.nvcc(CUDA_VERSION, &options, &[source]), scratch.path(name)).unwrap();
+        scratch.path(name).display().to_string()
+    };
+    let user = build("user.ptx", &["-ptx"], "rdc_linked.cu");
+    let runtime = cuda_prefix(CUDA_VERSION).join("lib/libcudadevrt.a").display().to_string();
+    let link = |inputs: &[&str]| request("link", Path::new(&inputs.join(",")), "k");
+    let shapes = [("s.ptx", "-ptx"), ("s.fatbin", "-fatbin"), ("s.o", "-c"), ("s.a", "-lib")]
+        .map(|(name, form)| build(name, &[form], "rdc_shapes.cu"));
+    let mut requests = Vec::from_iter(shapes.iter().map(|it| link(&[&user, it, &runtime])));
+    requests.extend([link(&[&user, &runtime]), link(&[&user, &shapes[0], &shapes[2]])]);
+
+    let (lines, _) = printed(&mut launcher(&requests));
+    let mut words = [0; 32];
+    words[..3].copy_from_slice(&[25, 200, 1]);
+    assert_eq!(lines[..4], vec![format!("{words:?}"); 4]);
+    for (line, problem) in lines[4..].iter().zip(["nothing defines it", "is defined twice"]) {
+        assert!(line.starts_with("cuLinkComplete") && line.contains(problem), "{line}");
     }
 }

@@ -35,7 +35,7 @@ pub enum Token {
 
 fn skip_line(lexer: &mut Lexer<Token>) -> logos::Skip {
     let rest = lexer.remainder();
-    lexer.bump(memchr::memchr(b'\n', rest).unwrap_or(rest.len()));
+    lexer.bump(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
     logos::Skip
 }
 
@@ -56,7 +56,7 @@ pub fn rest_of_block(text: &[u8]) -> Option<usize> {
         match (text[at - 1], text.get(at)) {
             (b'{', _) => depth += 1,
             (b'}', _) => depth -= 1,
-            (_, Some(b'/')) => at += memchr::memchr(b'\n', &text[at..])?,
+            (_, Some(b'/')) => at += memchr::memchr2(b'\n', b'\r', &text[at..])?,
             (_, Some(b'*')) => at += memchr::memmem::find(&text[at + 1..], b"*/")? + 3,
             _ => {}
         }
