@@ -1,0 +1,307 @@
+//! Image, buffer and sampler descriptors (T#, V# and S# in AMD's manuals), and where texels lie.
+
+use super::format::{Format, MAX_BYTES};
+use super::{Machine, Texel, bits, refuse};
+use crate::isa::{FaultKind, Generation};
+
+type Result<T> = std::result::Result<T, FaultKind>;
+
+/// A format, and where each channel of a result comes from.
+#[derive(Clone, Copy, Debug)]
+pub struct Element {
+    pub format: Format,
+    select: [u32; 4],
+}
+
+impl Element {
+    const FIRST_CHANNEL: u32 = 4;
+
+    /// Images and buffers keep their selects in the same bits.
+    fn new(generation: Generation, format: u32, words: &[u32]) -> Result<Element> {
+        let format = Format::from_code(generation, format)?;
+        let select = [0, 1, 2, 3].map(|channel| bits(words, 96 + 3 * channel, 3));
+        let channels = Self::FIRST_CHANNEL..Self::FIRST_CHANNEL + format.channels() as u32;
+        let absent = select.iter().any(|select| *select > 1 && !channels.contains(select));
+        refuse(absent, "the selection of a channel that the format lacks")?;
+        Ok(Element { format, select })
+    }
+
+    pub fn swizzle(&self, texel: Texel) -> Texel {
+        self.select.map(|select| match select {
+            0 => 0,
+            1 => self.format.one(),
+            _ => texel[(select - Self::FIRST_CHANNEL) as usize],
+        })
+    }
+
+    /// The stored channels of a texel. Out of range, where there is no address, they are zeros.
+    pub fn read(&self, machine: &mut impl Machine, address: Option<u64>) -> Result<Texel> {
+        let Some(address) = address else { return Ok([0; 4]) };
+        let mut stored = [0; MAX_BYTES];
+        machine.read(address, &mut stored[..self.format.bytes])?;
+        Ok(self.format.unpack(stored))
+    }
+
+    /// Stores each value in the channel that a load would take it from.
+    pub fn write(&self, machine: &mut impl Machine, address: u64, values: Texel) -> Result<()> {
+        let mut texel = [0; 4];
+        for (select, value) in self.select.into_iter().zip(values).rev() {
+            if let Some(channel) = select.checked_sub(Self::FIRST_CHANNEL) {
+                texel[channel as usize] = value;
+            }
+        }
+        machine.write(address, &self.format.pack(texel)?[..self.format.bytes])
+    }
+}
+
+/// The geometry that a descriptor declares, or that an instruction's addresses have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Line,
+    Plane,
+    Volume,
+    Cube,
+    Lines,
+    Planes,
+}
+
+impl Shape {
+    /// The multisampled shapes, 6 and 7, are not modelled.
+    pub fn from_code(code: u32) -> Option<Shape> {
+        use Shape::*;
+        [Line, Plane, Volume, Cube, Lines, Planes].get(code as usize).copied()
+    }
+
+    /// The axes that are filtered and that shrink from level to level.
+    pub fn axes(self) -> usize {
+        match self {
+            Shape::Line | Shape::Lines => 1,
+            Shape::Plane | Shape::Planes | Shape::Cube => 2,
+            Shape::Volume => 3,
+        }
+    }
+
+    pub fn is_layered(self) -> bool {
+        matches!(self, Shape::Cube | Shape::Lines | Shape::Planes)
+    }
+
+    pub fn coordinates(self) -> usize {
+        self.axes() + usize::from(self.is_layered())
+    }
+}
+
+/// One level of an image.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Level {
+    /// Width, height, and the depth or the number of layers in the view.
+    pub size: [u32; 3],
+    address: u64,
+    /// The bytes from one texel to the next on each axis.
+    strides: [u64; 3],
+}
+
+impl Level {
+    /// The address of a texel, if it is in range.
+    pub fn address(&self, at: [i32; 3]) -> Option<u64> {
+        (0..3).try_fold(self.address, |address, axis| {
+            let index = at[axis] as u32;
+            (index < self.size[axis]).then(|| address + u64::from(index) * self.strides[axis])
+        })
+    }
+}
+
+pub struct Image {
+    pub element: Element,
+    pub shape: Shape,
+    levels: [Level; 16],
+    base_level: usize,
+    last_level: usize,
+}
+
+impl Image {
+    pub fn new(generation: Generation, words: &[u32; 8]) -> Result<Image> {
+        let field = |first, count| bits(words, first, count);
+        let shape = field(124, 4).checked_sub(8).and_then(Shape::from_code);
+        let shape = shape.ok_or(FaultKind::NotModelled("this type of image descriptor"))?;
+        let (format, max_level, min_lod) = match generation {
+            Generation::Rdna2 => (field(52, 9), field(164, 4), field(40, 12)),
+            Generation::Rdna3 => (field(52, 8), field(48, 4), field(187, 12)),
+        };
+        if generation == Generation::Rdna2 && field(95, 1) == 0 {
+            return Err(FaultKind::Hazard("RDNA2 needs RESOURCE_LEVEL set in an image descriptor"));
+        }
+        refuse(min_lod != 0, "an image's minimum level of detail")?;
+        refuse(field(213, 1) != 0, "compressed images")?;
+        refuse(field(183, 1) != 0, "corner-sampled images")?;
+        refuse(shape == Shape::Volume && field(160, 1) != 0, "views of a volume's slices")?;
+        let (base_level, last_level) = (field(108, 4) as usize, field(112, 4) as usize);
+        if base_level > last_level || last_level > max_level as usize {
+            return Err(FaultKind::Hazard("the image's view has levels that the image lacks"));
+        }
+        let element = Element::new(generation, format, words)?;
+        let bytes = element.format.bytes as u32;
+        refuse(!bytes.is_power_of_two(), "images of 12-byte texels")?;
+
+        let width = field(62, 14) + 1;
+        let height = if shape.axes() > 1 { field(78, 14) + 1 } else { 1 };
+        let flat = matches!(shape, Shape::Line | Shape::Plane);
+        let first_layer = if shape.is_layered() { field(144, 13) } else { 0 };
+        let depth = if flat { 1 } else { (field(128, 13) + 1).saturating_sub(first_layer) };
+        if depth == 0 || shape == Shape::Cube && (width != height || !depth.is_multiple_of(6)) {
+            return Err(FaultKind::Hazard("the image's layers do not fit its type"));
+        }
+
+        // In the linear layout rows are multiples of 256 bytes, and a slice holds all its levels,
+        // smallest first, with their sizes rounded up. Software cannot rely on a tiled layout, so
+        // here that is the same without the padding, which fits any allocation made for it.
+        let linear = field(116, 5) == 0;
+        let row_alignment = if linear { 256 / bytes } else { 1 };
+        let own_pitch = Some(field(128, 14) + 1).filter(|&pitch| linear && flat && pitch > width);
+        if own_pitch.is_some_and(|pitch| !pitch.is_multiple_of(row_alignment) || max_level > 0) {
+            return Err(FaultKind::Hazard("a pitch must be a multiple of 256 bytes, of one level"));
+        }
+        let mut levels = [Level::default(); 16];
+        let levels_in_use = &mut levels[..=max_level as usize];
+        let mut slice = 0;
+        for (index, level) in levels_in_use.iter_mut().enumerate().rev() {
+            let [stored_width, rows] = [width, height].map(|size| size.div_ceil(1 << index));
+            let pitch = own_pitch.unwrap_or(stored_width.next_multiple_of(row_alignment)) * bytes;
+            let shrunk = |size: u32| (size >> index).max(1);
+            let depth = if shape == Shape::Volume { shrunk(depth) } else { depth };
+            let strides = [bytes.into(), pitch.into(), 0];
+            *level =
+                Level { size: [shrunk(width), shrunk(height), depth], address: slice, strides };
+            slice += u64::from(pitch) * u64::from(rows);
+        }
+        let base = u64::from(words[0]) << 8 | u64::from(field(32, 8)) << 40;
+        for level in levels_in_use {
+            level.address += base + u64::from(first_layer) * slice;
+            level.strides[2] = slice;
+        }
+        Ok(Image { element, shape, levels, base_level, last_level })
+    }
+
+    /// The levels in the view, largest first.
+    pub fn levels(&self) -> &[Level] {
+        &self.levels[self.base_level..=self.last_level]
+    }
+}
+
+pub struct Buffer {
+    pub element: Element,
+    base: u64,
+    stride: u32,
+    records: u32,
+    range_check: u32,
+}
+
+impl Buffer {
+    pub fn new(generation: Generation, words: &[u32; 4]) -> Result<Buffer> {
+        let field = |first, count| bits(words, first, count);
+        if field(126, 2) != 0 {
+            return Err(FaultKind::Hazard("a buffer instruction is given an image descriptor"));
+        }
+        refuse(field(62, 2) != 0 || field(119, 1) != 0, "formatted access to swizzled buffers")?;
+        let format = field(108, if generation == Generation::Rdna2 { 7 } else { 6 });
+        Ok(Buffer {
+            element: Element::new(generation, format, words)?,
+            base: u64::from(words[0]) | u64::from(field(32, 16)) << 32,
+            stride: field(48, 14),
+            records: words[2],
+            range_check: field(124, 2),
+        })
+    }
+
+    /// The address of an element, if it is in range.
+    pub fn address(&self, index: u32, offset: u32, scalar_offset: u32) -> Result<Option<u64>> {
+        let bytes = self.element.format.bytes as u64;
+        let end = u64::from(offset) + bytes;
+        let inside = match self.range_check {
+            0 => index < self.records && end <= self.stride.into(),
+            1 => index < self.records,
+            2 => self.records != 0,
+            _ => end + u64::from(scalar_offset) <= self.records.into(),
+        };
+        let within = index.wrapping_mul(self.stride).wrapping_add(offset);
+        let address = self.base + u64::from(scalar_offset) + u64::from(within);
+        let alignment = bytes.min(4);
+        if inside && !address.is_multiple_of(alignment) {
+            return Err(FaultKind::Misaligned { address, alignment: alignment as u32 });
+        }
+        Ok(inside.then_some(address))
+    }
+}
+
+/// What a coordinate outside the image means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    Wrap,
+    Mirror,
+    Clamp,
+    Border,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    Point,
+    Linear,
+}
+
+pub struct Sampler {
+    pub edges: [Edge; 3],
+    pub normalized: bool,
+    /// Whether coordinates are cut off at 8 fractional bits, rather than rounded.
+    pub truncate: bool,
+    pub seamless_cube: bool,
+    pub magnify: Filter,
+    pub minify: Filter,
+    /// `None` is the filter of the other axes.
+    pub depth_filter: Option<Filter>,
+    /// `None` samples the base level only.
+    pub level_filter: Option<Filter>,
+    pub lod_range: [f32; 2],
+    pub lod_bias: f32,
+    /// Which channels of the border are 1 rather than 0.
+    pub border: [bool; 4],
+}
+
+impl Sampler {
+    pub fn new(words: &[u32; 4], unnormalized: bool) -> Result<Sampler> {
+        let field = |first, count| bits(words, first, count);
+        refuse(field(9, 3) != 0 || field(85, 1) != 0 || field(87, 1) != 0, "anisotropy")?;
+        refuse(field(19, 2) != 0 || field(29, 3) != 0, "this sampler's filter or gamma mode")?;
+        refuse(field(78, 6) != 0, "a secondary bias of the level of detail")?;
+        let edge = |axis: u32| match field(3 * axis, 3) {
+            0 => Ok(Edge::Wrap),
+            1 => Ok(Edge::Mirror),
+            2 => Ok(Edge::Clamp),
+            6 => Ok(Edge::Border),
+            _ => Err(FaultKind::NotModelled("the half-border and mirror-once modes")),
+        };
+        let filter = |first| if field(first, 1) == 0 { Filter::Point } else { Filter::Linear };
+        let optional_filter = |first| match field(first, 2) {
+            0 => None,
+            1 => Some(Filter::Point),
+            _ => Some(Filter::Linear),
+        };
+        let border = match field(126, 2) {
+            0 => [false; 4],
+            1 => [false, false, false, true],
+            2 => [true; 4],
+            _ => return Err(FaultKind::Hazard("a compute queue has no table of border colours")),
+        };
+        Ok(Sampler {
+            edges: [edge(0)?, edge(1)?, edge(2)?],
+            normalized: !unnormalized && field(15, 1) == 0,
+            truncate: field(27, 1) != 0,
+            seamless_cube: field(28, 1) == 0,
+            magnify: filter(84),
+            minify: filter(86),
+            depth_filter: optional_filter(88),
+            level_filter: optional_filter(90),
+            lod_range: [32, 44].map(|first| field(first, 12) as f32 / 256.0),
+            lod_bias: ((field(64, 14) << 18) as i32 >> 18) as f32 / 256.0,
+            border,
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! Runs an instruction for each lane: moves addresses and data between registers and the unit.
+
+use super::descriptor::{Buffer, Element, Image, Sampler, Shape};
+use super::format::Format;
+use super::instruction::{Instruction, Lod, MAX_ADDRESSES, Operation};
+use super::sample::{Point, Unit};
+use super::{Machine, Texel, refuse};
+use crate::isa::FaultKind;
+
+type Result<T> = std::result::Result<T, FaultKind>;
+
+const MAX_LANES: usize = 64;
+
+fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+fn descriptor<const N: usize>(machine: &impl Machine, first: u32) -> [u32; N] {
+    std::array::from_fn(|index| machine.scalar(first + index as u32))
+}
+
+impl Instruction {
+    pub fn execute<M: Machine>(&self, machine: &mut M) -> Result<()> {
+        if machine.exec() == 0 {
+            return Ok(());
+        }
+        if let Operation::Buffer { indexed, offset, .. } = self.operation {
+            let buffer = Buffer::new(self.generation, &descriptor(machine, self.resource))?;
+            let scalar_offset = machine.scalar(self.scalar);
+            return self.transfer(machine, &buffer.element, |addresses| {
+                let index = if indexed { addresses[0] } else { 0 };
+                let offset = if offset { addresses[usize::from(indexed)] } else { 0 };
+                buffer.address(index, offset.wrapping_add(self.offset), scalar_offset)
+            });
+        }
+        let image = Image::new(self.generation, &descriptor(machine, self.resource))?;
+        let level = |index: u32| image.levels().get(index as usize);
+        match self.operation {
+            Operation::Sample { lod, offset, .. } => self.sample(machine, &image, lod, offset),
+            Operation::Load { mip } | Operation::Store { mip } => {
+                self.transfer(machine, &image.element, |addresses| {
+                    let at = self.coordinates(image.shape, addresses).map(|at| at as i32);
+                    let index = if mip { addresses[self.shape.coordinates()] } else { 0 };
+                    Ok(level(index).and_then(|level| level.address(at)))
+                })
+            }
+            _ => {
+                refuse(self.d16, "16-bit answers about an image")?;
+                self.load(machine, image.element.format, |machine, lane| {
+                    let [index, ..] = self.addresses(machine, lane);
+                    let [width, height, depth] = level(index).map_or([0; 3], |level| level.size);
+                    let depth = if image.shape == Shape::Cube { depth / 6 } else { depth };
+                    let height = if image.shape == Shape::Lines { depth } else { height };
+                    Ok([width, height, depth, image.levels().len() as u32])
+                })
+            }
+        }
+    }
+
+    /// Loads or stores the texel that `locate` finds from each lane's addresses.
+    fn transfer<M: Machine>(
+        &self,
+        machine: &mut M,
+        element: &Element,
+        locate: impl Fn(&[u32]) -> Result<Option<u64>>,
+    ) -> Result<()> {
+        if !self.is_store() {
+            return self.load(machine, element.format, |machine, lane| {
+                let address = locate(&self.addresses(machine, lane))?;
+                Ok(element.swizzle(element.read(machine, address)?))
+            });
+        }
+        for lane in lanes(machine.exec()) {
+            let mut texel = [0; 4];
+            for (channel, index) in lanes(self.mask.into()).zip(0..) {
+                texel[channel] = match self.d16 {
+                    false => machine.vector(self.data + index, lane),
+                    true => {
+                        let pair = machine.vector(self.data + index / 2, lane);
+                        element.format.widen((pair >> (index % 2 * 16)) as u16)
+                    }
+                };
+            }
+            if let Some(address) = locate(&self.addresses(machine, lane))? {
+                element.write(machine, address, texel)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn sample<M: Machine>(
+        &self,
+        machine: &mut M,
+        image: &Image,
+        lod: Lod,
+        has_offset: bool,
+    ) -> Result<()> {
+        refuse(self.gathers() && image.shape.axes() != 2, "gathers from lines and volumes")?;
+        let sampler = Sampler::new(&descriptor(machine, self.scalar), self.unnormalized)?;
+        let unit = Unit { image, sampler: &sampler };
+        // The addresses are an offset, gradients, coordinates and a level, in that order.
+        let (gradients, axes) = (usize::from(has_offset), self.shape.axes());
+        let body = gradients + if lod == Lod::Gradients { 2 * axes } else { 0 };
+        let position = |addresses: &[u32]| {
+            self.coordinates(image.shape, &addresses[body..]).map(f32::from_bits)
+        };
+        let lod_matters = sampler.level_filter.is_some() || sampler.magnify != sampler.minify;
+        self.load(machine, image.element.format, |machine, lane| {
+            let addresses = self.addresses(machine, lane);
+            let packed = if has_offset { addresses[0] } else { 0 };
+            let offset = [26, 18, 10].map(|shift| (packed << shift) as i32 >> 26);
+            let point = Point { at: position(&addresses), offset };
+            let lod = match lod {
+                Lod::Given => f32::from_bits(addresses[body + self.shape.coordinates()]),
+                Lod::Gradients => unit.lod_of([gradients, gradients + axes].map(|first| {
+                    let given =
+                        addresses[first..first + axes].iter().map(|&bits| f32::from_bits(bits));
+                    let mut gradient = [0.0; 3];
+                    gradient.iter_mut().zip(given).for_each(|(slot, value)| *slot = value);
+                    gradient
+                })),
+                Lod::Neighbours if lod_matters => {
+                    let of = |index| position(&self.addresses(machine, lane & !3 | index));
+                    let (origin, others) = (of(0), [of(1), of(2)]);
+                    unit.lod_of(others.map(|to| [0, 1, 2].map(|axis| to[axis] - origin[axis])))
+                }
+                _ => 0.0,
+            };
+            match self.gathers() {
+                true => unit.gather(machine, &point, lod, self.mask.trailing_zeros() as usize),
+                false => unit.sample(machine, &point, lod),
+            }
+        })
+    }
+
+    /// Puts each lane's texel in its registers, once all lanes have read their addresses.
+    fn load<M: Machine>(
+        &self,
+        machine: &mut M,
+        format: Format,
+        mut fetch: impl FnMut(&mut M, usize) -> Result<Texel>,
+    ) -> Result<()> {
+        let mut texels = [[0; 4]; MAX_LANES];
+        for lane in lanes(machine.exec()) {
+            texels[lane] = fetch(machine, lane)?;
+        }
+        let channels = if self.gathers() { 0xf } else { self.mask };
+        for (channel, index) in lanes(channels.into()).zip(0..) {
+            for lane in lanes(machine.exec()) {
+                let value = texels[lane][channel];
+                if self.d16 {
+                    let (register, shift) = (self.data + index / 2, index % 2 * 16);
+                    let kept = machine.vector(register, lane) & !(0xffff << shift);
+                    let half = u32::from(format.narrow(value));
+                    machine.set_vector(register, lane, kept | half << shift);
+                } else {
+                    machine.set_vector(self.data + index, lane, value);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn addresses(&self, machine: &impl Machine, lane: usize) -> [u32; MAX_ADDRESSES] {
+        let mut addresses = [0; MAX_ADDRESSES];
+        for (address, register) in addresses.iter_mut().zip(self.address_registers()) {
+            *address = machine.vector(register, lane);
+        }
+        addresses
+    }
+
+    /// The x, y and z or layer that an image of this shape takes from the instruction's
+    /// coordinates. The two shapes may differ: HIP copies every image as an array of planes.
+    fn coordinates(&self, image: Shape, given: &[u32]) -> [u32; 3] {
+        let last = self.shape.coordinates() - 1;
+        let has_y = |shape: Shape| shape.axes() > 1;
+        let has_z = |shape: Shape| shape == Shape::Volume || shape.is_layered();
+        let y = if has_y(self.shape) && has_y(image) { given[1] } else { 0 };
+        let z = if has_z(self.shape) && has_z(image) { given[last] } else { 0 };
+        [given[0], y, z]
+    }
+}

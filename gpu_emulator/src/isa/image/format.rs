@@ -1,0 +1,148 @@
+//! Texel formats, and their conversion to and from registers.
+
+use half::f16;
+
+use super::Texel;
+use crate::isa::{FaultKind, Generation};
+
+/// How a channel's bits are understood.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Number {
+    Unorm,
+    Snorm,
+    Uscaled,
+    Sscaled,
+    Uint,
+    Sint,
+    Float,
+    Srgb,
+}
+
+/// The largest texel.
+pub const MAX_BYTES: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    /// The bits of each channel, lowest first.
+    widths: &'static [u32],
+    number: Number,
+    pub bytes: usize,
+}
+
+/// Each layout has consecutive codes, one for each of its numbers. The columns are its first code
+/// on RDNA2 and on RDNA3.
+const FORMATS: &[([u32; 2], &[u32], &[Number])] = {
+    use Number::*;
+    const SMALL: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
+    const HALF: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
+    const WORD: &[Number] = &[Uint, Sint, Float];
+    &[
+        ([1, 1], &[8], SMALL),
+        ([7, 7], &[16], HALF),
+        ([14, 14], &[8; 2], SMALL),
+        ([20, 20], &[32], WORD),
+        ([23, 23], &[16; 2], HALF),
+        ([50, 36], &[10, 10, 10, 2], SMALL),
+        ([56, 42], &[8; 4], SMALL),
+        ([62, 48], &[32; 2], WORD),
+        ([65, 51], &[16; 4], HALF),
+        ([72, 58], &[32; 3], WORD),
+        ([75, 61], &[32; 4], WORD),
+        ([128, 64], &[8], &[Srgb]),
+        ([129, 65], &[8; 2], &[Srgb]),
+        ([130, 66], &[8; 4], &[Srgb]),
+    ]
+};
+
+impl Format {
+    pub fn from_code(generation: Generation, code: u32) -> Result<Format, FaultKind> {
+        let found = FORMATS.iter().find_map(|&(first, widths, numbers)| {
+            let number = *numbers.get(code.checked_sub(first[generation as usize])? as usize)?;
+            Some(Format { widths, number, bytes: widths.iter().sum::<u32>() as usize / 8 })
+        });
+        found.ok_or(FaultKind::NotModelled("this texel format"))
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.number, Number::Uint | Number::Sint)
+    }
+
+    /// What a channel that is selected as 1 holds.
+    pub fn one(self) -> u32 {
+        if self.is_integer() { 1 } else { 1f32.to_bits() }
+    }
+
+    pub fn channels(self) -> usize {
+        self.widths.len()
+    }
+
+    /// The fourth channel of an sRGB format is linear.
+    fn number_of(self, channel: usize) -> Number {
+        if self.number == Number::Srgb && channel == 3 { Number::Unorm } else { self.number }
+    }
+
+    pub fn unpack(self, stored: [u8; MAX_BYTES]) -> Texel {
+        let (mut rest, mut texel) = (u128::from_le_bytes(stored), [0; 4]);
+        for (channel, &width) in self.widths.iter().enumerate() {
+            let max = u32::MAX >> (32 - width);
+            let unsigned = rest as u32 & max;
+            let signed = (unsigned << (32 - width)) as i32 >> (32 - width);
+            rest >>= width;
+            texel[channel] = match self.number_of(channel) {
+                Number::Float if width == 16 => f16::from_bits(unsigned as u16).to_f32().to_bits(),
+                Number::Uint | Number::Float => unsigned,
+                Number::Sint => signed as u32,
+                Number::Uscaled => (unsigned as f32).to_bits(),
+                Number::Sscaled => (signed as f32).to_bits(),
+                Number::Unorm => (unsigned as f32 / max as f32).to_bits(),
+                Number::Snorm => (signed as f32 / (max >> 1) as f32).max(-1.0).to_bits(),
+                Number::Srgb => srgb_to_linear(f64::from(unsigned) / f64::from(max)).to_bits(),
+            };
+        }
+        texel
+    }
+
+    /// Values outside a channel's range are clamped to it.
+    pub fn pack(self, texel: Texel) -> Result<[u8; MAX_BYTES], FaultKind> {
+        let mut stored = 0u128;
+        for (&width, value) in self.widths.iter().zip(texel).rev() {
+            let max = u32::MAX >> (32 - width);
+            let (float, high) = (f64::from(f32::from_bits(value)), (max >> 1) as i32);
+            let scaled = |low: f64, by: f64| (float.clamp(low, 1.0) * by).round_ties_even() as i32;
+            let field = match self.number {
+                Number::Float if width == 16 => f16::from_f64(float).to_bits().into(),
+                Number::Float => value,
+                Number::Uint => value.min(max),
+                Number::Sint => (value as i32).clamp(-high - 1, high) as u32,
+                Number::Unorm => scaled(0.0, max.into()) as u32,
+                Number::Snorm => scaled(-1.0, high.into()) as u32,
+                Number::Uscaled | Number::Sscaled | Number::Srgb => {
+                    return Err(FaultKind::NotModelled("stores in a scaled or sRGB format"));
+                }
+            };
+            stored = stored << width | u128::from(field & max);
+        }
+        Ok(stored.to_le_bytes())
+    }
+
+    /// A channel as the 16 bits that a `d16` load gives.
+    pub fn narrow(self, value: u32) -> u16 {
+        match self.number {
+            Number::Uint | Number::Sint => value as u16,
+            _ => f16::from_f32(f32::from_bits(value)).to_bits(),
+        }
+    }
+
+    /// The channel that a `d16` store is given as these 16 bits.
+    pub fn widen(self, value: u16) -> u32 {
+        match self.number {
+            Number::Uint => value.into(),
+            Number::Sint => value as i16 as u32,
+            _ => f16::from_bits(value).to_f32().to_bits(),
+        }
+    }
+}
+
+fn srgb_to_linear(value: f64) -> f32 {
+    (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
+}

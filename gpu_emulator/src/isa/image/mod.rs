@@ -1,0 +1,41 @@
+//! The texture unit: image instructions, and buffer instructions that convert a format.
+//!
+//! It reads the descriptors that hardware reads. Whatever it does not model (compressed formats,
+//! multisampling, depth comparison, anisotropy, partial residency) stops the wave.
+
+mod descriptor;
+mod execute;
+mod format;
+mod instruction;
+mod sample;
+
+pub use instruction::Instruction;
+
+use super::FaultKind;
+
+/// The wave and the memory that an instruction works on.
+pub trait Machine {
+    /// The lanes that are running.
+    fn exec(&self) -> u64;
+    /// A scalar operand, by its number in the encoding.
+    fn scalar(&self, operand: u32) -> u32;
+    fn vector(&self, register: u32, lane: usize) -> u32;
+    fn set_vector(&mut self, register: u32, lane: usize, value: u32);
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind>;
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind>;
+}
+
+/// Four channels: the bits of floats, or integers, as the format says.
+type Texel = [u32; 4];
+
+/// `count` bits of a little-endian bit string, from bit `first`.
+fn bits(words: &[u32], first: u32, count: u32) -> u32 {
+    let word = |index: u32| words.get(index as usize).map_or(0, |&word| u64::from(word));
+    let pair = word(first / 32) | word(first / 32 + 1) << 32;
+    (pair >> (first % 32) & ((1 << count) - 1)) as u32
+}
+
+/// Stops the wave if it asks for `feature`.
+fn refuse(asked: bool, feature: &'static str) -> Result<(), FaultKind> {
+    if asked { Err(FaultKind::NotModelled(feature)) } else { Ok(()) }
+}
