@@ -1,0 +1,149 @@
+//! The driver under C and CUDA programs, for what no recording of NVIDIA's driver can show.
+//! The programs check their own results; the tests here check what is printed.
+
+mod harness;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use harness::*;
+use test_support::{CUDA_VERSION, HIP_VERSION, cuda_prefix, deps, dist, emulated, nvcc};
+
+/// Tests that run the scenario of their name, which must print this and nothing else.
+macro_rules! scenarios {
+    ($($name:ident $(prints $expected:expr)?;)*) => {$(
+        #[test]
+        fn $name() {
+            assert_eq!(printed_quietly(&mut scenario(stringify!($name))), concat!("", $($expected)?));
+        }
+    )*};
+}
+
+scenarios! {
+    a_linked_program_runs_a_kernel;
+    functions_of_cuda_13_2;
+    stale_handles_are_refused;
+    foreign_and_null_handles_are_refused;
+    per_thread_calls_avoid_the_legacy_stream;
+    first_launch_during_capture prints "counted 41\ncounted 42\n";
+    first_launch_behind_a_blocked_stream prints "counted 41\ncounted 41\ncounted 41\n";
+    a_wide_grid_is_not_wrapped;
+    every_block_shape_runs;
+    a_long_run_of_launches_keeps_its_order;
+    exit_with_everything_alive prints "counted 41\ncounted 41\nstopped\n";
+    exit_with_work_that_never_ends;
+    exit_while_other_threads_work;
+    a_forked_child_gets_errors;
+}
+
+/// The one line that we print among a program's errors.
+fn our_message(stderr: &str) -> &str {
+    let lines: Vec<_> = stderr.lines().filter(|line| line.starts_with("cuprite: ")).collect();
+    assert_eq!(lines.len(), 1, "{stderr}");
+    lines[0]
+}
+
+fn assert_mentions(message: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
+fn build_with_runtime(version: &str, options: &[&str], name: &str) -> PathBuf {
+    build(nvcc(version).arg("-w").args(options).arg(source("runtime.cu")), name)
+}
+
+fn run_with_runtime(version: &str, options: &[&str]) -> String {
+    let program = build_with_runtime(version, options, &format!("runtime-{version}"));
+    let mut run = emulated(GPU);
+    run.env("LD_LIBRARY_PATH", cuda_prefix(version).join("lib"));
+    printed_quietly(run.arg("--").arg(program))
+}
+
+#[test]
+fn the_shared_runtime_of_cuda_11_works() {
+    assert_eq!(run_with_runtime("11.8", &["-cudart=shared"]), "runtime 11080\n");
+}
+
+#[test]
+fn the_static_runtime_of_cuda_12_works() {
+    assert_eq!(run_with_runtime("12.9", &[]), "runtime 12090\n");
+}
+
+#[test]
+fn the_static_runtime_of_cuda_13_works_with_per_thread_streams() {
+    assert_eq!(run_with_runtime("13.2", &["-default-stream=per-thread"]), "runtime 13020\n");
+}
+
+#[test]
+fn a_program_without_ptx_is_told_how_to_rebuild() {
+    let options = ["-DMACHINE_CODE_ONLY", "-gencode=arch=compute_86,code=sm_86"];
+    let program = build_with_runtime(CUDA_VERSION, &options, "machine-code-only");
+    let (_, stderr) = printed(emulated(GPU).arg("--").arg(program));
+    assert_mentions(our_message(&stderr), &["no PTX", "code=compute_"]);
+}
+
+/// What a program is told on this machine itself, with this HIP and every GPU hidden from it.
+fn told_without_a_gpu(hip: PathBuf) -> String {
+    let [program, arguments @ ..] = arguments("without_a_gpu");
+    let mut run = Command::new(program);
+    run.args(arguments).env("LD_LIBRARY_PATH", dist("lib")).env("CUPRITE_HIP", hip);
+    our_message(&printed(run.env("ROCR_VISIBLE_DEVICES", "-1")).1).into()
+}
+
+#[test]
+fn without_rocm_the_library_loads_and_says_so() {
+    assert_mentions(&told_without_a_gpu(source("")), &["HIP", "nstall ROCm"]);
+}
+
+#[test]
+fn without_a_gpu_the_library_loads_and_says_so() {
+    assert_mentions(&told_without_a_gpu(deps(format!("hip-{HIP_VERSION}"))), &["no AMD GPU"]);
+}
+
+#[test]
+fn pointer_queries_never_reach_hip() {
+    // At this level HIP logs every call made to it.
+    let (_, log) = printed(scenario("host_pointers").env("AMD_LOG_LEVEL", "3"));
+    let (before, rest) = log.split_once("<queries>\n").unwrap();
+    assert!(before.contains("hipMalloc"), "{log}");
+    assert!(rest.starts_with("</queries>"), "{rest}");
+}
+
+#[test]
+fn registered_memory_works_with_and_without_svm() {
+    for (options, expected) in [("svm", "same address\n"), ("", "another address\n")] {
+        assert_eq!(printed_quietly(&mut scenario_on(GPU, options, "registered_memory")), expected);
+    }
+}
+
+#[test]
+fn managed_memory_works_with_and_without_svm() {
+    for options in ["svm", ""] {
+        printed_quietly(&mut scenario_on(GPU, options, "managed_memory_moves_with_its_contents"));
+    }
+}
+
+#[test]
+fn work_passes_between_two_gpus() {
+    for (options, expected) in [("large-bar", "peers\n"), ("", "not peers\n")] {
+        let mut run = scenario_on("gfx1100,gfx1030", options, "work_passes_between_two_gpus");
+        assert_eq!(printed_quietly(&mut run), expected);
+    }
+}
+
+#[test]
+fn cooperative_grids_fill_the_gpu() {
+    for gpu in ["gfx1036", "gfx1103"] {
+        printed_quietly(&mut scenario_on(gpu, "stale-caches", "cooperative_grids_fill_the_gpu"));
+    }
+}
+
+#[test]
+fn eight_threads_leak_nothing() {
+    print!("{}", printed_quietly(&mut scenario("eight_threads_leak_nothing")));
+}
+
+#[test]
+fn a_fault_ends_every_wait() {
+    let (_, stderr) = printed(&mut scenario("a_fault_ends_every_wait"));
+    assert_mentions(our_message(&stderr), &["null pointer", "store_when_told"]);
+}
