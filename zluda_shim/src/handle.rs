@@ -55,7 +55,6 @@ macro_rules! object {
         }
     };
 }
-#[allow(unused_imports)]
 pub(crate) use object;
 
 // The low bits stay clear, since programs take handles for aligned pointers and keep flags there.

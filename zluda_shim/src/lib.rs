@@ -1,7 +1,6 @@
 //! The CUDA driver API, on top of HIP.
 //!
 //! [`api`] is the C edge: it checks, converts and calls. The modules beside it own the objects.
-#![allow(dead_code)]
 
 mod adjustments;
 mod api;

@@ -23,7 +23,6 @@ mod texture;
 mod virtual_memory;
 
 /// What every file of entry points needs.
-#[allow(unused_imports)]
 mod prelude {
     pub use std::ffi::{c_char, c_void};
 
@@ -31,5 +30,5 @@ mod prelude {
 
     pub use super::edge::{In, Out, Text};
     pub use crate::error::{Error, Result, ensure, valid};
-    pub use crate::handle::{Handle, Object};
+    pub use crate::handle::Handle;
 }

@@ -291,6 +291,10 @@ mod tests {
         Allocation::new(kind, base, size, CUcontext::NULL, 0)
     }
 
+    fn ids<'a>(found: impl Iterator<Item = &'a Allocation>) -> std::collections::BTreeSet<u64> {
+        found.map(|found| found.id).collect()
+    }
+
     /// The model is a list, searched byte by byte.
     #[test]
     fn agrees_with_a_naive_model() {
@@ -343,6 +347,9 @@ mod tests {
                     _ => first.offset_of(address) + size <= first.size,
                 });
                 assert_eq!(table.covers(address, size), covered, "seed {seed}");
+                let touched = (address..address + size).filter_map(|byte| at(byte, false));
+                let overlapping = table.overlapping(address..address + size);
+                assert_eq!(ids(overlapping), ids(touched), "seed {seed}");
                 let reserved = model.iter().filter(|old| old.kind == Kind::Reserved).count();
                 assert_eq!(table.all().count(), model.len() - reserved, "seed {seed}");
             }
