@@ -1,5 +1,6 @@
-//! Builds the programs in `programs/` and runs them.
+//! Builds the programs in a test's `programs/` and runs them. `tests/devices` uses it too.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -21,14 +22,16 @@ pub fn build(compiler: &mut Command, name: &str) -> PathBuf {
     folder.join(name)
 }
 
-/// The C files as one program, linked with `-lcuda` against our library, and its kernels.
+/// The test's C files as one program, linked with `-lcuda` against our library, and its kernels.
 static SCENARIOS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
-    let files = fs::read_dir(source("")).unwrap().map(|entry| entry.unwrap().path());
+    let folder = root().join("tests").join(env!("CARGO_CRATE_NAME")).join("programs");
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = BTreeSet::from_iter(files.chain([source("scenario.c")])).into_iter();
     let mut cc = Command::new("cc");
     cc.args(["-std=gnu17", "-pthread", "-Wall", "-Werror", "-isystem"]);
     cc.arg(cuda_prefix("13.2").join("targets/x86_64-linux/include"));
     cc.args(files.filter(|file| file.extension().is_some_and(|extension| extension == "c")));
-    cc.arg("-L").arg(dist("lib")).arg("-lcuda");
+    cc.arg("-I").arg(source("")).arg("-L").arg(dist("lib")).arg("-lcuda");
     let mut kernels = nvcc(CUDA_VERSION);
     kernels.args(["-ptx", "-arch=compute_80"]).arg(source("kernels.cu"));
     [build(&mut cc, "scenarios"), build(&mut kernels, "kernels.ptx")]

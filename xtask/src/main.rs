@@ -3,6 +3,7 @@
 mod bench;
 mod bindings;
 mod dist;
+mod driver_api;
 mod frameworks;
 mod fronts;
 mod process;
@@ -49,6 +50,8 @@ enum Task {
     },
     /// Regenerate the HIP bindings from HIP's headers
     Bindings,
+    /// Rewrite the tables of docs/driver-api.md from the driver's source
+    DriverApi,
 }
 
 fn run(task: Task) -> Result<()> {
@@ -64,6 +67,7 @@ fn run(task: Task) -> Result<()> {
             bench::run(&names, &gpu)
         }
         Task::Dist => dist::build_tarball(),
+        Task::DriverApi => setup::ensure(setup::ALL).and_then(|()| driver_api::write()),
         Task::Lint => suites::lint(),
         Task::Setup { full } => {
             setup::ensure(setup::ALL)?;

@@ -4,11 +4,14 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use test_support::{MODELS, RDNA2_AND_RDNA3, deps, emulated, emulated_on, output_of, root};
+use test_support::{
+    HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, deps, emulated, emulated_on, has_virtual_memory,
+    output_of, root,
+};
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
-use crate::{dist, setup};
+use crate::{dist, driver_api, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +32,9 @@ struct Suite {
 /// The GPUs that every core sample runs on.
 const SAMPLE_GPUS: [&str; 2] = ["gfx1031", "gfx1100"];
 
+/// The suites whose calls to the driver `driver-api` counts. They come before it.
+const DRIVER_API_WITNESSES: [&str; 2] = ["cargo", "driver"];
+
 const SUITES: &[Suite] = &[
     Suite { name: "cargo", slow: false, run: || cargo_test(&["--workspace"]) },
     Suite {
@@ -38,6 +44,8 @@ const SUITES: &[Suite] = &[
     },
     Suite { name: "ptx", slow: false, run: || conformance("ptx", &RDNA2_AND_RDNA3) },
     Suite { name: "driver", slow: false, run: || conformance("driver", &["gfx1100"]) },
+    Suite { name: "driver-api", slow: false, run: driver_api::check },
+    Suite { name: "other-hips", slow: true, run: other_hips },
     Suite { name: "blas", slow: false, run: || blas(emulated("gfx1103"), "own kernels") },
     Suite {
         name: "rocblas",
@@ -78,10 +86,15 @@ pub fn test(args: &Args) -> Result<()> {
     }
     setup::ensure(setup::ALL)?;
     dist::build_tree()?;
+    std::fs::write(driver_api::calls_file(), "")?;
 
+    let is_named = |wanted: &str| args.names.iter().any(|name| name == wanted);
     let chosen = |suite: &&Suite| match args.names[..] {
         [] => args.full || !suite.slow,
-        _ => args.names.iter().any(|name| name == suite.name),
+        _ => {
+            is_named(suite.name)
+                || (is_named("driver-api") && DRIVER_API_WITNESSES.contains(&suite.name))
+        }
     };
     let (mut summary, mut failed) = (String::new(), Vec::new());
     for suite in SUITES.iter().filter(chosen) {
@@ -98,7 +111,37 @@ pub fn test(args: &Args) -> Result<()> {
 }
 
 fn cargo_test(selection: &[&str]) -> Result<()> {
-    run(cargo().args(["test", "--release", "--no-fail-fast"]).args(selection))
+    run(cargo_test_command().env("CUPRITE_CALLS", driver_api::calls_file()).args(selection))
+}
+
+fn cargo_test_command() -> Command {
+    let mut cargo = cargo();
+    cargo.args(["test", "--release", "--no-fail-fast"]);
+    cargo
+}
+
+/// Runs the users' reports, and all that is asked about pointers, on each other release of HIP.
+fn other_hips() -> Result<()> {
+    setup::ensure(&setup::OTHER_HIPS)?;
+    let folder = root().join("tests/conformance/driver");
+    let on = |hip: &&setup::Dependency| {
+        let version = hip.folder.trim_start_matches("hip-");
+        println!("-- HIP {version}");
+        let devices = run(cargo_test_command().env(HIP_VARIABLE, version).args([
+            "--workspace",
+            "--test",
+            "devices",
+        ]));
+        let failures = if has_virtual_memory(version) {
+            "expected-failures.txt"
+        } else {
+            "without-virtual-memory.txt"
+        };
+        let mut pointers = emulated_on(version, "gfx1100");
+        pointers.args(["--", "python3"]).arg(folder.join("run.py")).arg("pointers/*");
+        devices.and(run(pointers.arg("--expected-failures").arg(folder.join(failures))))
+    };
+    setup::OTHER_HIPS.iter().map(on).collect::<Vec<_>>().into_iter().collect()
 }
 
 fn core_samples(work: &[Work], gpus: &[&str]) -> Result<()> {
@@ -116,6 +159,7 @@ fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
     let on = |gpu: &&str| {
         println!("-- {gpu}");
         let mut runner = emulated(gpu);
+        runner.env("CUPRITE_CALLS", driver_api::calls_file());
         runner.args(["--", "python3"]).arg(folder.join("run.py"));
         run(runner.arg("--expected-failures").arg(folder.join("expected-failures.txt")))
     };

@@ -1,6 +1,6 @@
 //! Reads `symbols.txt`, and finds out from `src/api` which of its symbols are implemented.
 //!
-//! The build script and the test that writes `docs/driver-api.md` share this file.
+//! The build script and the chore that writes `docs/driver-api.md` share this file.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -14,6 +14,8 @@ pub struct Function {
     #[allow(dead_code, reason = "only the coverage page needs it")]
     pub subject: String,
     reason: String,
+    /// Whether its own row gives a reason. If it is implemented even so, it can only refuse.
+    refuses: bool,
     /// Oldest first, and those for the per-thread default stream last.
     pub symbols: Vec<Symbol>,
 }
@@ -22,11 +24,17 @@ pub struct Symbol {
     pub name: String,
     /// The CUDA version that introduced it, if `cuGetProcAddress` knows it.
     pub since: Option<u32>,
+    #[allow(dead_code, reason = "only the build script needs it")]
     pub per_thread: bool,
     pub implemented: bool,
 }
 
 impl Function {
+    #[allow(dead_code, reason = "only the coverage page needs it")]
+    pub fn works(&self) -> bool {
+        !self.refuses && self.symbols.iter().any(|symbol| symbol.implemented)
+    }
+
     pub fn why_missing(&self, symbol: &str) -> &str {
         // CUDA 3.2 widened sizes and pointers, and gave each function concerned a new symbol.
         if symbol == self.name && self.symbols.get(1).is_some_and(|next| next.since == Some(3020)) {
@@ -69,7 +77,7 @@ pub fn read(package: &Path) -> Result<Vec<Function>> {
             symbols.push(symbol("", None));
         }
         let (name, subject, reason) = (name.into(), subject.into(), reason.trim().into());
-        functions.push(Function { name, subject, reason, symbols });
+        functions.push(Function { name, subject, reason, refuses: line.contains('|'), symbols });
     }
     if !exported.is_empty() {
         return Err(format!("src/api exports {exported:?}, which symbols.txt does not list").into());

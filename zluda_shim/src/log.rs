@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tracing::level_filters::LevelFilter;
@@ -24,10 +27,32 @@ static LEVEL: LazyLock<LevelFilter> = LazyLock::new(|| {
     level
 });
 
-/// Whether calls are logged. The first use starts the log.
+/// The file that gets the name of each symbol that has succeeded.
+static CALLS: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::path::absolute(std::env::var_os("CUPRITE_CALLS")?).ok());
+
+/// Whether calls are logged or noted. The first use starts the log.
 #[inline]
 pub fn traces_calls() -> bool {
+    static WANTED: LazyLock<bool> = LazyLock::new(|| logs_calls() || CALLS.is_some());
+    *WANTED
+}
+
+pub fn logs_calls() -> bool {
     *LEVEL >= LevelFilter::DEBUG
+}
+
+/// Adds a symbol to the file that `CUPRITE_CALLS` names, unless this process has done so.
+pub fn note_success(symbol: &'static str) {
+    static NOTED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    // In a forked child, a thread that no longer exists may hold the lock.
+    let is_new =
+        || NOTED.try_lock_for(Duration::from_secs(1)).is_some_and(|mut noted| noted.insert(symbol));
+    let Some(path) = CALLS.as_ref().filter(|_| is_new()) else { return };
+    let file = File::options().append(true).create(true).open(path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(format!("{symbol}\n").as_bytes())) {
+        once(format_args!("cannot write to CUPRITE_CALLS={}: {error}", path.display()));
+    }
 }
 
 /// Tells the user what went wrong, why, and what to do, unless the same was said before.

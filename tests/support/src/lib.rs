@@ -43,6 +43,11 @@ pub fn hip_version() -> String {
     std::env::var(HIP_VARIABLE).unwrap_or_else(|_| HIP_VERSION.into())
 }
 
+/// Whether a release of HIP that the tests use can manage virtual memory, which came with 6.1.
+pub fn has_virtual_memory(hip_version: &str) -> bool {
+    !["5.", "6.0."].iter().any(|old| hip_version.starts_with(old))
+}
+
 /// The prefix of the HIP runtime under test.
 pub fn hip_prefix() -> PathBuf {
     deps(format!("hip-{}", hip_version()))

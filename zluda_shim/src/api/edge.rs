@@ -34,7 +34,13 @@ fn panicked(symbol: &str) -> u32 {
 
 /// Logs a finished call.
 #[cold]
-pub fn trace(symbol: &str, arguments: &[(&str, &dyn Debug)], status: u32) {
+pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32) {
+    if status == 0 {
+        log::note_success(symbol);
+    }
+    if !log::logs_calls() {
+        return;
+    }
     let mut list = String::new();
     for (name, value) in arguments {
         let separator = if list.is_empty() { "" } else { ", " };

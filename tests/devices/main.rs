@@ -1,0 +1,45 @@
+//! Whole machines: the failures that users have reported, several GPUs, several processes, and the
+//! graphs and pools that span them. `CUPRITE_TEST_HIP` chooses the release of HIP.
+
+#[path = "../driver/harness.rs"]
+mod harness;
+mod reports;
+
+use harness::{printed, printed_quietly, scenario, scenario_on};
+use test_support::{has_virtual_memory, hip_version};
+
+/// Tests that run the scenario of their name, which checks its own results and prints nothing.
+macro_rules! scenarios {
+    ($($name:ident $(on $gpus:literal)?;)*) => {$(
+        #[test]
+        fn $name() {
+            let gpus = [$($gpus,)? harness::GPU][0];
+            assert_eq!(printed_quietly(&mut scenario_on(gpus, "", stringify!($name))), "");
+        }
+    )*};
+}
+
+scenarios! {
+    capture_extends_a_graph;
+    nodes_describe_themselves;
+    graph_memory_moves_and_is_returned;
+    a_launch_keeps_its_user_objects;
+    a_branch_may_wait_for_a_later_one;
+    one_capture_spans_two_gpus on "gfx1100,gfx1030";
+    pools_give_way_when_memory_is_short on "gfx1034";
+    processes_share_memory_and_events;
+    processes_share_a_pool;
+}
+
+#[test]
+fn virtual_memory_works_or_says_what_it_needs() {
+    let (supported, stderr) = printed(&mut scenario("virtual_memory_is_as_advertised"));
+    if has_virtual_memory(&hip_version()) {
+        assert_eq!((&*supported, &*stderr), ("1\n", ""));
+        printed_quietly(&mut scenario("processes_share_a_mapping"));
+        let peers = "a_peer_is_let_into_a_pool_and_a_mapping";
+        printed_quietly(&mut scenario_on("gfx1100,gfx1030", "large-bar", peers));
+    } else {
+        assert!(supported == "0\n" && stderr.contains("HIP 6.1 or later"), "{supported}{stderr}");
+    }
+}
