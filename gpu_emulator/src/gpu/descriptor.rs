@@ -47,6 +47,10 @@ impl Descriptor {
         if self.flag(PROPERTIES, 10) { 32 } else { 64 }
     }
 
+    pub fn wgp_mode(&self) -> bool {
+        self.flag(RESOURCES_1, 29)
+    }
+
     pub fn vgprs(&self) -> u32 {
         (self.bits(RESOURCES_1, 0, 6) + 1) * 256 / self.wave_size()
     }
@@ -88,7 +92,7 @@ impl Descriptor {
     /// How many work-groups the GPU holds at once.
     pub fn resident_groups(&self, model: &Model, waves: u32, lds_bytes: u32) -> u32 {
         // A group stays within a work-group processor (two CUs), or in CU mode within one CU.
-        let cus = if self.flag(RESOURCES_1, 29) { 2 } else { 1 };
+        let cus = if self.wgp_mode() { 2 } else { 1 };
         let registers = self.vgprs() * self.wave_size() / 32;
         let allocated = registers.next_multiple_of(model.vgprs_per_simd / 64);
         let waves_per_simd = WAVES_PER_SIMD.min(model.vgprs_per_simd / allocated);

@@ -104,6 +104,7 @@ impl Launch {
             generation: gpu.generation,
             wave_size: descriptor.wave_size(),
             waves: 0,
+            wgp_mode: descriptor.wgp_mode(),
             vgprs: descriptor.vgprs(),
             lds_bytes,
             scratch_bytes,

@@ -10,7 +10,7 @@ pub enum Generation {
 }
 
 /// Behaviour that real machines may show and that a plain interpreter would not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// `stale-caches`: per-CU and scalar caches keep old data until bypassed or invalidated.
     pub stale_caches: bool,
@@ -28,6 +28,8 @@ pub struct Config {
     pub wave_size: u32,
     /// Waves in the group.
     pub waves: u32,
+    /// Whether the waves are spread over both CUs of a work-group processor.
+    pub wgp_mode: bool,
     /// VGPRs per lane, rounded up to the descriptor's granule.
     pub vgprs: u32,
     /// Static and dynamic LDS.

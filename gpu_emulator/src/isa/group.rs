@@ -1,12 +1,19 @@
-//! A work-group: waves that share LDS and a barrier.
+//! A work-group: waves that share LDS and a barrier, and take turns.
 
 use std::sync::Arc;
 
-use super::{Config, Counts, Fault, FaultKind, Host};
+use super::code::{CodeCache, Cursor, Visit};
+use super::exec::float::Environment;
+use super::inst::scalar;
+use super::lower::{Exit, Target};
+use super::memory::{Caches, Regions};
+use super::wave::{LANES, Row, Shared, Wave, hidden, vgpr_row};
+use super::{Config, Counts, Fault, Generation, Host, SCRATCH_BASE};
 
-/// Decoded code, shared by all work-groups of a GPU.
-#[derive(Default)]
-pub struct CodeCache {}
+/// The instructions that a wave runs before the next has its turn.
+const QUANTUM: u64 = 2000;
+/// Waves that wait for each other sleep too, so one round of sleep does not show that all are stuck.
+const IDLE_ROUNDS: u32 = 2;
 
 /// Why [`WorkGroup::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,35 +26,183 @@ pub enum Progress {
     Sleeping,
 }
 
+struct Seat {
+    wave: Wave,
+    cursor: Cursor,
+    /// How its last turn ended.
+    exit: Exit,
+}
+
+/// What stays the same from one group of a dispatch to the next.
+struct Kernel {
+    config: Config,
+    code: Arc<CodeCache>,
+    origin: Arc<Visit>,
+    junk: Row,
+    scalars: [u32; 256],
+}
+
+impl Kernel {
+    fn new(config: &Config, code: &Arc<CodeCache>) -> Kernel {
+        // As a float each word is huge, and as an address or an index it is far from anything.
+        let junk = |index: usize| {
+            let mixed = (config.options.seed ^ index as u32).wrapping_add(1).wrapping_mul(0x9e37_79b1);
+            0x7d00_0000 | (mixed ^ mixed >> 15) & 0x00ff_ffff
+        };
+        let mut wave = Wave::default();
+        let scalars = &mut wave.scalars;
+        (0..scalar::NULL).for_each(|index| scalars.set(index, junk(LANES + usize::from(index))));
+        scalars.set_pair(scalar::EXEC, u64::MAX >> (64 - config.wave_size));
+        scalars.set_pair(hidden::ONES, u64::MAX);
+        for (base, at) in [config.shared_aperture, config.private_aperture].into_iter().zip([0, 4]) {
+            scalars.set_pair(hidden::APERTURES + at, base);
+            scalars.set_pair(hidden::APERTURES + at + 2, base | u64::from(u32::MAX));
+        }
+        Kernel { config: *config, code: code.clone(), origin: Arc::default(), junk: Row::from_fn(junk), scalars: scalars.0 }
+    }
+}
+
 /// A work-group. Reuse one: [`start`](Self::start) keeps its allocations.
 #[derive(Default)]
 pub struct WorkGroup {
-    entry: u64,
+    kernel: Option<Kernel>,
+    /// The first `config.waves` are in use, and their cursors began at the kernel's origin.
+    seats: Vec<Seat>,
+    lds: Vec<Row>,
+    caches: Caches,
+    counts: Counts,
 }
 
 impl WorkGroup {
     /// Begins a new group, with junk in registers and LDS and all lanes active.
-    pub fn start(&mut self, config: &Config, _code: &Arc<CodeCache>) {
-        self.entry = config.entry;
+    pub fn start(&mut self, config: &Config, code: &Arc<CodeCache>) {
+        self.kernel.take_if(|kernel| kernel.config != *config || !Arc::ptr_eq(&kernel.code, code));
+        let kernel = self.kernel.get_or_insert_with(|| Kernel::new(config, code));
+        self.lds.clear();
+        self.lds.resize((config.lds_bytes as usize).div_ceil(size_of::<Row>()), kernel.junk);
+        self.caches.reset();
+        let (waves, vgprs) = (config.waves as usize, config.vgprs as u16);
+        let seat = || Seat { wave: Wave::default(), cursor: Cursor::new(&kernel.origin), exit: Exit::End };
+        self.seats.resize_with(waves.max(self.seats.len()), seat);
+        for (seat, index) in self.seats.iter_mut().zip(0..config.waves) {
+            (seat.cursor, seat.exit) = (Cursor::new(&kernel.origin), Exit::Continue);
+            let wave = &mut seat.wave;
+            (wave.pc, wave.mode, wave.index, wave.reached) = (config.entry, config.mode, index, 0);
+            let halves = (config.wave_size / 32) as u8;
+            wave.rows.resize(vgpr_row(vgprs, halves - 1).into(), kernel.junk);
+            (0..halves).for_each(|half| wave.rows_mut(vgpr_row(0, half), vgprs.into()).fill(kernel.junk));
+            wave.scratch.iter_mut().for_each(Vec::clear);
+            wave.scalars.0 = kernel.scalars;
+            if config.generation == Generation::Rdna3 {
+                let base = SCRATCH_BASE + u64::from(config.scratch_wave_offset(index));
+                wave.scalars.set_pair(hidden::FLAT_SCRATCH, base);
+            }
+        }
+    }
+
+    fn wave(&mut self, wave: u32) -> &mut Wave {
+        &mut self.seats[wave as usize].wave
     }
 
     /// Sets consecutive SGPRs of a wave.
-    pub fn set_sgprs(&mut self, _wave: u32, _first: u32, _values: &[u32]) {}
+    pub fn set_sgprs(&mut self, wave: u32, first: u32, values: &[u32]) {
+        self.wave(wave).scalars.0[first as usize..][..values.len()].copy_from_slice(values);
+    }
 
     /// Sets a VGPR of a wave, one value per lane from lane 0.
-    pub fn set_vgpr(&mut self, _wave: u32, _register: u32, _lanes: &[u32]) {}
+    pub fn set_vgpr(&mut self, wave: u32, register: u32, lanes: &[u32]) {
+        for (lanes, half) in lanes.chunks(LANES).zip(0..) {
+            self.wave(wave).row_mut(vgpr_row(register as u16, half))[..lanes.len()].copy_from_slice(lanes);
+        }
+    }
 
     /// Sets a wave's active lanes.
-    pub fn set_exec(&mut self, _wave: u32, _mask: u64) {}
+    pub fn set_exec(&mut self, wave: u32, mask: u64) {
+        self.wave(wave).scalars.set_pair(scalar::EXEC, mask);
+    }
 
     /// Runs about `budget` wave-instructions.
-    pub fn run(&mut self, _host: &dyn Host, _budget: u64) -> Result<Progress, Fault> {
-        let kind = FaultKind::UnknownInstruction;
-        Err(Fault { kind, pc: self.entry, wave: 0, instruction: String::new() })
+    pub fn run(&mut self, host: &dyn Host, budget: u64) -> Result<Progress, Fault> {
+        let Some(kernel) = &self.kernel else { return Ok(Progress::Done) };
+        let mut shared = Shared {
+            config: &kernel.config,
+            host,
+            regions: Regions::new(host),
+            lds: &mut self.lds,
+            caches: &mut self.caches,
+            counts: &mut self.counts,
+            junk: kernel.junk,
+            insts: &[],
+            stored: false,
+        };
+        // The thread may have inherited any environment from the program.
+        let outer = Environment::current();
+        Environment::DEFAULT.install();
+        let seats = &mut self.seats[..kernel.config.waves as usize];
+        let progress = take_turns(seats, &kernel.code, &mut shared, budget);
+        outer.install();
+        let progress = progress?;
+        if shared.caches.is_settled() {
+            return Ok(progress);
+        }
+        let late = |kind: Box<_>| Fault { kind: *kind, pc: kernel.config.entry, wave: 0, instruction: "(an earlier store)".into() };
+        shared.caches.end_turn(&mut shared.regions).map_err(late)?;
+        Ok(if progress == Progress::Done && !shared.caches.is_settled() { Progress::Sleeping } else { progress })
     }
 
     /// What has been executed since the last call, over any number of groups.
     pub fn take_counts(&mut self) -> Counts {
-        Counts::default()
+        std::mem::take(&mut self.counts)
+    }
+}
+
+fn take_turns<'a>(seats: &mut [Seat], code: &'a CodeCache, shared: &mut Shared<'a>, budget: u64) -> Result<Progress, Fault> {
+    let (mut executed, mut idle_rounds) = (0, 0);
+    let runnable = |seat: &Seat| matches!(seat.exit, Exit::Continue | Exit::Sleep);
+    loop {
+        idle_rounds += 1;
+        for seat in seats.iter_mut().filter(|seat| runnable(seat)) {
+            executed += seat.take_turn(code, shared)?;
+            if seat.exit != Exit::Sleep {
+                idle_rounds = 0;
+            }
+        }
+        if seats.iter().all(|seat| seat.exit == Exit::End) {
+            return Ok(Progress::Done);
+        }
+        if !seats.iter().any(runnable) {
+            let waiting = seats.iter_mut().filter(|seat| seat.exit == Exit::Barrier);
+            waiting.for_each(|seat| seat.exit = Exit::Continue);
+        }
+        if idle_rounds == IDLE_ROUNDS {
+            return Ok(Progress::Sleeping);
+        } else if executed >= budget {
+            return Ok(Progress::Running);
+        }
+    }
+}
+
+impl Seat {
+    /// Runs blocks until the wave stops or its quantum is spent, and counts their instructions.
+    fn take_turn<'a>(&mut self, code: &'a CodeCache, shared: &mut Shared<'a>) -> Result<u64, Fault> {
+        let (wave, target) = (&mut self.wave, Target::from(shared.config));
+        let begun = wave.cycles;
+        loop {
+            // SAFETY: `start` makes a new origin, and new cursors, whenever the cache changes.
+            let block = unsafe { self.cursor.advance(code, target, wave, shared.host) }?;
+            *shared.counts += &block.counts;
+            (shared.insts, wave.pc) = (&block.insts, block.end);
+            for op in &block.ops {
+                // SAFETY: a block exists only if the CPU has the features that handlers use.
+                if let Err(kind) = unsafe { (op.run)(wave, shared, op) } {
+                    return Err(block.fault(op.at.into(), wave, *kind));
+                }
+            }
+            wave.cycles += block.insts.len() as u64;
+            if block.exit != Exit::Continue || wave.cycles - begun >= QUANTUM {
+                self.exit = block.exit;
+                return Ok(wave.cycles - begun);
+            }
+        }
     }
 }

@@ -1,0 +1,185 @@
+//! Remembers lowered code, and the judge's verdicts on it.
+//!
+//! A [`Block`] is a straight run of instructions. A [`Visit`] is a block as reached with one
+//! [`History`], and points at the visits that have followed it, so a wave on a trodden path takes no
+//! lock and checks nothing.
+
+use std::collections::hash_map::Entry;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::decode::decode;
+use super::exec::simd;
+use super::inst::{Encoding, Inst};
+use super::judge::History;
+use super::lower::{Exit, Lowering, Target};
+use super::wave::{Op, Wave};
+use super::{Counts, Fault, FaultKind, Host};
+
+const MAX_INSTRUCTIONS: usize = 250;
+/// The longest instruction.
+const MAX_BYTES: u64 = 20;
+/// Paths multiply where branches skip loads. Further visits to a block are judged afresh each time.
+const MAX_VISITS: usize = 512;
+
+#[derive(Default)]
+pub struct Block {
+    start: u64,
+    pub end: u64,
+    pub insts: Vec<Inst>,
+    pub ops: Vec<Op>,
+    pub counts: Counts,
+    pub exit: Exit,
+}
+
+impl Block {
+    /// An instruction that cannot run ends the block, and faults only once it is the first.
+    fn new(target: Target, wave: &Wave, host: &dyn Host) -> Result<Block, Fault> {
+        let mut block = Block { start: wave.pc, end: wave.pc, ..Block::default() };
+        let mut lowering = Lowering::new(target, wave.mode);
+        while block.insts.len() < MAX_INSTRUCTIONS {
+            match block.extend(target, &mut lowering, host) {
+                Ok(None) => continue,
+                Ok(Some(exit)) => block.exit = exit,
+                Err(_) if !block.insts.is_empty() => {}
+                Err((kind, instruction)) => return Err(Fault { kind, pc: wave.pc, wave: wave.index, instruction }),
+            }
+            break;
+        }
+        block.ops = lowering.finish();
+        Ok(block)
+    }
+
+    fn extend(&mut self, target: Target, lowering: &mut Lowering, host: &dyn Host) -> Result<Option<Exit>, (FaultKind, String)> {
+        let address = self.end;
+        let unread = |kind| (kind, "(an instruction fetch)".into());
+        if !simd::supported() {
+            return Err(unread(FaultKind::NotModelled("a GPU on a CPU without AVX2")));
+        }
+        let region = host.region(address).ok_or_else(|| unread(FaultKind::Unmapped { address, write: false }))?;
+        let offset = address - region.base;
+        let len = MAX_BYTES.min(region.len - offset);
+        // SAFETY: the region holds those bytes, and the host keeps it readable.
+        let code = unsafe { std::slice::from_raw_parts(region.host.add(offset as usize), len as usize) };
+        let inst = decode(target.generation, target.wave64, code).map_err(|kind| {
+            let words = code.as_chunks().0.iter().take(2).map(|&word| format!("{:#010x}", u32::from_le_bytes(word)));
+            (kind, format!(".long {}", words.collect::<Vec<_>>().join(", ")))
+        })?;
+        let next = address + u64::from(inst.len);
+        let exit = lowering.add(&inst, self.insts.len() as u8, next).map_err(|kind| (kind, inst.to_string()))?;
+        self.end = next;
+        self.counts[inst.opcode.class()] += 1;
+        self.counts.dual_issue += u64::from(inst.dual.is_some());
+        self.insts.push(inst);
+        Ok(exit)
+    }
+
+    /// A fault at one of its instructions.
+    pub fn fault(&self, at: usize, wave: &Wave, kind: FaultKind) -> Fault {
+        let pc = self.start + self.insts[..at].iter().map(|inst| u64::from(inst.len)).sum::<u64>();
+        Fault { kind, pc, wave: wave.index, instruction: self.insts[at].to_string() }
+    }
+}
+
+#[derive(Default)]
+pub struct Visit {
+    start: u64,
+    mode: u32,
+    block: Arc<Block>,
+    after: History,
+    /// Null, or visits that the same [`CodeCache`] owns.
+    next: [AtomicPtr<Visit>; 4],
+}
+
+struct Visits {
+    block: Arc<Block>,
+    by_history: FxHashMap<History, Arc<Visit>>,
+}
+
+/// Decoded code, shared by all work-groups of a GPU. Nothing is ever removed from it.
+#[derive(Default)]
+pub struct CodeCache {
+    blocks: Mutex<FxHashMap<(Target, u64, u32), Visits>>,
+}
+
+impl CodeCache {
+    /// The visit that a wave makes after `last`, and whether the cache keeps it.
+    fn visit(&self, last: &Visit, target: Target, wave: &Wave, host: &dyn Host) -> Result<(Arc<Visit>, bool), Fault> {
+        let mut before = last.after.clone();
+        if last.block.insts.last().is_some_and(|inst| inst.encoding == Encoding::Flat && inst.dst.is_some()) {
+            before.resolve_flat_load(wave.reached);
+        }
+        let mut blocks = self.blocks.lock();
+        let Visits { block, by_history } = match blocks.entry((target, wave.pc, wave.mode)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let block = Arc::new(Block::new(target, wave, host)?);
+                entry.insert(Visits { block, by_history: FxHashMap::default() })
+            }
+        };
+        if let Some(visit) = by_history.get(&before) {
+            return Ok((visit.clone(), true));
+        }
+        let mut after = before.clone();
+        for (at, inst) in block.insts.iter().enumerate() {
+            after.admit(inst).map_err(|kind| block.fault(at, wave, kind))?;
+        }
+        let next = Default::default();
+        let visit = Arc::new(Visit { start: wave.pc, mode: wave.mode, block: block.clone(), after, next });
+        let kept = by_history.len() < MAX_VISITS;
+        if kept {
+            by_history.insert(before, visit.clone());
+        }
+        Ok((visit, kept))
+    }
+}
+
+/// A wave's latest visit.
+pub struct Cursor {
+    visit: NonNull<Visit>,
+    /// Keeps alive a visit that the cache does not.
+    owned: Option<Arc<Visit>>,
+}
+
+// SAFETY: it is a shared reference to a `Visit`, which is `Sync`.
+unsafe impl Send for Cursor {}
+
+impl Cursor {
+    /// A cursor before a kernel's first block. `origin` remembers the way there.
+    pub fn new(origin: &Arc<Visit>) -> Cursor {
+        Cursor { visit: NonNull::from(&**origin), owned: Some(origin.clone()) }
+    }
+
+    /// Moves on to the block at the wave's program counter.
+    ///
+    /// # Safety
+    ///
+    /// This cursor and its origin have only ever been used with `code`.
+    #[inline(always)]
+    pub unsafe fn advance<'a>(&mut self, code: &'a CodeCache, target: Target, wave: &mut Wave, host: &dyn Host) -> Result<&'a Block, Fault> {
+        // SAFETY: the visit is owned by this cursor or by `code`.
+        let last = unsafe { self.visit.as_ref() };
+        let jumped = if wave.pc == last.block.end { 0 } else { 1 + (wave.pc >> 2) as u32 % 3 };
+        let link = &last.next[(jumped as usize | usize::from(wave.reached)) % 4];
+        // SAFETY: a link is null or points into `code`.
+        match unsafe { link.load(Acquire).as_ref() } {
+            Some(next) if next.start == wave.pc && next.mode == wave.mode => self.visit = next.into(),
+            _ => {
+                let (next, kept) = code.visit(last, target, wave, host)?;
+                if kept {
+                    link.store(Arc::as_ptr(&next).cast_mut(), Release);
+                }
+                self.visit = NonNull::from(&*next);
+                self.owned = Some(next);
+            }
+        }
+        wave.reached = 0;
+        // SAFETY: the visit is alive, and `code` owns every block.
+        Ok(unsafe { &*Arc::as_ptr(&self.visit.as_ref().block) })
+    }
+}

@@ -1,0 +1,439 @@
+//! Instructions as text, spelt as LLVM's disassembler spells them.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use super::decode::decode;
+use super::inst::{
+    Encoding, Extension, INLINE_FLOATS, Inst, Operand, Part, Place, Ty, scalar, slot,
+};
+use super::table::{Access, Action, flag};
+use super::{FaultKind, Generation};
+
+/// The length in bytes and the text of the instruction at the start of `code`.
+pub fn disassemble(
+    generation: Generation,
+    wave_size: u32,
+    code: &[u8],
+) -> Result<(usize, String), FaultKind> {
+    decode(generation, wave_size == 64, code).map(|inst| (inst.len.into(), inst.to_string()))
+}
+
+/// The name of `count` scalar registers.
+pub fn scalar_name(first: u8, count: u8) -> String {
+    let named = match (first, count) {
+        (scalar::VCC, 1) => "vcc_lo",
+        (scalar::VCC, _) => "vcc",
+        (107, _) => "vcc_hi",
+        (108..=123, _) => return range("ttmp", (first - 108).into(), count),
+        (scalar::M0, _) => "m0",
+        (scalar::NULL, _) => "null",
+        (scalar::EXEC, 1) => "exec_lo",
+        (scalar::EXEC, _) => "exec",
+        (127, _) => "exec_hi",
+        (scalar::SHARED_BASE, _) => "src_shared_base",
+        (236, _) => "src_shared_limit",
+        (237, _) => "src_private_base",
+        (scalar::PRIVATE_LIMIT, _) => "src_private_limit",
+        (scalar::SCC, _) => "src_scc",
+        _ => return range("s", first.into(), count),
+    };
+    named.into()
+}
+
+fn range(prefix: &str, first: u16, count: u8) -> String {
+    match count {
+        1 => format!("{prefix}{first}"),
+        _ => format!("{prefix}[{first}:{}]", first + u16::from(count) - 1),
+    }
+}
+
+/// A constant. A literal that could have been inline is printed as if it were.
+fn constant(operand: &Operand, value: u64) -> String {
+    let (value, integer) = match operand.ty {
+        _ if operand.dwords == 2 => (value, value as i64),
+        Ty::F16 | Ty::B16 => (value & 0xffff, i64::from(value as i16)),
+        _ => (value & 0xffff_ffff, i64::from(value as i32)),
+    };
+    let float = INLINE_FLOATS.iter().find(|&&(_, half, brain, single, double)| match operand.ty {
+        _ if operand.dwords == 2 => value == double,
+        Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => value == half.into(),
+        Ty::Bf16x2 => value == brain.into(),
+        _ => value == single.into(),
+    });
+    match float {
+        _ if (-16..=64).contains(&integer) => integer.to_string(),
+        Some(&(_, half, ..)) if matches!(operand.ty, Ty::U16 | Ty::I16) => format!("{half:#x}"),
+        Some(("0.15915494", ..)) if operand.dwords == 2 => "0.15915494309189532".into(),
+        Some((text, ..)) => (*text).into(),
+        None if operand.ty == Ty::F64 => format!("{:#x}", value >> 32),
+        None if operand.ty.is_16_bit() => format!("{:#x}", value as u16),
+        None => format!("{:#x}", value as u32),
+    }
+}
+
+fn bit_list(name: &str, bits: impl Iterator<Item = u8>) -> String {
+    format!(" {name}:[{}]", bits.map(|bit| bit.to_string()).collect::<Vec<_>>().join(","))
+}
+
+fn part_name(part: Part) -> String {
+    match part {
+        Part::Byte(n) => format!("BYTE_{n}"),
+        Part::Word(n) => format!("WORD_{n}"),
+        Part::Dword => "DWORD".into(),
+    }
+}
+
+/// Small immediates are decimal.
+fn small(imm: i32) -> String {
+    if imm <= 64 { imm.to_string() } else { format!("{imm:#x}") }
+}
+
+impl Display for Inst {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if let Some(image) = &self.image {
+            return image.0.fmt(f);
+        }
+        let mut modifiers = String::new();
+        let operands = match self.encoding {
+            Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc => self.salu_operands(),
+            Encoding::Sopk => self.sopk_operands(),
+            Encoding::Sopp => self.sopp_operand().into_iter().collect(),
+            _ if self.is_valu() => {
+                self.vector_modifiers(&mut modifiers)?;
+                self.vector_operands()
+            }
+            _ => self.memory_operands(&mut modifiers)?,
+        };
+        write!(f, "{}{}", self.opcode.name(self.generation), self.suffix())?;
+        if !operands.is_empty() {
+            write!(f, " {}", operands.join(", "))?;
+        }
+        f.write_str(&modifiers)?;
+        self.dual.iter().try_for_each(|dual| write!(f, " :: {dual}"))
+    }
+}
+
+impl Inst {
+    fn text(&self, operand: &Operand) -> String {
+        let halves = self.generation == Generation::Rdna3
+            && operand.ty.is_16_bit()
+            && !self.opcode.has(flag::MIXED);
+        let mut text = match operand.place {
+            Place::None => "off".into(),
+            Place::Vgpr(n) if halves => {
+                format!("v{n}.{}", if operand.part == Part::Word(1) { 'h' } else { 'l' })
+            }
+            Place::Vgpr(n) => range("v", n, operand.dwords),
+            Place::Scalar(n) => scalar_name(n, operand.dwords),
+            Place::Inline(_) | Place::Literal(_) => {
+                constant(operand, operand.constant().unwrap_or_default())
+            }
+        };
+        if operand.abs {
+            text = format!("|{text}|");
+        }
+        match (operand.neg, operand.sext) {
+            (true, _) if operand.constant().is_some() && !operand.abs => format!("neg({text})"),
+            (true, _) => format!("-{text}"),
+            (_, true) => format!("sext({text})"),
+            _ => text,
+        }
+    }
+
+    fn texts<'a>(&self, operands: impl IntoIterator<Item = &'a Operand>) -> Vec<String> {
+        operands.into_iter().filter(|o| o.is_some()).map(|o| self.text(o)).collect()
+    }
+
+    fn suffix(&self) -> &'static str {
+        let two_forms =
+            matches!(self.opcode.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+        let long = self.encoding == Encoding::Vop3;
+        match self.mods.extension {
+            Extension::Sdwa { .. } => "_sdwa",
+            Extension::None if !two_forms || self.opcode.has(flag::SHORT_ONLY) => "",
+            Extension::None if self.opcode.src[0] == Ty::N => "",
+            Extension::None if long => "_e64",
+            Extension::None => "_e32",
+            _ if long || self.encoding == Encoding::Vop3p => "_e64_dpp",
+            _ if self.encoding == Encoding::Vopc => "",
+            _ => "_dpp",
+        }
+    }
+
+    fn salu_operands(&self) -> Vec<String> {
+        let explicit = if self.opcode.has(flag::ACCUMULATES) { 1 } else { 2 };
+        let mut operands = self.texts([&self.dst].into_iter().chain(&self.src[..explicit]));
+        if self.opcode.name(self.generation).starts_with("s_sendmsg") {
+            operands.push(message(self.mods.imm));
+        }
+        operands
+    }
+
+    fn sopk_operands(&self) -> Vec<String> {
+        let imm = self.mods.imm;
+        let register = self.text(if self.dst.is_some() { &self.dst } else { &self.src[0] });
+        match self.opcode.name(self.generation) {
+            "s_getreg_b32" => vec![register, self.hardware_register()],
+            "s_setreg_b32" | "s_setreg_imm32_b32" => vec![self.hardware_register(), register],
+            "s_call_b64" => vec![register, imm.to_string()],
+            _ => vec![register, format!("{imm:#x}")],
+        }
+    }
+
+    fn hardware_register(&self) -> String {
+        let imm = self.mods.imm;
+        let name = match imm & 63 {
+            1 => "HW_REG_MODE".into(),
+            2 => "HW_REG_STATUS".into(),
+            3 => "HW_REG_TRAPSTS".into(),
+            5 => "HW_REG_GPR_ALLOC".into(),
+            6 => "HW_REG_LDS_ALLOC".into(),
+            7 => "HW_REG_IB_STS".into(),
+            15 => "HW_REG_SH_MEM_BASES".into(),
+            20 => "HW_REG_FLAT_SCR_LO".into(),
+            21 => "HW_REG_FLAT_SCR_HI".into(),
+            23 => "HW_REG_HW_ID1".into(),
+            24 => "HW_REG_HW_ID2".into(),
+            29 => "HW_REG_SHADER_CYCLES".into(),
+            number => number.to_string(),
+        };
+        match (imm >> 6 & 31, (imm >> 11) + 1) {
+            (0, 32) => format!("hwreg({name})"),
+            (offset, width) => format!("hwreg({name}, {offset}, {width})"),
+        }
+    }
+
+    fn sopp_operand(&self) -> Option<String> {
+        let imm = self.mods.imm;
+        Some(match self.opcode.name(self.generation) {
+            "s_waitcnt" => {
+                let names = ["vmcnt", "expcnt", "lgkmcnt"];
+                counters(names.into_iter().zip(self.wait_limits()).zip([63, 7, 63]).collect())
+            }
+            "s_waitcnt_depctr" => dependency_counters(imm),
+            "s_delay_alu" => delay(imm),
+            "s_sendmsg" => message(imm),
+            "s_clause" | "s_round_mode" | "s_inst_prefetch" | "s_set_inst_prefetch_distance" => {
+                format!("{imm:#x}")
+            }
+            _ if self.opcode.src[0] == Ty::N && imm == 0 => return None,
+            _ if self.opcode.src[0] == Ty::U16 => small(imm),
+            _ => imm.to_string(),
+        })
+    }
+
+    fn vector_operands(&self) -> Vec<String> {
+        let opcode = self.opcode;
+        let mut operands = self.texts([&self.dst]);
+        if !opcode.has(flag::WRITES_EXEC) {
+            operands.extend(self.texts([&self.mask]));
+        }
+        let hidden_third = opcode.has(flag::ACCUMULATES)
+            || self.encoding == Encoding::Vopd && opcode.src[2] == Ty::Mask;
+        let first = operands.len();
+        operands.extend(self.texts(&self.src[..if hidden_third { 2 } else { 3 }]));
+        for (index, which) in [(1, flag::LITERAL_MIDDLE), (2, flag::LITERAL_LAST)] {
+            if let (true, Place::Literal(value)) = (opcode.has(which), self.src[index].place) {
+                operands[first + index] = format!("{value:#x}");
+            }
+        }
+        operands
+    }
+
+    fn vector_modifiers(&self, out: &mut String) -> fmt::Result {
+        let mods = &self.mods;
+        let sources = self.opcode.src.iter().filter(|ty| !matches!(ty, Ty::N | Ty::Mask)).count();
+        let per_source = |mask: u8| (0..sources).map(move |index| mask >> index & 1);
+        if self.encoding == Encoding::Vop3p {
+            let mixed = self.opcode.has(flag::MIXED);
+            let lists = [
+                ("op_sel", mods.op_sel, 0),
+                ("op_sel_hi", mods.op_sel_hi, u8::from(!mixed)),
+                ("neg_lo", mods.neg_lo, 0),
+                ("neg_hi", mods.neg_hi, 0),
+            ];
+            for (name, mask, usual) in lists.into_iter().take(if mixed { 2 } else { 4 }) {
+                if per_source(mask).any(|bit| bit != usual) {
+                    *out += &bit_list(name, per_source(mask));
+                }
+            }
+        } else if self.opcode.has(flag::PERMUTES) && mods.op_sel != 0 {
+            *out += &bit_list("op_sel", per_source(mods.op_sel).take(2));
+        } else if mods.op_sel != 0 {
+            let result = self.dst.is_some().then_some(mods.op_sel >> 3);
+            let third = (self.opcode.src[2] == Ty::Mask).then_some(0);
+            *out += &bit_list("op_sel", per_source(mods.op_sel).chain(third).chain(result));
+        }
+        if mods.clamp {
+            *out += " clamp";
+        }
+        *out += ["", " mul:2", " mul:4", " div:2"][usize::from(mods.omod)];
+        match mods.extension {
+            Extension::None => {}
+            Extension::Sdwa { unused } => {
+                if self.dst.is_some() {
+                    let unused = ["PAD", "SEXT", "PRESERVE"][usize::from(unused)];
+                    let part = part_name(self.dst.part);
+                    write!(out, " dst_sel:{part} dst_unused:UNUSED_{unused}")?;
+                }
+                for (index, source) in self.src[..sources.min(2)].iter().enumerate() {
+                    write!(out, " src{index}_sel:{}", part_name(source.part))?;
+                }
+            }
+            Extension::Dpp8 { selects, fetch_inactive } => {
+                *out += &bit_list("dpp8", (0..8).map(|lane| (selects >> (3 * lane) & 7) as u8));
+                *out += if fetch_inactive { " fi:1" } else { "" };
+            }
+            Extension::Dpp16 { control, row_mask, bank_mask, bound_ctrl, fetch_inactive } => {
+                *out += &dpp_control(control);
+                write!(out, " row_mask:{row_mask:#x} bank_mask:{bank_mask:#x}")?;
+                *out += if bound_ctrl { " bound_ctrl:1" } else { "" };
+                *out += if fetch_inactive { " fi:1" } else { "" };
+            }
+        }
+        Ok(())
+    }
+
+    fn memory_operands(&self, out: &mut String) -> Result<Vec<String>, fmt::Error> {
+        let mods = &self.mods;
+        let [address, data, base, scalar_offset] = &self.src;
+        let mut operands = self.texts([&self.dst]);
+        let mut offset = (mods.imm != 0).then(|| format!(" offset:{}", mods.imm));
+        match self.encoding {
+            Encoding::Smem if base.is_some() => {
+                let sign = if mods.imm < 0 { "-" } else { "" };
+                let hex = format!("{sign}{:#x}", mods.imm.abs());
+                operands.extend(self.texts([base, scalar_offset]));
+                offset = offset.map(|_| format!(" offset:{hex}"));
+                if scalar_offset.place == Place::Scalar(scalar::NULL) && offset.take().is_some() {
+                    operands[2] = hex;
+                }
+            }
+            Encoding::Ds => {
+                operands.extend(self.texts(&self.src));
+                if let Action::Memory(Access::Pair { .. }) = self.opcode.action {
+                    let both = [mods.imm & 255, mods.imm >> 8].into_iter().enumerate();
+                    let used = both.filter(|(_, offset)| *offset != 0);
+                    offset = Some(used.map(|(i, offset)| format!(" offset{i}:{offset}")).collect());
+                } else if self.opcode.name(self.generation) == "ds_swizzle_b32" {
+                    offset = offset.map(|_| format!(" offset:{}", swizzle(mods.imm)));
+                }
+            }
+            Encoding::Mubuf if base.is_some() => {
+                operands = self.texts([if data.is_some() { data } else { &self.dst }]);
+                operands.extend([address, base, scalar_offset].map(|operand| self.text(operand)));
+            }
+            Encoding::Flat | Encoding::Global | Encoding::Scratch => {
+                operands.push(self.text(address));
+                operands.extend(self.texts([data]));
+                if self.encoding != Encoding::Flat {
+                    operands.push(self.text(&self.src[slot::BASE]));
+                }
+            }
+            _ => {}
+        }
+        let words = [
+            (mods.idxen, " idxen"),
+            (mods.offen, " offen"),
+            (true, &offset.unwrap_or_default()),
+            (mods.glc, " glc"),
+            (mods.slc, " slc"),
+            (mods.dlc, " dlc"),
+        ];
+        words.iter().filter(|word| word.0).try_for_each(|word| out.write_str(word.1))?;
+        Ok(operands)
+    }
+}
+
+/// Names and values of wait counters, with their maxima: those at the maximum are left out,
+/// unless all are.
+fn counters(fields: Vec<((&str, u8), u8)>) -> String {
+    let all = fields.iter().all(|((_, value), max)| value == max);
+    let shown = fields.iter().filter(|((_, value), max)| all || value != max);
+    shown.map(|((name, value), _)| format!("{name}({value})")).collect::<Vec<_>>().join(" ")
+}
+
+fn dependency_counters(imm: i32) -> String {
+    const UNASSIGNED: i32 = 0x60;
+    if imm & UNASSIGNED != 0 {
+        return format!("{imm:#x}");
+    }
+    let fields = [
+        ("depctr_hold_cnt", 7, 1),
+        ("depctr_sa_sdst", 0, 1),
+        ("depctr_va_vdst", 12, 15),
+        ("depctr_va_sdst", 9, 7),
+        ("depctr_va_ssrc", 8, 1),
+        ("depctr_va_vcc", 1, 1),
+        ("depctr_vm_vsrc", 2, 7),
+    ];
+    counters(fields.map(|(name, at, max)| ((name, (imm >> at) as u8 & max), max)).into())
+}
+
+fn delay(imm: i32) -> String {
+    let dependency = |id| match id {
+        1..=4 => format!("VALU_DEP_{id}"),
+        5..=7 => format!("TRANS32_DEP_{}", id - 4),
+        8 => "FMA_ACCUM_CYCLE_1".into(),
+        _ => format!("SALU_CYCLE_{}", id - 8),
+    };
+    let (first, skip, second) = (imm & 15, imm >> 4 & 7, imm >> 7 & 15);
+    let fields = [
+        (first != 0).then(|| format!("instid0({})", dependency(first))),
+        (skip == 1).then(|| "instskip(NEXT)".into()),
+        (skip > 1).then(|| format!("instskip(SKIP_{})", skip - 1)),
+        (second != 0).then(|| format!("instid1({})", dependency(second))),
+        (imm == 0).then(|| "0".into()),
+    ];
+    fields.into_iter().flatten().collect::<Vec<_>>().join(" | ")
+}
+
+fn message(id: i32) -> String {
+    let name = match id {
+        1 => "INTERRUPT",
+        3 => "DEALLOC_VGPRS",
+        128 => "RTN_GET_DOORBELL",
+        131 => "RTN_GET_REALTIME",
+        _ => return format!("sendmsg({id}, 0, 0)"),
+    };
+    format!("sendmsg(MSG_{name})")
+}
+
+fn dpp_control(control: u16) -> String {
+    let name = match control >> 4 {
+        0..=15 => return bit_list("quad_perm", (0..4).map(|i| (control >> (2 * i) & 3) as u8)),
+        0x14 if control == 0x140 => return " row_mirror".into(),
+        0x14 => return " row_half_mirror".into(),
+        0x10 => "shl",
+        0x11 => "shr",
+        0x12 => "ror",
+        0x15 => "share",
+        _ => "xmask",
+    };
+    format!(" row_{name}:{}", control & 15)
+}
+
+fn swizzle(imm: i32) -> String {
+    let (and, or, xor) = (imm & 31, imm >> 5 & 31, imm >> 10 & 31);
+    let pattern = match imm {
+        0xe000.. => format!("FFT,{and}"),
+        0xc000.. => format!("ROTATE,{},{or}", xor & 1),
+        0x8100.. => return imm.to_string(),
+        0x8000.. => {
+            format!("QUAD_PERM,{},{},{},{}", imm & 3, imm >> 2 & 3, imm >> 4 & 3, imm >> 6 & 3)
+        }
+        _ if and == 31 && or == 0 && xor.count_ones() == 1 => format!("SWAP,{xor}"),
+        _ if and == 31 && or == 0 && xor > 0 && (xor + 1).count_ones() == 1 => {
+            format!("REVERSE,{}", xor + 1)
+        }
+        _ if and < 31 && (32 - and).count_ones() == 1 && or < 32 - and && xor == 0 => {
+            format!("BROADCAST,{},{or}", 32 - and)
+        }
+        _ => {
+            let (from_zero, from_one) = (or ^ xor, (and | or) ^ xor);
+            let symbol = |at| ['0', 'p', 'i', '1'][(2 * (from_zero >> at & 1) + (from_one >> at & 1)) as usize];
+            format!("BITMASK_PERM,\"{}\"", (0..5).rev().map(symbol).collect::<String>())
+        }
+    };
+    format!("swizzle({pattern})")
+}

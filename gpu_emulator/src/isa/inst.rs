@@ -1,0 +1,302 @@
+//! A decoded instruction: what the disassembler prints, the checks read and the lowering runs.
+
+use super::table::Opcode;
+use super::{Generation, image};
+
+/// Scalar operand numbers, as RDNA2 has them. The decoder undoes RDNA3's swap of M0 and NULL.
+pub mod scalar {
+    pub const VCC: u8 = 106;
+    pub const M0: u8 = 124;
+    pub const NULL: u8 = 125;
+    pub const EXEC: u8 = 126;
+    pub const SHARED_BASE: u8 = 235;
+    pub const PRIVATE_LIMIT: u8 = 238;
+    pub const SCC: u8 = 253;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Encoding {
+    Sop1,
+    Sop2,
+    Sopc,
+    Sopk,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Vopd,
+    Ds,
+    Flat,
+    Global,
+    Scratch,
+    Mubuf,
+    /// Whatever the texture unit runs: MIMG, and the MUBUF instructions that convert a format.
+    Image,
+}
+
+/// How an instruction reads or writes an operand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ty {
+    /// No operand.
+    #[default]
+    N,
+    /// The bits of a half-precision number, unconverted.
+    B16,
+    U16,
+    I16,
+    /// Kernels see it widened to `f32`.
+    F16,
+    B32,
+    F32,
+    B64,
+    I64,
+    F64,
+    /// Two halves, which the instruction treats one by one.
+    PkU16,
+    PkI16,
+    PkF16,
+    /// Two halves, which the instruction treats together.
+    F16x2,
+    Bf16x2,
+    /// A scalar with one bit for each lane.
+    Mask,
+    /// A scalar destination in a vector encoding.
+    Sgpr,
+    /// So many registers.
+    R3,
+    R4,
+    R8,
+    R16,
+    /// A WMMA accumulator: eight registers in wave32, four in wave64.
+    Tile,
+}
+
+impl Ty {
+    pub fn dwords(self, wave64: bool) -> u8 {
+        match self {
+            Ty::N => 0,
+            Ty::B64 | Ty::I64 | Ty::F64 => 2,
+            Ty::Mask => 1 + u8::from(wave64),
+            Ty::R3 => 3,
+            Ty::R4 => 4,
+            Ty::R8 => 8,
+            Ty::R16 => 16,
+            Ty::Tile => 8 >> u8::from(wave64),
+            _ => 1,
+        }
+    }
+
+    pub fn is_16_bit(self) -> bool {
+        matches!(self, Ty::B16 | Ty::U16 | Ty::I16 | Ty::F16)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Ty::F16 | Ty::F32 | Ty::F64 | Ty::PkF16 | Ty::F16x2 | Ty::Bf16x2)
+    }
+
+    /// The type of each half of a packed type.
+    pub fn component(self) -> Option<Ty> {
+        match self {
+            Ty::PkU16 => Some(Ty::U16),
+            Ty::PkI16 => Some(Ty::I16),
+            Ty::PkF16 => Some(Ty::F16),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Place {
+    #[default]
+    None,
+    Vgpr(u16),
+    Scalar(u8),
+    /// An inline constant, by its operand number.
+    Inline(u8),
+    Literal(u32),
+}
+
+/// The bits of a register that an operand means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Part {
+    Byte(u8),
+    Word(u8),
+    #[default]
+    Dword,
+}
+
+impl Part {
+    /// The first bit and the width.
+    pub fn field(self) -> (u32, u32) {
+        match self {
+            Part::Byte(n) => (8 * u32::from(n), 8),
+            Part::Word(n) => (16 * u32::from(n), 16),
+            Part::Dword => (0, 32),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Operand {
+    pub place: Place,
+    pub ty: Ty,
+    pub dwords: u8,
+    pub part: Part,
+    pub neg: bool,
+    pub abs: bool,
+    pub sext: bool,
+}
+
+/// The inline float constants from operand 240 on: text, then bits as f16, bf16, f32 and f64.
+pub const INLINE_FLOATS: [(&str, u16, u16, u32, u64); 9] = [
+    ("0.5", 0x3800, 0x3f00, 0x3f00_0000, 0x3fe0 << 48),
+    ("-0.5", 0xb800, 0xbf00, 0xbf00_0000, 0xbfe0 << 48),
+    ("1.0", 0x3c00, 0x3f80, 0x3f80_0000, 0x3ff0 << 48),
+    ("-1.0", 0xbc00, 0xbf80, 0xbf80_0000, 0xbff0 << 48),
+    ("2.0", 0x4000, 0x4000, 0x4000_0000, 0x4000 << 48),
+    ("-2.0", 0xc000, 0xc000, 0xc000_0000, 0xc000 << 48),
+    ("4.0", 0x4400, 0x4080, 0x4080_0000, 0x4010 << 48),
+    ("-4.0", 0xc400, 0xc080, 0xc080_0000, 0xc010 << 48),
+    ("0.15915494", 0x3118, 0x3e22, 0x3e22_f983, 0x3fc4_5f30_6dc9_c882),
+];
+
+impl Operand {
+    pub fn is_some(&self) -> bool {
+        self.place != Place::None
+    }
+
+    /// The value of a constant, before modifiers.
+    pub fn constant(&self) -> Option<u64> {
+        Some(match self.place {
+            Place::Inline(code @ 128..=192) => u64::from(code - 128),
+            Place::Inline(code @ 193..=208) => (192 - i64::from(code)) as u64,
+            Place::Inline(code) => {
+                let (_, half, brain, single, double) = INLINE_FLOATS[usize::from(code - 240)];
+                match self.ty {
+                    Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => half.into(),
+                    Ty::Bf16x2 => brain.into(),
+                    Ty::B64 | Ty::I64 | Ty::F64 => double,
+                    _ => single.into(),
+                }
+            }
+            Place::Literal(value) => match self.ty {
+                Ty::F64 => u64::from(value) << 32,
+                Ty::I64 => i64::from(value as i32) as u64,
+                _ => value.into(),
+            },
+            _ => return None,
+        })
+    }
+
+    /// The VGPRs that it names.
+    pub fn vgprs(&self) -> std::ops::Range<u16> {
+        match self.place {
+            Place::Vgpr(first) => first..first + u16::from(self.dwords),
+            _ => 0..0,
+        }
+    }
+}
+
+/// The extra dword of a vector instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extension {
+    #[default]
+    None,
+    Dpp16 { control: u16, row_mask: u8, bank_mask: u8, bound_ctrl: bool, fetch_inactive: bool },
+    Dpp8 { selects: u32, fetch_inactive: bool },
+    /// `unused` is what becomes of the other destination bits: zero, sign, or as they were.
+    Sdwa { unused: u8 },
+}
+
+/// Everything but the operands. The masks have one bit for each source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Modifiers {
+    pub extension: Extension,
+    pub clamp: bool,
+    pub omod: u8,
+    pub op_sel: u8,
+    pub op_sel_hi: u8,
+    pub neg_lo: u8,
+    pub neg_hi: u8,
+    pub glc: bool,
+    pub slc: bool,
+    pub dlc: bool,
+    pub offen: bool,
+    pub idxen: bool,
+    /// A memory offset, or the 16 immediate bits of SOPK and SOPP.
+    pub imm: i32,
+}
+
+/// Memory instructions keep their sources in these places.
+pub mod slot {
+    pub const ADDRESS: usize = 0;
+    pub const DATA: usize = 1;
+    /// A scalar base or a buffer descriptor; for LDS, the second data operand.
+    pub const BASE: usize = 2;
+    pub const SCALAR_OFFSET: usize = 3;
+}
+
+#[derive(Clone)]
+pub struct Inst {
+    pub opcode: &'static Opcode,
+    pub generation: Generation,
+    /// How it was encoded, which for VOP3 need not be the opcode's own encoding.
+    pub encoding: Encoding,
+    /// The length in bytes.
+    pub len: u8,
+    pub dst: Operand,
+    /// The lane mask that a comparison or a carry writes.
+    pub mask: Operand,
+    /// Implicit sources (an accumulator, VCC) are here too.
+    pub src: [Operand; 4],
+    pub mods: Modifiers,
+    /// The second half of a dual-issue pair.
+    pub dual: Option<Box<Inst>>,
+    /// What the texture unit runs, and all that it reads.
+    pub image: Option<Box<(image::Instruction, Vec<Operand>)>>,
+}
+
+impl Inst {
+    /// This instruction and its dual-issue partner.
+    pub fn pair(&self) -> impl Iterator<Item = &Inst> {
+        std::iter::once(self).chain(self.dual.as_deref())
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = &Operand> {
+        let image = self.image.iter().flat_map(|image| &image.1);
+        self.pair().flat_map(|inst| &inst.src).chain(image).filter(|operand| operand.is_some())
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Operand> {
+        self.pair().flat_map(|inst| [&inst.dst, &inst.mask]).filter(|operand| operand.is_some())
+    }
+
+    /// One more than the highest VGPR named.
+    pub fn vgprs_needed(&self) -> u32 {
+        self.reads().chain(self.writes()).map(|o| o.vgprs().end).max().unwrap_or(0).into()
+    }
+
+    pub fn is_valu(&self) -> bool {
+        use Encoding::{Vop1, Vop2, Vop3, Vop3p, Vopc, Vopd};
+        matches!(self.encoding, Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vopd)
+    }
+
+    /// Whether it goes through the vector memory unit.
+    pub fn is_vmem(&self) -> bool {
+        use Encoding::{Flat, Global, Image, Mubuf, Scratch};
+        matches!(self.encoding, Flat | Global | Scratch | Mubuf | Image)
+    }
+
+    /// The limits that `s_waitcnt` puts on vmcnt, expcnt and lgkmcnt.
+    pub fn wait_limits(&self) -> [u8; 3] {
+        let imm = self.mods.imm;
+        match self.generation {
+            Generation::Rdna2 => [imm & 15 | imm >> 10 & 48, imm >> 4 & 7, imm >> 8 & 63],
+            Generation::Rdna3 => [imm >> 10 & 63, imm & 7, imm >> 4 & 63],
+        }
+        .map(|limit| limit as u8)
+    }
+}

@@ -1,0 +1,227 @@
+//! Instructions to micro-operations: all that can be settled before a wave runs is settled here.
+
+mod memory;
+mod operands;
+mod vector;
+
+use super::exec::control;
+use super::exec::float::Environment;
+use super::inst::{Encoding, Inst, Operand, Place, Ty, scalar};
+use super::memory::ordering;
+use super::table::{Action, Counter};
+use super::wave::{Handler, Op, TEMPORARY_ROWS, UNIFORM, hidden, vgpr_row};
+use super::{Config, FaultKind, Generation, Options};
+
+/// All that lowered code depends on, apart from its address and the MODE register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub generation: Generation,
+    pub wave64: bool,
+    pub vgprs: u32,
+    pub options: Options,
+}
+
+impl From<&Config> for Target {
+    fn from(config: &Config) -> Target {
+        let &Config { generation, vgprs, options, .. } = config;
+        Target { generation, wave64: config.wave_size == 64, vgprs, options }
+    }
+}
+
+/// What a wave does after the last instruction of a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Exit {
+    #[default]
+    Continue,
+    Barrier,
+    Sleep,
+    End,
+}
+
+/// A vector source: a row, or a place in the scalar file or'ed with a constant.
+#[derive(Clone, Copy)]
+struct Value {
+    at: u16,
+    constant: u32,
+}
+
+impl Value {
+    const ZERO: Value = Value::constant(0);
+
+    const fn row(at: u16) -> Value {
+        Value { at, constant: 0 }
+    }
+
+    const fn constant(constant: u32) -> Value {
+        Value { at: UNIFORM | hidden::ZERO as u16, constant }
+    }
+
+    const fn scalar(index: u8) -> Value {
+        Value { at: UNIFORM | index as u16, constant: 0 }
+    }
+}
+
+/// Where a scalar operand is read from. Anything else reads as zero.
+fn scalar_source(operand: &Operand) -> u8 {
+    match operand.place {
+        Place::Scalar(n @ scalar::SHARED_BASE..=scalar::PRIVATE_LIMIT) => {
+            hidden::APERTURES + 2 * (n - scalar::SHARED_BASE)
+        }
+        Place::Scalar(n) if n != scalar::NULL => n,
+        _ => hidden::ZERO,
+    }
+}
+
+fn scalar_destination(operand: &Operand) -> u8 {
+    match operand.place {
+        Place::Scalar(n) if n != scalar::NULL => n,
+        _ => hidden::SINK,
+    }
+}
+
+/// Lowers the instructions of one block.
+pub struct Lowering {
+    target: Target,
+    mode: u32,
+    /// What the operations so far leave in MXCSR.
+    environment: Environment,
+    ops: Vec<Op>,
+    /// The position of the instruction in the block.
+    at: u8,
+    /// The half of the wave, the scalar that holds its lanes, and the temporary rows in use.
+    half: u8,
+    exec: u8,
+    temporaries: u16,
+}
+
+impl Lowering {
+    pub fn new(target: Target, mode: u32) -> Lowering {
+        let (environment, exec) = (Environment::DEFAULT, scalar::EXEC);
+        Lowering { target, mode, environment, ops: Vec::new(), at: 0, half: 0, exec, temporaries: 0 }
+    }
+
+    pub fn finish(mut self) -> Vec<Op> {
+        self.require(Environment::DEFAULT);
+        self.ops
+    }
+
+    /// Adds the instruction that ends at `next`, and tells whether it ends the block.
+    pub fn add(&mut self, inst: &Inst, at: u8, next: u64) -> Result<Option<Exit>, FaultKind> {
+        self.at = at;
+        self.begin_half(0);
+        let (needed, declared) = (inst.vgprs_needed(), self.target.vgprs);
+        if needed > declared {
+            return Err(FaultKind::RegisterOutOfRange { register: needed - 1, declared });
+        }
+        let imm = inst.mods.imm as u64;
+        let jump = next.wrapping_add_signed(4 * i64::from(imm as i16));
+        match inst.opcode.action {
+            Action::Nothing | Action::WaitForAlu => {}
+            Action::Scalar(handler) => _ = self.scalar(handler, inst),
+            Action::Branch { on, if_zero } => {
+                let handler = if if_zero { control::branch::<true> } else { control::branch::<false> };
+                let bits = if self.target.wave64 && on != scalar::SCC { 64 } else { 32 };
+                self.emit(handler, 0, &[Value::scalar(on)]).k = [jump, u64::MAX >> (64 - bits)];
+                return Ok(Some(Exit::Continue));
+            }
+            Action::Call => {
+                let op = self.scalar(control::call, inst);
+                if inst.encoding == Encoding::Sopk {
+                    op.k[0] = jump;
+                }
+                return Ok(Some(Exit::Continue));
+            }
+            Action::GetPc => self.scalar(control::move_pair, inst).k[0] = next,
+            Action::End => return Ok(Some(Exit::End)),
+            Action::Barrier => return Ok(Some(Exit::Barrier)),
+            Action::Sleep => return Ok(Some(Exit::Sleep)),
+            Action::Trap => {
+                self.emit(control::trap, 0, &[]).k[0] = imm;
+                return Ok(Some(Exit::End));
+            }
+            Action::Illegal => return Err(FaultKind::Hazard("this instruction stops the wave for good")),
+            Action::Message => self.scalar(control::message, inst).k = [imm, inst.dst.dwords.into()],
+            Action::SetRegister => {
+                self.scalar(control::set_register, inst);
+                return Ok(Some(Exit::Continue));
+            }
+            Action::SetMode(first) => {
+                self.mode = self.mode & !(15 << first) | (imm as u32 & 15) << first;
+                self.emit(control::set_mode, 0, &[]).k[0] = self.mode.into();
+            }
+            Action::Wait(Some(_)) if inst.src[0].place != Place::Scalar(scalar::NULL) => {
+                return Err(FaultKind::NotModelled("a wait whose count is in a register"));
+            }
+            Action::Wait(Some(Counter::Stores)) => _ = self.emit(ordering::wait_for_stores, 0, &[]),
+            Action::Wait(_) => {}
+            Action::Invalidate(_) => _ = self.emit(ordering::invalidate, 0, &[]),
+            Action::ScalarLoad => self.scalar_load(inst),
+            Action::Memory(_) | Action::Append(_) | Action::Image => {
+                self.memory(inst);
+                // Which counter a flat load uses is known only once it has run.
+                let flat_load = inst.encoding == Encoding::Flat && inst.dst.is_some();
+                return Ok(flat_load.then_some(Exit::Continue));
+            }
+            _ => self.vector(inst)?,
+        }
+        Ok(None)
+    }
+
+    fn emit(&mut self, run: Handler, dst: u16, sources: &[Value]) -> &mut Op {
+        let source = |index: usize| sources.get(index).copied().unwrap_or(Value::ZERO);
+        self.ops.push_mut(Op {
+            run,
+            dst,
+            src: std::array::from_fn(|index| source(index).at),
+            constants: std::array::from_fn(|index| source(index).constant),
+            exec: self.exec,
+            mask: hidden::SINK,
+            half: self.half,
+            at: self.at,
+            k: [0; 2],
+        })
+    }
+
+    fn scalar(&mut self, handler: Handler, inst: &Inst) -> &mut Op {
+        let sources = [0, 1].map(|index| Value::row(scalar_source(&inst.src[index]).into()));
+        let op = self.emit(handler, scalar_destination(&inst.dst).into(), &sources);
+        op.k = [0, 1].map(|index| inst.src[index].constant().unwrap_or(0));
+        op
+    }
+
+    /// Makes the following operations run in this floating-point environment.
+    fn require(&mut self, environment: Environment) {
+        if std::mem::replace(&mut self.environment, environment) != environment {
+            self.emit(control::set_environment, 0, &[]).k[0] = environment.0.into();
+        }
+    }
+
+    /// The denormal field of the MODE register that governs a type.
+    fn denormals(&self, ty: Ty) -> u32 {
+        self.mode >> if ty == Ty::F32 { 4 } else { 6 } & 3
+    }
+
+    fn halves(&self) -> std::ops::Range<u8> {
+        0..1 + u8::from(self.target.wave64)
+    }
+
+    fn begin_half(&mut self, half: u8) {
+        (self.half, self.exec, self.temporaries) = (half, scalar::EXEC + half, 0);
+    }
+
+    /// The first of `count` rows that are free until the next half begins.
+    fn temporary(&mut self, count: u8) -> u16 {
+        let first = self.temporaries;
+        self.temporaries += u16::from(count);
+        assert!(self.temporaries <= TEMPORARY_ROWS);
+        first
+    }
+
+    /// The first row of a VGPR operand; for any other, a temporary one.
+    fn row(&self, operand: &Operand) -> u16 {
+        match operand.place {
+            Place::Vgpr(register) => vgpr_row(register, self.half),
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Gives the texture unit a wave to work on.
+
+use super::spaces::Target;
+use crate::isa::image::Machine;
+use crate::isa::inst::scalar;
+use crate::isa::wave::{LANES, Op, Shared, Step, Wave, vgpr_row};
+use crate::isa::{FaultKind, Generation};
+
+pub fn execute(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
+    let image = shared.insts[usize::from(op.at)].image.as_ref().ok_or(FaultKind::UnknownInstruction)?;
+    shared.caches.begin_store();
+    Ok(image.0.execute(&mut Running { wave, shared, op })?)
+}
+
+struct Running<'a, 'b> {
+    wave: &'a mut Wave,
+    shared: &'a mut Shared<'b>,
+    op: &'a Op,
+}
+
+impl Machine for Running<'_, '_> {
+    fn exec(&self) -> u64 {
+        self.wave.exec(self.shared.config)
+    }
+
+    fn scalar(&self, operand: u32) -> u32 {
+        match (operand, self.shared.config.generation) {
+            (124, Generation::Rdna3) | (125, Generation::Rdna2) => 0,
+            (124 | 125, _) => self.wave.scalars.get(scalar::M0),
+            (128..=192, _) => operand - 128,
+            (193..=208, _) => 192u32.wrapping_sub(operand),
+            _ => self.wave.scalars.get(operand as u8),
+        }
+    }
+
+    fn vector(&self, register: u32, lane: usize) -> u32 {
+        self.wave.row(vgpr_row(register as u16, (lane / LANES) as u8))[lane % LANES]
+    }
+
+    fn set_vector(&mut self, register: u32, lane: usize, value: u32) {
+        self.wave.row_mut(vgpr_row(register as u16, (lane / LANES) as u8))[lane % LANES] = value;
+    }
+
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
+        for (piece, address) in bytes.chunks_mut(16).zip((address..).step_by(16)) {
+            let value = Target::Global(address).read(self.wave, self.shared, self.op, 0, piece.len());
+            piece.copy_from_slice(&value.map_err(|fault| *fault)?.to_le_bytes()[..piece.len()]);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
+        for (piece, address) in bytes.chunks(16).zip((address..).step_by(16)) {
+            let value = piece.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte));
+            let target = Target::Global(address);
+            target.write(self.wave, self.shared, self.op, 0, piece.len(), value).map_err(|fault| *fault)?;
+        }
+        Ok(())
+    }
+}
