@@ -56,9 +56,9 @@ fn constant(operand: &Operand, value: u64) -> String {
     };
     let float = INLINE_FLOATS.iter().find(|&&(_, half, brain, single, double)| match operand.ty {
         _ if operand.dwords == 2 => value == double,
-        Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => value == half.into(),
-        Ty::Bf16x2 => value == brain.into(),
-        _ => value == single.into(),
+        Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => value == u64::from(half),
+        Ty::Bf16x2 => value == u64::from(brain),
+        _ => value == u64::from(single),
     });
     match float {
         _ if (-16..=64).contains(&integer) => integer.to_string(),

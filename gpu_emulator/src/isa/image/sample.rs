@@ -181,7 +181,8 @@ impl Unit<'_> {
         let mut sum = Sum::default();
         let corner = x != near_x && y != near_y;
         let three = [[x, near_y], [near_x, y], [near_x, near_y]];
-        for &position in if corner { &three[..] } else { &[[x, y]] } {
+        let one = [[x, y]];
+        for &position in if corner { &three[..] } else { &one } {
             let (face, [x, y]) = fold_onto_cube(layer % 6, position, size);
             let address = level.address([x, y, layer / 6 * 6 + face].map(|index| index as i32));
             sum.add(self.image.element.read(machine, address)?, 1.0);

@@ -1,6 +1,6 @@
 //! Scalar loads, LDS, and the flat, global, scratch and buffer instructions.
 
-use super::Action::{self, *};
+use super::Action::{self, Append, Crossbar, Image, Invalidate, Memory, Nothing, Scalar, ScalarLoad};
 use super::Atomic::*;
 use super::{Access, Atomic, Cache, Opcode, Table};
 use crate::isa::exec::control::{real_time, shader_time};
