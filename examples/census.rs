@@ -4,14 +4,13 @@
 //! compiles. `cargo xtask frameworks` runs it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Seek, Write};
 use std::num::NonZero;
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use kernel_compiler::{Compiler, KernelInfo, Module, Stage, worker_beside};
-use test_support::{RDNA2_AND_RDNA3, dist, llvm, output_of};
+use test_support::{RDNA2_AND_RDNA3, dist};
 
 const SAMPLE: usize = 300;
 
@@ -28,12 +27,7 @@ fn main() -> Result<()> {
     let mut valid = keep_where(
         &modules,
         |_| true,
-        |module, kernel| {
-            let mut text = tempfile::tempfile()?;
-            text.write_all(&emit(module, kernel, RDNA2_AND_RDNA3[1], Stage::Llvm)?)?;
-            text.rewind()?;
-            output_of(llvm("llvm-as").arg("-disable-output").stdin(text)).map(drop)
-        },
+        |module, kernel| Ok(emit(module, kernel, RDNA2_AND_RDNA3[1], Stage::Verdict).map(drop)?),
     )?;
     let total: usize = modules.iter().flat_map(Module::index).map(|it| it.kernels.len()).sum();
     let translated = valid.len();

@@ -54,6 +54,8 @@ pub enum Stage {
     Ir,
     /// The text that the worker gets.
     Llvm,
+    /// Nothing, once LLVM has found that text valid.
+    Verdict,
     Assembly,
     Object,
 }
@@ -182,6 +184,7 @@ impl Compiler {
         let (Translation { text, .. }, _) = translate(module, kernel, variant, gpu, form)?;
         match stage {
             Stage::Ir | Stage::Llvm => Ok(text.into_bytes()),
+            Stage::Verdict => self.run_worker(kernel, gpu, &text, Output::Verdict),
             Stage::Assembly => self.run_worker(kernel, gpu, &text, Output::Assembly),
             Stage::Object => self.run_worker(kernel, gpu, &text, Output::Object),
         }

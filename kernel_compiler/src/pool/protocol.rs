@@ -14,6 +14,8 @@ pub enum Output {
     Assembly,
     /// LLVM IR text as it enters code generation.
     OptimisedIr,
+    /// Nothing: the module is only parsed and verified.
+    Verdict,
 }
 
 /// One module to compile.
@@ -42,7 +44,7 @@ impl Message for Request {
 
     fn decode(stream: &mut impl Read) -> io::Result<Self> {
         let tag = read_tag(stream)?;
-        let output = [Output::Object, Output::Assembly, Output::OptimisedIr]
+        let output = [Output::Object, Output::Assembly, Output::OptimisedIr, Output::Verdict]
             .into_iter()
             .find(|output| *output as u8 == tag)
             .ok_or(ErrorKind::InvalidData)?;

@@ -203,8 +203,11 @@ impl Machine {
             let mut module = null_mut();
             checked(|error| LLVMParseIRInContext2(context.0, text.0, &mut module, error))?;
             checked(|error| LLVMVerifyModule(module, VERIFIER_RETURNS_STATUS, error))?;
-            self.optimise(module)?;
+            if output != Output::Verdict {
+                self.optimise(module)?;
+            }
             match output {
+                Output::Verdict => Ok(Vec::new()),
                 Output::Object => self.emit(module, OBJECT_FILE),
                 Output::Assembly => self.emit(module, ASSEMBLY_FILE),
                 Output::OptimisedIr => Ok(take_text(LLVMPrintModuleToString(module)).into_bytes()),
