@@ -41,23 +41,15 @@ pub struct Properties {
     pub wave_size: u32,
     /// Work-group processors (pairs of compute units) on RDNA, compute units before it.
     pub multiprocessors: u32,
-    pub max_threads_per_multiprocessor: u32,
     pub lds_bytes_per_work_group: u32,
     pub total_memory: u64,
     pub l2_cache_bytes: u32,
     pub memory_bus_bits: u32,
-    pub engine_clock_khz: u32,
     pub memory_clock_khz: u32,
-    /// The rate of the GPU's constant-rate counter.
-    pub wall_clock_khz: u32,
     pub ecc: bool,
     /// Whether the kernel driver has shared virtual memory: managed memory then migrates, and
     /// registered memory keeps its address on the GPU.
     pub shared_virtual_memory: bool,
-    /// Whether atomics on host memory are atomic for the CPU too.
-    pub host_atomics: bool,
-    pub stream_wait_value: bool,
-    pub images: bool,
     /// The unit of [`crate::PhysicalMemory`], where this HIP has virtual memory management.
     pub virtual_memory_granularity: Option<u64>,
 }
@@ -80,12 +72,10 @@ macro_rules! common_properties {
             integrated: $raw.integrated != 0,
             wave_size: $raw.warpSize as u32,
             multiprocessors: $raw.multiProcessorCount as u32,
-            max_threads_per_multiprocessor: $raw.maxThreadsPerMultiProcessor as u32,
             lds_bytes_per_work_group: $raw.sharedMemPerBlock as u32,
             total_memory: $raw.totalGlobalMem as u64,
             l2_cache_bytes: $raw.l2CacheSize as u32,
             memory_bus_bits: $raw.memoryBusWidth as u32,
-            engine_clock_khz: $raw.clockRate as u32,
             memory_clock_khz: $raw.memoryClockRate as u32,
             ecc: $raw.ECCEnabled != 0,
             shared_virtual_memory: $raw.managedMemory != 0,
@@ -140,10 +130,6 @@ impl Device {
         unsafe { call!(self.hip, hipDeviceGetUuid(&mut uuid, self.index)) }?;
         properties.uuid = uuid.bytes.map(|byte| byte as u8);
         properties.integrated |= INTEGRATED.contains(&properties.architecture.as_str());
-        properties.wall_clock_khz = self.attribute(sys::hipDeviceAttributeWallClockRate);
-        properties.host_atomics = self.has(sys::hipDeviceAttributeHostNativeAtomicSupported);
-        properties.stream_wait_value = self.has(sys::hipDeviceAttributeCanUseStreamWaitValue);
-        properties.images = self.has(sys::hipDeviceAttributeImageSupport);
         properties.virtual_memory_granularity = self.virtual_memory_granularity();
         Ok(properties)
     }
@@ -182,16 +168,6 @@ impl Device {
     pub fn set_stack_size(self, bytes: usize) -> Result<()> {
         // SAFETY: no pointers.
         unsafe { call!(self.select()?, hipDeviceSetLimit(sys::hipLimitStackSize, bytes)) }
-    }
-
-    /// The least and the greatest stream priority; the greatest is the smaller number.
-    pub fn priority_range(self) -> Result<(i32, i32)> {
-        let (mut least, mut greatest) = (0, 0);
-        // SAFETY: it writes two integers.
-        unsafe {
-            call!(self.select()?, hipDeviceGetStreamPriorityRange(&mut least, &mut greatest))
-        }?;
-        Ok((least, greatest))
     }
 
     pub fn can_access(self, peer: Device) -> Result<bool> {

@@ -39,5 +39,5 @@ pub use fault::Fault;
 pub use memory::{HostOptions, IpcHandle, Memory};
 pub use module::{Function, Launch, Module};
 pub use runtime::{Hip, Version};
-pub use stream::{Condition, Direction, Element, Pitched, Stream, Word};
+pub use stream::{Direction, Element, Pitched, Stream};
 pub use virtual_memory::{Access, Mapping, PhysicalMemory, Reservation};

@@ -1,4 +1,4 @@
-//! Code objects, their kernels and variables, and launches.
+//! Code objects, their kernels, and launches.
 
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
@@ -36,7 +36,7 @@ pub struct Module(Arc<Loaded>);
 /// A kernel, which keeps its module loaded.
 #[derive(Clone, Debug)]
 pub struct Function {
-    module: Module,
+    _module: Module,
     raw: sys::hipFunction_t,
 }
 
@@ -87,24 +87,7 @@ impl Module {
         let hip = self.0.device.select()?;
         // SAFETY: it writes one handle; the module is live and the name is a C string.
         unsafe { call!(hip, hipModuleGetFunction(&mut raw, self.0.raw, name.as_ptr())) }?;
-        Ok(Function { module: self.clone(), raw })
-    }
-
-    /// The address and size of a variable.
-    pub fn global(&self, name: &str) -> Result<(u64, usize)> {
-        let (name, hip) = (symbol("hipModuleGetGlobal", name)?, self.0.device.select()?);
-        let (mut address, mut bytes) = (null_mut(), 0);
-        // SAFETY: it writes a pointer and a size; the module is live and the name is a C string.
-        unsafe {
-            call!(hip, hipModuleGetGlobal(&mut address, &mut bytes, self.0.raw, name.as_ptr()))
-        }?;
-        Ok((address as u64, bytes))
-    }
-}
-
-impl Function {
-    pub fn module(&self) -> &Module {
-        &self.module
+        Ok(Function { _module: self.clone(), raw })
     }
 }
 

@@ -110,10 +110,6 @@ impl Hip {
         self.0.state.fetch_or(CLOSED, Ordering::AcqRel);
     }
 
-    pub fn is_closed(self) -> bool {
-        self.0.state.load(Ordering::Acquire) & CLOSED != 0
-    }
-
     /// Whether any thread is in HIP, whose exit handlers would destroy what that call uses.
     pub fn is_in_use(self) -> bool {
         self.0.state.load(Ordering::Acquire) & !CLOSED != 0

@@ -4,9 +4,7 @@
 //! and stay so until the work completes.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::error::completed;
 use crate::memory::pointer;
 use crate::runtime::log_failure;
 use crate::{Device, Event, Hip, Result, sys};
@@ -58,46 +56,8 @@ pub enum Element {
     U32(u32),
 }
 
-impl Element {
-    pub fn size(self) -> usize {
-        match self {
-            Self::U8(_) => 1,
-            Self::U16(_) => 2,
-            Self::U32(_) => 4,
-        }
-    }
-
-    /// The byte that this value repeats, if it is one byte repeated.
-    fn as_byte(self) -> Option<u8> {
-        match self {
-            Self::U8(value) => Some(value),
-            Self::U16(value) => (value == (value & 0xff) * 0x0101).then_some(value as u8),
-            Self::U32(value) => (value == (value & 0xff) * 0x0101_0101).then_some(value as u8),
-        }
-    }
-}
-
-/// A value that a stream writes or waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
-    U32(u32),
-    U64(u64),
-}
-
-/// What ends a wait for a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Condition {
-    /// `memory >= value`, unsigned.
-    AtLeast,
-    Equal,
-    /// `memory & value != 0`.
-    And,
-    /// `!(memory | value) != 0`.
-    Nor,
-}
-
 impl Device {
-    /// A stream with a priority from [`Device::priority_range`]; 0 is the usual one. The first
+    /// A stream with a priority from -1, the greatest, to 1; 0 is the usual one. The first
     /// stream of a process takes HIP some tenths of a second.
     pub fn create_stream(self, priority: i32) -> Result<Stream> {
         let (mut raw, flags) = (std::ptr::null_mut(), sys::hipStreamNonBlocking);
@@ -121,18 +81,6 @@ impl Stream {
         self.device.select()
     }
 
-    /// Whether all work so far is complete. It never blocks.
-    pub fn is_idle(&self) -> Result<bool> {
-        // SAFETY: the stream is live.
-        completed(unsafe { call!(self.select()?, hipStreamQuery(self.raw)) })
-    }
-
-    /// Blocks until all work so far is complete, and for ever if the GPU faults meanwhile.
-    pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: the stream is live.
-        unsafe { call!(self.select()?, hipStreamSynchronize(self.raw)) }
-    }
-
     /// Marks the present end of this stream with an event of the same GPU.
     pub fn record(&self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
@@ -143,24 +91,6 @@ impl Stream {
     pub fn wait(&self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
         unsafe { call!(self.select()?, hipStreamWaitEvent(self.raw, event.raw, 0)) }
-    }
-
-    /// Runs `function` on HIP's one signal thread, after earlier work and before later work. It
-    /// must not call HIP, and while it runs no other stream's function does.
-    pub fn call(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
-        type Boxed = Box<dyn FnOnce() + Send>;
-        unsafe extern "C" fn run(data: *mut c_void) {
-            // SAFETY: `data` is the box made below, and HIP calls this once.
-            let function = unsafe { Box::from_raw(data.cast::<Boxed>()) };
-            // The panic hook has reported it, and there is no caller to tell.
-            let _ = catch_unwind(AssertUnwindSafe(function));
-        }
-        let hip = self.select()?;
-        let data: *mut Boxed = Box::into_raw(Box::new(Box::new(function)));
-        // SAFETY: the stream is live, and `run` takes the box over.
-        unsafe { call!(hip, hipLaunchHostFunc(self.raw, Some(run), data.cast())) }
-            // SAFETY: HIP refused the function, so the box is still ours.
-            .inspect_err(|_| drop(unsafe { Box::from_raw(data) }))
     }
 
     /// Copies bytes. With pageable host memory HIP blocks until the stream has drained.
@@ -221,34 +151,6 @@ impl Stream {
         }
     }
 
-    /// Fills `rows` rows with `count` copies of a value each.
-    ///
-    /// # Safety
-    /// See the module's contract.
-    pub unsafe fn fill_2d(
-        &self,
-        to: Pitched,
-        value: Element,
-        count: usize,
-        rows: usize,
-    ) -> Result<()> {
-        let width = count * value.size();
-        // SAFETY: each branch writes exactly the bytes that the caller vouches for.
-        unsafe {
-            if rows == 1 || to.pitch == width {
-                self.fill(to.address, value, count * rows)
-            } else if let Some(byte) = value.as_byte() {
-                let (hip, start) = (self.select()?, pointer(to.address));
-                call!(hip, hipMemset2DAsync(start, to.pitch, byte.into(), width, rows, self.raw))
-            } else {
-                // Before 7.2 HIP's 2D fill takes only bytes.
-                (0..rows).try_for_each(|row| {
-                    self.fill(to.address + (row * to.pitch) as u64, value, count)
-                })
-            }
-        }
-    }
-
     /// Moves managed memory towards a GPU, or towards the host if `to` is `None`.
     ///
     /// # Safety
@@ -258,42 +160,6 @@ impl Stream {
         let to = to.map_or(HOST, Device::index);
         // SAFETY: the caller vouches for the range.
         unsafe { call!(self.select()?, hipMemPrefetchAsync(pointer(address), bytes, to, self.raw)) }
-    }
-
-    /// Writes a word once earlier work is complete.
-    ///
-    /// # Safety
-    /// See the module's contract.
-    pub unsafe fn write_value(&self, address: u64, value: Word) -> Result<()> {
-        let (hip, to) = (self.select()?, pointer(address));
-        // SAFETY: the caller vouches for the word.
-        unsafe {
-            match value {
-                Word::U32(v) => call!(hip, hipStreamWriteValue32(self.raw, to, v, 0)),
-                Word::U64(v) => call!(hip, hipStreamWriteValue64(self.raw, to, v, 0)),
-            }
-        }
-    }
-
-    /// Holds later work back until a word meets a condition.
-    ///
-    /// # Safety
-    /// See the module's contract.
-    pub unsafe fn wait_value(&self, address: u64, condition: Condition, value: Word) -> Result<()> {
-        let (hip, at) = (self.select()?, pointer(address));
-        let flags = match condition {
-            Condition::AtLeast => sys::hipStreamWaitValueGte,
-            Condition::Equal => sys::hipStreamWaitValueEq,
-            Condition::And => sys::hipStreamWaitValueAnd,
-            Condition::Nor => sys::hipStreamWaitValueNor,
-        };
-        // SAFETY: the caller vouches for the word.
-        unsafe {
-            match value {
-                Word::U32(v) => call!(hip, hipStreamWaitValue32(self.raw, at, v, flags, !0)),
-                Word::U64(v) => call!(hip, hipStreamWaitValue64(self.raw, at, v, flags, !0)),
-            }
-        }
     }
 }
 

@@ -16,17 +16,15 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_tR0000 *properties, int device);
 const FUNCTIONS: &str = "
     hipInit hipRuntimeGetVersion hipGetErrorName hipGetDeviceCount hipSetDevice
     hipGetDeviceProperties hipGetDevicePropertiesR0600 hipDeviceGetAttribute hipDeviceGetUuid
-    hipDeviceGetLimit hipDeviceSetLimit hipDeviceGetStreamPriorityRange
+    hipDeviceGetLimit hipDeviceSetLimit
     hipDeviceCanAccessPeer hipDeviceEnablePeerAccess
     hipMemGetInfo hipMalloc hipMallocManaged hipFree
     hipHostMalloc hipHostFree hipHostRegister hipHostUnregister hipHostGetDevicePointer
     hipMemcpyAsync hipMemcpy2DAsync hipMemsetD8Async hipMemsetD16Async hipMemsetD32Async
-    hipMemset2DAsync hipMemPrefetchAsync
-    hipStreamCreateWithPriority hipStreamDestroy hipStreamQuery hipStreamSynchronize
-    hipStreamWaitEvent hipLaunchHostFunc hipStreamWaitValue32 hipStreamWaitValue64
-    hipStreamWriteValue32 hipStreamWriteValue64
+    hipMemPrefetchAsync
+    hipStreamCreateWithPriority hipStreamDestroy hipStreamWaitEvent
     hipEventCreateWithFlags hipEventDestroy hipEventRecord hipEventQuery hipEventElapsedTime
-    hipModuleLoadData hipModuleUnload hipModuleGetFunction hipModuleGetGlobal hipModuleLaunchKernel
+    hipModuleLoadData hipModuleUnload hipModuleGetFunction hipModuleLaunchKernel
     hipMemGetAllocationGranularity hipMemAddressReserve hipMemAddressFree hipMemCreate
     hipMemRelease hipMemMap hipMemUnmap hipMemSetAccess hipMemExportToShareableHandle
     hipMemImportFromShareableHandle hipIpcGetMemHandle hipIpcOpenMemHandle hipIpcCloseMemHandle
@@ -34,9 +32,8 @@ const FUNCTIONS: &str = "
 ";
 
 const CONSTANTS: &str = "
-    hipStreamNonBlocking hipStreamWaitValue.* hipEventDisableTiming hipHostMalloc.*
-    hipHostRegister.* hipMemAttachGlobal
-    hipIpcMemLazyEnablePeerAccess
+    hipStreamNonBlocking hipEventDisableTiming hipHostMalloc.*
+    hipHostRegister.* hipMemAttachGlobal hipIpcMemLazyEnablePeerAccess
 ";
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -499,10 +499,6 @@ pub const hipHostRegisterPortable: u32 = 1;
 pub const hipHostRegisterMapped: u32 = 2;
 pub const hipHostRegisterIoMemory: u32 = 4;
 pub const hipHostRegisterReadOnly: u32 = 8;
-pub const hipStreamWaitValueGte: u32 = 0;
-pub const hipStreamWaitValueEq: u32 = 1;
-pub const hipStreamWaitValueAnd: u32 = 2;
-pub const hipStreamWaitValueNor: u32 = 3;
 #[repr(C)]
 #[derive(Default, Copy, Clone)]
 pub struct hipDeviceArch_t {
@@ -1621,8 +1617,6 @@ pub const hipMemHandleTypePosixFileDescriptor: hipMemAllocationHandleType = 1;
 pub const hipMemHandleTypeWin32: hipMemAllocationHandleType = 2;
 pub const hipMemHandleTypeWin32Kmt: hipMemAllocationHandleType = 4;
 pub type hipMemAllocationHandleType = ::core::ffi::c_uint;
-pub type hipHostFn_t =
-    ::core::option::Option<unsafe extern "C" fn(userData: *mut ::core::ffi::c_void)>;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct hipMemAllocationProp {
@@ -1931,61 +1925,12 @@ pub struct Api {
         ) -> hipError_t,
         ::libloading::Error,
     >,
-    pub hipDeviceGetStreamPriorityRange: Result<
-        unsafe extern "C" fn(
-            leastPriority: *mut ::core::ffi::c_int,
-            greatestPriority: *mut ::core::ffi::c_int,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
     pub hipStreamDestroy:
-        Result<unsafe extern "C" fn(stream: hipStream_t) -> hipError_t, ::libloading::Error>,
-    pub hipStreamQuery:
-        Result<unsafe extern "C" fn(stream: hipStream_t) -> hipError_t, ::libloading::Error>,
-    pub hipStreamSynchronize:
         Result<unsafe extern "C" fn(stream: hipStream_t) -> hipError_t, ::libloading::Error>,
     pub hipStreamWaitEvent: Result<
         unsafe extern "C" fn(
             stream: hipStream_t,
             event: hipEvent_t,
-            flags: ::core::ffi::c_uint,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
-    pub hipStreamWaitValue32: Result<
-        unsafe extern "C" fn(
-            stream: hipStream_t,
-            ptr: *mut ::core::ffi::c_void,
-            value: u32,
-            flags: ::core::ffi::c_uint,
-            mask: u32,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
-    pub hipStreamWaitValue64: Result<
-        unsafe extern "C" fn(
-            stream: hipStream_t,
-            ptr: *mut ::core::ffi::c_void,
-            value: u64,
-            flags: ::core::ffi::c_uint,
-            mask: u64,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
-    pub hipStreamWriteValue32: Result<
-        unsafe extern "C" fn(
-            stream: hipStream_t,
-            ptr: *mut ::core::ffi::c_void,
-            value: u32,
-            flags: ::core::ffi::c_uint,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
-    pub hipStreamWriteValue64: Result<
-        unsafe extern "C" fn(
-            stream: hipStream_t,
-            ptr: *mut ::core::ffi::c_void,
-            value: u64,
             flags: ::core::ffi::c_uint,
         ) -> hipError_t,
         ::libloading::Error,
@@ -2063,15 +2008,6 @@ pub struct Api {
         unsafe extern "C" fn(ptr: *mut ::core::ffi::c_void) -> hipError_t,
         ::libloading::Error,
     >,
-    pub hipModuleGetGlobal: Result<
-        unsafe extern "C" fn(
-            dptr: *mut hipDeviceptr_t,
-            bytes: *mut usize,
-            hmod: hipModule_t,
-            name: *const ::core::ffi::c_char,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
     pub hipMemcpyAsync: Result<
         unsafe extern "C" fn(
             dst: *mut ::core::ffi::c_void,
@@ -2105,17 +2041,6 @@ pub struct Api {
             dst: hipDeviceptr_t,
             value: ::core::ffi::c_int,
             count: usize,
-            stream: hipStream_t,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
-    pub hipMemset2DAsync: Result<
-        unsafe extern "C" fn(
-            dst: *mut ::core::ffi::c_void,
-            pitch: usize,
-            value: ::core::ffi::c_int,
-            width: usize,
-            height: usize,
             stream: hipStream_t,
         ) -> hipError_t,
         ::libloading::Error,
@@ -2182,14 +2107,6 @@ pub struct Api {
             stream: hipStream_t,
             kernelParams: *mut *mut ::core::ffi::c_void,
             extra: *mut *mut ::core::ffi::c_void,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
-    pub hipLaunchHostFunc: Result<
-        unsafe extern "C" fn(
-            stream: hipStream_t,
-            fn_: hipHostFn_t,
-            userData: *mut ::core::ffi::c_void,
         ) -> hipError_t,
         ::libloading::Error,
     >,
@@ -2313,16 +2230,8 @@ impl Api {
         let hipGetErrorName = __library.get(b"hipGetErrorName\0").map(|sym| *sym);
         let hipStreamCreateWithPriority =
             __library.get(b"hipStreamCreateWithPriority\0").map(|sym| *sym);
-        let hipDeviceGetStreamPriorityRange =
-            __library.get(b"hipDeviceGetStreamPriorityRange\0").map(|sym| *sym);
         let hipStreamDestroy = __library.get(b"hipStreamDestroy\0").map(|sym| *sym);
-        let hipStreamQuery = __library.get(b"hipStreamQuery\0").map(|sym| *sym);
-        let hipStreamSynchronize = __library.get(b"hipStreamSynchronize\0").map(|sym| *sym);
         let hipStreamWaitEvent = __library.get(b"hipStreamWaitEvent\0").map(|sym| *sym);
-        let hipStreamWaitValue32 = __library.get(b"hipStreamWaitValue32\0").map(|sym| *sym);
-        let hipStreamWaitValue64 = __library.get(b"hipStreamWaitValue64\0").map(|sym| *sym);
-        let hipStreamWriteValue32 = __library.get(b"hipStreamWriteValue32\0").map(|sym| *sym);
-        let hipStreamWriteValue64 = __library.get(b"hipStreamWriteValue64\0").map(|sym| *sym);
         let hipEventCreateWithFlags = __library.get(b"hipEventCreateWithFlags\0").map(|sym| *sym);
         let hipEventRecord = __library.get(b"hipEventRecord\0").map(|sym| *sym);
         let hipEventDestroy = __library.get(b"hipEventDestroy\0").map(|sym| *sym);
@@ -2337,12 +2246,10 @@ impl Api {
         let hipHostUnregister = __library.get(b"hipHostUnregister\0").map(|sym| *sym);
         let hipFree = __library.get(b"hipFree\0").map(|sym| *sym);
         let hipHostFree = __library.get(b"hipHostFree\0").map(|sym| *sym);
-        let hipModuleGetGlobal = __library.get(b"hipModuleGetGlobal\0").map(|sym| *sym);
         let hipMemcpyAsync = __library.get(b"hipMemcpyAsync\0").map(|sym| *sym);
         let hipMemsetD8Async = __library.get(b"hipMemsetD8Async\0").map(|sym| *sym);
         let hipMemsetD16Async = __library.get(b"hipMemsetD16Async\0").map(|sym| *sym);
         let hipMemsetD32Async = __library.get(b"hipMemsetD32Async\0").map(|sym| *sym);
-        let hipMemset2DAsync = __library.get(b"hipMemset2DAsync\0").map(|sym| *sym);
         let hipMemGetInfo = __library.get(b"hipMemGetInfo\0").map(|sym| *sym);
         let hipMemcpy2DAsync = __library.get(b"hipMemcpy2DAsync\0").map(|sym| *sym);
         let hipDeviceCanAccessPeer = __library.get(b"hipDeviceCanAccessPeer\0").map(|sym| *sym);
@@ -2352,7 +2259,6 @@ impl Api {
         let hipModuleGetFunction = __library.get(b"hipModuleGetFunction\0").map(|sym| *sym);
         let hipModuleLoadData = __library.get(b"hipModuleLoadData\0").map(|sym| *sym);
         let hipModuleLaunchKernel = __library.get(b"hipModuleLaunchKernel\0").map(|sym| *sym);
-        let hipLaunchHostFunc = __library.get(b"hipLaunchHostFunc\0").map(|sym| *sym);
         let hipMemAddressFree = __library.get(b"hipMemAddressFree\0").map(|sym| *sym);
         let hipMemAddressReserve = __library.get(b"hipMemAddressReserve\0").map(|sym| *sym);
         let hipMemCreate = __library.get(b"hipMemCreate\0").map(|sym| *sym);
@@ -2385,15 +2291,8 @@ impl Api {
             hipIpcCloseMemHandle,
             hipGetErrorName,
             hipStreamCreateWithPriority,
-            hipDeviceGetStreamPriorityRange,
             hipStreamDestroy,
-            hipStreamQuery,
-            hipStreamSynchronize,
             hipStreamWaitEvent,
-            hipStreamWaitValue32,
-            hipStreamWaitValue64,
-            hipStreamWriteValue32,
-            hipStreamWriteValue64,
             hipEventCreateWithFlags,
             hipEventRecord,
             hipEventDestroy,
@@ -2408,12 +2307,10 @@ impl Api {
             hipHostUnregister,
             hipFree,
             hipHostFree,
-            hipModuleGetGlobal,
             hipMemcpyAsync,
             hipMemsetD8Async,
             hipMemsetD16Async,
             hipMemsetD32Async,
-            hipMemset2DAsync,
             hipMemGetInfo,
             hipMemcpy2DAsync,
             hipDeviceCanAccessPeer,
@@ -2422,7 +2319,6 @@ impl Api {
             hipModuleGetFunction,
             hipModuleLoadData,
             hipModuleLaunchKernel,
-            hipLaunchHostFunc,
             hipMemAddressFree,
             hipMemAddressReserve,
             hipMemCreate,
@@ -2513,24 +2409,8 @@ impl Api {
             stream, flags, priority,
         )
     }
-    pub unsafe fn hipDeviceGetStreamPriorityRange(
-        &self,
-        leastPriority: *mut ::core::ffi::c_int,
-        greatestPriority: *mut ::core::ffi::c_int,
-    ) -> hipError_t {
-        (self.hipDeviceGetStreamPriorityRange.as_ref().expect("Expected function, got error."))(
-            leastPriority,
-            greatestPriority,
-        )
-    }
     pub unsafe fn hipStreamDestroy(&self, stream: hipStream_t) -> hipError_t {
         (self.hipStreamDestroy.as_ref().expect("Expected function, got error."))(stream)
-    }
-    pub unsafe fn hipStreamQuery(&self, stream: hipStream_t) -> hipError_t {
-        (self.hipStreamQuery.as_ref().expect("Expected function, got error."))(stream)
-    }
-    pub unsafe fn hipStreamSynchronize(&self, stream: hipStream_t) -> hipError_t {
-        (self.hipStreamSynchronize.as_ref().expect("Expected function, got error."))(stream)
     }
     pub unsafe fn hipStreamWaitEvent(
         &self,
@@ -2540,52 +2420,6 @@ impl Api {
     ) -> hipError_t {
         (self.hipStreamWaitEvent.as_ref().expect("Expected function, got error."))(
             stream, event, flags,
-        )
-    }
-    pub unsafe fn hipStreamWaitValue32(
-        &self,
-        stream: hipStream_t,
-        ptr: *mut ::core::ffi::c_void,
-        value: u32,
-        flags: ::core::ffi::c_uint,
-        mask: u32,
-    ) -> hipError_t {
-        (self.hipStreamWaitValue32.as_ref().expect("Expected function, got error."))(
-            stream, ptr, value, flags, mask,
-        )
-    }
-    pub unsafe fn hipStreamWaitValue64(
-        &self,
-        stream: hipStream_t,
-        ptr: *mut ::core::ffi::c_void,
-        value: u64,
-        flags: ::core::ffi::c_uint,
-        mask: u64,
-    ) -> hipError_t {
-        (self.hipStreamWaitValue64.as_ref().expect("Expected function, got error."))(
-            stream, ptr, value, flags, mask,
-        )
-    }
-    pub unsafe fn hipStreamWriteValue32(
-        &self,
-        stream: hipStream_t,
-        ptr: *mut ::core::ffi::c_void,
-        value: u32,
-        flags: ::core::ffi::c_uint,
-    ) -> hipError_t {
-        (self.hipStreamWriteValue32.as_ref().expect("Expected function, got error."))(
-            stream, ptr, value, flags,
-        )
-    }
-    pub unsafe fn hipStreamWriteValue64(
-        &self,
-        stream: hipStream_t,
-        ptr: *mut ::core::ffi::c_void,
-        value: u64,
-        flags: ::core::ffi::c_uint,
-    ) -> hipError_t {
-        (self.hipStreamWriteValue64.as_ref().expect("Expected function, got error."))(
-            stream, ptr, value, flags,
         )
     }
     pub unsafe fn hipEventCreateWithFlags(
@@ -2675,17 +2509,6 @@ impl Api {
     pub unsafe fn hipHostFree(&self, ptr: *mut ::core::ffi::c_void) -> hipError_t {
         (self.hipHostFree.as_ref().expect("Expected function, got error."))(ptr)
     }
-    pub unsafe fn hipModuleGetGlobal(
-        &self,
-        dptr: *mut hipDeviceptr_t,
-        bytes: *mut usize,
-        hmod: hipModule_t,
-        name: *const ::core::ffi::c_char,
-    ) -> hipError_t {
-        (self.hipModuleGetGlobal.as_ref().expect("Expected function, got error."))(
-            dptr, bytes, hmod, name,
-        )
-    }
     pub unsafe fn hipMemcpyAsync(
         &self,
         dst: *mut ::core::ffi::c_void,
@@ -2729,19 +2552,6 @@ impl Api {
     ) -> hipError_t {
         (self.hipMemsetD32Async.as_ref().expect("Expected function, got error."))(
             dst, value, count, stream,
-        )
-    }
-    pub unsafe fn hipMemset2DAsync(
-        &self,
-        dst: *mut ::core::ffi::c_void,
-        pitch: usize,
-        value: ::core::ffi::c_int,
-        width: usize,
-        height: usize,
-        stream: hipStream_t,
-    ) -> hipError_t {
-        (self.hipMemset2DAsync.as_ref().expect("Expected function, got error."))(
-            dst, pitch, value, width, height, stream,
         )
     }
     pub unsafe fn hipMemGetInfo(&self, free: *mut usize, total: *mut usize) -> hipError_t {
@@ -2830,16 +2640,6 @@ impl Api {
             stream,
             kernelParams,
             extra,
-        )
-    }
-    pub unsafe fn hipLaunchHostFunc(
-        &self,
-        stream: hipStream_t,
-        fn_: hipHostFn_t,
-        userData: *mut ::core::ffi::c_void,
-    ) -> hipError_t {
-        (self.hipLaunchHostFunc.as_ref().expect("Expected function, got error."))(
-            stream, fn_, userData,
         )
     }
     pub unsafe fn hipMemAddressFree(
