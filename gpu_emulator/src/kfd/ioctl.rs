@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use super::abi::*;
-use super::memory::Placed;
-use super::sharing::{Label, Place, Share};
+use super::memory::{Placed, UNMAPPABLE};
+use super::sharing::{Label, Note, Share};
 use super::topology::{gpu_id, gpu_index};
 use super::{DOORBELL_BYTES, Driver, Errno, INVALID};
 use crate::gpu::{self, QueueKind, Ring};
@@ -146,14 +146,17 @@ impl Driver {
 
     fn export_by_name(&self, request: &mut ExportByName) -> Result<(), Errno> {
         let buffer = self.memory.find(request.handle)?.buffer;
-        request.name = buffer.export().and_then(Place::name)?;
+        let place = buffer.export()?;
+        place.set_note(Note::Flags, &request.flags.to_le_bytes())?;
+        request.name = place.name()?;
         Ok(())
     }
 
     fn import_by_name(&self, request: &mut ImportByName) -> Result<(), Errno> {
-        let buffer = self.memory.import(Share::from_name(request.name)?)?;
-        // Without an offset, the runtime does not map it for the CPU.
-        (request.mmap_offset, request.flags) = (0, 0);
+        let share = Share::from_name(request.name)?;
+        request.flags = u32::from_le_bytes(share.place().note(Note::Flags)?);
+        request.mmap_offset = UNMAPPABLE;
+        let buffer = self.memory.import(share)?;
         request.handle = self.memory.new_handle(buffer, request.address);
         Ok(())
     }

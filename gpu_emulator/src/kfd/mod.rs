@@ -22,7 +22,7 @@ pub use self::arena::{PAGE, memory_file};
 use self::events::Events;
 use self::memory::Memory;
 pub use self::memory::{Buffer, UNMAPPABLE};
-pub use self::sharing::{METADATA_BYTES, Share};
+pub use self::sharing::{METADATA_BYTES, Note, Share};
 use self::sysfs::Sysfs;
 pub use self::sysfs::may_hold;
 use self::topology::FIRST_RENDER_MINOR;

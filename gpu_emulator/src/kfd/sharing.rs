@@ -16,7 +16,15 @@ use super::{Errno, INVALID};
 /// The size of libdrm's `amdgpu_bo_metadata`.
 pub const METADATA_BYTES: usize = 280;
 
-/// What an importer is told. The program's own metadata follows it.
+/// Bytes that the exporting runtime leaves for the importing one, by their place after the label.
+#[derive(Clone, Copy)]
+pub enum Note {
+    /// ROCr's own flags for the allocation.
+    Flags = 64,
+    Metadata = 128,
+}
+
+/// What an importer is told.
 #[derive(Clone, Copy)]
 pub struct Label {
     pub size: u64,
@@ -25,8 +33,6 @@ pub struct Label {
     /// Tells apart the buffers that have had one offset.
     pub serial: u32,
 }
-
-const LABEL_BYTES: usize = 3 * 8;
 
 /// A buffer's place in an arena, which may be another process's.
 #[derive(Clone, Copy)]
@@ -43,7 +49,7 @@ impl Place<'_> {
 
     /// Fails unless the buffer is exported.
     pub fn label(self) -> Result<Label, Errno> {
-        let mut words = [0_u64; LABEL_BYTES / 8];
+        let mut words = [0_u64; 3];
         let bytes = object::pod::bytes_of_slice_mut(&mut words);
         self.file.read_exact_at(bytes, self.label_offset()).map_err(|_| INVALID)?;
         let [size, owner, serial] = words;
@@ -56,14 +62,14 @@ impl Place<'_> {
         self.file.write_all_at(object::pod::bytes_of_slice(&words), self.label_offset())
     }
 
-    pub fn metadata(self) -> io::Result<[u8; METADATA_BYTES]> {
-        let mut bytes = [0; METADATA_BYTES];
-        self.file.read_exact_at(&mut bytes, self.label_offset() + LABEL_BYTES as u64)?;
+    pub fn note<const BYTES: usize>(self, note: Note) -> io::Result<[u8; BYTES]> {
+        let mut bytes = [0; BYTES];
+        self.file.read_exact_at(&mut bytes, self.label_offset() + note as u64)?;
         Ok(bytes)
     }
 
-    pub fn set_metadata(self, bytes: &[u8; METADATA_BYTES]) -> io::Result<()> {
-        self.file.write_all_at(bytes, self.label_offset() + LABEL_BYTES as u64)
+    pub fn set_note(self, note: Note, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all_at(bytes, self.label_offset() + note as u64)
     }
 
     /// Ends the export, unless someone still holds the buffer.

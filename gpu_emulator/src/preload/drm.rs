@@ -7,7 +7,7 @@ use std::ffi::{CString, c_char, c_int, c_ulong, c_void};
 use std::sync::{Arc, LazyLock};
 
 use super::running;
-use crate::kfd::{Buffer, Driver, Errno, INVALID, METADATA_BYTES, PAGE, Share, UNMAPPABLE};
+use crate::kfd::{Buffer, Driver, Errno, INVALID, METADATA_BYTES, Note, PAGE, Share, UNMAPPABLE};
 use crate::models::MODELS;
 
 /// What an `amdgpu_bo_handle` points at.
@@ -141,13 +141,13 @@ interpose! {
 
     fn amdgpu_bo_query_info(_, object: *mut BufferObject, info: *mut BufferInfo) {
         let buffer = &object.as_ref().ok_or(INVALID)?.buffer;
-        let (size, metadata) = (buffer.label.size, buffer.export()?.metadata()?);
+        let (size, metadata) = (buffer.label.size, buffer.export()?.note(Note::Metadata)?);
         info.write(BufferInfo { size, alignment: PAGE, heap: 0, flags: 0, metadata });
         Ok(0)
     }
 
     fn amdgpu_bo_set_metadata(_, object: *mut BufferObject, metadata: *const [u8; METADATA_BYTES]) {
-        object.as_ref().ok_or(INVALID)?.buffer.export()?.set_metadata(&*metadata)?;
+        object.as_ref().ok_or(INVALID)?.buffer.export()?.set_note(Note::Metadata, &*metadata)?;
         Ok(0)
     }
 

@@ -3,12 +3,12 @@
 
 use crate::harness::{Run, code_object};
 
+const WAVE64: [&str; 3] =
+    ["-mwavefrontsize64", "-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"];
+
 fn check(gpus: &str, wave_size: u32) {
-    let code_objects = vec![code_object(
-        "compute",
-        gpus,
-        if wave_size == 64 { &["-mwavefrontsize64"] } else { &[] },
-    )];
+    let code_objects =
+        vec![code_object("compute", gpus, if wave_size == 64 { &WAVE64 } else { &[] })];
     let run = Run {
         program: "compute",
         scenario: "everything",
