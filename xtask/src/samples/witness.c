@@ -117,8 +117,8 @@ static int on_look_up(function real, int unused, PARAMETERS) {
     int result = real(ARGUMENTS), per_thread = d == 2;
     function *found = (function *)b;
     if (result || !*found) return result;
-    /* The first row is skipped: this function has two ABIs, and the runtime asks for both. */
-    for (const struct watched *row = watched + 1; row->name; row++) {
+    /* The first row is this function, whose form before CUDA 12 is left alone. */
+    for (const struct watched *row = watched + ((int)c < 12000); row->name; row++) {
         if (strcmp(row->name, (const char *)a)) continue;
         row->real[per_thread] = *found;
         *found = row->wrapper[per_thread];
