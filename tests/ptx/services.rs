@@ -11,33 +11,60 @@ fn on_gpu(gpu: &str, program: &Path) -> Command {
     run
 }
 
-fn prints_as_on_nvidia(program: &Path, name: &str) {
-    let recorded = fs::read_to_string(fixture(&format!("programs/{name}.txt"))).unwrap();
+/// What a program printed on an NVIDIA GPU.
+fn recording(name: &str) -> String {
+    fs::read_to_string(fixture(&format!("programs/{name}.txt"))).unwrap()
+}
+
+fn prints(program: &Path, expected: &str) {
     for gpu in RDNA2_AND_RDNA3 {
-        assert_eq!(printed_quietly(&mut on_gpu(gpu, program)), Vec::from_iter(recorded.lines()));
+        assert_eq!(printed_quietly(&mut on_gpu(gpu, program)), Vec::from_iter(expected.lines()));
     }
 }
 
 #[test]
 fn printf() {
-    prints_as_on_nvidia(&Scratch::new().program("printf.cu"), "printf");
+    prints(&Scratch::new().program("printf.cu"), &recording("printf"));
 }
 
 #[test]
 fn malloc_and_free() {
     let scratch = Scratch::new();
     let program = scratch.program("heap.cu");
-    prints_as_on_nvidia(&program, "heap");
+    prints(&program, &recording("heap"));
     assert_eq!(
         printed_quietly(on_gpu(GPU, &program).arg("largest")),
         ["the largest size: refused"]
     );
 }
 
+/// The hash that `transfers` in `nested.cu` leaves, if its three fills write these bytes.
+fn hash_of_transfers(fills: [u8; 3]) -> String {
+    let heap = Vec::from_iter((0..512).map(|at| (at * 7 + 1) as u8));
+    let mut area = [fills[0]; 8192];
+    let mut put = |at: usize, bytes: &[u8]| area[at..][..bytes.len()].copy_from_slice(bytes);
+    put(0, &heap[..256]);
+    put(260, &heap[4..104]);
+    put(401, &heap[2..79]);
+    (0..5).for_each(|y| put(512 + 64 * y, &heap[20 * y..][..13]));
+    (0..4).for_each(|y| put(1025 + 32 * y, &[fills[1]; 9]));
+    for (z, y) in (0..6).map(|row| (row / 3, row % 3)) {
+        put(2048 + 64 * (4 * z + y), &[fills[2]; 20]);
+        put(4096 + 32 * (8 * (z + 1) + y + 2) + 3, &heap[16 * (4 * (z + 2) + y + 1) + 1..][..7]);
+    }
+    area.iter()
+        .fold(0u64, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+        .to_string()
+}
+
 #[test]
 fn kernels_launch_kernels() {
+    // CUDA 12.9's device runtime fills with zeros whatever the value. Ours does as documented.
+    let (recorded, with_zeros) = (recording("nested"), hash_of_transfers([0; 3]));
+    assert!(recorded.contains(&with_zeros));
+    let expected = recorded.replace(&with_zeros, &hash_of_transfers([0xab, 5, 6]));
     let options = ["-arch=sm_80", "-rdc=true"];
-    prints_as_on_nvidia(&Scratch::new().nvcc(CUDA_VERSION, &options, &["nested.cu"]), "nested");
+    prints(&Scratch::new().nvcc(CUDA_VERSION, &options, &["nested.cu"]), &expected);
 }
 
 #[test]

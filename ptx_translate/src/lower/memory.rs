@@ -122,7 +122,11 @@ impl Transfer {
 
 fn load(i: &Instr) -> Result<()> {
     let transfer = transfer(i, Ordering::Acquire)?;
-    let loaded = i.load_as(transfer.kind, transfer.in_memory(), i.address(1, transfer.space)?);
+    let pointer = i.address(1, transfer.space)?;
+    // In a kernel, `.param` also names the results of calls, which are on the stack and change.
+    let on_stack = i.type_of(pointer).space() == Some(Space::Private);
+    let kind = if on_stack { AccessKind::Plain } else { transfer.kind };
+    let loaded = i.load_as(kind, transfer.in_memory(), pointer);
     if let Some((ordering, scope)) = transfer.fence {
         i.fence(ordering, scope);
     }
