@@ -27,7 +27,7 @@ use crate::stats::Stats;
 const SPIN: Duration = Duration::from_micros(20);
 /// After that it sleeps for an eighth of the time that it has been idle, within these bounds.
 const SHORTEST_NAP: Duration = Duration::from_micros(20);
-const LONGEST_NAP: Duration = Duration::from_millis(4);
+const LONGEST_NAP: Duration = Duration::from_millis(10);
 
 pub struct Engine {
     pub gpus: Vec<Gpu>,

@@ -27,7 +27,10 @@ fn a_peer_is_reached_only_through_a_large_bar() {
     run("several_gpus", "large-bar").printed();
     let (allowed, complaint) = run("peers", "").failure();
     assert_eq!(allowed, "0\n");
-    assert!(complaint.contains("gfx1100: kernel add"), "{complaint}");
+    // HIP 5 refuses the launch itself.
+    let cause =
+        if hip_version().as_str() < "6" { "hipModuleLaunch" } else { "gfx1100: kernel add" };
+    assert!(complaint.contains(cause), "{complaint}");
 }
 
 #[test]

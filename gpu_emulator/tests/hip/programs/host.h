@@ -72,6 +72,12 @@ inline Words plus(Words words, uint32_t amount) {
   return words;
 }
 
+inline int hip_major_version() {
+  int version;
+  HIP(hipRuntimeGetVersion(&version));
+  return version / 10'000'000;
+}
+
 inline int gpu_count() {
   int count;
   HIP(hipGetDeviceCount(&count));

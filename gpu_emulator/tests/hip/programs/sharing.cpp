@@ -127,7 +127,9 @@ void ipc() {
     for (size_t size : sizes) {
       void* words;
       auto handle = receive_value<hipIpcMemHandle_t>(socket);
-      HIP(hipIpcOpenMemHandle(&words, handle, hipIpcMemLazyEnablePeerAccess));
+      // HIP 5 gave the flag the value 0.
+      unsigned flags = hip_major_version() < 6 ? 0 : hipIpcMemLazyEnablePeerAccess;
+      HIP(hipIpcOpenMemHandle(&words, handle, flags));
       launch("add", {unsigned(size / 256), 256}, words, 3u);
       HIP(hipDeviceSynchronize());
       HIP(hipIpcCloseMemHandle(words));
@@ -162,10 +164,9 @@ void shared_chunk() {
     HIP(hipMemRelease(chunk));
   });
   child.join();
-  int descriptor = pass_descriptor(child.socket), version;
-  HIP(hipRuntimeGetVersion(&version));
+  int descriptor = pass_descriptor(child.socket);
   // HIP 6 takes the descriptor's address, and HIP 7 its value.
-  void* argument = version < 70000000 ? &descriptor : reinterpret_cast<void*>(descriptor);
+  void* argument = hip_major_version() < 7 ? &descriptor : reinterpret_cast<void*>(descriptor);
   hipMemGenericAllocationHandle_t chunk;
   HIP(hipMemImportFromShareableHandle(&chunk, argument, hipMemHandleTypePosixFileDescriptor));
   close(descriptor);

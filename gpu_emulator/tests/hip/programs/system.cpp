@@ -132,13 +132,20 @@ void vram() {
 
 void host_reads_vram() { printf("%u\n", load(upload(Words{42}))); }
 
+// Prints a line once the queries have been answered, and another once a copy has worked.
 void old_driver() {
   size_t available, total;
+  void* memory;
   for (int gpu = 0; gpu < gpu_count(); gpu++) {
     HIP(hipSetDevice(gpu));
     EXPECT(hipMemGetInfo(&available, &total) == hipErrorInvalidValue);
-    EXPECT(download(upload(Words{42}), 1) == Words{42});
+    HIP(hipDeviceTotalMem(&total, gpu));
+    HIP(hipMalloc(&memory, total / 2));
   }
+  puts("answered");
+  fflush(stdout);
+  EXPECT(download(upload(Words{42}), 1) == Words{42});
+  puts("copied");
 }
 
 void dispatch() {
