@@ -49,24 +49,41 @@ pub fn run(args: Args) -> Result<ExitCode> {
             hip = tree.checkout_hip();
         }
     }
-    if let Some(hip) = hip {
+    if let Some(hip) = &hip {
         ensure!(hip.is_dir(), "--hip {}: no such folder", hip.display());
         command.env("CUPRITE_HIP", std::path::absolute(hip)?);
     }
+    let hip = hip.or_else(|| env::var_os("CUPRITE_HIP").map(PathBuf::from));
+    let cxx_library = hip.and_then(|hip| newer_cxx_library(&hip));
     if let Some(stats) = args.stats {
         // Each process of the run adds its counts to the list, so the list must start empty.
         fs::write(&stats, "[]\n").with_context(|| format!("--stats {}", stats.display()))?;
         command.env("CUPRITE_EMULATOR_STATS", std::path::absolute(stats)?);
     }
-    preload(&mut command, &libraries)?;
+    preload(&mut command, &libraries, cxx_library.as_deref())?;
 
     let error = command.exec();
     eprintln!("cuprite: cannot run {}: {error}", program.display());
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
 }
 
-/// Preloads `libraries`, and puts their folders on the search path for `libcuda.so`.
-fn preload(command: &mut Command, libraries: &[PathBuf]) -> Result<()> {
+/// The C++ library that a HIP brings along, as conda's does, if the system's is older. A program
+/// that had loaded the system's first could not load that HIP.
+fn newer_cxx_library(hip: &Path) -> Option<PathBuf> {
+    let find = |folder: &Path| {
+        let file = folder.join("libstdc++.so.6").canonicalize().ok()?;
+        Some((file.extension()?.to_str()?.parse::<u32>().ok()?, file))
+    };
+    let (revision, file) = find(&hip.join("lib"))?;
+    let folders = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"];
+    let (systems, _) = folders.into_iter().find_map(|folder| find(folder.as_ref()))?;
+    let can_be_preloaded = !file.as_os_str().as_bytes().iter().any(|byte| b" :".contains(byte));
+    (revision > systems && can_be_preloaded).then_some(file)
+}
+
+/// Preloads `libraries`, and puts their folders on the search path for `libcuda.so`. The folder of
+/// `cxx_library` stays off it, since its other libraries would replace the program's.
+fn preload(command: &mut Command, libraries: &[PathBuf], cxx_library: Option<&Path>) -> Result<()> {
     for library in libraries {
         ensure!(
             !library.as_os_str().as_bytes().iter().any(|byte| b":;".contains(byte)),
@@ -79,7 +96,7 @@ fn preload(command: &mut Command, libraries: &[PathBuf]) -> Result<()> {
         Some(name) if library.as_os_str().as_bytes().contains(&b' ') => Path::new(name),
         _ => library,
     });
-    prepend(command, "LD_PRELOAD", names)?;
+    prepend(command, "LD_PRELOAD", names.chain(cxx_library))?;
     prepend(command, "LD_LIBRARY_PATH", libraries.iter().filter_map(|library| library.parent()))
 }
 
