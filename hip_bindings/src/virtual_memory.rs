@@ -1,14 +1,23 @@
 //! Address ranges and video memory, made apart and then joined. It works from HIP 6.1.
+//!
+//! HIP backs each of its reservations with writable host pages, so the kernel refuses one that is
+//! larger than RAM, and programs reserve more than that. So we hold the addresses ourselves, and
+//! hand HIP only the part that is being mapped.
 
+use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::memory::pointer;
 use crate::runtime::log_failure;
-use crate::{Device, Hip, Result, Version, sys};
+use crate::{Device, Error, ErrorKind, Hip, Result, Version, sys};
 
 const DESCRIPTOR: sys::hipMemAllocationHandleType = sys::hipMemHandleTypePosixFileDescriptor;
+
+/// Where the kernel puts nothing unasked, so that no other thread takes a range as it changes hands.
+const QUIET: Range<u64> = 0x1800_0000_0000..0x2800_0000_0000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -20,9 +29,17 @@ pub enum Access {
 /// A range of addresses with nothing behind it yet.
 #[derive(Debug)]
 pub struct Reservation {
+    address: u64,
+    bytes: usize,
+}
+
+/// Part of a reservation, while HIP holds it.
+#[derive(Debug)]
+struct Lease {
     hip: Hip,
     address: u64,
     bytes: usize,
+    reservation: Arc<Reservation>,
 }
 
 /// Video memory without an address.
@@ -40,21 +57,17 @@ unsafe impl Sync for PhysicalMemory {}
 /// Memory at an address. It keeps both alive.
 #[derive(Debug)]
 pub struct Mapping {
-    address: u64,
-    bytes: usize,
+    lease: Lease,
     memory: Arc<PhysicalMemory>,
-    _reservation: Arc<Reservation>,
 }
 
-impl Hip {
-    /// Reserves addresses, at `hint` if that is not 0 and they are free.
-    pub fn reserve(self, bytes: usize, alignment: usize, hint: u64) -> Result<Reservation> {
-        let mut address = null_mut();
-        // SAFETY: it writes one pointer.
-        unsafe {
-            call!(self, hipMemAddressReserve(&mut address, bytes, alignment, pointer(hint), 0))
-        }?;
-        Ok(Reservation { hip: self, address: address as u64, bytes })
+/// Takes addresses that are free, and nothing else.
+fn hold(address: u64, bytes: usize) -> bool {
+    let flags =
+        libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+    // SAFETY: with these flags it replaces no mapping.
+    unsafe {
+        libc::mmap(pointer(address), bytes, libc::PROT_NONE, flags, -1, 0) == pointer(address)
     }
 }
 
@@ -126,6 +139,21 @@ impl PhysicalMemory {
 }
 
 impl Reservation {
+    /// Reserves whole pages, at `hint` if that is aligned and free.
+    pub fn new(bytes: usize, alignment: u64, hint: u64) -> Result<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        const ATTEMPTS: usize = 64;
+        let fresh = || {
+            let offset = NEXT.fetch_add(bytes as u64 + alignment, Ordering::Relaxed);
+            (QUIET.start + offset % (QUIET.end - QUIET.start)).next_multiple_of(alignment)
+        };
+        let hint = Some(hint).filter(|hint| *hint != 0 && hint.is_multiple_of(alignment));
+        let mut places = hint.into_iter().chain(std::iter::repeat_with(fresh).take(ATTEMPTS));
+        let full =
+            Error { kind: ErrorKind::OutOfMemory, call: "mmap", name: "no addresses are free" };
+        places.find(|&place| hold(place, bytes)).map(|address| Self { address, bytes }).ok_or(full)
+    }
+
     pub fn address(&self) -> u64 {
         self.address
     }
@@ -141,11 +169,22 @@ impl Reservation {
         bytes: usize,
         memory: &Arc<PhysicalMemory>,
     ) -> Result<Mapping> {
-        // SAFETY: the memory is live, and the caller vouches for the range.
-        unsafe {
-            call!(memory.device.select()?, hipMemMap(pointer(address), bytes, 0, memory.raw, 0))
-        }?;
-        Ok(Mapping { address, bytes, memory: memory.clone(), _reservation: self.clone() })
+        let (hip, mut granted) = (memory.device.select()?, null_mut());
+        // SAFETY: the range is ours and holds nothing; the call writes one pointer.
+        let reserved = unsafe {
+            libc::munmap(pointer(address), bytes);
+            call!(hip, hipMemAddressReserve(&mut granted, bytes, 0, pointer(address), 0))
+        };
+        reserved.inspect_err(|_| _ = hold(address, bytes))?;
+        let lease = Lease { hip, address: granted as u64, bytes, reservation: self.clone() };
+        if lease.address != address {
+            let (call, name) = ("hipMemAddressReserve", "it chose another address");
+            hold(address, bytes);
+            return Err(Error { kind: ErrorKind::NotSupported, call, name });
+        }
+        // SAFETY: the memory is live, and HIP has just reserved the range.
+        unsafe { call!(hip, hipMemMap(pointer(address), bytes, 0, memory.raw, 0)) }?;
+        Ok(Mapping { lease, memory: memory.clone() })
     }
 }
 
@@ -159,16 +198,21 @@ impl Mapping {
         let grant = sys::hipMemAccessDesc { location: device.location(), flags };
         // SAFETY: the range is mapped, and it reads one description.
         unsafe {
-            call!(device.select()?, hipMemSetAccess(pointer(self.address), self.bytes, &grant, 1))
+            call!(
+                device.select()?,
+                hipMemSetAccess(pointer(self.lease.address), self.lease.bytes, &grant, 1)
+            )
         }
     }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        let (hip, address) = (self.memory.device.select(), pointer(self.address));
+        let (hip, address) = (self.memory.device.select(), pointer(self.lease.address));
         // SAFETY: the range is mapped and is unmapped once.
-        log_failure(hip.and_then(|hip| unsafe { call!(hip, hipMemUnmap(address, self.bytes)) }));
+        log_failure(
+            hip.and_then(|hip| unsafe { call!(hip, hipMemUnmap(address, self.lease.bytes)) }),
+        );
     }
 }
 
@@ -179,11 +223,21 @@ impl Drop for PhysicalMemory {
     }
 }
 
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Self { hip, address, bytes, reservation } = self;
+        // SAFETY: HIP reserved the range, no mapping holds it, and it is freed once.
+        let freed = unsafe { call!(*hip, hipMemAddressFree(pointer(*address), *bytes)) };
+        if address.wrapping_sub(reservation.address) < reservation.bytes as u64 {
+            hold(*address, *bytes);
+        }
+        log_failure(freed);
+    }
+}
+
 impl Drop for Reservation {
     fn drop(&mut self) {
-        // SAFETY: the range is reserved, no mapping holds it, and it is freed once.
-        log_failure(unsafe {
-            call!(self.hip, hipMemAddressFree(pointer(self.address), self.bytes))
-        });
+        // SAFETY: the range is ours, and no lease of it is left.
+        unsafe { libc::munmap(pointer(self.address), self.bytes) };
     }
 }

@@ -17,7 +17,7 @@ use crate::error::{Error, Result, ensure, valid};
 use crate::gpu::checked;
 use crate::handle::{Handle, object};
 use crate::memory::provenance::{self, Allocation, Kind};
-use crate::{driver, log, wait};
+use crate::{log, wait};
 
 /// NVIDIA's granularity, which programs are tuned for, and a multiple of HIP's.
 pub const GRANULE: u64 = 2 << 20;
@@ -31,7 +31,7 @@ pub struct Physical {
     pub handle: PhysicalHandle,
     pub device: &'static Device,
     pub exportable: bool,
-    /// Unknown for imported memory whose descriptor does not tell.
+    /// HIP does not tell the size of imported memory.
     size: Option<u64>,
     memory: Arc<hip::PhysicalMemory>,
     /// The handle stays valid while either count is above zero.
@@ -81,11 +81,7 @@ impl Physical {
 
     pub fn import(device: &'static Device, descriptor: BorrowedFd) -> Result<PhysicalHandle> {
         check_support(device)?;
-        let file =
-            std::fs::File::from(descriptor.try_clone_to_owned().or(Err(Error::InvalidValue))?);
-        let size = file.metadata().map(|about| about.len()).ok();
-        let size = size.filter(|size| *size > 0 && size.is_multiple_of(GRANULE));
-        Self::register(device, checked(device.gpu.import_physical(descriptor))?, size, true)
+        Self::register(device, checked(device.gpu.import_physical(descriptor))?, None, true)
     }
 
     fn register(
@@ -136,15 +132,8 @@ pub fn reserve(size: u64, alignment: u64, hint: u64) -> Result<u64> {
     valid(size > 0 && size.is_multiple_of(PAGE) && hint.is_multiple_of(PAGE))?;
     valid(alignment == 0 || alignment.is_power_of_two())?;
     ensure(size < ADDRESS_SPACE && alignment < ADDRESS_SPACE, Error::OutOfMemory)?;
-    let (hip, alignment) = (driver::hip()?, alignment.max(GRANULE));
-
-    let hinted = (hint != 0).then(|| hip.reserve(size as usize, 0, hint).ok()).flatten();
-    let reservation = match hinted.filter(|found| found.address().is_multiple_of(alignment)) {
-        Some(reservation) => reservation,
-        // Most versions of HIP ignore the alignment, so there has to be room to spare.
-        None => checked(hip.reserve((size + alignment) as usize, 0, 0))?,
-    };
-    let base = reservation.address().next_multiple_of(alignment);
+    let reservation = checked(hip::Reservation::new(size as usize, alignment.max(GRANULE), hint))?;
+    let base = reservation.address();
     let mut space = SPACE.lock();
     provenance::insert(Allocation::new(Kind::Reserved, base, size, CUcontext::NULL, 0))?;
     space.reservations.insert(base, Arc::new(reservation));
@@ -157,9 +146,7 @@ pub fn free_reservation(address: u64, size: u64) -> Result {
     valid((entry.base, entry.size) == (address, size))?;
     valid(space.mappings.range(range).next().is_none())?;
     provenance::remove(&entry)?;
-    let reservation = space.reservations.remove(&address);
-    drop(space);
-    wait::drop_blocking(reservation);
+    space.reservations.remove(&address);
     Ok(())
 }
 

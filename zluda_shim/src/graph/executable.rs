@@ -26,24 +26,29 @@ pub struct Executable {
 
 struct State {
     plan: Plan,
-    balance: Balance,
+    summary: Summary,
     /// The end of the latest launch, which the next one waits for.
     last: Option<Arc<Marker>>,
     /// A stream in each context other than the launch's in which nodes have had to run.
     visits: Vec<Arc<Stream>>,
 }
 
-/// What a launch does to graph memory, leaving out what it both allocates and frees.
+/// What a launch needs and leaves behind.
 #[derive(Default)]
-struct Balance {
+struct Summary {
+    contexts: Vec<Arc<Context>>,
+    /// Graph memory, leaving out what it both allocates and frees.
     leaves: Vec<Arc<GraphAllocation>>,
     frees: Vec<Arc<GraphAllocation>>,
 }
 
-impl Balance {
+impl Summary {
     fn of(plan: &Plan) -> Self {
-        let Self { mut leaves, mut frees } = Self::default();
+        let Self { mut contexts, mut leaves, mut frees } = Self::default();
         let Ok(()) = plan.walk::<std::convert::Infallible>(&mut |step| {
+            let is_new =
+                |context: &&Arc<Context>| !contexts.iter().any(|known| Arc::ptr_eq(known, context));
+            contexts.extend(step.action.context().filter(is_new).cloned());
             match &step.action {
                 Action::Allocate(made) => leaves.push(made.clone()),
                 Action::Free(freed) => {
@@ -56,7 +61,7 @@ impl Balance {
             }
             Ok(())
         });
-        Self { leaves, frees }
+        Self { contexts, leaves, frees }
     }
 }
 
@@ -68,7 +73,7 @@ impl Executable {
         ensure(!source.has_memory || source.executable.get().is_err(), Error::NotSupported)?;
         let plan = Plan::of_state(&source).ok_or(Error::InvalidValue)?;
         let state =
-            Mutex::new(State { balance: Balance::of(&plan), plan, last: None, visits: Vec::new() });
+            Mutex::new(State { summary: Summary::of(&plan), plan, last: None, visits: Vec::new() });
         let made = Handle::create(|handle| Self { handle, id: super::unique_id(), flags, state })?;
         source.executable = made.handle;
         Ok(made)
@@ -87,14 +92,15 @@ impl Executable {
 
     pub fn launch(&self, stream: &Arc<Stream>) -> Result {
         capture::refuse(stream)?;
-        let State { plan, balance, last, visits } = &mut *self.state.lock();
+        let State { plan, summary, last, visits } = &mut *self.state.lock();
+        summary.contexts.iter().try_for_each(|context| context.check())?;
         let frees_first =
             self.flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
-        valid(frees_first || !balance.leaves.iter().any(|made| made.is_live()))?;
-        valid(balance.frees.iter().all(|freed| freed.is_live()))?;
+        valid(frees_first || !summary.leaves.iter().any(|made| made.is_live()))?;
+        valid(summary.frees.iter().all(|freed| freed.is_live()))?;
 
         let queue = stream.ordered_queue()?;
-        let earlier_frees = balance.leaves.iter().filter_map(|made| made.freed_at());
+        let earlier_frees = summary.leaves.iter().filter_map(|made| made.freed_at());
         earlier_frees.chain(last.clone()).try_for_each(|marker| queue.wait_for(marker))?;
         let mut here = stream.clone();
         let ran = plan.walk(&mut |step| match &step.action {
@@ -116,15 +122,15 @@ impl Executable {
         *last = queue.marker()?;
         ran?;
 
-        balance.leaves.iter().for_each(GraphAllocation::make_live);
-        balance.frees.iter().try_for_each(|freed| memory::free(freed.address(), last.clone()))
+        summary.leaves.iter().for_each(GraphAllocation::make_live);
+        summary.frees.iter().try_for_each(|freed| memory::free(freed.address(), last.clone()))
     }
 
     /// Takes the parameters of a graph of the same shape.
     pub fn update(&self, graph: &Graph) -> Result<(), Refusal> {
         let state = &mut *self.state.lock();
         exchange(&mut state.plan, graph, &state.last)?;
-        state.balance = Balance::of(&state.plan);
+        state.summary = Summary::of(&state.plan);
         Ok(())
     }
 
@@ -137,7 +143,7 @@ impl Executable {
         valid(action.objection(&step.action).is_none())?;
         if let (Action::Child(graph), Some(plan)) = (&action, &mut step.child) {
             exchange(plan, graph, &state.last).or(Err(Error::GraphExecUpdateFailure))?;
-            state.balance = Balance::of(&state.plan);
+            state.summary = Summary::of(&state.plan);
         } else {
             step.action = action;
         }
@@ -176,7 +182,6 @@ fn hand_over(here: &mut Arc<Stream>, next: Arc<Stream>) -> Result {
 }
 
 fn visit(visits: &mut Vec<Arc<Stream>>, context: &Arc<Context>) -> Result<Arc<Stream>> {
-    context.check()?;
     visits.retain(|stream| stream.handle.get().is_ok());
     if let Some(stream) = visits.iter().find(|stream| stream.context.handle == context.handle) {
         return Ok(stream.clone());
