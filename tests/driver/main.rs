@@ -34,6 +34,8 @@ scenarios! {
     exit_with_work_that_never_ends;
     exit_while_other_threads_work;
     a_forked_child_gets_errors;
+    a_destroyed_texture_serves_earlier_launches;
+    arrays_go_with_their_context;
 }
 
 /// The one line that we print among a program's errors.
@@ -61,6 +63,22 @@ fn run_with_runtime(version: &str, options: &[&str]) -> String {
 #[test]
 fn the_shared_runtime_of_cuda_11_works() {
     assert_eq!(run_with_runtime("11.8", &["-cudart=shared"]), "runtime 11080\n");
+}
+
+#[test]
+fn the_texture_references_of_cuda_11_work() {
+    let program = build(nvcc("11.8").arg("-w").arg(source("references.cu")), "references");
+    assert_eq!(
+        printed_quietly(emulated(GPU).arg("--").arg(program)),
+        "cudaSuccess: 1 0 129 0.25\n"
+    );
+}
+
+#[test]
+fn unsupported_textures_are_explained() {
+    let (_, stderr) = printed(&mut scenario("unsupported_textures_are_explained"));
+    assert_eq!(stderr.lines().count(), 4, "{stderr}");
+    assert_mentions(&stderr, &["block-compressed", "video formats", "sparse", "neither black nor"]);
 }
 
 #[test]

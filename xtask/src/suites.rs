@@ -33,7 +33,7 @@ struct Suite {
 const SAMPLE_GPUS: [&str; 2] = ["gfx1031", "gfx1100"];
 
 /// The suites whose calls to the driver `driver-api` counts. They come before it.
-const DRIVER_API_WITNESSES: [&str; 2] = ["cargo", "driver"];
+const DRIVER_API_WITNESSES: [&str; 3] = ["cargo", "driver", "textures"];
 
 const SUITES: &[Suite] = &[
     Suite { name: "cargo", slow: false, run: || cargo_test(&["--workspace"]) },
@@ -42,8 +42,9 @@ const SUITES: &[Suite] = &[
         slow: false,
         run: || core_samples(&[Work::Light], &SAMPLE_GPUS),
     },
-    Suite { name: "ptx", slow: false, run: || conformance("ptx", &RDNA2_AND_RDNA3) },
-    Suite { name: "driver", slow: false, run: || conformance("driver", &["gfx1100"]) },
+    Suite { name: "ptx", slow: false, run: || conformance("conformance/ptx", &RDNA2_AND_RDNA3) },
+    Suite { name: "driver", slow: false, run: || conformance("conformance/driver", &["gfx1100"]) },
+    Suite { name: "textures", slow: false, run: || conformance("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
     Suite { name: "other-hips", slow: true, run: other_hips },
     Suite { name: "blas", slow: false, run: || blas(emulated("gfx1103"), "own kernels") },
@@ -155,7 +156,7 @@ fn core_samples(work: &[Work], gpus: &[&str]) -> Result<()> {
 
 /// Runs a suite of answers recorded on an NVIDIA GPU.
 fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
-    let folder = root().join("tests/conformance").join(suite);
+    let folder = root().join("tests").join(suite);
     let on = |gpu: &&str| {
         println!("-- {gpu}");
         let mut runner = emulated(gpu);
@@ -202,7 +203,7 @@ pub fn lint() -> Result<()> {
     run(python("ruff").args(["check", "."]))?;
     // One by one, since several scripts share a name. mypy follows their imports.
     let mut list = Command::new("git");
-    list.current_dir(root()).args(["ls-files", "xtask/*.py", "tests/conformance/*/run.py"]);
+    list.current_dir(root()).args(["ls-files", "xtask/*.py", "tests/*/run.py"]);
     output_of(&mut list)?
         .lines()
         .try_for_each(|script| run(python("mypy").args(["--strict", script])))

@@ -5,3 +5,4 @@ mod compute;
 mod harness;
 mod sharing;
 mod system;
+mod textures;

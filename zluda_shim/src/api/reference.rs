@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::context;
 use crate::cuda::*;
-use crate::module::CUmodule;
-use crate::texture::array::{CUarray, CUmipmappedArray};
+use crate::module::{CUfunction, CUmodule};
+use crate::texture::array::{CUarray, CUmipmappedArray, Storage};
 use crate::texture::description::{FLAGS, Resource};
 use crate::texture::reference::{CUreference, Kind, Reference, References, Settings};
 use crate::texture::{self, format};
@@ -28,6 +28,16 @@ fn set(reference: CUreference, allowed: bool, set: impl FnOnce(&mut CUDA_TEXTURE
 fn bind(reference: &Reference, resource: Resource, element: (CUarray_format, u32)) -> Result {
     resource.check(&*context::current()?)?;
     reference.change(|settings| (settings.bound, settings.element) = (Some(resource), element))
+}
+
+/// Binds a texture to an array, whose format replaces its own if the flags say so.
+fn bind_array(reference: &Reference, resource: Resource, array: &Storage, flags: u32) -> Result {
+    let element = match flags {
+        0 => reference.settings().element,
+        CU_TRSA_OVERRIDE_FORMAT => (array.description.Format, array.description.NumChannels),
+        _ => return Err(Error::InvalidValue),
+    };
+    bind(reference, resource, element)
 }
 
 /// The handle or the address of what is bound, if that is one of these kinds of resource.
@@ -57,6 +67,13 @@ fn cuTexRefDestroy(reference: CUreference) -> Result {
     Reference::get(reference, Kind::Texture)?.destroy()
 }
 
+/// A kernel has all the references of its module, so this only checks that one is bound.
+#[export]
+fn cuParamSetTexRef(function: CUfunction, _unit: i32, reference: CUreference) -> Result {
+    function.get()?;
+    valid(settings(reference)?.bound.is_some())
+}
+
 #[export]
 fn cuSurfRefSetArray(reference: CUreference, array: CUarray, flags: u32) -> Result {
     let (reference, shape) =
@@ -74,11 +91,9 @@ fn cuSurfRefGetArray(array: Out<usize>, reference: CUreference) -> Result {
 
 #[export]
 fn cuTexRefSetArray(reference: CUreference, array: CUarray, flags: u32) -> Result {
-    let (reference, shape) =
-        (Reference::get(reference, Kind::Texture)?, array.get()?.description());
-    valid(flags <= CU_TRSA_OVERRIDE_FORMAT)?;
+    let reference = Reference::get(reference, Kind::Texture)?;
     let resource = Resource::new(CU_RESOURCE_TYPE_ARRAY, array.bits());
-    bind(&reference, resource, (shape.Format, shape.NumChannels))
+    bind_array(&reference, resource, &array.get()?.storage, flags)
 }
 
 #[export]
@@ -93,10 +108,8 @@ fn cuTexRefSetMipmappedArray(
     flags: u32,
 ) -> Result {
     let reference = Reference::get(reference, Kind::Texture)?;
-    let shape = mipmap.get()?.storage.description;
-    valid(flags <= CU_TRSA_OVERRIDE_FORMAT)?;
     let resource = Resource::new(CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, mipmap.bits());
-    bind(&reference, resource, (shape.Format, shape.NumChannels))
+    bind_array(&reference, resource, &mipmap.get()?.storage, flags)
 }
 
 #[export]

@@ -27,13 +27,16 @@ fn cuTexObjectCreate(
 ) -> Result {
     let context = context::current()?;
     let (resource, sampling, view) = (resource.read()?, Some(sampling.read()?), view.read().ok());
-    object.required()?.write(texture::create(&context, Description { resource, sampling, view })?)
+    object
+        .required()?
+        .write(texture::create(&context, Description { resource, sampling, view, element: None })?)
 }
 
 #[export]
 fn cuSurfObjectCreate(object: Out<u64>, resource: In<Resource>) -> Result {
     let context = context::current()?;
-    let description = Description { resource: resource.read()?, sampling: None, view: None };
+    let description =
+        Description { resource: resource.read()?, sampling: None, view: None, element: None };
     object.required()?.write(texture::create(&context, description)?)
 }
 

@@ -9,6 +9,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use kernel_compiler::abi::texture::TextureObject;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use crate::context::CUcontext;
@@ -199,6 +200,9 @@ impl Table {
 
     /// Says where an address at which the GPU faulted lies, for a person to read.
     pub fn explain(&self, address: u64) -> String {
+        if address == TextureObject::TRAP_ADDRESS {
+            return "which is where a surface access out of range goes in trap mode".into();
+        }
         if address < 1 << 16 {
             return "which is a null pointer, or near one".into();
         }

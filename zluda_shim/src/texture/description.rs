@@ -1,6 +1,8 @@
 //! What a program says about a texture or a surface, checked and turned into an object.
 
-use kernel_compiler::abi::texture::{Edge, Image, Sampling, Shape, Texel, TextureObject, View};
+use kernel_compiler::abi::texture::{
+    Edge, Extent, Image, Sampling, Shape, Texel, TextureObject, View,
+};
 use ptx_translate::target::Target;
 
 use super::array::{Array, CUmipmappedArray, Storage};
@@ -62,7 +64,10 @@ impl Resource {
         };
         storage.check_access(context)?;
         let Storage { image, texel, .. } = storage;
-        Ok((View { image, texel, levels, slices: 0..image.size[2] }, Some(storage)))
+        Ok((
+            View { image, texel, levels, slices: 0..image.size[2], extent: Extent::default() },
+            Some(storage),
+        ))
     }
 
     /// As on NVIDIA's driver, the memory need not be allocated until a kernel reads it.
@@ -87,13 +92,15 @@ impl Resource {
         };
         let image = Image {
             address: self.handle as u64,
-            shape: Shape::Plane,
+            shape: if own_pitch.is_some() { Shape::Plane } else { Shape::Buffer },
             size: [width as u32, height as u32, 1],
             element_bytes: texel.bytes(),
             levels: 1,
             own_pitch,
         };
-        Ok(View { image, texel, levels: 0..1, slices: 0..1 })
+        let rows = if own_pitch.is_some() { image.size[1] } else { 0 };
+        let extent = Extent { size: [image.size[0], rows, 0], axes: 2 };
+        Ok(View { image, texel, levels: 0..1, slices: 0..1, extent })
     }
 
     /// Checks it, for a reference that is about to be bound to it.
@@ -121,13 +128,19 @@ pub struct Description {
     /// A surface has none.
     pub sampling: Option<CUDA_TEXTURE_DESC>,
     pub view: Option<CUDA_RESOURCE_VIEW_DESC>,
+    /// A reference's own format, which replaces an array's of the same size.
+    pub element: Option<Texel>,
 }
 
 impl Description {
     pub(super) fn encode(&self, context: &Context) -> Result<TextureObject> {
         let (mut view, storage) = self.resource.resolve(context)?;
-        if let Some((storage, asked)) = storage.zip(self.view) {
-            narrow(&mut view, &storage, &asked)?;
+        if let Some(storage) = storage {
+            self.view.map_or(Ok(()), |asked| narrow(&mut view, &storage, &asked))?;
+            view.extent = self.extent(&view, &storage.description);
+        }
+        if let Some(texel) = self.element.filter(|texel| texel.bytes() == view.texel.bytes()) {
+            view.texel = texel;
         }
         let sampling = match &self.sampling {
             Some(asked) => {
@@ -158,13 +171,32 @@ impl Description {
         Ok(object)
     }
 
+    /// Layers follow the last axis, and a texture counts whole cubes where a surface counts faces.
+    fn extent(&self, view: &View, array: &CUDA_ARRAY3D_DESCRIPTOR) -> Extent {
+        let [width, height, depth] = view.image.level(view.levels.start).size;
+        let (slices, is_line) = (view.slices.len() as u32, array.Height == 0);
+        let is_texture = self.sampling.is_some();
+        let (size, axes) = match view.image.shape {
+            Shape::Plane if is_line => ([width, is_texture.into(), 0], 1),
+            Shape::Buffer | Shape::Plane => ([width, height, 0], 2),
+            Shape::Volume => ([width, height, depth], 3),
+            Shape::Layers if is_line => ([width, slices, 0], 1),
+            Shape::Cubes if is_texture => {
+                let layered = array.Flags & CUDA_ARRAY3D_LAYERED != 0;
+                ([width, height, if layered { slices / 6 } else { 0 }], 2)
+            }
+            Shape::Layers | Shape::Cubes => ([width, height, slices], 2),
+        };
+        Extent { size, axes }
+    }
+
     fn sampling(&self, asked: &CUDA_TEXTURE_DESC, view: &View) -> Result<Sampling> {
         valid(asked.flags & !FLAGS == 0)?;
         valid(asked.filterMode.max(asked.mipmapFilterMode) <= CU_TR_FILTER_MODE_LINEAR)?;
         let shape = view.image.shape;
         let normalized = asked.flags & CU_TRSF_NORMALIZED_COORDINATES != 0
             || shape == Shape::Cubes
-            || self.resource.kind == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
+            || (self.resource.kind == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY && view.image.levels > 1);
         let mut edges = [Edge::Clamp; 3];
         let axes = if shape == Shape::Volume { 3 } else { 2 };
         for (edge, mode) in edges.iter_mut().zip(asked.addressMode).take(axes) {
@@ -179,7 +211,17 @@ impl Description {
         if asked.maxAnisotropy > 1 && view.levels.len() > 1 {
             log::once("anisotropic filtering is not supported, so slanted samples are blurrier");
         }
-        let colour = if edges.contains(&Edge::Border) { asked.borderColor } else { [0.0; 4] };
+        // A reference passes through such states while its settings are changed one by one.
+        if asked.filterMode == CU_TR_FILTER_MODE_LINEAR
+            && view.texel.is_integer()
+            && self.element.is_none()
+        {
+            log::once(
+                "a texture that gives integers cannot be filtered, so it gives the nearest texel",
+            );
+        }
+        let has_border = edges.contains(&Edge::Border) && shape != Shape::Buffer;
+        let colour = if has_border { asked.borderColor } else { [0.0; 4] };
         Ok(Sampling {
             edges,
             normalized,
@@ -217,7 +259,7 @@ fn narrow(view: &mut View, storage: &Storage, asked: &CUDA_RESOURCE_VIEW_DESC) -
     let slices_per_layer = match view.image.shape {
         Shape::Layers => 1,
         Shape::Cubes => 6,
-        Shape::Plane | Shape::Volume => view.slices.end,
+        Shape::Buffer | Shape::Plane | Shape::Volume => view.slices.end,
     };
     valid(
         asked.firstLayer <= asked.lastLayer && asked.lastLayer < view.slices.end / slices_per_layer,

@@ -81,14 +81,17 @@ pub fn sampled(stored: Texel, flags: u32) -> Texel {
 }
 
 /// What a fetch gives for a border of this colour. NVIDIA stores the colour in the texture's own
-/// format, rounding towards zero, and takes an integer from the low bits of the float.
+/// format: a half is cut short, and an integer is the low bits of the float.
 pub fn border(texel: Texel, colour: [f32; 4]) -> [u32; 4] {
     std::array::from_fn(|channel| {
         let value = colour[channel];
         let bits = if texel.bits == 10 && channel == 3 { 2 } else { texel.bits };
         let (max, unused) = (u32::MAX >> (32 - bits), 32 - bits);
         let fraction = |least: f32, steps: u32| {
-            let step = (f64::from(value.clamp(least, 1.0)) * f64::from(steps)) as i32;
+            // Only four more bits than the channel has take part in the rounding.
+            let scale = f64::from(16 << bits);
+            let kept = (f64::from(value.clamp(least, 1.0)) * scale).trunc() / scale;
+            let step = (kept * f64::from(steps)).round() as i32;
             (step as f32 / steps as f32).to_bits()
         };
         match texel.number {

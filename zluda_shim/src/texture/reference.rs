@@ -11,6 +11,7 @@ use kernel_compiler::ast::Type;
 use parking_lot::{Mutex, RwLock};
 
 use super::description::{DEFAULT_SAMPLING, Description, Resource};
+use super::format;
 use crate::cuda::*;
 use crate::error::{Error, Result, ensure};
 use crate::handle::{Handle, object};
@@ -39,7 +40,7 @@ pub struct Reference {
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub sampling: CUDA_TEXTURE_DESC,
-    /// The format and the number of channels, in which linear memory is read.
+    /// The format and the number of channels, in which memory is read.
     pub element: (CUarray_format, u32),
     pub bound: Option<Resource>,
 }
@@ -82,7 +83,8 @@ impl Reference {
                 (resource.format, resource.channels) = settings.element;
             }
             let sampling = (self.kind == Kind::Texture).then_some(settings.sampling);
-            Description { resource, sampling, view: None }.encode(&module.context).ok()
+            let element = format::stored(settings.element.0, settings.element.1).ok();
+            Description { resource, sampling, view: None, element }.encode(&module.context).ok()
         });
         let mut current = module.references.current.write();
         let Bindings(objects) = current.get_or_insert_default();

@@ -110,7 +110,7 @@ impl Format {
             let (float, high) = (f64::from(f32::from_bits(value)), (max >> 1) as i32);
             let scaled = |low: f64, by: f64| (float.clamp(low, 1.0) * by).round_ties_even() as i32;
             let field = match self.number {
-                Number::Float if width == 16 => f16::from_f64(float).to_bits().into(),
+                Number::Float if width == 16 => to_half(value).into(),
                 Number::Float => value,
                 Number::Uint => value.min(max),
                 Number::Sint => (value as i32).clamp(-high - 1, high) as u32,
@@ -129,6 +129,7 @@ impl Format {
     pub fn narrow(self, value: u32) -> u16 {
         match self.number {
             Number::Uint | Number::Sint => value as u16,
+            Number::Float => to_half(value),
             _ => f16::from_f32(f32::from_bits(value)).to_bits(),
         }
     }
@@ -141,6 +142,12 @@ impl Format {
             _ => f16::from_bits(value).to_f32().to_bits(),
         }
     }
+}
+
+/// The unit truncates a float to a half, where it rounds other formats to the nearest.
+fn to_half(bits: u32) -> u16 {
+    let (value, nearest) = (f32::from_bits(bits), f16::from_f32(f32::from_bits(bits)));
+    nearest.to_bits() - u16::from(nearest.to_f32().abs() > value.abs())
 }
 
 fn srgb_to_linear(value: f64) -> f32 {

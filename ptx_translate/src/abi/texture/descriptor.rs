@@ -71,8 +71,12 @@ pub(super) fn obstacle(View { image, texel, .. }: &View) -> Option<&'static str>
     };
     if image.own_pitch.is_some_and(|pitch| !fits(pitch) || height > Image::MAX_SIDE) {
         Some("a pitch that is no multiple of 256 bytes, or more than 16384 rows or columns")
+    } else if texel.number != Number::Srgb {
+        None
+    } else if image.shape == Shape::Buffer {
+        Some("sRGB values in linear memory")
     } else {
-        (texel.number == Number::Srgb && texel.channels == 2).then_some("two sRGB channels")
+        (texel.channels == 2).then_some("two sRGB channels")
     }
 }
 
@@ -86,12 +90,14 @@ pub(super) fn border(texel: Texel, sampling: &Sampling) -> Option<Border> {
     found.map(|(border, _)| border)
 }
 
-pub(super) fn image(target: Target, View { image, texel, levels, slices }: &View) -> [u32; 8] {
+pub(super) fn image(target: Target, View { image, texel, levels, slices, .. }: &View) -> [u32; 8] {
     let last = |length: u32| u64::from(length.clamp(1, Image::MAX_SIDE) - 1);
     // A plane has its pitch, if that is not implied, where the others have their last slice.
     let pitch = image.own_pitch.map(|pitch| pitch / image.element_bytes);
     let (kind, depth) = match image.shape {
-        Shape::Plane => (9, pitch.filter(|&pitch| pitch > image.size[0]).unwrap_or(1)),
+        Shape::Buffer | Shape::Plane => {
+            (9, pitch.filter(|&pitch| pitch > image.size[0]).unwrap_or(1))
+        }
         Shape::Volume => (10, slices.end),
         Shape::Cubes => (11, slices.end),
         Shape::Layers => (13, slices.end),

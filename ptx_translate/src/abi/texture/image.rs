@@ -42,6 +42,8 @@ impl Texel {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
+    /// Linear memory, which may be far longer than a plane is wide.
+    Buffer,
     Plane,
     Volume,
     Layers,

@@ -21,6 +21,16 @@ pub struct View {
     pub levels: Range<u32>,
     /// Layers, or faces of cubes. A volume has all its slices.
     pub slices: Range<u32>,
+    pub extent: Extent,
+}
+
+/// What `txq` and `suq` answer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extent {
+    /// The width, the height and the depth.
+    pub size: [u32; 3],
+    /// How many of those, from the first, halve from level to level.
+    pub axes: u32,
 }
 
 /// What a coordinate outside the image means. The numbers are CUDA's.
@@ -75,6 +85,9 @@ object! {
     gather_sampler GATHER_SAMPLER: [u32; 4],
     /// The hardware's buffer descriptor for the first level, indexed by element.
     buffer BUFFER: [u32; 4],
+    /// The buffer that an integer index into a line reads. As on NVIDIA's GPUs, it is empty unless
+    /// the texture is over linear memory.
+    line LINE: [u32; 4],
     /// What a fetch gives for a texel of the border.
     border BORDER: [u32; 4],
     /// The address of the first level, low word first.
@@ -93,13 +106,18 @@ object! {
     srgb_channels SRGB_CHANNELS: u32,
     /// Each axis's [`Edge`].
     edges EDGES: [u32; 3],
-    /// The answers to [`Self::QUERIES`].
-    answers ANSWERS: [u32; TextureObject::QUERIES.len()],
+    /// The fields of the view's [`Extent`].
+    extent EXTENT: [u32; 3],
+    axes AXES: u32,
 }
 
 impl TextureObject {
     /// The space that an object takes, and its alignment.
     pub const SIZE: u32 = 256;
+
+    /// Where a surface access goes that is out of range and must trap. This page is never mapped,
+    /// and NVIDIA's driver also reports such an access as an illegal address.
+    pub const TRAP_ADDRESS: u64 = 0xf000;
 
     pub(crate) const IN_SOFTWARE: u32 = 1;
     pub(crate) const NORMALIZED: u32 = 2;
@@ -107,12 +125,9 @@ impl TextureObject {
     /// The elements are signed integers.
     pub(crate) const SIGNED: u32 = 8;
 
-    /// What `txq` and `suq` can ask.
-    pub(crate) const QUERIES: [&str; 3] = ["width", "height", "depth"];
-
     /// Fails, with the reason, if neither the texture unit nor software can sample it.
     pub fn new(target: Target, view: &View, sampling: &Sampling) -> Result<Self, &'static str> {
-        let View { image, texel, levels, slices } = view;
+        let View { image, texel, levels, slices, extent } = view;
         let mut level = image.level(levels.start);
         if image.shape != Shape::Volume {
             level.address += u64::from(slices.start) * level.slice_pitch;
@@ -134,6 +149,8 @@ impl TextureObject {
         ];
         let sampler = |sampling| descriptor::sampler(&sampling, border.unwrap_or_default());
         let base = Sampling { level_bias: 0.0, ..*sampling };
+        let line =
+            if image.shape == Shape::Buffer { level } else { Level { size: [0; 3], ..level } };
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
         Ok(Self {
             image: descriptor::image(target, view),
@@ -141,6 +158,7 @@ impl TextureObject {
             level_sampler: sampler(*sampling),
             gather_sampler: sampler(Sampling { filtered: true, ..base }),
             buffer: descriptor::buffer(target, *texel, &level),
+            line: descriptor::buffer(target, *texel, &line),
             border: sampling.border,
             address: halves(level.address),
             slice_pitch: halves(level.slice_pitch),
@@ -150,7 +168,8 @@ impl TextureObject {
             flags: flags.into_iter().filter(|(set, _)| *set).map(|(_, flag)| flag).sum(),
             srgb_channels: texel.srgb_channels(),
             edges: sampling.edges.map(|edge| edge as u32),
-            answers: level.size,
+            extent: extent.size,
+            axes: extent.axes,
         })
     }
 

@@ -17,6 +17,7 @@ pub(super) struct Fetch {
     pub geometry: Geometry,
     /// Whether the coordinates and the level are integers, which address texels with no filtering.
     pub whole: bool,
+    /// A line has a y too, as do its offset and its gradients.
     pub at: Vec<Value>,
     pub layer: Option<Value>,
     pub level: Level,
@@ -51,7 +52,10 @@ fn lower(i: &Instr, gather: Option<u32>) -> Result<()> {
 
     let mut channels = i.elements(texel);
     if result_type.ir().element() == Type::F16 {
-        channels.iter_mut().for_each(|channel| *channel = i.fptrunc(*channel, Type::F16));
+        // Unfenced, LLVM has the texture unit convert, which truncates where NVIDIA rounds.
+        for channel in &mut channels {
+            *channel = i.fptrunc(i.math("llvm.arithmetic.fence", &[*channel]), Type::F16);
+        }
         channels =
             channels.chunks(result_type.ir().lanes() as usize).map(|c| i.vector(c)).collect();
     }
@@ -79,7 +83,8 @@ impl Fetch {
         let per_axis = |index, ty| -> Result<Vec<Value>> {
             let values = i.read_vector(index, ty)?;
             let values = values.get(..geometry.axes);
-            Ok(values.ok_or_else(|| i.invalid("needs a value for each axis"))?.to_vec())
+            let values = values.ok_or_else(|| i.invalid("needs a value for each axis"))?;
+            Ok(as_plane(i, values.to_vec()))
         };
         let modes: &[&str] = if gather.is_some() { &[] } else { &["base", "level", "grad"] };
         let (level, mut next) = match i.any_of(modes) {
@@ -99,7 +104,13 @@ impl Fetch {
         if next < i.operand_count() {
             return Err(i.unsupported("compares depths, and only graphics can set how"));
         }
-        let at = at.into_iter().map(|word| i.bitcast(word, ty.ir())).collect();
+        let mut at: Vec<_> = at.into_iter().map(|word| i.bitcast(word, ty.ir())).collect();
+        if geometry.axes == 1 {
+            // NVIDIA reads a lone line at its upper edge, where a filter blends in any border
+            // above it, and a layer's line along its middle.
+            let middle = geometry.layered && ty == Ty::F32;
+            at.push(if middle { i.float(Type::F32, 0.5) } else { i.constant(ty.ir(), 0) });
+        }
         Ok(Fetch { geometry, whole: ty == Ty::S32, at, layer, level, offset, gather })
     }
 
@@ -111,6 +122,10 @@ impl Fetch {
         }
     }
 
+    pub fn indexes_a_line(&self) -> bool {
+        self.whole && self.geometry.axes == 1 && self.layer.is_none()
+    }
+
     fn in_hardware(&self, object: Object) -> Value {
         if self.whole { self.load(object) } else { self.sample(object) }
     }
@@ -118,12 +133,11 @@ impl Fetch {
     fn load(&self, object: Object) -> Value {
         let i = object.i;
         let at = self.whole_position(i);
-        // Linear memory is too long for an image.
-        if let ([index], None, Level::Base) = (&at[..], self.layer, &self.level) {
-            return object.element(*index);
+        if self.indexes_a_line() {
+            return object.element(TextureObject::LINE, at[0]);
         }
         let mut operands = vec![i.i32(0xf)];
-        operands.extend(as_plane(i, at).into_iter().chain(self.layer));
+        operands.extend(at.into_iter().chain(self.layer));
         let mut name = "load";
         if let Level::Given(level) = self.level {
             operands.push(level);
@@ -146,12 +160,12 @@ impl Fetch {
         if let Level::Gradients(gradients) = &self.level {
             operands.extend(gradients.iter().flat_map(|gradient| match &cube {
                 Some(face) => face.gradient(i, gradient),
-                None => as_plane(i, gradient.clone()),
+                None => gradient.clone(),
             }));
         }
         operands.extend(match &cube {
             Some(face) => face.coordinates(i, layer),
-            None => as_plane(i, self.at.clone()).into_iter().chain(layer).collect(),
+            None => self.at.iter().copied().chain(layer).collect(),
         });
         let mode = match self.level {
             Level::Base => "lz",

@@ -69,10 +69,9 @@ impl<'i, 'a, 'f> Object<'i, 'a, 'f> {
         self.field(TextureObject::IMAGE, Type::I32.vector(8))
     }
 
-    /// The element with this index, converted by its format. Past the end it is zero.
-    fn element(self, index: Value) -> Value {
-        let (buffer, zero) =
-            (self.field(TextureObject::BUFFER, Type::I32.vector(4)), self.i.i32(0));
+    /// An element of one of the buffers, converted by its format. Past the end it is zero.
+    fn element(self, buffer: u32, index: Value) -> Value {
+        let (buffer, zero) = (self.field(buffer, Type::I32.vector(4)), self.i.i32(0));
         let operands = [buffer, index, zero, zero, zero];
         self.i.intrinsic("llvm.amdgcn.struct.buffer.load.format", TEXEL, &operands)
     }
@@ -134,9 +133,9 @@ fn as_plane(i: &Instr, mut axes: Vec<Value>) -> Vec<Value> {
 }
 
 fn query(i: &Instr) -> Result<()> {
-    let names = TextureObject::QUERIES;
-    let index = i.take(|modifier| names.iter().position(|name| *name == modifier));
-    let index = index.ok_or_else(|| i.invalid("does not say what it asks"))?;
+    let axis = i.choice(&[("width", 0), ("height", 1), ("depth", 2)]).ok_or_else(|| {
+        i.unsupported("asks for more than a size, which NVIDIA's CUDA driver refuses too")
+    })?;
     i.ty_in(&[Ty::B32])?;
     let object = match i.operand(1)? {
         Operand::Address { base: Some(name), offset: 0 } => {
@@ -144,9 +143,10 @@ fn query(i: &Instr) -> Result<()> {
         }
         _ => return Err(i.invalid("needs a handle in brackets")),
     };
-    let mut answer = object.word(TextureObject::ANSWERS, index);
-    if index < 3 && i.flag("level") {
-        let level = i.min(i.read(2, Ty::B32)?, 31, false);
+    let mut answer = object.word(TextureObject::EXTENT, axis);
+    if i.flag("level") {
+        let shrinks = i.uge(object.word(TextureObject::AXES, 0), axis as u32 + 1);
+        let level = i.select(shrinks, i.min(i.read(2, Ty::B32)?, 31, false), 0);
         answer = i.max(i.lshr(answer, level), i.min(answer, 1, false), false);
     }
     i.write(0, Ty::B32, answer)

@@ -23,19 +23,13 @@ struct Span {
 
 pub(super) fn fetch(object: Object, fetch: &Fetch) -> Value {
     let i = object.i;
+    if fetch.whole {
+        return decoded(object, load(object, fetch));
+    }
     let layer = fetch.layer.map_or(i.i32(0), |layer| {
         i.mul(i.min(layer, i.sub(object.size(2), 1), false), stride(object, 2))
     });
     let origin = Tap { offset: layer, in_border: i.bool(false) };
-    if fetch.whole {
-        let mut place = origin;
-        for (axis, at) in fetch.whole_position(i).into_iter().enumerate() {
-            let offset = i.mul(at, stride(object, axis));
-            place = step(object, place, Tap { offset, in_border: i.uge(at, object.size(axis)) });
-        }
-        // Address modes do not apply: past the buffer's end everything is zero.
-        return stored(object, i.select(place.in_border, i.i32(u32::MAX), place.offset));
-    }
     let spans: Vec<Span> = (0..fetch.at.len()).map(|axis| span(object, fetch, axis)).collect();
     let Some(channel) = fetch.gather else { return blend(object, origin, &spans) };
     let corners = [(0, 1), (1, 1), (1, 0), (0, 0)].map(|(x, y)| {
@@ -43,6 +37,20 @@ pub(super) fn fetch(object: Object, fetch: &Fetch) -> Value {
         i.extract(texel(object, place), channel)
     });
     i.vector(&corners)
+}
+
+/// Address modes do not apply to integer coordinates: outside the texture everything is zero.
+fn load(object: Object, fetch: &Fetch) -> Value {
+    let (i, at) = (object.i, fetch.whole_position(object.i));
+    if fetch.indexes_a_line() {
+        return object.element(TextureObject::LINE, at[0]);
+    }
+    let mut place = Tap { offset: i.i32(0), in_border: i.bool(false) };
+    for (axis, at) in at.into_iter().chain(fetch.layer).enumerate() {
+        let offset = i.mul(at, stride(object, axis));
+        place = step(object, place, Tap { offset, in_border: i.uge(at, object.size(axis)) });
+    }
+    object.element(TextureObject::BUFFER, i.select(place.in_border, i.i32(u32::MAX), place.offset))
 }
 
 /// Interpolates along each axis in turn. A weight of zero keeps a texel's bits, as integers need.
@@ -108,13 +116,14 @@ fn step(object: Object, from: Tap, by: Tap) -> Tap {
 
 fn texel(object: Object, place: Tap) -> Value {
     let border = object.field(TextureObject::BORDER, TEXEL);
-    object.i.select(place.in_border, border, stored(object, place.offset))
+    let stored = object.element(TextureObject::BUFFER, place.offset);
+    object.i.select(place.in_border, border, decoded(object, stored))
 }
 
-fn stored(object: Object, index: Value) -> Value {
+/// Buffers have no sRGB formats, so the curve is undone here.
+fn decoded(object: Object, stored: Value) -> Value {
     let i = object.i;
-    let (texel, encoded) =
-        (i.variable(object.element(index)), object.word(TextureObject::SRGB_CHANNELS, 0));
+    let (texel, encoded) = (i.variable(stored), object.word(TextureObject::SRGB_CHANNELS, 0));
     i.when(i.ne(encoded, 0), || {
         let mut channels = i.elements(i.get(texel));
         for (channel, index) in channels.iter_mut().zip(0..3) {

@@ -6,10 +6,6 @@ use crate::abi::texture::TextureObject;
 use crate::error::Result;
 use crate::ir::{AccessKind, Effects, Rmw, Scope, Space, Type, Value};
 
-/// Where a `.trap` access that is out of range goes. The first page is never mapped, and NVIDIA's
-/// driver also reports such an access as an illegal address.
-const UNMAPPED: u64 = 0x100;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OutOfRange {
     Trap,
@@ -82,7 +78,9 @@ impl<'i, 'a, 'f> Place<'i, 'a, 'f> {
         let address = i.add(address, wide(self.at[0]));
         let pointer = |address| i.pointer(address, Space::Global);
         match self.mode {
-            OutOfRange::Trap => access(pointer(i.select(self.inside, address, UNMAPPED))),
+            OutOfRange::Trap => {
+                access(pointer(i.select(self.inside, address, TextureObject::TRAP_ADDRESS)))
+            }
             OutOfRange::Clamp => access(pointer(address)),
             OutOfRange::Zero => i.when(self.inside, || access(pointer(address))),
         }
@@ -146,7 +144,7 @@ pub(super) fn store(i: &Instr) -> Result<()> {
 fn store_formatted(i: &Instr, mut channels: Vec<Value>) -> Result<()> {
     let place = Place::read(i, 0, |object, x| (x, i.sub(object.size(0), 1)))?;
     if place.mode == OutOfRange::Trap {
-        let unmapped = i.pointer(i.i64(UNMAPPED), Space::Global);
+        let unmapped = i.pointer(i.i64(TextureObject::TRAP_ADDRESS), Space::Global);
         i.when(i.not(place.inside), || i.store_as(AccessKind::Volatile, unmapped, channels[0]));
     }
     channels.resize(4, i.i32(0));

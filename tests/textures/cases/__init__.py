@@ -1,0 +1,1 @@
+"""The texture cases, one area to a module."""
