@@ -47,7 +47,9 @@ impl Block {
                 Ok(None) => continue,
                 Ok(Some(exit)) => block.exit = exit,
                 Err(_) if !block.insts.is_empty() => {}
-                Err((kind, instruction)) => return Err(Fault { kind, pc: wave.pc, wave: wave.index, instruction }),
+                Err((kind, instruction)) => {
+                    return Err(Fault { kind, pc: wave.pc, wave: wave.index, instruction });
+                }
             }
             break;
         }
@@ -55,23 +57,38 @@ impl Block {
         Ok(block)
     }
 
-    fn extend(&mut self, target: Target, lowering: &mut Lowering, host: &dyn Host) -> Result<Option<Exit>, (FaultKind, String)> {
+    fn extend(
+        &mut self,
+        target: Target,
+        lowering: &mut Lowering,
+        host: &dyn Host,
+    ) -> Result<Option<Exit>, (FaultKind, String)> {
         let address = self.end;
         let unread = |kind| (kind, "(an instruction fetch)".into());
         if !simd::supported() {
             return Err(unread(FaultKind::NotModelled("a GPU on a CPU without AVX2")));
         }
-        let region = host.region(address).ok_or_else(|| unread(FaultKind::Unmapped { address, write: false }))?;
+        let region = host
+            .region(address)
+            .ok_or_else(|| unread(FaultKind::Unmapped { address, write: false }))?;
         let offset = address - region.base;
         let len = MAX_BYTES.min(region.len - offset);
         // SAFETY: the region holds those bytes, and the host keeps it readable.
-        let code = unsafe { std::slice::from_raw_parts(region.host.add(offset as usize), len as usize) };
+        let code =
+            unsafe { std::slice::from_raw_parts(region.host.add(offset as usize), len as usize) };
         let inst = decode(target.generation, target.wave64, code).map_err(|kind| {
-            let words = code.as_chunks().0.iter().take(2).map(|&word| format!("{:#010x}", u32::from_le_bytes(word)));
+            let words = code
+                .as_chunks()
+                .0
+                .iter()
+                .take(2)
+                .map(|&word| format!("{:#010x}", u32::from_le_bytes(word)));
             (kind, format!(".long {}", words.collect::<Vec<_>>().join(", ")))
         })?;
         let next = address + u64::from(inst.len);
-        let exit = lowering.add(&inst, self.insts.len() as u8, next).map_err(|kind| (kind, inst.to_string()))?;
+        let exit = lowering
+            .add(&inst, self.insts.len() as u8, next)
+            .map_err(|kind| (kind, inst.to_string()))?;
         self.end = next;
         self.counts[inst.opcode.class()] += 1;
         self.counts.dual_issue += u64::from(inst.dual.is_some());
@@ -109,9 +126,20 @@ pub struct CodeCache {
 
 impl CodeCache {
     /// The visit that a wave makes after `last`, and whether the cache keeps it.
-    fn visit(&self, last: &Visit, target: Target, wave: &Wave, host: &dyn Host) -> Result<(Arc<Visit>, bool), Fault> {
+    fn visit(
+        &self,
+        last: &Visit,
+        target: Target,
+        wave: &Wave,
+        host: &dyn Host,
+    ) -> Result<(Arc<Visit>, bool), Fault> {
         let mut before = last.after.clone();
-        if last.block.insts.last().is_some_and(|inst| inst.encoding == Encoding::Flat && inst.dst.is_some()) {
+        if last
+            .block
+            .insts
+            .last()
+            .is_some_and(|inst| inst.encoding == Encoding::Flat && inst.dst.is_some())
+        {
             before.resolve_flat_load(wave.reached);
         }
         let mut blocks = self.blocks.lock();
@@ -130,7 +158,8 @@ impl CodeCache {
             after.admit(inst).map_err(|kind| block.fault(at, wave, kind))?;
         }
         let next = Default::default();
-        let visit = Arc::new(Visit { start: wave.pc, mode: wave.mode, block: block.clone(), after, next });
+        let visit =
+            Arc::new(Visit { start: wave.pc, mode: wave.mode, block: block.clone(), after, next });
         let kept = by_history.len() < MAX_VISITS;
         if kept {
             by_history.insert(before, visit.clone());
@@ -161,14 +190,22 @@ impl Cursor {
     ///
     /// This cursor and its origin have only ever been used with `code`.
     #[inline(always)]
-    pub unsafe fn advance<'a>(&mut self, code: &'a CodeCache, target: Target, wave: &mut Wave, host: &dyn Host) -> Result<&'a Block, Fault> {
+    pub unsafe fn advance<'a>(
+        &mut self,
+        code: &'a CodeCache,
+        target: Target,
+        wave: &mut Wave,
+        host: &dyn Host,
+    ) -> Result<&'a Block, Fault> {
         // SAFETY: the visit is owned by this cursor or by `code`.
         let last = unsafe { self.visit.as_ref() };
         let jumped = if wave.pc == last.block.end { 0 } else { 1 + (wave.pc >> 2) as u32 % 3 };
         let link = &last.next[(jumped as usize | usize::from(wave.reached)) % 4];
         // SAFETY: a link is null or points into `code`.
         match unsafe { link.load(Acquire).as_ref() } {
-            Some(next) if next.start == wave.pc && next.mode == wave.mode => self.visit = next.into(),
+            Some(next) if next.start == wave.pc && next.mode == wave.mode => {
+                self.visit = next.into()
+            }
             _ => {
                 let (next, kept) = code.visit(last, target, wave, host)?;
                 if kept {

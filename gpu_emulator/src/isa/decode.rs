@@ -191,7 +191,9 @@ impl Decoder<'_> {
         }
         let opcode = inst.opcode;
         let wide = opcode.src.iter().chain([&opcode.dst]).any(|ty| ty.dwords(false) > 1);
-        if wide || !matches!(opcode.action, Action::Alu { .. } | Action::Compare { .. }) {
+        if matches!(opcode.action, Action::Rows(..)) {
+            return Err(FaultKind::NotModelled("DPP or SDWA on this instruction"));
+        } else if wide || !matches!(opcode.action, Action::Alu { .. } | Action::Compare { .. }) {
             return Err(UNKNOWN);
         }
         let word = self.next_word()?;
@@ -280,6 +282,9 @@ impl Decoder<'_> {
     }
 
     fn sdwa(&mut self, inst: &mut Inst, second: u32) -> Decoded<()> {
+        if !matches!(inst.opcode.action, Action::Alu { .. } | Action::Compare { .. }) {
+            return Err(FaultKind::NotModelled("DPP or SDWA on this instruction"));
+        }
         let word = self.next_word()?;
         let part = |at| match bits(word, at, 3) as u8 {
             byte @ 0..=3 => Ok(Part::Byte(byte)),
@@ -482,7 +487,8 @@ impl Decoder<'_> {
             .ok_or(FaultKind::NotModelled("this texture instruction"))?;
         self.fixed = image.dwords();
         let mut inst = self.begin(Encoding::Image, 0)?;
-        let mut sources: Vec<_> = image.address_registers().map(|n| self.vgpr(n, Ty::B32)).collect();
+        let mut sources: Vec<_> =
+            image.address_registers().map(|n| self.vgpr(n, Ty::B32)).collect();
         for code in image.scalar_operands().into_iter().flatten() {
             sources.push(self.operand(code, Ty::B32)?);
         }

@@ -47,20 +47,25 @@ fn range(prefix: &str, first: u16, count: u8) -> String {
     }
 }
 
-/// A constant. A literal that could have been inline is printed as if it were.
-fn constant(operand: &Operand, value: u64) -> String {
+/// A constant. A literal that could have been inline is marked.
+fn constant(operand: &Operand, value: u64, pair: bool) -> String {
     let (value, integer) = match operand.ty {
         _ if operand.dwords == 2 => (value, value as i64),
-        Ty::F16 | Ty::B16 => (value & 0xffff, i64::from(value as i16)),
+        Ty::F16 | Ty::B16 | Ty::Bf16 => (value & 0xffff, i64::from(value as i16)),
         _ => (value & 0xffff_ffff, i64::from(value as i32)),
     };
     let float = INLINE_FLOATS.iter().find(|&&(_, half, brain, single, double)| match operand.ty {
         _ if operand.dwords == 2 => value == double,
         Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => value == u64::from(half),
-        Ty::Bf16x2 => value == u64::from(brain),
+        Ty::Bf16 | Ty::Bf16x2 => value == u64::from(brain),
         _ => value == u64::from(single),
     });
+    let literal = matches!(operand.place, Place::Literal(_));
     match float {
+        Some(_) if literal && pair => format!("{value:#x}"),
+        _ if literal && (float.is_some() || (-16..=64).contains(&integer)) => {
+            format!("lit({value:#x})")
+        }
         _ if (-16..=64).contains(&integer) => integer.to_string(),
         Some(&(_, half, ..)) if matches!(operand.ty, Ty::U16 | Ty::I16) => format!("{half:#x}"),
         Some(("0.15915494", ..)) if operand.dwords == 2 => "0.15915494309189532".into(),
@@ -126,7 +131,10 @@ impl Inst {
             Place::Vgpr(n) => range("v", n, operand.dwords),
             Place::Scalar(n) => scalar_name(n, operand.dwords),
             Place::Inline(_) | Place::Literal(_) => {
-                constant(operand, operand.constant().unwrap_or_default())
+                // RDNA3 repeats this instruction's inline constants, so no literal equals one.
+                let pair = self.opcode.name(self.generation) == "v_pk_fmac_f16"
+                    && self.generation == Generation::Rdna3;
+                constant(operand, operand.constant().unwrap_or_default(), pair)
             }
         };
         if operand.abs {
@@ -153,6 +161,7 @@ impl Inst {
             Extension::None if !two_forms || self.opcode.has(flag::SHORT_ONLY) => "",
             Extension::None if self.opcode.src[0] == Ty::N => "",
             Extension::None if long => "_e64",
+            Extension::None if self.opcode.name(self.generation).starts_with("v_dot") => "",
             Extension::None => "_e32",
             _ if long || self.encoding == Encoding::Vop3p => "_e64_dpp",
             _ if self.encoding == Encoding::Vopc => "",
@@ -259,10 +268,8 @@ impl Inst {
             }
         } else if self.opcode.has(flag::PERMUTES) && mods.op_sel != 0 {
             *out += &bit_list("op_sel", per_source(mods.op_sel).take(2));
-        } else if mods.op_sel != 0 {
-            let result = self.dst.is_some().then_some(mods.op_sel >> 3);
-            let third = (self.opcode.src[2] == Ty::Mask).then_some(0);
-            *out += &bit_list("op_sel", per_source(mods.op_sel).chain(third).chain(result));
+        } else if mods.op_sel != 0 && self.opcode.src[2] != Ty::Mask {
+            *out += &bit_list("op_sel", per_source(mods.op_sel).chain([mods.op_sel >> 3]));
         }
         if mods.clamp {
             *out += " clamp";
@@ -431,7 +438,9 @@ fn swizzle(imm: i32) -> String {
         }
         _ => {
             let (from_zero, from_one) = (or ^ xor, (and | or) ^ xor);
-            let symbol = |at| ['0', 'p', 'i', '1'][(2 * (from_zero >> at & 1) + (from_one >> at & 1)) as usize];
+            let symbol = |at| {
+                ['0', 'p', 'i', '1'][(2 * (from_zero >> at & 1) + (from_one >> at & 1)) as usize]
+            };
             format!("BITMASK_PERM,\"{}\"", (0..5).rev().map(symbol).collect::<String>())
         }
     };

@@ -46,7 +46,8 @@ impl Kernel {
     fn new(config: &Config, code: &Arc<CodeCache>) -> Kernel {
         // As a float each word is huge, and as an address or an index it is far from anything.
         let junk = |index: usize| {
-            let mixed = (config.options.seed ^ index as u32).wrapping_add(1).wrapping_mul(0x9e37_79b1);
+            let mixed =
+                (config.options.seed ^ index as u32).wrapping_add(1).wrapping_mul(0x9e37_79b1);
             0x7d00_0000 | (mixed ^ mixed >> 15) & 0x00ff_ffff
         };
         let mut wave = Wave::default();
@@ -54,11 +55,18 @@ impl Kernel {
         (0..scalar::NULL).for_each(|index| scalars.set(index, junk(LANES + usize::from(index))));
         scalars.set_pair(scalar::EXEC, u64::MAX >> (64 - config.wave_size));
         scalars.set_pair(hidden::ONES, u64::MAX);
-        for (base, at) in [config.shared_aperture, config.private_aperture].into_iter().zip([0, 4]) {
+        for (base, at) in [config.shared_aperture, config.private_aperture].into_iter().zip([0, 4])
+        {
             scalars.set_pair(hidden::APERTURES + at, base);
             scalars.set_pair(hidden::APERTURES + at + 2, base | u64::from(u32::MAX));
         }
-        Kernel { config: *config, code: code.clone(), origin: Arc::default(), junk: Row::from_fn(junk), scalars: scalars.0 }
+        Kernel {
+            config: *config,
+            code: code.clone(),
+            origin: Arc::default(),
+            junk: Row::from_fn(junk),
+            scalars: scalars.0,
+        }
     }
 }
 
@@ -82,7 +90,8 @@ impl WorkGroup {
         self.lds.resize((config.lds_bytes as usize).div_ceil(size_of::<Row>()), kernel.junk);
         self.caches.reset();
         let (waves, vgprs) = (config.waves as usize, config.vgprs as u16);
-        let seat = || Seat { wave: Wave::default(), cursor: Cursor::new(&kernel.origin), exit: Exit::End };
+        let seat =
+            || Seat { wave: Wave::default(), cursor: Cursor::new(&kernel.origin), exit: Exit::End };
         self.seats.resize_with(waves.max(self.seats.len()), seat);
         for (seat, index) in self.seats.iter_mut().zip(0..config.waves) {
             (seat.cursor, seat.exit) = (Cursor::new(&kernel.origin), Exit::Continue);
@@ -90,7 +99,8 @@ impl WorkGroup {
             (wave.pc, wave.mode, wave.index, wave.reached) = (config.entry, config.mode, index, 0);
             let halves = (config.wave_size / 32) as u8;
             wave.rows.resize(vgpr_row(vgprs, halves - 1).into(), kernel.junk);
-            (0..halves).for_each(|half| wave.rows_mut(vgpr_row(0, half), vgprs.into()).fill(kernel.junk));
+            (0..halves)
+                .for_each(|half| wave.rows_mut(vgpr_row(0, half), vgprs.into()).fill(kernel.junk));
             wave.scratch.iter_mut().for_each(Vec::clear);
             wave.scalars.0 = kernel.scalars;
             if config.generation == Generation::Rdna3 {
@@ -112,7 +122,8 @@ impl WorkGroup {
     /// Sets a VGPR of a wave, one value per lane from lane 0.
     pub fn set_vgpr(&mut self, wave: u32, register: u32, lanes: &[u32]) {
         for (lanes, half) in lanes.chunks(LANES).zip(0..) {
-            self.wave(wave).row_mut(vgpr_row(register as u16, half))[..lanes.len()].copy_from_slice(lanes);
+            self.wave(wave).row_mut(vgpr_row(register as u16, half))[..lanes.len()]
+                .copy_from_slice(lanes);
         }
     }
 
@@ -145,9 +156,18 @@ impl WorkGroup {
         if shared.caches.is_settled() {
             return Ok(progress);
         }
-        let late = |kind: Box<_>| Fault { kind: *kind, pc: kernel.config.entry, wave: 0, instruction: "(an earlier store)".into() };
+        let late = |kind: Box<_>| Fault {
+            kind: *kind,
+            pc: kernel.config.entry,
+            wave: 0,
+            instruction: "(an earlier store)".into(),
+        };
         shared.caches.end_turn(&mut shared.regions).map_err(late)?;
-        Ok(if progress == Progress::Done && !shared.caches.is_settled() { Progress::Sleeping } else { progress })
+        Ok(if progress == Progress::Done && !shared.caches.is_settled() {
+            Progress::Sleeping
+        } else {
+            progress
+        })
     }
 
     /// What has been executed since the last call, over any number of groups.
@@ -156,7 +176,12 @@ impl WorkGroup {
     }
 }
 
-fn take_turns<'a>(seats: &mut [Seat], code: &'a CodeCache, shared: &mut Shared<'a>, budget: u64) -> Result<Progress, Fault> {
+fn take_turns<'a>(
+    seats: &mut [Seat],
+    code: &'a CodeCache,
+    shared: &mut Shared<'a>,
+    budget: u64,
+) -> Result<Progress, Fault> {
     let (mut executed, mut idle_rounds) = (0, 0);
     let runnable = |seat: &Seat| matches!(seat.exit, Exit::Continue | Exit::Sleep);
     loop {
@@ -184,7 +209,11 @@ fn take_turns<'a>(seats: &mut [Seat], code: &'a CodeCache, shared: &mut Shared<'
 
 impl Seat {
     /// Runs blocks until the wave stops or its quantum is spent, and counts their instructions.
-    fn take_turn<'a>(&mut self, code: &'a CodeCache, shared: &mut Shared<'a>) -> Result<u64, Fault> {
+    fn take_turn<'a>(
+        &mut self,
+        code: &'a CodeCache,
+        shared: &mut Shared<'a>,
+    ) -> Result<u64, Fault> {
         let (wave, target) = (&mut self.wave, Target::from(shared.config));
         let begun = wave.cycles;
         loop {

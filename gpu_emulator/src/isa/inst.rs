@@ -45,6 +45,7 @@ pub enum Ty {
     N,
     /// The bits of a half-precision number, unconverted.
     B16,
+    Bf16,
     U16,
     I16,
     /// Kernels see it widened to `f32`.
@@ -90,7 +91,7 @@ impl Ty {
     }
 
     pub fn is_16_bit(self) -> bool {
-        matches!(self, Ty::B16 | Ty::U16 | Ty::I16 | Ty::F16)
+        matches!(self, Ty::B16 | Ty::Bf16 | Ty::U16 | Ty::I16 | Ty::F16)
     }
 
     pub fn is_float(self) -> bool {
@@ -177,7 +178,7 @@ impl Operand {
                 let (_, half, brain, single, double) = INLINE_FLOATS[usize::from(code - 240)];
                 match self.ty {
                     Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => half.into(),
-                    Ty::Bf16x2 => brain.into(),
+                    Ty::Bf16 | Ty::Bf16x2 => brain.into(),
                     Ty::B64 | Ty::I64 | Ty::F64 => double,
                     _ => single.into(),
                 }
@@ -205,10 +206,21 @@ impl Operand {
 pub enum Extension {
     #[default]
     None,
-    Dpp16 { control: u16, row_mask: u8, bank_mask: u8, bound_ctrl: bool, fetch_inactive: bool },
-    Dpp8 { selects: u32, fetch_inactive: bool },
+    Dpp16 {
+        control: u16,
+        row_mask: u8,
+        bank_mask: u8,
+        bound_ctrl: bool,
+        fetch_inactive: bool,
+    },
+    Dpp8 {
+        selects: u32,
+        fetch_inactive: bool,
+    },
     /// `unused` is what becomes of the other destination bits: zero, sign, or as they were.
-    Sdwa { unused: u8 },
+    Sdwa {
+        unused: u8,
+    },
 }
 
 /// Everything but the operands. The masks have one bit for each source.

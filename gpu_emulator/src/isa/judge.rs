@@ -31,7 +31,9 @@ impl Span {
             _ => return Span { start: 0, end: 0 },
         };
         match operand.part {
-            Part::Word(half) => Span { start: start + u16::from(half), end: start + u16::from(half) + 1 },
+            Part::Word(half) => {
+                Span { start: start + u16::from(half), end: start + u16::from(half) + 1 }
+            }
             _ => Span { start, end: start + 2 * u16::from(operand.dwords) },
         }
     }
@@ -135,13 +137,18 @@ impl History {
                 return Ok(());
             }
             (Action::Wait(Some(counter @ (Counter::Loads | Counter::LdsAndScalar))), _) => {
-                self.wait(if counter == Counter::Loads { VM } else { LGKM }, inst.mods.imm as u8 & COUNTER_LIMIT);
+                self.wait(
+                    if counter == Counter::Loads { VM } else { LGKM },
+                    inst.mods.imm as u8 & COUNTER_LIMIT,
+                );
                 return Ok(());
             }
             (Action::Message, _) | (_, Encoding::Smem) => (Some(Kind::Scalar), [false, true]),
             (_, Encoding::Ds) => (Some(Kind::Lds), [false, true]),
             (_, Encoding::Flat) => (Some(Kind::Flat), [returns, true]),
-            _ if inst.image.as_ref().is_some_and(|image| image.0.samples()) => (Some(Kind::Sampler), [true, false]),
+            _ if inst.image.as_ref().is_some_and(|image| image.0.samples()) => {
+                (Some(Kind::Sampler), [true, false])
+            }
             _ if inst.is_vmem() => (Some(Kind::Memory), [returns, false]),
             _ => (None, [false; 2]),
         };
@@ -160,15 +167,23 @@ impl History {
         }
         let Some(kind) = kind else { return Ok(()) };
         // Scalar loads return in any order, so only a count of zero says anything about them.
-        for counter in [VM, LGKM].into_iter().filter(|&counter| counted[counter] && kind != Kind::Scalar) {
+        for counter in
+            [VM, LGKM].into_iter().filter(|&counter| counted[counter] && kind != Kind::Scalar)
+        {
             let ordered = self.loads.iter_mut().filter(|load| load.kind != Kind::Scalar);
-            ordered.filter_map(|load| load.younger[counter].as_mut()).for_each(|younger| *younger += 1);
+            ordered
+                .filter_map(|load| load.younger[counter].as_mut())
+                .for_each(|younger| *younger += 1);
             self.wait(counter, COUNTER_LIMIT);
         }
         if returns {
             let span = Span::of(&inst.dst);
             self.loads.retain(|load| load.span != span || load.kind != kind);
-            self.loads.push(Load { span, kind, younger: counted.map(|counted| counted.then_some(0)) });
+            self.loads.push(Load {
+                span,
+                kind,
+                younger: counted.map(|counted| counted.then_some(0)),
+            });
         }
         Ok(())
     }
@@ -180,10 +195,16 @@ impl History {
             Action::SetMode(4) if self.float_atomic > 0 => {
                 return Err("s_denorm_mode is within three wait states of a floating-point atomic");
             }
-            Action::Memory(Access::Atomic(FloatMin | FloatMax | FloatCompareSwap, _)) if inst.is_vmem() => 3,
+            Action::Memory(Access::Atomic(FloatMin | FloatMax | FloatCompareSwap, _))
+                if inst.is_vmem() =>
+            {
+                3
+            }
             Action::Wait(_) | Action::Call => 0,
             _ if inst.is_valu() => 0,
-            _ => self.float_atomic.saturating_sub(1 + if idle { inst.mods.imm as u8 & 15 } else { 0 }),
+            _ => self
+                .float_atomic
+                .saturating_sub(1 + if idle { inst.mods.imm as u8 & 15 } else { 0 }),
         };
         Ok(())
     }
@@ -213,7 +234,9 @@ impl History {
             (LastValu::Matrix(result), Action::Matrix(_))
                 if inst.src[..2].iter().any(|source| Span::of(source).overlaps(result)) =>
             {
-                return Err("WMMA takes A or B from the WMMA before, with no vector instruction between");
+                return Err(
+                    "WMMA takes A or B from the WMMA before, with no vector instruction between",
+                );
             }
             _ => {}
         }

@@ -24,11 +24,13 @@ pub const SHUFFLE: Handler = kernel!(|wave, _, op| {
     let high = wave.uniform(op, 3);
     let words = simd::select(0xff00_ff00, &Row::splat(high), &Row::splat(low));
     let cross = u32::from(options & shuffle::CROSS);
-    let sources = Row::from_fn(|lane| words[lane] >> (lane % 8 * 4) & 15 | (lane as u32 & 16 ^ cross));
+    let sources =
+        Row::from_fn(|lane| words[lane] >> (lane % 8 * 4) & 15 | (lane as u32 & 16 ^ cross));
     let exec = wave.scalars.get(op.exec);
     let readable = if options & shuffle::FETCH_INACTIVE != 0 { u32::MAX } else { exec };
     let valid = op.k[1] as u32 & simd::mask(|lane| readable >> sources[lane] & 1 != 0);
-    *wave.row_mut(op.dst) = simd::select(valid, &simd::permute(wave.row(op.src[0]), &sources), &Row::default());
+    *wave.row_mut(op.dst) =
+        simd::select(valid, &simd::permute(wave.row(op.src[0]), &sources), &Row::default());
     let written = if options & shuffle::BOUND_CONTROL != 0 { u32::MAX } else { valid };
     wave.scalars.set(op.mask, exec & written & (op.k[1] >> 32) as u32);
     Ok(())
@@ -111,7 +113,8 @@ pub const COUNT_BELOW: Handler = kernel!(|wave, _, op| {
         std::cmp::Ordering::Greater => Row::splat(u32::MAX),
     };
     let (bits, base) = (wave.source(op, 0), wave.source(op, 1));
-    let sums = Row::from_fn(|lane| base[lane].wrapping_add((bits[lane] & below[lane]).count_ones()));
+    let sums =
+        Row::from_fn(|lane| base[lane].wrapping_add((bits[lane] & below[lane]).count_ones()));
     let exec = wave.scalars.get(op.exec);
     simd::write(wave.row_mut(op.dst), &sums, exec);
     Ok(())

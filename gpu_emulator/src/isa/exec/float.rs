@@ -214,8 +214,21 @@ pub fn ldexp<F: Float>(a: F, n: i32) -> F {
 
 /// Whether `mask` has the bit for the class of a number with these fields.
 #[inline(always)]
-fn in_class(mask: u32, negative: bool, top: bool, bottom: bool, fraction: bool, quiet: bool) -> bool {
-    let size = if top { 3 } else if bottom { u32::from(fraction) } else { 2 };
+fn in_class(
+    mask: u32,
+    negative: bool,
+    top: bool,
+    bottom: bool,
+    fraction: bool,
+    quiet: bool,
+) -> bool {
+    let size = if top {
+        3
+    } else if bottom {
+        u32::from(fraction)
+    } else {
+        2
+    };
     let number = if negative { 5 - size } else { 6 + size };
     mask >> if top & fraction { u32::from(quiet) } else { number } & 1 != 0
 }

@@ -105,7 +105,8 @@ pub fn differences<const BITS: u32>(a: u32, b: u32, masked: bool) -> u32 {
 #[inline(always)]
 pub fn dot<const BITS: u32>(a: u32, b: u32, signs: u64) -> i32 {
     let bias = [signs & 1, signs >> 1 & 1].map(|signed| (signed as i32) << (BITS - 1));
-    let field = |word: u32, i: u32, bias: i32| ((word >> (BITS * i) & low_bits(BITS)) as i32 ^ bias) - bias;
+    let field =
+        |word: u32, i: u32, bias: i32| ((word >> (BITS * i) & low_bits(BITS)) as i32 ^ bias) - bias;
     let mut sum = 0i32;
     for i in 0..32 / BITS {
         sum = sum.wrapping_add(field(a, i, bias[0]).wrapping_mul(field(b, i, bias[1])));
@@ -156,7 +157,9 @@ pub fn sticky_16(value: u32) -> u32 {
 
 /// Four sums of byte differences, each one byte further along `a`, added to the halves of `sums`.
 pub fn quad_differences(a: u64, b: u32, sums: u64, masked: bool) -> u64 {
-    let sum = |i: u32| differences::<8>((a >> (8 * i)) as u32, b, masked) + u32::from((sums >> (16 * i)) as u16);
+    let sum = |i: u32| {
+        differences::<8>((a >> (8 * i)) as u32, b, masked) + u32::from((sums >> (16 * i)) as u16)
+    };
     (0..4).map(|i| u64::from(sum(i) as u16) << (16 * i)).sum()
 }
 
@@ -193,5 +196,5 @@ pub fn mad_u64(a: u32, b: u32, c: u64) -> (u64, bool) {
 pub fn mad_i64(a: i32, b: i32, c: i64) -> (i64, bool) {
     let product = i64::from(a) * i64::from(b);
     let sum = product.wrapping_add(c);
-    (sum, product & c | (product ^ c) & !sum < 0)
+    (sum, product & c | (product ^ c) & sum < 0)
 }

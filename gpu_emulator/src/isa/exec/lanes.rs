@@ -108,7 +108,8 @@ pub fn write_lanes<T: Outcome>(wave: &mut Wave, op: &Op, formula: impl Fn(usize)
     let [mut low, mut high, mut flags] = [Row::default(); 3];
     for lane in 0..LANES {
         let (low_bits, high_bits, flag) = formula(lane).split();
-        (low[lane], high[lane], flags[lane]) = (low_bits, high_bits, u32::from(flag).wrapping_neg());
+        (low[lane], high[lane], flags[lane]) =
+            (low_bits, high_bits, u32::from(flag).wrapping_neg());
     }
     let exec = wave.scalars.get(op.exec);
     if T::DWORDS > 0 {

@@ -33,7 +33,8 @@ fn operand<const N: usize>(
 ) -> Result<[Row; N], Box<FaultKind>> {
     let rows: [Row; N] = std::array::from_fn(|index| *wave.row(first + index as u16));
     let upper = first + vgpr_row(0, (shared.config.wave_size / 64) as u8) - vgpr_row(0, 0);
-    let repeated = |(row, index): (&Row, u16)| row[..16] == row[16..] && row == wave.row(upper + index);
+    let repeated =
+        |(row, index): (&Row, u16)| row[..16] == row[16..] && row == wave.row(upper + index);
     match rows.iter().zip(0..).all(repeated) {
         true => Ok(rows),
         false => Err(FaultKind::Hazard("WMMA's A or B differs between groups of 16 lanes").into()),
@@ -42,7 +43,12 @@ fn operand<const N: usize>(
 
 /// Calls `update` with each row of C, the matrix row of its first 16 lanes, and the old row of D.
 #[inline(always)]
-fn accumulate(wave: &mut Wave, shared: &Shared, op: &Op, update: impl Fn(&Row, usize, &Row) -> Row) {
+fn accumulate(
+    wave: &mut Wave,
+    shared: &Shared,
+    op: &Op,
+    update: impl Fn(&Row, usize, &Row) -> Row,
+) {
     let halves = (shared.config.wave_size / 32) as u16;
     let place = |first: u16, index: u16| match first {
         // A constant fills one temporary row.
@@ -80,23 +86,30 @@ fn float<const BRAIN: bool>(wave: &mut Wave, shared: &Shared, op: &Op, short: bo
     let [a, b] = &factors;
     let shift = 16 * u32::from(has(op, option::HIGH));
     let (clear, negate) = (sign(option::NEG_HI + 2), sign(option::NEG_LO + 2));
-    accumulate(wave, shared, op, #[inline(always)] |c, row, old| {
-        let c = if short { Row::from_fn(|lane| to_f32(c[lane] >> shift)) } else { *c };
-        let mut sum = Row::from_fn(|lane| c[lane] & !clear ^ negate);
-        for (a, b) in a.iter().zip(b) {
-            let a = spread(a, row);
-            let number = f32::from_bits;
-            sum = Row::from_fn(|i| number(a[i]).mul_add(number(b[i]), number(sum[i])).to_bits());
-        }
-        if !short {
-            return sum;
-        }
-        Row::from_fn(|lane| {
-            let sum = f32::from_bits(sum[lane]);
-            let half = if BRAIN { narrow_bf16(sum) } else { narrow(sum) };
-            old[lane] & !(0xffff << shift) | half << shift
-        })
-    });
+    accumulate(
+        wave,
+        shared,
+        op,
+        #[inline(always)]
+        |c, row, old| {
+            let c = if short { Row::from_fn(|lane| to_f32(c[lane] >> shift)) } else { *c };
+            let mut sum = Row::from_fn(|lane| c[lane] & !clear ^ negate);
+            for (a, b) in a.iter().zip(b) {
+                let a = spread(a, row);
+                let number = f32::from_bits;
+                sum =
+                    Row::from_fn(|i| number(a[i]).mul_add(number(b[i]), number(sum[i])).to_bits());
+            }
+            if !short {
+                return sum;
+            }
+            Row::from_fn(|lane| {
+                let sum = f32::from_bits(sum[lane]);
+                let half = if BRAIN { narrow_bf16(sum) } else { narrow(sum) };
+                old[lane] & !(0xffff << shift) | half << shift
+            })
+        },
+    );
     Ok(())
 }
 
@@ -105,17 +118,23 @@ fn integer<const BITS: u32, const N: usize>(wave: &mut Wave, shared: &Shared, op
     let a = operand::<N>(wave, shared, op.src[0])?;
     let b = operand::<N>(wave, shared, op.src[1])?;
     let (signs, clamp) = (op.k[0] >> option::NEG_LO, has(op, option::CLAMP));
-    accumulate(wave, shared, op, #[inline(always)] |c, row, _| {
-        let mut sum = Row::default();
-        for (a, b) in a.iter().zip(&b) {
-            let a = spread(a, row);
-            sum = Row::from_fn(|i| sum[i].wrapping_add_signed(dot::<BITS>(a[i], b[i], signs)));
-        }
-        Row::from_fn(|lane| {
-            let (c, sum) = (c[lane] as i32, sum[lane] as i32);
-            (if clamp { c.saturating_add(sum) } else { c.wrapping_add(sum) }) as u32
-        })
-    });
+    accumulate(
+        wave,
+        shared,
+        op,
+        #[inline(always)]
+        |c, row, _| {
+            let mut sum = Row::default();
+            for (a, b) in a.iter().zip(&b) {
+                let a = spread(a, row);
+                sum = Row::from_fn(|i| sum[i].wrapping_add_signed(dot::<BITS>(a[i], b[i], signs)));
+            }
+            Row::from_fn(|lane| {
+                let (c, sum) = (c[lane] as i32, sum[lane] as i32);
+                (if clamp { c.saturating_add(sum) } else { c.wrapping_add(sum) }) as u32
+            })
+        },
+    );
     Ok(())
 }
 

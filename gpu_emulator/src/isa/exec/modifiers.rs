@@ -19,6 +19,12 @@ pub struct Field {
 impl Field {
     pub const WHOLE: Field = Field { left: 0, right: 0, and: u32::MAX, other: 0 };
 
+    /// What [`EXTRACT`] makes of a value.
+    pub fn of(self, value: u32) -> u32 {
+        let [shifts, masks] = self.constants(0);
+        extract(value, shifts, masks)
+    }
+
     /// The constants of an operation, with some of [`half`]'s options.
     pub fn constants(self, options: u64) -> [u64; 2] {
         let shifts = u64::from(self.left | self.right << 8);
@@ -50,7 +56,8 @@ fn insert(value: u32, old: u32, shifts: u64, masks: u64) -> u32 {
 
 pub const MOVE: Handler = lanes!(|a: u32| a);
 pub const EXTRACT: Handler = lanes!([shifts, masks] |a: u32| extract(a, shifts, masks));
-pub const INSERT: Handler = lanes!([shifts, masks] |a: u32, old: u32| insert(a, old, shifts, masks));
+pub const INSERT: Handler =
+    lanes!([shifts, masks] |a: u32, old: u32| insert(a, old, shifts, masks));
 
 /// [`EXTRACT`]s a half and widens it, making a signalling NaN quiet.
 pub const WIDEN_QUIETLY: Handler = kernel!(|wave, _, op| {

@@ -55,7 +55,8 @@ pub fn signs(row: &Row) -> u32 {
     let mut mask = 0;
     for (index, &chunk) in chunks(row).iter().enumerate() {
         // SAFETY: the CPU has AVX2.
-        mask |= (unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(chunk)) } as u32) << (CHUNK * index);
+        mask |=
+            (unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(chunk)) } as u32) << (CHUNK * index);
     }
     mask
 }
@@ -63,7 +64,10 @@ pub fn signs(row: &Row) -> u32 {
 /// The lanes for which `test` holds.
 #[inline(always)]
 pub fn mask(test: impl Fn(usize) -> bool) -> u32 {
-    signs(&Row::from_fn(#[inline(always)] |lane| u32::from(test(lane)).wrapping_neg()))
+    signs(&Row::from_fn(
+        #[inline(always)]
+        |lane| u32::from(test(lane)).wrapping_neg(),
+    ))
 }
 
 /// `set` in the lanes of `mask`, and `clear` in the others.
@@ -102,8 +106,10 @@ pub fn permute(row: &Row, indices: &Row) -> Row {
             let odd = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(indices));
             let upper = _mm256_castsi256_ps(_mm256_slli_epi32::<27>(indices));
             let [a, b, c, d] = transmute::<Row, [__m256; 4]>(*row);
-            let (a, b) = (_mm256_permutevar8x32_ps(a, indices), _mm256_permutevar8x32_ps(b, indices));
-            let (c, d) = (_mm256_permutevar8x32_ps(c, indices), _mm256_permutevar8x32_ps(d, indices));
+            let (a, b) =
+                (_mm256_permutevar8x32_ps(a, indices), _mm256_permutevar8x32_ps(b, indices));
+            let (c, d) =
+                (_mm256_permutevar8x32_ps(c, indices), _mm256_permutevar8x32_ps(d, indices));
             let (low, high) = (_mm256_blendv_ps(a, b, odd), _mm256_blendv_ps(c, d, odd));
             *chunk = _mm256_castps_si256(_mm256_blendv_ps(low, high, upper));
         }
@@ -218,7 +224,8 @@ unsafe fn gather_chunk<const BYTES: usize>(base: *const u8, offsets: &[u32]) -> 
         let mut pairs = [_mm256_setzero_si256(); 4];
         for (lane, pair) in pairs.iter_mut().enumerate() {
             let low = read_vector::<BYTES>(base.add(offsets[lane] as usize));
-            *pair = _mm256_set_m128i(read_vector::<BYTES>(base.add(offsets[lane + 4] as usize)), low);
+            *pair =
+                _mm256_set_m128i(read_vector::<BYTES>(base.add(offsets[lane + 4] as usize)), low);
         }
         let [a, b, c, d] = pairs;
         let (low_ab, low_cd) = (_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d));
@@ -245,12 +252,15 @@ pub unsafe fn gather<const BYTES: usize>(bases: &[*mut u8], offsets: &Row, rows:
         let lanes = &offsets[CHUNK * index..][..CHUNK];
         // SAFETY: the CPU has AVX2, and every branch reads the lanes' elements and no more.
         unsafe {
-            let distances = _mm256_sub_epi32(chunks(offsets)[index], _mm256_set1_epi32(lanes[0] as i32));
-            let strays = _mm256_xor_si256(distances, _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+            let distances =
+                _mm256_sub_epi32(chunks(offsets)[index], _mm256_set1_epi32(lanes[0] as i32));
+            let strays =
+                _mm256_xor_si256(distances, _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
             if _mm256_testz_si256(distances, distances) != 0 {
                 for (base, rows) in bases.iter().zip(rows.chunks_exact_mut(dwords)) {
                     let element = read_vector::<BYTES>(base.add(lanes[0] as usize));
-                    for (row, dword) in rows.iter_mut().zip(transmute::<__m128i, [i32; 4]>(element)) {
+                    for (row, dword) in rows.iter_mut().zip(transmute::<__m128i, [i32; 4]>(element))
+                    {
                         chunks_mut(row)[index] = _mm256_set1_epi32(dword);
                     }
                 }

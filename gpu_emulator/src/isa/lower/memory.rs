@@ -16,7 +16,8 @@ impl Lowering {
         let handler = if base.dwords == 4 { scalar::load::<true> } else { scalar::load::<false> };
         let offset = self.raw(&inst.src[slot::SCALAR_OFFSET]);
         let op = self.emit(handler, scalar_destination(&inst.dst).into(), &[offset]);
-        (op.mask, op.k) = (scalar_source(base), [i64::from(inst.mods.imm) as u64, inst.dst.dwords.into()]);
+        (op.mask, op.k) =
+            (scalar_source(base), [i64::from(inst.mods.imm) as u64, inst.dst.dwords.into()]);
     }
 
     pub(super) fn memory(&mut self, inst: &Inst) {
@@ -44,7 +45,8 @@ impl Lowering {
         let first = self.raw(address);
         let second = if address.dwords == 2 { Value::row(first.at + 1) } else { Value::ZERO };
         let (low, high) = if inst.mods.idxen { (second, first) } else { (first, second) };
-        let scalar = if inst.encoding == Encoding::Scratch { slot::BASE } else { slot::SCALAR_OFFSET };
+        let scalar =
+            if inst.encoding == Encoding::Scratch { slot::BASE } else { slot::SCALAR_OFFSET };
         let op = self.emit(handler, dst, &[low, data, high, self.raw(&inst.src[scalar])]);
         (op.mask, op.k[0]) = (scalar_source(base), i64::from(inst.mods.imm) as u64);
         op
@@ -59,7 +61,8 @@ impl Lowering {
                 self.addressed(inst, transfer::loader(encoding, bytes), row, Value::ZERO);
                 if signed {
                     let loaded = if bytes == 1 { Part::Byte(0) } else { Part::Word(0) };
-                    self.emit(EXTRACT, row, &[Value::row(row)]).k = field_of(loaded, true).constants(0);
+                    self.emit(EXTRACT, row, &[Value::row(row)]).k =
+                        field_of(loaded, true).constants(0);
                 }
                 if part != Part::Dword {
                     let constants = field_for(part, unused::PRESERVE).constants(0);
@@ -67,14 +70,19 @@ impl Lowering {
                 }
             }
             Access::Store { bytes, part } => {
-                let data = if part == Part::Word(1) { self.extract(data, field_of(part, false)) } else { data };
+                let data = if part == Part::Word(1) {
+                    self.extract(data, field_of(part, false))
+                } else {
+                    data
+                };
                 self.addressed(inst, transfer::storer(encoding, bytes), 0, data);
             }
             Access::Pair { bytes, stride } => {
                 let imm = inst.mods.imm as u64;
                 let offsets = [imm & 255, imm >> 8].map(|offset| offset * u64::from(stride));
                 if inst.dst.is_some() {
-                    self.addressed(inst, transfer::pair_loader(bytes), dst, Value::ZERO).k = offsets;
+                    self.addressed(inst, transfer::pair_loader(bytes), dst, Value::ZERO).k =
+                        offsets;
                     return;
                 }
                 for (data, offset) in [data, second].into_iter().zip(offsets) {
@@ -83,12 +91,16 @@ impl Lowering {
             }
             Access::Atomic(operation, bytes) => {
                 let compares = matches!(operation, Atomic::CompareSwap | Atomic::FloatCompareSwap);
-                if matches!(operation, Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax) || compares {
+                if matches!(operation, Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax)
+                    || compares
+                {
                     self.require(Environment::DEFAULT);
                 }
                 let (data, other) = match encoding {
                     // RDNA2 has the value to compare with first.
-                    Encoding::Ds if compares && inst.generation == Generation::Rdna2 => (second, data),
+                    Encoding::Ds if compares && inst.generation == Generation::Rdna2 => {
+                        (second, data)
+                    }
                     Encoding::Ds if inst.src[slot::BASE].is_some() => (data, second),
                     _ if compares => (data, Value::row(data.at + u16::from(bytes / 4))),
                     _ => (data, data),

@@ -97,7 +97,16 @@ pub struct Lowering {
 impl Lowering {
     pub fn new(target: Target, mode: u32) -> Lowering {
         let (environment, exec) = (Environment::DEFAULT, scalar::EXEC);
-        Lowering { target, mode, environment, ops: Vec::new(), at: 0, half: 0, exec, temporaries: 0 }
+        Lowering {
+            target,
+            mode,
+            environment,
+            ops: Vec::new(),
+            at: 0,
+            half: 0,
+            exec,
+            temporaries: 0,
+        }
     }
 
     pub fn finish(mut self) -> Vec<Op> {
@@ -119,7 +128,8 @@ impl Lowering {
             Action::Nothing | Action::WaitForAlu => {}
             Action::Scalar(handler) => _ = self.scalar(handler, inst),
             Action::Branch { on, if_zero } => {
-                let handler = if if_zero { control::branch::<true> } else { control::branch::<false> };
+                let handler =
+                    if if_zero { control::branch::<true> } else { control::branch::<false> };
                 let bits = if self.target.wave64 && on != scalar::SCC { 64 } else { 32 };
                 self.emit(handler, 0, &[Value::scalar(on)]).k = [jump, u64::MAX >> (64 - bits)];
                 return Ok(Some(Exit::Continue));
@@ -139,8 +149,12 @@ impl Lowering {
                 self.emit(control::trap, 0, &[]).k[0] = imm;
                 return Ok(Some(Exit::End));
             }
-            Action::Illegal => return Err(FaultKind::Hazard("this instruction stops the wave for good")),
-            Action::Message => self.scalar(control::message, inst).k = [imm, inst.dst.dwords.into()],
+            Action::Illegal => {
+                return Err(FaultKind::Hazard("this instruction stops the wave for good"));
+            }
+            Action::Message => {
+                self.scalar(control::message, inst).k = [imm, inst.dst.dwords.into()]
+            }
             Action::SetRegister => {
                 self.scalar(control::set_register, inst);
                 return Ok(Some(Exit::Continue));

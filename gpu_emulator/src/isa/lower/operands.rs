@@ -1,7 +1,7 @@
 //! Reading and writing vector operands: parts of registers, conversions and modifiers.
 
 use super::{Lowering, Value, scalar_source};
-use crate::isa::exec::float::mode;
+use crate::isa::exec::float::{mode, widen};
 use crate::isa::exec::modifiers::{self, Field, MOVE, half};
 use crate::isa::inst::{Extension, Inst, Operand, Part, Place, Ty};
 use crate::isa::table::flag;
@@ -79,7 +79,14 @@ impl Lowering {
                 };
                 field.and &= if ty == Ty::I16 { u32::MAX } else { 0xffff };
                 let field = with_signs(field, operand, 0x8000);
-                if ty != Ty::F16 {
+                if operand.constant().is_some() && (ty != Ty::F16 || self.denormals(ty) & 1 != 0) {
+                    let bits = field.of(value.constant);
+                    return Value::constant(if ty == Ty::F16 {
+                        widen(bits).to_bits()
+                    } else {
+                        bits
+                    });
+                } else if ty != Ty::F16 {
                     return self.extract(value, field);
                 }
                 let flush = if self.denormals(ty) & 1 == 0 { half::FLUSH } else { 0 };
@@ -133,7 +140,8 @@ impl Lowering {
         if ty == Ty::F16 {
             let flush = if self.denormals(ty) & 2 == 0 { half::FLUSH } else { 0 };
             let saturate = if mode & mode::FP16_OVERFLOW != 0 { half::SATURATE } else { 0 };
-            self.emit(modifiers::NARROW, row, &[result, Value::row(row)]).k = field.constants(flush | saturate);
+            self.emit(modifiers::NARROW, row, &[result, Value::row(row)]).k =
+                field.constants(flush | saturate);
         } else if part != Part::Dword {
             self.emit(modifiers::INSERT, row, &[result, Value::row(row)]).k = field.constants(0);
         } else {

@@ -30,7 +30,9 @@ impl Lowering {
         let action = inst.opcode.action;
         let needs_register = match action {
             Action::Alu { .. } | Action::Compare { .. } => 0,
-            Action::Rows(_, [from_register, _]) if inst.src[1].ty == Ty::N => from_register as usize,
+            Action::Rows(_, [from_register, _]) if inst.src[1].ty == Ty::N => {
+                from_register as usize
+            }
             Action::Rows(..) => 0,
             Action::OneLane(_) => usize::from(inst.dst.ty == Ty::Sgpr),
             Action::Matrix(_) => 2,
@@ -42,7 +44,11 @@ impl Lowering {
         match action {
             Action::OneLane(handler) => {
                 let to_scalar = inst.dst.ty == Ty::Sgpr;
-                let dst = if to_scalar { scalar_destination(&inst.dst).into() } else { self.row(&inst.dst) };
+                let dst = if to_scalar {
+                    scalar_destination(&inst.dst).into()
+                } else {
+                    self.row(&inst.dst)
+                };
                 self.emit(handler, dst, &inst.src.map(|source| self.raw(&source)));
             }
             Action::Matrix(handler) => self.matrix(inst, handler),
@@ -70,10 +76,14 @@ impl Lowering {
             let (dst, sources) = (self.row(&inst.dst), inst.src.map(|source| self.raw(&source)));
             match inst.opcode.action {
                 Action::Rows(handler, constants) => self.emit(handler, dst, &sources).k = constants,
-                Action::Crossbar(handler) => self.emit(handler, dst, &sources).k[0] = inst.mods.imm as u64,
+                Action::Crossbar(handler) => {
+                    self.emit(handler, dst, &sources).k[0] = inst.mods.imm as u64
+                }
                 Action::PermuteRows { across } => {
-                    let options = u16::from(inst.mods.op_sel & 3) | if across { shuffle::CROSS } else { 0 };
-                    let moved = self.shuffle(sources[0], options, [sources[1], sources[2]], u64::MAX);
+                    let options =
+                        u16::from(inst.mods.op_sel & 3) | if across { shuffle::CROSS } else { 0 };
+                    let moved =
+                        self.shuffle(sources[0], options, [sources[1], sources[2]], u64::MAX);
                     self.emit(MOVE, dst, &[moved]);
                 }
                 Action::Swap => {
@@ -87,7 +97,13 @@ impl Lowering {
                 }
                 _ => match &inst.dual {
                     Some(second) => self.dual(inst, second),
-                    None => _ = self.compute(inst, if staged { hidden::MASK_OUT + half } else { mask }, false),
+                    None => {
+                        _ = self.compute(
+                            inst,
+                            if staged { hidden::MASK_OUT + half } else { mask },
+                            false,
+                        )
+                    }
                 },
             }
         }
@@ -135,7 +151,12 @@ impl Lowering {
         });
         let options = (shuffle::FETCH_INACTIVE * u16::from(fetch_inactive))
             | (shuffle::BOUND_CONTROL * u16::from(bound_control));
-        self.shuffle(value, options, [selects as u32, (selects >> 32) as u32].map(Value::constant), lanes)
+        self.shuffle(
+            value,
+            options,
+            [selects as u32, (selects >> 32) as u32].map(Value::constant),
+            lanes,
+        )
     }
 
     /// What MXCSR must hold for a formula, if it matters.
@@ -145,8 +166,10 @@ impl Lowering {
         if opcode.has(flag::TRANS) {
             return Some(Environment::DEFAULT);
         }
-        let double = matches!(opcode.dst, Ty::F16 | Ty::PkF16) || opcode.types().any(|ty| ty == Ty::F64);
-        let rounding = if opcode.has(flag::NEAREST) { 0 } else { self.mode >> if double { 2 } else { 0 } };
+        let double =
+            matches!(opcode.dst, Ty::F16 | Ty::PkF16) || opcode.types().any(|ty| ty == Ty::F64);
+        let rounding =
+            if opcode.has(flag::NEAREST) { 0 } else { self.mode >> if double { 2 } else { 0 } };
         // Halves are flushed as they are converted.
         let kept = |ty| if matches!(ty, Ty::F32 | Ty::F64) { self.denormals(ty) } else { 3 };
         Some(Environment::new(rounding, kept(input) & 1 | kept(opcode.dst) & 2))
@@ -169,24 +192,26 @@ impl Lowering {
         let constants = [first, self.target.options.seed].map(u64::from);
 
         if let Some(ty) = inst.dst.ty.component() {
-            let results = [(mods.op_sel, mods.neg_lo), (mods.op_sel_hi, mods.neg_hi)].map(|(high, neg)| {
-                let sources: [_; 3] = std::array::from_fn(|index| {
-                    let source = inst.src[index];
-                    let ty = source.ty.component().unwrap_or(Ty::N);
-                    let (part, neg) = (Part::Word(high >> index & 1), neg >> index & 1 != 0);
-                    self.read(inst, &Operand { ty, part, neg, ..source }, stored[index])
+            let results =
+                [(mods.op_sel, mods.neg_lo), (mods.op_sel_hi, mods.neg_hi)].map(|(high, neg)| {
+                    let sources: [_; 3] = std::array::from_fn(|index| {
+                        let source = inst.src[index];
+                        let ty = source.ty.component().unwrap_or(Ty::N);
+                        let (part, neg) = (Part::Word(high >> index & 1), neg >> index & 1 != 0);
+                        self.read(inst, &Operand { ty, part, neg, ..source }, stored[index])
+                    });
+                    let row = self.temporary(1);
+                    self.emit(kernel, row, &sources).k = constants;
+                    Value::row(row)
                 });
-                let row = self.temporary(1);
-                self.emit(kernel, row, &sources).k = constants;
-                Value::row(row)
-            });
             for (result, half) in results.into_iter().zip(0..) {
                 self.write(inst, &Operand { ty, part: Part::Word(half), ..inst.dst }, result);
             }
             return None;
         }
 
-        let sources: [_; 4] = std::array::from_fn(|index| self.whole_source(inst, index, stored[index]));
+        let sources: [_; 4] =
+            std::array::from_fn(|index| self.whole_source(inst, index, stored[index]));
         let direct = !defer && (!inst.dst.is_some() || self.is_plain(inst, &inst.dst));
         if !direct && !defer && opcode.has(flag::COPIES) && !mods.clamp && mods.omod == 0 {
             self.write(inst, &inst.dst, sources[0]);
@@ -209,7 +234,9 @@ impl Lowering {
             ty => ty == Ty::Bf16x2,
         };
         match (source.place, self.target.generation) {
-            (Place::Inline(_), Generation::Rdna3) if repeats => Value::constant((value.constant & 0xffff) * 0x1_0001),
+            (Place::Inline(_), Generation::Rdna3) if repeats => {
+                Value::constant((value.constant & 0xffff) * 0x1_0001)
+            }
             _ => value,
         }
     }
@@ -244,7 +271,7 @@ impl Lowering {
         if inst.src[2].vgprs().is_empty() {
             if short {
                 let brain = inst.opcode.name(inst.generation).ends_with("bf16");
-                let half = Operand { ty: if brain { Ty::Bf16x2 } else { Ty::F16 }, ..inst.src[2] };
+                let half = Operand { ty: if brain { Ty::Bf16 } else { Ty::F16 }, ..inst.src[2] };
                 sources[2].constant = (self.raw(&half).constant & 0xffff) * 0x1_0001;
             }
             self.exec = hidden::ONES;

@@ -39,30 +39,62 @@ impl Update {
         let signed = |value: u64| (value << (64 - 8 * self.bytes)) as i64;
         match self.operation {
             Atomic::Swap => data,
-            Atomic::CompareSwap => if old == other { data } else { old },
+            Atomic::CompareSwap => {
+                if old == other {
+                    data
+                } else {
+                    old
+                }
+            }
             Atomic::Add => old.wrapping_add(data),
             Atomic::Subtract => old.wrapping_sub(data),
             Atomic::ReverseSubtract => data.wrapping_sub(old),
             Atomic::ClampedSubtract => old.saturating_sub(data),
-            Atomic::SignedMin => if signed(data) < signed(old) { data } else { old },
-            Atomic::SignedMax => if signed(data) > signed(old) { data } else { old },
+            Atomic::SignedMin => {
+                if signed(data) < signed(old) {
+                    data
+                } else {
+                    old
+                }
+            }
+            Atomic::SignedMax => {
+                if signed(data) > signed(old) {
+                    data
+                } else {
+                    old
+                }
+            }
             Atomic::Min => old.min(data),
             Atomic::Max => old.max(data),
             Atomic::And => old & data,
             Atomic::Or => old | data,
             Atomic::Xor => old ^ data,
             Atomic::MaskOr => old & !data | other,
-            Atomic::Increment => if old >= data { 0 } else { old + 1 },
-            Atomic::Decrement => if old == 0 || old > data { data } else { old - 1 },
-            _ if self.bytes == 4 => {
-                self.float([old, data, other].map(|bits| f32::from_bits(bits as u32))).to_bits().into()
+            Atomic::Increment => {
+                if old >= data {
+                    0
+                } else {
+                    old + 1
+                }
             }
+            Atomic::Decrement => {
+                if old == 0 || old > data {
+                    data
+                } else {
+                    old - 1
+                }
+            }
+            _ if self.bytes == 4 => self
+                .float([old, data, other].map(|bits| f32::from_bits(bits as u32)))
+                .to_bits()
+                .into(),
             _ => self.float([old, data, other].map(f64::from_bits)).to_bits(),
         }
     }
 
     fn float<F: Float>(&self, values @ [old, data, _]: [F; 3]) -> F {
-        let flush = |value: F, kept: u32| if self.denormals & kept == 0 { value.flush() } else { value };
+        let flush =
+            |value: F, kept: u32| if self.denormals & kept == 0 { value.flush() } else { value };
         let [a, b, other] = values.map(|value| flush(value, 1));
         // Minimum and maximum flush only to compare.
         let unflushed = |chosen: F| match chosen.is_nan() {
@@ -74,7 +106,13 @@ impl Update {
             Atomic::FloatAdd => flush(a + b, 2),
             Atomic::FloatMin => unflushed(float::min(a, b, mode::IEEE.into())),
             Atomic::FloatMax => unflushed(float::max(a, b, mode::IEEE.into())),
-            _ => if a == other { b } else { a },
+            _ => {
+                if a == other {
+                    b
+                } else {
+                    a
+                }
+            }
         }
     }
 
@@ -102,7 +140,8 @@ impl Update {
                     .fetch_update(SeqCst, SeqCst, |old| Some(self.apply(old.into()) as u32))
                     .map(u64::from)
                     .map_err(u64::from),
-                _ => AtomicU64::from_ptr(pointer.cast()).fetch_update(SeqCst, SeqCst, |old| Some(self.apply(old))),
+                _ => AtomicU64::from_ptr(pointer.cast())
+                    .fetch_update(SeqCst, SeqCst, |old| Some(self.apply(old))),
             }
         };
         Ok(old)
@@ -124,7 +163,8 @@ fn update<S: Space>(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
     let bytes = usize::from(bytes);
     let request = Request::new(wave, op, bytes, true);
     for lane in lanes_of(request.exec) {
-        let [data, other] = [op.src[1], op.k[1] as u16].map(|row| element(wave.rows(row, bytes / 4), lane) as u64);
+        let [data, other] =
+            [op.src[1], op.k[1] as u16].map(|row| element(wave.rows(row, bytes / 4), lane) as u64);
         let denormals = wave.mode >> if bytes == 4 { 4 } else { 6 };
         let mut update = Update { operation, bytes, data, other, denormals };
         let target = S::target(wave, shared, &request, lane, 0, request.bytes);
@@ -150,12 +190,21 @@ fn update<S: Space>(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
 /// `ds_append` and `ds_consume`: adds `k[1]` for each active lane to the counter at `k[0]`.
 pub fn append(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
     let exec = wave.exec(shared.config);
-    let counter = Target::Lds((wave.scalars.get(crate::isa::inst::scalar::M0) & 0xffff) + op.k[0] as u32);
+    let counter =
+        Target::Lds((wave.scalars.get(crate::isa::inst::scalar::M0) & 0xffff) + op.k[0] as u32);
     let old = counter.read(wave, shared, op, 0, 4)?;
-    counter.write(wave, shared, op, 0, 4, old + u128::from(op.k[1]) * u128::from(exec.count_ones()))?;
+    counter.write(
+        wave,
+        shared,
+        op,
+        0,
+        4,
+        old + u128::from(op.k[1]) * u128::from(exec.count_ones()),
+    )?;
     for half in 0..2 {
         let row = op.dst + vgpr_row(0, half) - vgpr_row(0, 0);
-        lanes_of((exec >> (32 * half)) as u32).for_each(|lane| wave.row_mut(row)[lane] = old as u32);
+        lanes_of((exec >> (32 * half)) as u32)
+            .for_each(|lane| wave.row_mut(row)[lane] = old as u32);
     }
     Ok(())
 }

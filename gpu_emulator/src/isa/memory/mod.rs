@@ -18,7 +18,8 @@ use super::{FaultKind, Host, Region};
 
 type Checked<T> = Result<T, Box<FaultKind>>;
 
-const NO_REGION: Region = Region { base: 0, len: 0, host: std::ptr::null_mut(), writable: false, system: false };
+const NO_REGION: Region =
+    Region { base: 0, len: 0, host: std::ptr::null_mut(), writable: false, system: false };
 
 /// Global memory, through the regions that were used last.
 pub struct Regions<'a> {
@@ -82,6 +83,10 @@ impl<'a> Regions<'a> {
         let here = rest.min(bytes as u64) as usize;
         // SAFETY: the region holds those bytes, and the host keeps it writable.
         unsafe { write_element(to, here, value) };
-        if here == bytes { Ok(()) } else { self.write(address + rest, bytes - here, value >> (8 * here)) }
+        if here == bytes {
+            Ok(())
+        } else {
+            self.write(address + rest, bytes - here, value >> (8 * here))
+        }
     }
 }

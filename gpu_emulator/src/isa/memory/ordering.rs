@@ -81,7 +81,9 @@ impl Caches {
     fn deliver(&mut self, regions: &mut Regions, chosen: impl Fn(&Store) -> bool) -> Step {
         for store in self.lingering.extract_if(.., |store| chosen(store)) {
             regions.write(store.address, store.bytes, store.value)?;
-            for (address, byte) in (store.address..).zip(store.value.to_le_bytes()).take(store.bytes) {
+            for (address, byte) in
+                (store.address..).zip(store.value.to_le_bytes()).take(store.bytes)
+            {
                 for cache in [store.cu, ARRAY] {
                     if let Some(line) = self.lines[cache].get_mut(&(address / LINE)) {
                         line[(address % LINE) as usize] = byte;
@@ -92,15 +94,27 @@ impl Caches {
         Ok(())
     }
 
-    fn deliver_overlapping(&mut self, regions: &mut Regions, cu: usize, address: u64, bytes: usize) -> Step {
+    fn deliver_overlapping(
+        &mut self,
+        regions: &mut Regions,
+        cu: usize,
+        address: u64,
+        bytes: usize,
+    ) -> Step {
         self.deliver(regions, |store| {
-            let apart = store.address >= address.saturating_add(bytes as u64) || address >= store.address + store.bytes as u64;
+            let apart = store.address >= address.saturating_add(bytes as u64)
+                || address >= store.address + store.bytes as u64;
             store.cu == cu && !apart
         })
     }
 
     /// The line that holds an address, through caches from the nearest on, each perhaps bypassed.
-    fn line(&mut self, regions: &mut Regions, path: &[(usize, bool)], address: u64) -> Checked<Line> {
+    fn line(
+        &mut self,
+        regions: &mut Regions,
+        path: &[(usize, bool)],
+        address: u64,
+    ) -> Checked<Line> {
         let number = address / LINE;
         let Some((&(cache, bypass), rest)) = path.split_first() else {
             let (region, mut line) = (regions.find(address, false)?, [0; LINE as usize]);
@@ -130,9 +144,16 @@ impl Caches {
     }
 }
 
-fn cached_load(shared: &mut Shared, op: &Op, nearest: usize, address: u64, bytes: usize) -> Checked<u128> {
+fn cached_load(
+    shared: &mut Shared,
+    op: &Op,
+    nearest: usize,
+    address: u64,
+    bytes: usize,
+) -> Checked<u128> {
     let mods = &shared.insts[usize::from(op.at)].mods;
-    let past_array = if shared.config.generation == Generation::Rdna2 { mods.dlc } else { mods.glc };
+    let past_array =
+        if shared.config.generation == Generation::Rdna2 { mods.dlc } else { mods.glc };
     let path = [(nearest, mods.glc), (ARRAY, past_array)];
     // A cache does not excuse an address that is not mapped.
     shared.regions.read(address, bytes)?;
@@ -149,7 +170,12 @@ fn cached_load(shared: &mut Shared, op: &Op, nearest: usize, address: u64, bytes
 }
 
 #[inline]
-pub(super) fn scalar_load(shared: &mut Shared, op: &Op, address: u64, bytes: usize) -> Checked<u128> {
+pub(super) fn scalar_load(
+    shared: &mut Shared,
+    op: &Op,
+    address: u64,
+    bytes: usize,
+) -> Checked<u128> {
     match shared.config.options.stale_caches {
         true => cached_load(shared, op, SCALAR, address, bytes),
         false => shared.regions.read(address, bytes),
@@ -157,7 +183,13 @@ pub(super) fn scalar_load(shared: &mut Shared, op: &Op, address: u64, bytes: usi
 }
 
 #[inline]
-pub(super) fn load(wave: &Wave, shared: &mut Shared, op: &Op, address: u64, bytes: usize) -> Checked<u128> {
+pub(super) fn load(
+    wave: &Wave,
+    shared: &mut Shared,
+    op: &Op,
+    address: u64,
+    bytes: usize,
+) -> Checked<u128> {
     if !shared.config.options.stale_caches {
         return shared.regions.read(address, bytes);
     }
@@ -167,7 +199,13 @@ pub(super) fn load(wave: &Wave, shared: &mut Shared, op: &Op, address: u64, byte
 }
 
 #[inline]
-pub(super) fn store(wave: &Wave, shared: &mut Shared, address: u64, bytes: usize, value: u128) -> Step {
+pub(super) fn store(
+    wave: &Wave,
+    shared: &mut Shared,
+    address: u64,
+    bytes: usize,
+    value: u128,
+) -> Step {
     shared.stored = true;
     let cu = cu_of(wave, shared);
     let Shared { caches, regions, .. } = shared;
@@ -181,7 +219,15 @@ pub(super) fn store(wave: &Wave, shared: &mut Shared, address: u64, bytes: usize
         let oldest = caches.lingering[0].serial;
         caches.deliver(regions, |store| store.serial == oldest)?;
     }
-    caches.lingering.push(Store { address, bytes, value, cu, wave: wave.index, serial: caches.serial, turns: 0 });
+    caches.lingering.push(Store {
+        address,
+        bytes,
+        value,
+        cu,
+        wave: wave.index,
+        serial: caches.serial,
+        turns: 0,
+    });
     Ok(())
 }
 

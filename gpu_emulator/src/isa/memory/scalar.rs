@@ -19,7 +19,12 @@ pub fn load<const BUFFER: bool>(wave: &mut Wave, shared: &mut Shared, op: &Op) -
         let skip = 4 * u64::from(first);
         let value = match BUFFER && offset.wrapping_add(skip) >= size {
             true => 0,
-            false => ordering::scalar_load(shared, op, start.wrapping_add(skip), 4 * usize::from(together))?,
+            false => ordering::scalar_load(
+                shared,
+                op,
+                start.wrapping_add(skip),
+                4 * usize::from(together),
+            )?,
         };
         for dword in 0..together {
             wave.scalars.set(op.dst + first + dword, (value >> (32 * dword)) as u32);

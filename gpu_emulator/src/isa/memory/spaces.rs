@@ -25,7 +25,11 @@ pub enum Target {
 pub enum Located {
     /// Each lane of `lanes` reaches `base + offset`, and the other active ones [`Target::Nowhere`].
     /// Every other lane has a harmless offset.
-    Window { base: *mut u8, offsets: Row, lanes: u32 },
+    Window {
+        base: *mut u8,
+        offsets: Row,
+        lanes: u32,
+    },
     /// All reach this dword of their scratch.
     Scratch(usize),
     Scattered,
@@ -43,7 +47,13 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     #[inline(always)]
     pub fn new(wave: &Wave, op: &'a Op, bytes: usize, write: bool) -> Request<'a> {
-        Request { op, exec: wave.scalars.get(op.exec), bytes: bytes as u32, write, low: wave.source(op, 0) }
+        Request {
+            op,
+            exec: wave.scalars.get(op.exec),
+            bytes: bytes as u32,
+            write,
+            low: wave.source(op, 0),
+        }
     }
 
     #[inline(always)]
@@ -70,12 +80,25 @@ pub trait Space {
     fn locate(wave: &mut Wave, shared: &mut Shared, request: &Request) -> Located;
 
     /// The target of `bytes` bytes, `skip` bytes into a lane's access.
-    fn target(wave: &Wave, shared: &Shared, request: &Request, lane: usize, skip: u32, bytes: u32) -> Target;
+    fn target(
+        wave: &Wave,
+        shared: &Shared,
+        request: &Request,
+        lane: usize,
+        skip: u32,
+        bytes: u32,
+    ) -> Target;
 }
 
 /// The window of `region` in which `lanes` reach `origin` plus their 64-bit offsets, if all do.
 #[inline(always)]
-fn window(region: &Region, origin: u64, [low, high]: [&Row; 2], lanes: u32, bytes: u32) -> Option<Located> {
+fn window(
+    region: &Region,
+    origin: u64,
+    [low, high]: [&Row; 2],
+    lanes: u32,
+    bytes: u32,
+) -> Option<Located> {
     const REACH: u64 = 1 << 29;
     let first = lanes.trailing_zeros() as usize % LANES;
     let address = origin.wrapping_add(u64::from(low[first]) | u64::from(high[first]) << 32);
@@ -83,17 +106,30 @@ fn window(region: &Region, origin: u64, [low, high]: [&Row; 2], lanes: u32, byte
     let len = (region.base + region.len).checked_sub(start)?.min(2 * REACH) as u32;
     let (last, bias) = (len.checked_sub(bytes)?, start.wrapping_sub(origin));
     let offsets = Row::from_fn(|lane| low[lane].wrapping_sub(bias as u32));
-    let inside = simd::mask(#[inline(always)] |lane| {
-        let upper = high[lane].wrapping_sub(u32::from(low[lane] < bias as u32));
-        (offsets[lane] <= last) & (upper == (bias >> 32) as u32)
-    });
+    let inside = simd::mask(
+        #[inline(always)]
+        |lane| {
+            let upper = high[lane].wrapping_sub(u32::from(low[lane] < bias as u32));
+            (offsets[lane] <= last) & (upper == (bias >> 32) as u32)
+        },
+    );
     let mut safe = Row::splat(offsets[first]);
     simd::write(&mut safe, &offsets, inside);
-    (lanes & !inside == 0).then_some(Located::Window { base: region.rest(start).0, offsets: safe, lanes })
+    (lanes & !inside == 0).then_some(Located::Window {
+        base: region.rest(start).0,
+        offsets: safe,
+        lanes,
+    })
 }
 
 #[inline(always)]
-fn global_window(shared: &mut Shared, request: &Request, origin: u64, high: &Row, lanes: u32) -> Located {
+fn global_window(
+    shared: &mut Shared,
+    request: &Request,
+    origin: u64,
+    high: &Row,
+    lanes: u32,
+) -> Located {
     let first = lanes.trailing_zeros() as usize % LANES;
     let address = origin.wrapping_add(u64::from(request.low[first]) | u64::from(high[first]) << 32);
     if !shared.config.options.stale_caches
@@ -112,7 +148,10 @@ fn global_window(shared: &mut Shared, request: &Request, origin: u64, high: &Row
 pub fn lds_offsets(shared: &Shared, request: &Request, immediate: u32, span: u32) -> Option<Row> {
     let last = shared.config.lds_bytes.checked_sub(span)?;
     let mut offsets = Row::from_fn(|lane| request.low[lane].wrapping_add(immediate));
-    let outside = simd::mask(#[inline(always)] |lane| offsets[lane] > last);
+    let outside = simd::mask(
+        #[inline(always)]
+        |lane| offsets[lane] > last,
+    );
     if outside != 0 {
         offsets = simd::select(outside, &Row::default(), &offsets);
     }
@@ -124,7 +163,8 @@ pub struct Lds;
 impl Space for Lds {
     #[inline(always)]
     fn locate(_: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
-        let Some(offsets) = lds_offsets(shared, request, request.op.k[0] as u32, request.bytes) else {
+        let Some(offsets) = lds_offsets(shared, request, request.op.k[0] as u32, request.bytes)
+        else {
             return Located::Scattered;
         };
         shared.counts.lds_bytes += request.volume();
@@ -165,7 +205,10 @@ fn scratch_origin(wave: &Wave, shared: &Shared, base: u64) -> u64 {
 #[inline(always)]
 fn scratch_row<S: Space>(wave: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
     let first = request.first();
-    let same = simd::mask(#[inline(always)] |lane| request.low[lane] == request.low[first]);
+    let same = simd::mask(
+        #[inline(always)]
+        |lane| request.low[lane] == request.low[first],
+    );
     if let Target::Scratch(offset) = S::target(wave, shared, request, first, 0, request.bytes)
         && request.exec & !same == 0
         && (offset | u64::from(request.bytes)) % 4 == 0
@@ -186,7 +229,14 @@ impl Space for Scratch {
     }
 
     #[inline(always)]
-    fn target(wave: &Wave, shared: &Shared, request: &Request, lane: usize, _: u32, _: u32) -> Target {
+    fn target(
+        wave: &Wave,
+        shared: &Shared,
+        request: &Request,
+        lane: usize,
+        _: u32,
+        _: u32,
+    ) -> Target {
         let uniform = wave.uniform(request.op, 3).wrapping_add(request.op.k[0] as u32);
         let origin = scratch_origin(wave, shared, wave.scalars.pair(hidden::FLAT_SCRATCH));
         Target::Scratch(origin + u64::from(request.low[lane].wrapping_add(uniform)))
@@ -201,7 +251,10 @@ impl Space for Flat {
     #[inline(always)]
     fn locate(wave: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
         let high = wave.source(request.op, 2);
-        let same = simd::mask(#[inline(always)] |lane| high[lane] == high[request.first()]);
+        let same = simd::mask(
+            #[inline(always)]
+            |lane| high[lane] == high[request.first()],
+        );
         match Self::target(wave, shared, request, request.first(), 0, request.bytes) {
             _ if request.exec & !same != 0 => Located::Scattered,
             Target::Lds(_) => Lds::locate(wave, shared, request),
@@ -212,7 +265,14 @@ impl Space for Flat {
 
     /// The aperture is chosen before the offset is added.
     #[inline(always)]
-    fn target(wave: &Wave, shared: &Shared, request: &Request, lane: usize, skip: u32, bytes: u32) -> Target {
+    fn target(
+        wave: &Wave,
+        shared: &Shared,
+        request: &Request,
+        lane: usize,
+        skip: u32,
+        bytes: u32,
+    ) -> Target {
         let aperture = u64::from(wave.lane(request.op, 2, lane)) << 32;
         if aperture == shared.config.shared_aperture {
             Lds::target(wave, shared, request, lane, skip, bytes)
@@ -285,21 +345,41 @@ impl Space for Buffer {
         }
         let skipped = u64::from(wave.uniform(op, 3)) + op.k[0];
         let size = buffer.records.saturating_sub(skipped) as u32;
-        let lanes = request.exec & simd::mask(#[inline(always)] |lane| request.low[lane] < size);
-        let cut = simd::mask(#[inline(always)] |lane| size.wrapping_sub(request.low[lane]) < request.bytes);
-        if buffer.stride | buffer.element != 0 || buffer.bounds() != Buffer::RAW || lanes == 0 || lanes & cut != 0 {
+        let lanes = request.exec
+            & simd::mask(
+                #[inline(always)]
+                |lane| request.low[lane] < size,
+            );
+        let cut = simd::mask(
+            #[inline(always)]
+            |lane| size.wrapping_sub(request.low[lane]) < request.bytes,
+        );
+        if buffer.stride | buffer.element != 0
+            || buffer.bounds() != Buffer::RAW
+            || lanes == 0
+            || lanes & cut != 0
+        {
             return Located::Scattered;
         }
         global_window(shared, request, buffer.base + skipped, &Row::default(), lanes)
     }
 
     #[inline(always)]
-    fn target(wave: &Wave, shared: &Shared, request: &Request, lane: usize, skip: u32, bytes: u32) -> Target {
+    fn target(
+        wave: &Wave,
+        shared: &Shared,
+        request: &Request,
+        lane: usize,
+        skip: u32,
+        bytes: u32,
+    ) -> Target {
         let (op, buffer) = (request.op, Buffer::new(wave, shared, request.op));
         let scalar = u64::from(wave.uniform(op, 3));
         let offset = u64::from(request.low[lane]) + op.k[0] + u64::from(skip);
         if buffer.is_scratch() {
-            return Target::Scratch(scratch_origin(wave, shared, buffer.base + scalar) + u64::from(offset as u32));
+            return Target::Scratch(
+                scratch_origin(wave, shared, buffer.base + scalar) + u64::from(offset as u32),
+            );
         }
         let own = if buffer.adds_lane() { lane + LANES * usize::from(op.half) } else { 0 };
         let index = u64::from(wave.lane(op, 2, lane)) + own as u64;
@@ -315,7 +395,9 @@ impl Space for Buffer {
         let position = match offset.checked_div(element) {
             None => index * stride + offset,
             Some(elements) => {
-                (index / together * stride + elements * element) * together + index % together * element + offset % element
+                (index / together * stride + elements * element) * together
+                    + index % together * element
+                    + offset % element
             }
         };
         if outside { Target::Nowhere } else { Target::Global(buffer.base + scalar + position) }
@@ -349,16 +431,32 @@ pub fn lds_pointer(shared: &mut Shared, offset: u32, bytes: usize) -> Checked<*m
 
 /// The rows that hold a range of scratch, and the bit at which it begins in a lane of them.
 #[inline(always)]
-fn scratch_rows<'a>(wave: &'a mut Wave, shared: &mut Shared, op: &Op, offset: u64, bytes: usize) -> Checked<(&'a mut [Row], usize)> {
+fn scratch_rows<'a>(
+    wave: &'a mut Wave,
+    shared: &mut Shared,
+    op: &Op,
+    offset: u64,
+    bytes: usize,
+) -> Checked<(&'a mut [Row], usize)> {
     touch_scratch(wave, shared, op.half, offset, bytes as u32)?;
     shared.counts.scratch_bytes += bytes as u64;
     let offset = offset as usize;
-    Ok((&mut wave.scratch[usize::from(op.half)][offset / 4..(offset + bytes).div_ceil(4)], offset % 4 * 8))
+    Ok((
+        &mut wave.scratch[usize::from(op.half)][offset / 4..(offset + bytes).div_ceil(4)],
+        offset % 4 * 8,
+    ))
 }
 
 impl Target {
     #[inline(always)]
-    pub fn read(self, wave: &mut Wave, shared: &mut Shared, op: &Op, lane: usize, bytes: usize) -> Checked<u128> {
+    pub fn read(
+        self,
+        wave: &mut Wave,
+        shared: &mut Shared,
+        op: &Op,
+        lane: usize,
+        bytes: usize,
+    ) -> Checked<u128> {
         match self {
             Target::Global(address) => {
                 shared.counts.global_bytes += bytes as u64;
@@ -379,7 +477,15 @@ impl Target {
     }
 
     #[inline(always)]
-    pub fn write(self, wave: &mut Wave, shared: &mut Shared, op: &Op, lane: usize, bytes: usize, value: u128) -> Step {
+    pub fn write(
+        self,
+        wave: &mut Wave,
+        shared: &mut Shared,
+        op: &Op,
+        lane: usize,
+        bytes: usize,
+        value: u128,
+    ) -> Step {
         match self {
             Target::Global(address) => {
                 shared.counts.global_bytes += bytes as u64;

@@ -7,7 +7,8 @@ use crate::isa::wave::{LANES, Op, Shared, Step, Wave, vgpr_row};
 use crate::isa::{FaultKind, Generation};
 
 pub fn execute(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
-    let image = shared.insts[usize::from(op.at)].image.as_ref().ok_or(FaultKind::UnknownInstruction)?;
+    let image =
+        shared.insts[usize::from(op.at)].image.as_ref().ok_or(FaultKind::UnknownInstruction)?;
     shared.caches.begin_store();
     Ok(image.0.execute(&mut Running { wave, shared, op })?)
 }
@@ -43,7 +44,8 @@ impl Machine for Running<'_, '_> {
 
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
         for (piece, address) in bytes.chunks_mut(16).zip((address..).step_by(16)) {
-            let value = Target::Global(address).read(self.wave, self.shared, self.op, 0, piece.len());
+            let value =
+                Target::Global(address).read(self.wave, self.shared, self.op, 0, piece.len());
             piece.copy_from_slice(&value.map_err(|fault| *fault)?.to_le_bytes()[..piece.len()]);
         }
         Ok(())
@@ -53,7 +55,9 @@ impl Machine for Running<'_, '_> {
         for (piece, address) in bytes.chunks(16).zip((address..).step_by(16)) {
             let value = piece.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte));
             let target = Target::Global(address);
-            target.write(self.wave, self.shared, self.op, 0, piece.len(), value).map_err(|fault| *fault)?;
+            target
+                .write(self.wave, self.shared, self.op, 0, piece.len(), value)
+                .map_err(|fault| *fault)?;
         }
         Ok(())
     }

@@ -51,7 +51,13 @@ pub fn pair_loader(bytes: u8) -> Handler {
 ///
 /// As [`simd::gather`].
 #[inline(always)]
-unsafe fn gather<const BYTES: usize>(wave: &mut Wave, request: &Request, bases: &[*mut u8], offsets: &Row, lanes: u32) {
+unsafe fn gather<const BYTES: usize>(
+    wave: &mut Wave,
+    request: &Request,
+    bases: &[*mut u8],
+    offsets: &Row,
+    lanes: u32,
+) {
     let rows = wave.rows_mut(request.op.dst, bases.len() * BYTES.div_ceil(4));
     if lanes == u32::MAX {
         // SAFETY: the contract is the caller's.
@@ -79,7 +85,9 @@ fn load<S: Space, const BYTES: usize>(wave: &mut Wave, shared: &mut Shared, op: 
     }
     match located {
         // SAFETY: a window holds the elements of all lanes.
-        Located::Window { base, offsets, lanes } => unsafe { gather::<BYTES>(wave, &request, &[base], &offsets, lanes) },
+        Located::Window { base, offsets, lanes } => unsafe {
+            gather::<BYTES>(wave, &request, &[base], &offsets, lanes)
+        },
         Located::Scratch(first) => {
             let scratch = &wave.scratch[usize::from(op.half)][first..][..BYTES / 4];
             for (row, stored) in wave.rows[usize::from(op.dst)..].iter_mut().zip(scratch) {
@@ -103,7 +111,8 @@ fn load_pair<const BYTES: usize>(wave: &mut Wave, shared: &mut Shared, op: &Op) 
     };
     shared.counts.lds_bytes += 2 * request.volume();
     let base = shared.lds.as_mut_ptr().cast::<u8>();
-    let bases = [base.wrapping_add((first - lower) as usize), base.wrapping_add((second - lower) as usize)];
+    let bases =
+        [base.wrapping_add((first - lower) as usize), base.wrapping_add((second - lower) as usize)];
     // SAFETY: the span at each offset lies in LDS, and covers both elements.
     unsafe { gather::<BYTES>(wave, &request, &bases, &offsets, request.exec) };
     Ok(())

@@ -69,11 +69,14 @@ pub fn add(table: &mut Table) {
     ];
     for ([old, new], suffix, types, conditions) in runs {
         for (&(condition, kernel), index) in conditions.iter().zip(0..) {
-            for (x, [to_old, to_new], flags) in [("", [0, 0], 0), ("x", [16, 128], flag::WRITES_EXEC)] {
+            for (x, [to_old, to_new], flags) in
+                [("", [0, 0], 0), ("x", [16, 128], flag::WRITES_EXEC)]
+            {
                 let name = |condition| format!("v_cmp{x}_{condition}_{suffix}");
                 let renamed = condition == "t" && types[0].is_float();
                 let names = if renamed { name("tru") + "/" + &name("t") } else { name(condition) };
-                let opcode = Opcode::new(Encoding::Vopc, &names, Ty::N, &types, Action::Compare { kernel });
+                let opcode =
+                    Opcode::new(Encoding::Vopc, &names, Ty::N, &types, Action::Compare { kernel });
                 let numbers = [old + to_old + index, new + to_new + index];
                 table.add(numbers.map(Some), opcode.with(flag::WRITES_MASK | flags));
             }

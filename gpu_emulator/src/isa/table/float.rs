@@ -15,7 +15,8 @@ const SUBREV: Action = alu!(|a: f32, b: f32| b - a);
 const MUL: Action = alu!(|a: f32, b: f32| a * b);
 const FMA: Action = alu!(|a: f32, b: f32, c: f32| a.mul_add(b, c));
 /// The product is exact, and so is the sum wherever that could change the rounding to a half.
-const FMA_16: Action = alu!(|a: f32, b: f32, c: f32| round_to_odd(f64::from(a) * f64::from(b) + f64::from(c)));
+const FMA_16: Action =
+    alu!(|a: f32, b: f32, c: f32| round_to_odd(f64::from(a) * f64::from(b) + f64::from(c)));
 const LEGACY_FMA: Action = alu!(|a: f32, b: f32, c: f32| legacy_fma(a, b, c));
 const MIN: Action = alu!([m, _] |a: f32, b: f32| min(a, b, m));
 const MAX: Action = alu!([m, _] |a: f32, b: f32| max(a, b, m));
@@ -35,7 +36,8 @@ const FIXUP: Action = alu!(|a: f32, b: f32, c: f32| division::fixup(a, b, c));
 const DOT2: Action = alu!(|a: u32, b: u32, c: f32| dot2_f16(a, b, c));
 const DOT2_BRAIN: Action = alu!(|a: u32, b: u32, c: f32| dot2_bf16(a, b, c));
 const SIGNED_PAIR: Action = alu!(|a: f32, b: f32| pack(signed_normalised(a), signed_normalised(b)));
-const UNSIGNED_PAIR: Action = alu!(|a: f32, b: f32| pack(unsigned_normalised(a), unsigned_normalised(b)));
+const UNSIGNED_PAIR: Action =
+    alu!(|a: f32, b: f32| pack(unsigned_normalised(a), unsigned_normalised(b)));
 const RECIPROCAL: Action = alu!([_, seed] |a: f32| reciprocal(a, seed));
 const ROOT: Action = alu!([_, seed] |a: f32| flushed(f64::sqrt, a, seed));
 const INVERSE_ROOT: Action = alu!([_, seed] |a: f32| flushed(inverse_root, a, seed));
@@ -207,7 +209,7 @@ fn half_precision(table: &mut Table) {
         56 56 "v_fmaak_f16" F16(F16, F16, F16) LITERAL_LAST SHORT_ONLY => FMA_16;
         57 57 "v_max_f16" F16(F16, F16) SELECTS => MAX;
         58 58 "v_min_f16" F16(F16, F16) SELECTS => MIN;
-        59 59 "v_ldexp_f16" F16(F16, I16) => alu!(|a: f32, n: i32| a * f32::power(n.clamp(-64, 64)));
+        59 59 "v_ldexp_f16" F16(F16, B16) => alu!(|a: f32, n: i32| a * f32::power((n << 16 >> 16).clamp(-64, 64)));
         60 60 "v_pk_fmac_f16" PkF16(PkF16, PkF16, PkF16) ACCUMULATES SHORT_ONLY => FMA_16;
     }
     opcodes! { table, Vopd;
@@ -222,7 +224,7 @@ fn half_precision(table: &mut Table) {
         _ 608 "v_maxmin_f16" F16(F16, F16, F16) SELECTS => MAXMIN;
         _ 609 "v_minmax_f16" F16(F16, F16, F16) SELECTS => MINMAX;
         _ 614 "v_dot2_f16_f16" F16(F16x2, F16x2, F16) NEAREST => DOT2;
-        _ 615 "v_dot2_bf16_bf16" U16(Bf16x2, Bf16x2, U16) NEAREST =>
+        _ 615 "v_dot2_bf16_bf16" Bf16(Bf16x2, Bf16x2, Bf16) NEAREST =>
             alu!(|a: u32, b: u32, c: u32| narrow_bf16(dot2_bf16(a, b, f32::from_bits(c << 16)).flush()));
     }
     opcodes! { table, Vop3p;

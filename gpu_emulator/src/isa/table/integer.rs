@@ -120,8 +120,8 @@ fn long(table: &mut Table) {
         329 529 "v_bfe_i32" B32(B32, B32, B32) => alu!(|a: i32, at: u32, n: u32| signed_field(a, at, n));
         330 530 "v_bfi_b32" B32(B32, B32, B32) => alu!(|mask: u32, a: u32, b: u32| a & mask | b & !mask);
         333 533 "v_lerp_u8" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| average_bytes(a, b, c));
-        334 534 "v_alignbit_b32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, n: u32| funnel(a, b, n));
-        335 535 "v_alignbyte_b32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, n: u32| funnel(a, b, n << 3));
+        334 534 "v_alignbit_b32" B32(B32, B32, U16) => alu!(|a: u32, b: u32, n: u32| funnel(a, b, n));
+        335 535 "v_alignbyte_b32" B32(B32, B32, U16) => alu!(|a: u32, b: u32, n: u32| funnel(a, b, n << 3));
         338 538 "v_min3_i32" B32(B32, B32, B32) => MIN3;
         339 539 "v_min3_u32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| a.min(b).min(c));
         341 541 "v_max3_i32" B32(B32, B32, B32) => MAX3;

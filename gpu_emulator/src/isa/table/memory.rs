@@ -1,6 +1,8 @@
 //! Scalar loads, LDS, and the flat, global, scratch and buffer instructions.
 
-use super::Action::{self, Append, Crossbar, Image, Invalidate, Memory, Nothing, Scalar, ScalarLoad};
+use super::Action::{
+    self, Append, Crossbar, Image, Invalidate, Memory, Nothing, Scalar, ScalarLoad,
+};
 use super::Atomic::*;
 use super::{Access, Atomic, Cache, Opcode, Table};
 use crate::isa::exec::control::{real_time, shader_time};
@@ -134,7 +136,8 @@ fn lds_atomics(table: &mut Table) {
                 let names = decorated(stems, "ds_", &format!("{infix}_{kind}{bits}"));
                 let binary = matches!(operation, MaskOr | CompareSwap | FloatCompareSwap);
                 let sources = [Ty::B32, ty, if binary { ty } else { Ty::N }];
-                let opcode = Opcode::new(Encoding::Ds, &names, dst, &sources, atomic(operation, bits / 8));
+                let opcode =
+                    Opcode::new(Encoding::Ds, &names, dst, &sources, atomic(operation, bits / 8));
                 table.add([Some(first + wide + returning); 2], opcode);
             }
         }

@@ -84,7 +84,10 @@ pub enum Action {
     /// A formula for scalars.
     Scalar(Handler),
     /// Jumps if a scalar is zero, or if it is not.
-    Branch { on: u8, if_zero: bool },
+    Branch {
+        on: u8,
+        if_zero: bool,
+    },
     /// Jumps to its source or by its immediate, and leaves the return address.
     Call,
     GetPc,
@@ -104,15 +107,22 @@ pub enum Action {
     Invalidate(Cache),
     ScalarLoad,
     /// A formula for each lane, and the one that `clamp` asks for where the result is 32 bits or more.
-    Alu { kernel: Handler, saturating: Option<Handler> },
-    Compare { kernel: Handler },
+    Alu {
+        kernel: Handler,
+        saturating: Option<Handler>,
+    },
+    Compare {
+        kernel: Handler,
+    },
     /// Runs once, whatever the wave size and EXEC.
     OneLane(Handler),
     /// Runs for each half of the wave on unmodified operands, with these constants.
     Rows(Handler, [u64; 2]),
     /// Moves data between lanes through the LDS crossbar.
     Crossbar(Handler),
-    PermuteRows { across: bool },
+    PermuteRows {
+        across: bool,
+    },
     SwapHalves,
     Swap,
     Matrix(Handler),
@@ -142,10 +152,20 @@ pub enum Cache {
 #[derive(Clone, Copy)]
 pub enum Access {
     /// `part` is the part of the register that is written.
-    Load { bytes: u8, signed: bool, part: Part },
-    Store { bytes: u8, part: Part },
+    Load {
+        bytes: u8,
+        signed: bool,
+        part: Part,
+    },
+    Store {
+        bytes: u8,
+        part: Part,
+    },
     /// Two LDS loads or stores, whose offsets count in `stride` bytes.
-    Pair { bytes: u8, stride: u16 },
+    Pair {
+        bytes: u8,
+        stride: u16,
+    },
     /// With the size in bytes.
     Atomic(Atomic, u8),
 }
@@ -245,7 +265,8 @@ struct Table {
 
 impl Table {
     fn add(&mut self, numbers: [Option<u32>; 2], opcode: Opcode) {
-        for (generation, number) in [Generation::Rdna2, Generation::Rdna3].into_iter().zip(numbers) {
+        for (generation, number) in [Generation::Rdna2, Generation::Rdna3].into_iter().zip(numbers)
+        {
             let key = number.map(|number| (generation, opcode.encoding, number));
             let earlier = key.and_then(|key| self.positions.insert(key, self.opcodes.len()));
             assert!(earlier.is_none(), "{} has the number of another opcode", opcode.names);
@@ -260,15 +281,35 @@ impl Table {
     /// The halves of dual-issue pairs are short instructions under other numbers.
     fn add_dual_issue(&mut self) {
         const NAMES: [&str; 19] = [
-            "fmac_f32", "fmaak_f32", "fmamk_f32", "mul_f32", "add_f32", "sub_f32", "subrev_f32",
-            "mul_dx9_zero_f32", "mov_b32", "cndmask_b32", "max_f32", "min_f32", "dot2acc_f32_f16",
-            "", "", "", "add_nc_u32", "lshlrev_b32", "and_b32",
+            "fmac_f32",
+            "fmaak_f32",
+            "fmamk_f32",
+            "mul_f32",
+            "add_f32",
+            "sub_f32",
+            "subrev_f32",
+            "mul_dx9_zero_f32",
+            "mov_b32",
+            "cndmask_b32",
+            "max_f32",
+            "min_f32",
+            "dot2acc_f32_f16",
+            "",
+            "",
+            "",
+            "add_nc_u32",
+            "lshlrev_b32",
+            "and_b32",
         ];
         for (name, number) in NAMES.into_iter().zip(0..) {
-            let named = |opcode: &&Opcode| opcode.name(Generation::Rdna3).strip_prefix("v_") == Some(name);
+            let named =
+                |opcode: &&Opcode| opcode.name(Generation::Rdna3).strip_prefix("v_") == Some(name);
             if let Some(opcode) = self.opcodes.iter().find(named).cloned() {
                 let names = format!("v_dual_{name}").into();
-                self.add([None, Some(number)], Opcode { names, encoding: Encoding::Vopd, ..opcode });
+                self.add(
+                    [None, Some(number)],
+                    Opcode { names, encoding: Encoding::Vopd, ..opcode },
+                );
             }
         }
     }
