@@ -269,7 +269,8 @@ impl Inst {
         } else if self.opcode.has(flag::PERMUTES) && mods.op_sel != 0 {
             *out += &bit_list("op_sel", per_source(mods.op_sel).take(2));
         } else if mods.op_sel != 0 && self.opcode.src[2] != Ty::Mask {
-            *out += &bit_list("op_sel", per_source(mods.op_sel).chain([mods.op_sel >> 3]));
+            let result = (!self.opcode.has(flag::WRITES_EXEC)).then_some(mods.op_sel >> 3);
+            *out += &bit_list("op_sel", per_source(mods.op_sel).chain(result));
         }
         if mods.clamp {
             *out += " clamp";
