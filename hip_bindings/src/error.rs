@@ -29,8 +29,6 @@ pub enum ErrorKind {
     /// The code object is malformed or made for another GPU.
     InvalidImage,
     OutOfResources,
-    /// A process has tried to import its own memory.
-    OwnMemory,
     /// A kernel touched a bad address.
     IllegalAddress,
     /// A kernel trapped.
@@ -54,7 +52,6 @@ impl ErrorKind {
             | sys::hipErrorNoBinaryForGpu
             | sys::hipErrorSharedObjectInitFailed => Self::InvalidImage,
             sys::hipErrorLaunchOutOfResources => Self::OutOfResources,
-            sys::hipErrorInvalidContext => Self::OwnMemory,
             sys::hipErrorIllegalAddress => Self::IllegalAddress,
             sys::hipErrorLaunchFailure => Self::LaunchFailure,
             other => Self::Other(other),

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use crate::runtime::log_failure;
-use crate::{Device, Result, sys};
+use crate::{Device, Result, Version, sys};
 
 /// A GPU address as HIP takes it.
 pub(crate) fn pointer(address: u64) -> *mut c_void {
@@ -140,7 +140,10 @@ impl Device {
         let reserved =
             std::array::from_fn(|index| handle.0.get(index).map_or(0, |&byte| byte as _));
         let handle = sys::hipIpcMemHandle_t { reserved };
-        let (mut address, flags) = (null_mut(), sys::hipIpcMemLazyEnablePeerAccess);
+        // The one flag is required, and HIP 5 gives it another value.
+        let is_old = self.hip.version() < Version::new(6, 0);
+        let (mut address, flags) =
+            (null_mut(), if is_old { 0 } else { sys::hipIpcMemLazyEnablePeerAccess });
         // SAFETY: it writes one pointer; the caller vouches for the handle.
         unsafe { call!(self.select()?, hipIpcOpenMemHandle(&mut address, handle, flags)) }?;
         Ok(Memory::new(self, Origin::Imported, address))

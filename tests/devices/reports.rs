@@ -123,8 +123,9 @@ fn an_old_kernel_driver_does_not_hide_free_memory() {
 #[test]
 fn no_gpu_needs_to_pose_as_another() {
     for (gpu, relative) in [("gfx1103", "gfx1100"), ("gfx1031", "gfx1030")] {
-        // Debian has patched its HIP 5 to run a relative's code.
-        assert_eq!(plain_hip_loads(gpu, relative), hip_version() == "5.7.1", "{gpu}");
+        // Debian has patched its HIP 5 to run gfx1030's code on all of RDNA2.
+        let is_patched = hip_version() == "5.7.1" && relative == "gfx1030";
+        assert_eq!(plain_hip_loads(gpu, relative), is_patched, "{gpu}");
 
         let cache = tempfile::tempdir().unwrap();
         let mut run = scenario_on(gpu, "", "first_tensor");

@@ -64,7 +64,15 @@ pub fn printed(command: &mut Command) -> (String, String) {
 
 /// The standard output of a command that must succeed, with nothing on standard error.
 pub fn printed_quietly(command: &mut Command) -> String {
+    // Debian builds ROCr with its debugging messages, which programs that use HIP alone get too.
+    const ROCR_CHATTER: [&str; 2] = [
+        "Warning: Resource leak detected by SharedSignalPool",
+        "HSA exception: MemoryRegion::BlockAllocator::alloc failed",
+    ];
     let (stdout, stderr) = printed(command);
-    assert_eq!(stderr, "");
+    assert!(
+        stderr.lines().all(|line| ROCR_CHATTER.iter().any(|known| line.starts_with(known))),
+        "{stderr}"
+    );
     stdout
 }

@@ -153,7 +153,6 @@ impl From<hip_bindings::Error> for Error {
             ErrorKind::NotReady => Self::NotReady,
             ErrorKind::NotFound => Self::NotFound,
             ErrorKind::OutOfResources => Self::LaunchOutOfResources,
-            ErrorKind::OwnMemory => Self::InvalidContext,
             ErrorKind::IllegalAddress => Self::IllegalAddress,
             ErrorKind::LaunchFailure => Self::LaunchFailed,
             // HIP is closed at exit, in a forked child, and by a fault.

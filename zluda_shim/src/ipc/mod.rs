@@ -5,6 +5,7 @@ mod event;
 use std::ffi::CStr;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::os::fd::FromRawFd;
 
 use hip_bindings::IpcHandle;
@@ -14,42 +15,49 @@ use rustc_hash::FxBuildHasher;
 pub use self::event::{EventHandle, SharedEvent};
 use crate::context::Context;
 use crate::device::Device;
-use crate::error::{Error, Result, valid};
+use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance::{self, Allocation, Kind};
 use crate::{gpu, memory};
 
-/// `CUipcMemHandle`: HIP's handle, then six bytes each of the size and of a checksum. HIP trusts
-/// whatever it is given.
+/// `CUipcMemHandle`: HIP's handle, then the size, the exporter and a checksum. HIP trusts whatever
+/// it is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct MemoryHandle(pub [u8; 64]);
 
-const SIZE: usize = IpcHandle::SIZE;
-const CHECKSUM: usize = SIZE + 6;
+const SIZE: Range<usize> = IpcHandle::SIZE..IpcHandle::SIZE + 5;
+/// Linux's process ids are below 2^22.
+const PROCESS: Range<usize> = SIZE.end..SIZE.end + 3;
+const CHECKSUM: Range<usize> = PROCESS.end..64;
 
 impl MemoryHandle {
     pub fn of(memory: &gpu::Memory, size: u64) -> Result<Self> {
         let mut handle = Self([0; 64]);
-        handle.0[..SIZE].copy_from_slice(&memory.export()?.0);
-        handle.0[SIZE..CHECKSUM].copy_from_slice(&size.to_le_bytes()[..6]);
-        let checksum = handle.checksum();
-        handle.0[CHECKSUM..].copy_from_slice(&checksum[..6]);
+        handle.0[..IpcHandle::SIZE].copy_from_slice(&memory.export()?.0);
+        handle.set(SIZE, size);
+        handle.set(PROCESS, std::process::id().into());
+        handle.set(CHECKSUM, handle.checksum());
         Ok(handle)
     }
 
     pub fn open(&self, device: &Device) -> Result<gpu::Memory> {
-        valid(self.size() > 0 && self.0[CHECKSUM..] == self.checksum()[..6])?;
+        valid(self.get(SIZE) > 0 && self.get(CHECKSUM) == self.checksum())?;
+        ensure(self.get(PROCESS) != std::process::id().into(), Error::InvalidContext)?;
         let handle = IpcHandle(std::array::from_fn(|index| self.0[index]));
         // SAFETY: the checksum shows that `of` made it.
         gpu::Memory::new(unsafe { device.gpu.import(&handle) })
     }
 
-    fn size(&self) -> u64 {
-        self.0[SIZE..CHECKSUM].iter().rev().fold(0, |size, &byte| size << 8 | u64::from(byte))
+    fn get(&self, field: Range<usize>) -> u64 {
+        self.0[field].iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
     }
 
-    fn checksum(&self) -> [u8; 8] {
-        FxBuildHasher.hash_one(&self.0[..CHECKSUM]).to_le_bytes()
+    fn set(&mut self, field: Range<usize>, value: u64) {
+        self.0[field].iter_mut().zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+    }
+
+    fn checksum(&self) -> u64 {
+        (FxBuildHasher.hash_one(&self.0[..CHECKSUM.start]) as u32).into()
     }
 }
 
@@ -79,7 +87,7 @@ pub fn open_memory(context: &Context, handle: MemoryHandle) -> Result<u64> {
         known.count += 1;
         return Ok(known.entry.base);
     }
-    let address = memory::allocate(context, Kind::Imported, handle.size() as usize, |device| {
+    let address = memory::allocate(context, Kind::Imported, handle.get(SIZE) as usize, |device| {
         handle.open(device)
     })?;
     opened.extend(provenance::find(address).map(|entry| Opened { handle, entry, count: 1 }));
