@@ -127,6 +127,12 @@ fn pointer_queries_never_reach_hip() {
 }
 
 #[test]
+fn the_log_works_until_the_last_exit_handler() {
+    let (_, log) = printed(scenario("exit_with_everything_alive").env("CUPRITE_LOG", "trace"));
+    assert_mentions(&log, &["TRACE: cuInit(flags: 0)\n", "cuCtxSynchronize() -> Deinitialized\n"]);
+}
+
+#[test]
 fn registered_memory_works_with_and_without_svm() {
     for (options, expected) in [("svm", "same address\n"), ("", "another address\n")] {
         assert_eq!(printed_quietly(&mut scenario_on(GPU, options, "registered_memory")), expected);

@@ -4,17 +4,19 @@
 import argparse
 import difflib
 import fnmatch
+import functools
 import importlib.util
 import json
+import multiprocessing
 import os
 import resource
 import signal
-import subprocess
 import sys
+import tempfile
 import traceback
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +51,7 @@ def area_of(name: str) -> str:
     return name.partition("/")[0]
 
 
+@functools.cache
 def load_area(suite: Path, area: str) -> dict[str, Scenario]:
     spec = importlib.util.spec_from_file_location(area, suite / "scenarios" / f"{area}.py")
     assert spec and spec.loader
@@ -95,21 +98,36 @@ def run_here(name: str, args: argparse.Namespace) -> int:
 
 
 def run_isolated(name: str, args: argparse.Namespace) -> Outcome:
-    command = [sys.executable, "-S", __file__, "--lib", args.lib, "--suite", str(args.suite), "--one", name]
-    env = {k: v for k, v in os.environ.items() if k not in UNSET} | {"CUDA_CACHE_DISABLE": "1"}
-    try:
-        done = subprocess.run(command, capture_output=True, timeout=args.timeout, env=env, check=False)
-        out, err, code = done.stdout, done.stderr, done.returncode
+    """Run one scenario in a child. This process never starts the driver, so a fork is as fresh as a new Python."""
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        child = os.fork()
+        if child == 0:
+            try:
+                os.dup2(out.fileno(), 1)
+                os.dup2(err.fileno(), 2)
+                signal.setitimer(signal.ITIMER_REAL, args.timeout)
+                os._exit(run_here(name, args))
+            finally:
+                os._exit(1)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         problem = f"crashed: {signal.strsignal(-code)}" if code < 0 else "stopped early" if code else ""
-    except subprocess.TimeoutExpired as late:
-        out, err, problem = late.stdout or b"", late.stderr or b"", f"timed out after {args.timeout:g} s"
-    return Outcome(out.decode(errors="replace").splitlines(), problem, err.decode(errors="replace"))
+        if code == -signal.SIGALRM:
+            problem = f"timed out after {args.timeout:g} s"
+        out.seek(0)
+        err.seek(0)
+        return Outcome(out.read().decode(errors="replace").splitlines(), problem, err.read().decode(errors="replace"))
+
+
+def run_repeatedly(times: int, args: argparse.Namespace, name: str) -> list[Outcome]:
+    return [run_isolated(name, args) for _ in range(times)]
 
 
 def run_all(names: list[str], times: int, args: argparse.Namespace) -> Iterator[tuple[str, list[Outcome]]]:
-    with ThreadPoolExecutor(args.jobs) as pool:
-        results = pool.map(lambda name: [run_isolated(name, args) for _ in range(times)], names)
-        yield from zip(names, results)
+    for variable in UNSET:
+        os.environ.pop(variable, None)
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("fork")) as pool:
+        yield from zip(names, pool.map(functools.partial(run_repeatedly, times, args), names), strict=True)
 
 
 def complaints(expected: list[str] | None, got: Outcome) -> list[str]:

@@ -91,6 +91,8 @@ static Usage run_threads(void) {
     }
     for (int i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);
+    }
+    for (int i = 0; i < THREADS; i++) {
         unsigned type;
         FAILS(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, latest[i]), INVALID_VALUE);
     }

@@ -70,10 +70,16 @@ impl Queue {
         })
     }
 
-    /// The device's queue for the driver's own transfers, which their callers wait for.
+    /// The device's queue for the driver's own transfers, which their callers wait for. HIP keeps
+    /// separate hardware queues for each priority, so no kernel of the program's is ahead of them.
     pub fn for_setup(device: &'static Device) -> Arc<Self> {
         static ALL: OnceLock<Vec<Arc<Queue>>> = OnceLock::new();
-        let all = || device::all().iter().map(Self::new).collect();
+        let new = |device| {
+            let queue = Self::new(device);
+            queue.state.lock().priority = PRIORITIES.end() + 1;
+            queue
+        };
+        let all = || device::all().iter().map(new).collect();
         ALL.get_or_init(all)[device.ordinal as usize].clone()
     }
 
