@@ -8,7 +8,7 @@ use hip_bindings::Hip;
 
 use crate::error::{Error, Result};
 use crate::module::image::COMPILER;
-use crate::{context, driver, fault, gpu};
+use crate::{context, driver, fault, gpu, virtual_memory};
 
 /// Zero while the driver can be used, and otherwise the code that every call returns.
 static STATE: AtomicU32 = AtomicU32::new(Error::NotInitialized as u32);
@@ -58,6 +58,9 @@ extern "C" fn exiting() {
         if is_sound {
             give_time(|| context::gpu_is_idle(None) == Ok(false));
             context::drain_services();
+            if context::gpu_is_idle(None) == Ok(true) {
+                virtual_memory::unmap_at_exit();
+            }
         }
         if let Ok(hip) = driver::hip() {
             hip.close();

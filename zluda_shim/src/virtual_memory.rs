@@ -208,6 +208,13 @@ pub fn unmap(address: u64, size: u64) -> Result {
     Ok(())
 }
 
+/// Unmaps what the program has left, as HIP 6.4's exit handler crashes on it. The GPU must be idle.
+pub fn unmap_at_exit() {
+    if let Some(mut space) = SPACE.try_lock() {
+        space.mappings.clear();
+    }
+}
+
 /// Gives a device the access that `flags` of `CUmemAccess_flags` name.
 pub fn set_access(address: u64, size: u64, device: &Device, flags: u32) -> Result {
     let access = match flags {
