@@ -5,6 +5,7 @@ mod bfloat;
 mod collectives;
 mod contract;
 mod dead_code;
+mod demote;
 mod divergence;
 mod fold;
 mod global_pointers;
@@ -16,6 +17,7 @@ mod launch;
 mod matrix;
 mod pointers;
 mod range;
+mod reducible;
 mod scalar_cache;
 mod simplify;
 mod ssa;
@@ -69,6 +71,7 @@ pub const PIPELINE: &[Pass] = &[
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
+    required("reducible", |module, _| each(module, reducible::run)),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
     required("lane-scheduler", |module, options| {
         module.schedules_lanes = lane_scheduler::run(module.kernel_mut(), options);
