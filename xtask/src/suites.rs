@@ -121,7 +121,8 @@ fn cargo_test_command() -> Command {
     cargo
 }
 
-/// Runs the users' reports, and all that is asked about pointers, on each other release of HIP.
+/// Runs the emulator's HIP programs, the users' reports, and all that is asked about pointers, on
+/// each other release of HIP.
 fn other_hips() -> Result<()> {
     setup::ensure(&setup::OTHER_HIPS)?;
     let folder = root().join("tests/conformance/driver");
@@ -132,6 +133,8 @@ fn other_hips() -> Result<()> {
             "--workspace",
             "--test",
             "devices",
+            "--test",
+            "hip",
         ]));
         let failures = if has_virtual_memory(version) {
             "expected-failures.txt"

@@ -1,22 +1,23 @@
 //! clang's code gives the CPU's answers: integers, floats of three sizes, libm, LDS, shuffles,
 //! atomics, scratch, calls and printf.
 
+use test_support::{MODELS, RDNA2_AND_RDNA3};
+
 use crate::harness::{Run, code_object};
 
 const WAVE64: [&str; 3] =
     ["-mwavefrontsize64", "-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"];
 
 fn check(gpus: &str, wave_size: u32) {
-    let code_objects =
-        vec![code_object("compute", gpus, if wave_size == 64 { &WAVE64 } else { &[] })];
-    let run = Run {
-        program: "compute",
-        scenario: "everything",
-        gpus,
-        code_objects,
-        options: "",
-        stats: None,
+    // The expressions take long to compile, and differ only between instruction sets.
+    let (scenario, mut flags) = if RDNA2_AND_RDNA3.contains(&gpus) {
+        ("everything", vec![])
+    } else {
+        ("all_but_expressions", vec!["-DWITHOUT_EXPRESSIONS"])
     };
+    flags.extend(WAVE64.iter().filter(|_| wave_size == 64));
+    let code_objects = vec![code_object("compute", gpus, &flags)];
+    let run = Run { program: "compute", scenario, gpus, code_objects, options: "", stats: None };
     let printed = run.printed();
     let mut lines: Vec<_> = printed.lines().collect();
     lines.sort_unstable();
@@ -48,4 +49,10 @@ fn rdna3_wave32() {
 #[test]
 fn rdna3_wave64() {
     check("gfx1100", 64);
+}
+
+#[test]
+fn the_other_models() {
+    let others = MODELS.into_iter().filter(|gpu| !RDNA2_AND_RDNA3.contains(gpu));
+    others.zip([32, 64].into_iter().cycle()).for_each(|(gpu, wave_size)| check(gpu, wave_size));
 }

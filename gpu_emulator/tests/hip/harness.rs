@@ -14,11 +14,23 @@ fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hip/programs").join(name)
 }
 
+/// Whether a file is newer than these tests, their programs and the compiler.
+fn is_fresh(output: &Path) -> bool {
+    let time = |file: &Path| fs::metadata(file).and_then(|file| file.modified()).ok();
+    let files = ["..", "."].into_iter().flat_map(|folder| fs::read_dir(source(folder)).unwrap());
+    let tools = ["llvm", "hip-sdk"].map(|tool| deps(tool).join(".installed"));
+    let inputs = files.map(|file| file.unwrap().path()).chain(tools);
+    inputs.map(|file| time(&file)).all(|input| input < time(output))
+}
+
 /// Runs a compiler once for all the tests that want its output.
 fn build(output: PathBuf, compiler: &mut Command) -> PathBuf {
     static BUILT: Mutex<BTreeMap<PathBuf, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
     let once = BUILT.lock().unwrap().entry(output.clone()).or_default().clone();
     once.get_or_init(|| {
+        if is_fresh(&output) {
+            return;
+        }
         fs::create_dir_all(output.parent().unwrap()).unwrap();
         // A fused operation would round differently on one side.
         output_of(compiler.args(["-std=c++20", "-ffp-contract=off", "-o"]).arg(&output)).unwrap();

@@ -1,16 +1,12 @@
 //! Memory that several addresses, GPUs or processes share.
 
 use cuprite_emulator::models::MODELS;
-use test_support::{hip_version, output_of};
+use test_support::{has_virtual_memory, hip_version, output_of};
 
 use crate::harness::Run;
 
 fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
     Run::with_plain_kernels("sharing", scenario, gpus)
-}
-
-fn has_virtual_memory() -> bool {
-    hip_version().as_str() >= "6.1"
 }
 
 #[test]
@@ -27,17 +23,21 @@ fn a_peer_is_reached_only_through_a_large_bar() {
     run("several_gpus", "large-bar").printed();
     let (allowed, complaint) = run("peers", "").failure();
     assert_eq!(allowed, "0\n");
-    // HIP 5 refuses the launch itself.
+    // Up to 6.0 HIP refuses the launch itself.
     let cause =
-        if hip_version().as_str() < "6" { "hipModuleLaunch" } else { "gfx1100: kernel add" };
+        if hip_version().as_str() < "6.1" { "hipModuleLaunch" } else { "gfx1100: kernel add" };
     assert!(complaint.contains(cause), "{complaint}");
 }
 
 #[test]
 fn two_virtual_addresses_share_memory_until_one_is_unmapped() {
     let (printed, complaint) = scenario("virtual_memory", "gfx1100").failure();
-    assert_eq!(printed == "42\n", has_virtual_memory(), "{complaint}");
-    assert_eq!(complaint.contains("unmapped address"), has_virtual_memory(), "{complaint}");
+    assert_eq!(printed == "42\n", has_virtual_memory(&hip_version()), "{complaint}");
+    assert_eq!(
+        complaint.contains("unmapped address"),
+        has_virtual_memory(&hip_version()),
+        "{complaint}"
+    );
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn another_process_opens_an_allocation() {
 #[test]
 fn an_exported_chunk_outlives_its_process() {
     let outcome = output_of(&mut scenario("shared_chunk", "gfx1100").command());
-    assert_eq!(outcome.is_ok(), has_virtual_memory(), "{outcome:?}");
+    assert_eq!(outcome.is_ok(), has_virtual_memory(&hip_version()), "{outcome:?}");
 }
 
 #[test]

@@ -174,15 +174,16 @@ void scratch() {
 
 void calls() { each_word("calls", call_around); }
 
-// In one process, since starting HIP takes longer than any of them.
-void everything() {
-  for (auto part : {lds, shuffles, atomics, scratch, calls, print, expressions}) part();
+void all_but_expressions() {
+  for (auto part : {lds, shuffles, atomics, scratch, calls, print}) part();
 }
+
+void everything() { all_but_expressions(), expressions(); }
 
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(everything), SCENARIO(expressions), SCENARIO(lds),
-                             SCENARIO(shuffles), SCENARIO(atomics), SCENARIO(scratch),
-                             SCENARIO(calls), SCENARIO(print)});
+  return run_scenario(argv, {SCENARIO(everything), SCENARIO(all_but_expressions),
+                             SCENARIO(expressions), SCENARIO(lds), SCENARIO(shuffles),
+                             SCENARIO(atomics), SCENARIO(scratch), SCENARIO(calls), SCENARIO(print)});
 }

@@ -1,6 +1,10 @@
 // Kernels for compute.cpp, which holds the reference for each.
 
-#include <hip/hip_runtime.h>
+// What hip_runtime.h includes. That header itself refuses wave64 on RDNA.
+#include <hip/hip_version.h>
+#include <hip/hip_common.h>
+#include <hip/amd_detail/amd_hip_runtime.h>
+#include <hip/hip_vector_types.h>
 
 #include "expressions.h"
 
@@ -8,6 +12,7 @@
 
 static __device__ u32 item() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+#ifndef WITHOUT_EXPRESSIONS
 KERNEL expressions(const Operands* operands, u64* results) {
   u64* slot = results + item();
 #define CASE(T, error, expression)                                                                 \
@@ -18,16 +23,19 @@ KERNEL expressions(const Operands* operands, u64* results) {
   }
   CASES
 }
+#endif
 
 KERNEL scratch(u32* words) { words[item()] = wander(words[item()]); }
 
 KERNEL calls(u32* words) { words[item()] = call_around(words[item()]); }
 
-// A bitonic sort of each group's 256 words in dynamic LDS.
+// A bitonic sort of each group's 256 words in dynamic LDS. It avoids blockDim, which would bring in a
+// hidden argument for the size of that LDS, and HIP 6.0 takes that for one of the kernel's own.
 KERNEL sort(u32* words) {
   extern __shared__ u32 tile[];
   u32 own = threadIdx.x;
-  tile[own] = words[item()];
+  words += blockIdx.x * 256;
+  tile[own] = words[own];
   for (u32 run = 2; run <= 256; run *= 2) {
     for (u32 step = run / 2; step > 0; step /= 2) {
       __syncthreads();
@@ -36,7 +44,7 @@ KERNEL sort(u32* words) {
       tile[own] = !(own & run) == !(own & step) ? MIN(mine, other) : MAX(mine, other);
     }
   }
-  words[item()] = tile[own];
+  words[own] = tile[own];
 }
 
 // Reverses each group's elements through LDS, at one width.

@@ -173,6 +173,9 @@ void shared_chunk() {
   uint32_t* words = map(chunk);
   launch("add", {1, 1}, words + 7, 2u);
   EXPECT(download(words + 7, 1) == Words{42});
+  // HIP 6.4 crashes at exit if a mapping is left.
+  HIP(hipMemUnmap(words, CHUNK));
+  HIP(hipMemRelease(chunk));
 }
 
 // Children of a process that uses the GPU come and go, and it carries on.
