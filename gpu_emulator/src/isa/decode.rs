@@ -97,7 +97,9 @@ impl Decoder<'_> {
         let place = match code {
             _ if ty == Ty::N => Place::None,
             124 | 125 => Place::Scalar(code as u8 ^ u8::from(self.rdna3())),
-            0..=127 if code % dwords.min(4) != 0 || code + dwords > 128 => return Err(UNKNOWN),
+            0..=127 if !code.is_multiple_of(dwords.min(4)) || code + dwords > 128 => {
+                return Err(UNKNOWN);
+            }
             0..=127 | 235..=238 | 253 => Place::Scalar(code as u8),
             128..=208 | 240..=248 => Place::Inline(code as u8),
             LITERAL => {

@@ -239,7 +239,7 @@ fn candidates(generation: Generation, random: &mut Random) -> Vec<[u32; 4]> {
             match fixed >> 24 {
                 0x00 | 0x7c | 0x7e | 0xc8 => first = first & !511 | random.operand(),
                 0xcc | 0xd4 => {
-                    let third = if random.word() % 2 == 0 { 0 } else { random.operand() };
+                    let third = if random.word().is_multiple_of(2) { 0 } else { random.operand() };
                     second =
                         second & !0 << 27 | third << 18 | random.operand() << 9 | random.operand();
                 }
@@ -247,7 +247,9 @@ fn candidates(generation: Generation, random: &mut Random) -> Vec<[u32; 4]> {
                     second &= [!0, 0x00ff_ffff, 0xffff, 0xff00_00ff, 0xff00_ffff]
                         [random.word() as usize % 5]
                 }
-                0xdc if random.word() % 2 == 0 => second = second & !0x7f_0000 | null << 16,
+                0xdc if random.word().is_multiple_of(2) => {
+                    second = second & !0x7f_0000 | null << 16
+                }
                 _ => {}
             }
             // As an instruction of its own, an extra dword would only waste time.

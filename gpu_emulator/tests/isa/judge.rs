@@ -44,6 +44,7 @@ fn unknown_instructions() {
     );
     contrast(&BOTH, "@; .long 0xffffffff", "s_endpgm", "s_nop 0", "unknown instruction");
     contrast(&BOTH, "@", "s_nop 0", "s_code_end", "stops the wave");
+    contrast(&BOTH, "@", "s_nop 0", "s_sethalt 1", "stops the wave");
     contrast(&BOTH, "@", "s_nop 0", "s_trap 2", "trap 2");
     contrast(&BOTH, "ds_add_u32 v1, v0 @", "", "gds", "does not model the global data share");
     let dual =
@@ -68,6 +69,8 @@ fn bad_addresses() {
     contrast(&BOTH, "@", "s_nop 0", "s_setpc_b64 s[10:11]", "instruction fetch");
     contrast(&BOTH, "global_atomic_add v1, v0, s[0:1] offset:@", "4", "2", "not aligned to 4");
     contrast(&BOTH, "v_mov_b32 v1, @; ds_add_u64 v1, v[2:3]", "8", "4", "not aligned to 8");
+    let aperture = "v_mov_b32 v2, @; flat_atomic_add v[1:2], v0";
+    contrast(&BOTH, aperture, "0x10000", "0x20000", "scratch takes no atomics");
     // The address is junk, which matters only to an active lane.
     contrast(
         &BOTH,

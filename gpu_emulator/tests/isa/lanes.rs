@@ -43,6 +43,24 @@ fn carries_belong_to_their_lanes() {
 }
 
 #[test]
+fn wide_shifts_and_products() {
+    const WIDE: u64 = 0x8765_4321_fedc_ba98;
+    let check = |instruction: &str, expected: fn(u32) -> u64| {
+        let source =
+            format!("v_mov_b32 v4, {}; v_mov_b32 v5, {}; {instruction}", WIDE as u32, WIDE >> 32);
+        check_lanes(&[Rdna3], &source, |i| expected(i) as u32);
+        check_lanes(&[Rdna3], &format!("{source}; v_mov_b32 v2, v3"), |i| {
+            (expected(i) >> 32) as u32
+        });
+    };
+    check("v_lshlrev_b64 v[2:3], v0, v[4:5]", |i| WIDE << i);
+    check("v_lshrrev_b64 v[2:3], v0, v[4:5]", |i| WIDE >> i);
+    check("v_ashrrev_i64 v[2:3], v0, v[4:5]", |i| (WIDE as i64 >> i) as u64);
+    check("v_mad_u64_u32 v[2:3], null, v0, -3, v[4:5]", |i| WIDE + u64::from(i) * 0xffff_fffd);
+    check("v_mad_i64_i32 v[2:3], null, v0, -3, v[4:5]", |i| WIDE - u64::from(i) * 3);
+}
+
+#[test]
 fn dpp() {
     let check = |control: &str, expected: fn(u32) -> u32| {
         check_lanes(&BOTH, &format!("v_mov_b32 v2, 99; v_mov_b32_dpp v2, v0 {control}"), expected);

@@ -19,6 +19,25 @@ fn lds_pairs() {
 }
 
 #[test]
+fn lds_broadcasts() {
+    let fill = "ds_write_b32 v1, v0; v_mov_b32 v3, 16";
+    check_lanes(
+        &BOTH,
+        &format!(
+            "{fill}; ds_read_b128 v[4:7], v3 offset:16; s_waitcnt 0; v_mad_u32_u24 v2, v5, 16, v7"
+        ),
+        |_| 0x9b,
+    );
+    check_lanes(
+        &BOTH,
+        &format!(
+            "{fill}; ds_read2_b64 v[4:7], v3 offset0:3; s_waitcnt 0; v_mad_u32_u24 v2, v5, 16, v6"
+        ),
+        |_| 0xb4,
+    );
+}
+
+#[test]
 fn narrow_accesses() {
     let after = |load: &str| {
         format!(

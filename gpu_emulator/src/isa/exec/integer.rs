@@ -185,16 +185,48 @@ pub fn average_bytes(a: u32, b: u32, rounding: u32) -> u32 {
     (a & b) + ((a ^ b) >> 1 & 0x7f7f_7f7f) + ((a ^ b) & rounding & 0x0101_0101)
 }
 
+/// A 64-bit integer as registers hold it. Address arithmetic is common, and vectorises far better
+/// on the halves than on whole numbers.
+#[derive(Clone, Copy)]
+pub struct Wide {
+    pub low: u32,
+    pub high: u32,
+}
+
+impl Wide {
+    pub const MAX: Wide = Wide { low: u32::MAX, high: u32::MAX };
+
+    #[inline(always)]
+    pub fn shift_left(self, count: u32) -> Wide {
+        let low = self.low.wrapping_shl(count);
+        let high = self.high.wrapping_shl(count) | (self.low >> 1).wrapping_shr(!count);
+        if count & 32 == 0 { Wide { low, high } } else { Wide { low: 0, high: low } }
+    }
+
+    #[inline(always)]
+    pub fn shift_right(self, count: u32, signed: bool) -> Wide {
+        let fill = if signed { (self.high as i32 >> 31) as u32 } else { 0 };
+        let (low, high) = (funnel(self.high, self.low, count), funnel(fill, self.high, count));
+        if count & 32 == 0 { Wide { low, high } } else { Wide { low: high, high: fill } }
+    }
+
+    #[inline(always)]
+    fn plus(self, low: u32, high: u32) -> (Wide, bool) {
+        let (low, carry) = add_carry(self.low, low, false);
+        let (high, carry) = add_carry(self.high, high, carry);
+        (Wide { low, high }, carry)
+    }
+}
+
 #[inline(always)]
-pub fn mad_u64(a: u32, b: u32, c: u64) -> (u64, bool) {
-    let sum = (u64::from(a) * u64::from(b)).wrapping_add(c);
-    (sum, sum < c)
+pub fn mad_u64(a: u32, b: u32, c: Wide) -> (Wide, bool) {
+    c.plus(a.wrapping_mul(b), high_product(a, b))
 }
 
 /// The flag is bit 64 of the exact sum.
 #[inline(always)]
-pub fn mad_i64(a: i32, b: i32, c: i64) -> (i64, bool) {
-    let product = i64::from(a) * i64::from(b);
-    let sum = product.wrapping_add(c);
-    (sum, product & c | (product ^ c) & sum < 0)
+pub fn mad_i64(a: i32, b: i32, c: Wide) -> (Wide, bool) {
+    let high = signed_high_product(a, b) as u32;
+    let (sum, carry) = c.plus(a.wrapping_mul(b) as u32, high);
+    (sum, carry ^ ((high ^ c.high) >> 31 != 0))
 }

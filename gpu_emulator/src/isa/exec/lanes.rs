@@ -3,6 +3,7 @@
 //! A formula's parameter types say how its sources are read: `bool` is a lane mask (SCC for a
 //! scalar formula), and a 64-bit type takes two registers. Its result type says what is written.
 
+use super::integer::Wide;
 use super::simd;
 use crate::isa::inst::scalar;
 use crate::isa::wave::{LANES, Op, Row, Wave};
@@ -68,6 +69,26 @@ numbers! {
     u32, u64: u32::from, u32::from, u64::from, u64::from;
     i32, i64: u32::cast_signed, i32::cast_unsigned, u64::cast_signed, i64::cast_unsigned;
     f32, f64: f32::from_bits, f32::to_bits, f64::from_bits, f64::to_bits;
+}
+
+impl Source for Wide {
+    type Rows = [Row; 2];
+    #[inline(always)]
+    fn fetch(wave: &Wave, op: &Op, index: usize) -> [Row; 2] {
+        u64::fetch(wave, op, index)
+    }
+    #[inline(always)]
+    fn lane([low, high]: &[Row; 2], lane: usize) -> Wide {
+        Wide { low: low[lane], high: high[lane] }
+    }
+}
+
+impl Outcome for Wide {
+    const DWORDS: u16 = 2;
+    #[inline(always)]
+    fn split(self) -> (u32, u32, bool) {
+        (self.low, self.high, false)
+    }
 }
 
 impl Source for bool {

@@ -2,7 +2,7 @@
 //! converting halves, and input and output modifiers.
 
 use super::float::{self, Float, flush_f16};
-use super::lanes::lanes;
+use super::lanes::{lanes, write_lanes};
 use super::simd::{self, kernel};
 use crate::isa::wave::{Handler, Row};
 
@@ -70,6 +70,18 @@ pub const WIDEN_QUIETLY: Handler = kernel!(|wave, _, op| {
 pub const WIDEN: Handler = lanes!([options, masks] |a: u32| {
     let bits = extract(a, options, masks);
     float::widen(if options & half::FLUSH != 0 { flush_f16(bits) } else { bits })
+});
+
+/// [`NARROW`] with none of the options.
+pub const NARROW_PLAINLY: Handler = kernel!(|wave, _, op| {
+    let (halves, old) = (simd::narrow(&wave.source(op, 0)), wave.source(op, 1));
+    write_lanes(
+        wave,
+        op,
+        #[inline(always)]
+        |lane| insert(halves[lane], old[lane], op.k[0], op.k[1]),
+    );
+    Ok(())
 });
 
 /// Narrows to a half and [`INSERT`]s it.

@@ -133,6 +133,34 @@ pub fn widen(halves: &Row) -> Row {
     result
 }
 
+/// To half precision, in the current rounding mode.
+#[inline(always)]
+pub fn narrow(singles: &Row) -> Row {
+    let mut result = Row::default();
+    for (chunk, &singles) in chunks_mut(&mut result).iter_mut().zip(chunks(singles)) {
+        // SAFETY: the CPU has AVX2 and F16C.
+        unsafe {
+            let halves = _mm256_cvtps_ph::<_MM_FROUND_CUR_DIRECTION>(_mm256_castsi256_ps(singles));
+            *chunk = _mm256_cvtepu16_epi32(halves);
+        }
+    }
+    result
+}
+
+/// Whether each lane is `step` more than the one before.
+#[inline(always)]
+pub fn rises_by(row: &Row, step: u32) -> bool {
+    let expected = Row::from_fn(|lane| row[0].wrapping_add(step * lane as u32));
+    // SAFETY: the CPU has AVX2.
+    unsafe {
+        let mut strays = _mm256_setzero_si256();
+        for (&found, &expected) in chunks(row).iter().zip(chunks(&expected)) {
+            strays = _mm256_or_si256(strays, _mm256_xor_si256(found, expected));
+        }
+        _mm256_testz_si256(strays, strays) != 0
+    }
+}
+
 /// Other threads share the GPU's memory, so each element moves in one access, which is what keeps
 /// an aligned one whole.
 #[derive(Clone, Copy)]
@@ -295,11 +323,12 @@ pub unsafe fn scatter<const BYTES: usize>(base: *mut u8, offsets: &Row, rows: &[
     let (rows, first) = (&rows[..BYTES.div_ceil(4)], offsets[0]);
     // SAFETY: the caller vouches for each element, and a whole row is the same elements.
     unsafe {
-        if BYTES == 4 && lanes & mask(|lane| offsets[lane] == first + 4 * lane as u32) == u32::MAX {
+        if BYTES == 4 && lanes == u32::MAX && rises_by(offsets, 4) {
             return base.add(first as usize).cast::<Row>().write_unaligned(rows[0]);
         }
-        for lane in lanes_of(lanes) {
-            write_element(base.add(offsets[lane % LANES] as usize), BYTES, element(rows, lane));
-        }
+        let store = |lane| {
+            write_element(base.add(offsets[lane % LANES] as usize), BYTES, element(rows, lane))
+        };
+        if lanes == u32::MAX { (0..LANES).for_each(store) } else { lanes_of(lanes).for_each(store) }
     }
 }

@@ -140,7 +140,9 @@ impl Lowering {
         if ty == Ty::F16 {
             let flush = if self.denormals(ty) & 2 == 0 { half::FLUSH } else { 0 };
             let saturate = if mode & mode::FP16_OVERFLOW != 0 { half::SATURATE } else { 0 };
-            self.emit(modifiers::NARROW, row, &[result, Value::row(row)]).k =
+            let handler =
+                if flush | saturate == 0 { modifiers::NARROW_PLAINLY } else { modifiers::NARROW };
+            self.emit(handler, row, &[result, Value::row(row)]).k =
                 field.constants(flush | saturate);
         } else if part != Part::Dword {
             self.emit(modifiers::INSERT, row, &[result, Value::row(row)]).k = field.constants(0);

@@ -21,7 +21,6 @@ pub enum Target {
 }
 
 /// Where a whole row's accesses go, if that is simple. They have been checked and counted.
-#[expect(clippy::large_enum_variant, reason = "it lives only on the stack")]
 pub enum Located {
     /// Each lane of `lanes` reaches `base + offset`, and the other active ones [`Target::Nowhere`].
     /// Every other lane has a harmless offset.

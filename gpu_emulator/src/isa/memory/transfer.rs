@@ -3,7 +3,7 @@
 use super::spaces::{Buffer, Flat, Global, Lds, Located, Request, Scratch, Space, lds_offsets};
 use crate::isa::exec::simd::{self, kernel};
 use crate::isa::inst::Encoding;
-use crate::isa::wave::{Handler, Op, Row, Shared, Step, Wave, lanes_of};
+use crate::isa::wave::{Handler, LANES, Op, Row, Shared, Step, Wave, lanes_of};
 
 macro_rules! choose {
     ($function:ident, $encoding:expr, $bytes:expr) => {
@@ -27,9 +27,68 @@ macro_rules! choose {
     };
 }
 
+/// Tries [`load_regular`] first. The general handler stays a function of its own, so that the fast
+/// path does not pay for its stack frame.
+macro_rules! regular_or {
+    ($bytes:literal, $count:literal, $general:expr) => {
+        kernel!(|wave, shared, op| {
+            if load_regular::<$bytes, $count>(wave, shared, op).is_some() {
+                return Ok(());
+            }
+            let general =
+                std::hint::black_box(kernel!(|wave, shared, op| $general(wave, shared, op)));
+            // SAFETY: it needs the same features as this handler.
+            unsafe { general(wave, shared, op) }
+        })
+    };
+}
+
+/// Loads from LDS at the first `COUNT` offsets in `k`, if all lanes are active and read either one
+/// element or consecutive dwords, as tiled kernels do.
+#[inline(always)]
+fn load_regular<const BYTES: usize, const COUNT: usize>(
+    wave: &mut Wave,
+    shared: &mut Shared,
+    op: &Op,
+) -> Option<()> {
+    let addresses = wave.rows.get(usize::from(op.src[0]))?;
+    let (first, uniform) = (addresses[0], simd::rises_by(addresses, 0));
+    if wave.scalars.get(op.exec) != u32::MAX
+        || !(uniform || BYTES == 4 && simd::rises_by(addresses, 4))
+    {
+        return None;
+    }
+    let span = if uniform { BYTES } else { size_of::<Row>() };
+    let offsets: [usize; COUNT] =
+        std::array::from_fn(|index| first.wrapping_add(op.k[index] as u32) as usize);
+    if offsets.iter().any(|offset| offset + span > shared.config.lds_bytes as usize) {
+        return None;
+    }
+    let rows = wave.rows_mut(op.dst, COUNT * BYTES / 4);
+    for (index, row) in rows.iter_mut().enumerate() {
+        let offset = offsets[index / (BYTES / 4)] + 4 * index % BYTES;
+        // SAFETY: the span at each offset lies in LDS.
+        *row = unsafe {
+            let from = shared.lds.as_ptr().byte_add(offset);
+            if uniform {
+                Row::splat(from.cast::<u32>().read_unaligned())
+            } else {
+                from.read_unaligned()
+            }
+        };
+    }
+    shared.counts.lds_bytes += (COUNT * BYTES * LANES) as u64;
+    Some(())
+}
+
 /// Loads so many bytes for each lane, extended with zeros.
 pub fn loader(encoding: Encoding, bytes: u8) -> Handler {
-    choose!(load, encoding, bytes)
+    match (encoding, bytes) {
+        (Encoding::Ds, 4) => regular_or!(4, 1, load::<Lds, 4>),
+        (Encoding::Ds, 8) => regular_or!(8, 1, load::<Lds, 8>),
+        (Encoding::Ds, 16) => regular_or!(16, 1, load::<Lds, 16>),
+        _ => choose!(load, encoding, bytes),
+    }
 }
 
 /// Stores the rows from `src[1]` on.
@@ -40,8 +99,8 @@ pub fn storer(encoding: Encoding, bytes: u8) -> Handler {
 /// Loads from LDS at both offsets in `k`.
 pub fn pair_loader(bytes: u8) -> Handler {
     match bytes {
-        4 => kernel!(|wave, shared, op| load_pair::<4>(wave, shared, op)),
-        _ => kernel!(|wave, shared, op| load_pair::<8>(wave, shared, op)),
+        4 => regular_or!(4, 2, load_pair::<4>),
+        _ => regular_or!(8, 2, load_pair::<8>),
     }
 }
 

@@ -88,7 +88,9 @@ fn conversions(table: &mut Table) {
     }
     opcodes! { table, Vop3;
         350 550 "v_cvt_pk_u8_f32" B32(F32, B32, B32) =>
-            alu!(|a: f32, n: u32, c: u32| c & !255u32.wrapping_shl(n << 3) | to_u32(a).min(255).wrapping_shl(n << 3));
+            alu!(|a: f32, n: u32, c: u32| {
+                c & !255u32.wrapping_shl(n << 3) | to_u32(a).min(255).wrapping_shl(n << 3)
+            });
         _ 774 "v_cvt_pk_i16_f32" B32(F32, F32) =>
             alu!(|a: f32, b: f32| pack(saturate_i16(to_i32(a)), saturate_i16(to_i32(b))));
         _ 775 "v_cvt_pk_u16_f32" B32(F32, F32) =>
@@ -135,10 +137,14 @@ fn single_precision(table: &mut Table) {
     }
     opcodes! { table, Vop3;
         320 521 "v_fma_legacy_f32/v_fma_dx9_zero_f32" F32(F32, F32, F32) => LEGACY_FMA;
-        324 524 "v_cubeid_f32" F32(F32, F32, F32) => alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[0]);
-        325 525 "v_cubesc_f32" F32(F32, F32, F32) => alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[1]);
-        326 526 "v_cubetc_f32" F32(F32, F32, F32) => alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[2]);
-        327 527 "v_cubema_f32" F32(F32, F32, F32) => alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[3]);
+        324 524 "v_cubeid_f32" F32(F32, F32, F32) =>
+            alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[0]);
+        325 525 "v_cubesc_f32" F32(F32, F32, F32) =>
+            alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[1]);
+        326 526 "v_cubetc_f32" F32(F32, F32, F32) =>
+            alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[2]);
+        327 527 "v_cubema_f32" F32(F32, F32, F32) =>
+            alu!(|x: f32, y: f32, z: f32| cube(x, y, z)[3]);
         331 531 "v_fma_f32" F32(F32, F32, F32) => FMA;
         337 537 "v_min3_f32" F32(F32, F32, F32) SELECTS => MIN3;
         340 540 "v_max3_f32" F32(F32, F32, F32) SELECTS => MAX3;
@@ -146,7 +152,8 @@ fn single_precision(table: &mut Table) {
         _ 606 "v_maxmin_f32" F32(F32, F32, F32) SELECTS => MAXMIN;
         _ 607 "v_minmax_f32" F32(F32, F32, F32) SELECTS => MINMAX;
         351 551 "v_div_fixup_f32" F32(F32, F32, F32) SELECTS => FIXUP;
-        365 764 "v_div_scale_f32" F32(F32, F32, F32) WRITES_MASK => alu!(|a: f32, b: f32, c: f32| division::scale(a, b, c));
+        365 764 "v_div_scale_f32" F32(F32, F32, F32) WRITES_MASK =>
+            alu!(|a: f32, b: f32, c: f32| division::scale(a, b, c));
         367 567 "v_div_fmas_f32" F32(F32, F32, F32) READS_VCC =>
             alu!(|a: f32, b: f32, c: f32, scaled: bool| division::fmas(a, b, c, scaled));
         866 796 "v_ldexp_f32" F32(F32, B32) => alu!(|a: f32, n: i32| ldexp(a, n));
@@ -160,7 +167,8 @@ fn double_precision(table: &mut Table) {
         25 25 "v_rndne_f64" F64(F64) => alu!(|a: f64| a.round_ties_even());
         26 26 "v_floor_f64" F64(F64) => alu!(|a: f64| a.floor());
         47 47 "v_rcp_f64" F64(F64) TRANS => alu!([_, seed] |a: f64| double(1.0 / a, a, seed));
-        49 49 "v_rsq_f64" F64(F64) TRANS => alu!([_, seed] |a: f64| double(inverse_root(a), a, seed));
+        49 49 "v_rsq_f64" F64(F64) TRANS =>
+            alu!([_, seed] |a: f64| double(inverse_root(a), a, seed));
         52 52 "v_sqrt_f64" F64(F64) TRANS => alu!([_, seed] |a: f64| double(a.sqrt(), a, seed));
         60 60 "v_frexp_exp_i32_f64" B32(F64) => alu!(|a: f64| frexp(a).1);
         61 61 "v_frexp_mant_f64" F64(F64) SELECTS => alu!(|a: f64| frexp(a).0);
@@ -168,16 +176,19 @@ fn double_precision(table: &mut Table) {
     }
     opcodes! { table, Vop3;
         332 532 "v_fma_f64" F64(F64, F64, F64) => alu!(|a: f64, b: f64, c: f64| a.mul_add(b, c));
-        352 552 "v_div_fixup_f64" F64(F64, F64, F64) SELECTS => alu!(|a: f64, b: f64, c: f64| division::fixup(a, b, c));
+        352 552 "v_div_fixup_f64" F64(F64, F64, F64) SELECTS =>
+            alu!(|a: f64, b: f64, c: f64| division::fixup(a, b, c));
         356 807 "v_add_f64" F64(F64, F64) => alu!(|a: f64, b: f64| a + b);
         357 808 "v_mul_f64" F64(F64, F64) => alu!(|a: f64, b: f64| a * b);
         358 809 "v_min_f64" F64(F64, F64) SELECTS => alu!([m, _] |a: f64, b: f64| min(a, b, m));
         359 810 "v_max_f64" F64(F64, F64) SELECTS => alu!([m, _] |a: f64, b: f64| max(a, b, m));
         360 811 "v_ldexp_f64" F64(F64, B32) => alu!(|a: f64, n: i32| ldexp(a, n));
-        366 765 "v_div_scale_f64" F64(F64, F64, F64) WRITES_MASK => alu!(|a: f64, b: f64, c: f64| division::scale(a, b, c));
+        366 765 "v_div_scale_f64" F64(F64, F64, F64) WRITES_MASK =>
+            alu!(|a: f64, b: f64, c: f64| division::scale(a, b, c));
         368 568 "v_div_fmas_f64" F64(F64, F64, F64) READS_VCC =>
             alu!(|a: f64, b: f64, c: f64, scaled: bool| division::fmas(a, b, c, scaled));
-        372 815 "v_trig_preop_f64" F64(F64, B32) => alu!(|a: f64, n: u32| two_over_pi_segment(a, n));
+        372 815 "v_trig_preop_f64" F64(F64, B32) =>
+            alu!(|a: f64, n: u32| two_over_pi_segment(a, n));
     }
 }
 
@@ -209,7 +220,8 @@ fn half_precision(table: &mut Table) {
         56 56 "v_fmaak_f16" F16(F16, F16, F16) LITERAL_LAST SHORT_ONLY => FMA_16;
         57 57 "v_max_f16" F16(F16, F16) SELECTS => MAX;
         58 58 "v_min_f16" F16(F16, F16) SELECTS => MIN;
-        59 59 "v_ldexp_f16" F16(F16, B16) => alu!(|a: f32, n: i32| a * f32::power((n << 16 >> 16).clamp(-64, 64)));
+        59 59 "v_ldexp_f16" F16(F16, B16) =>
+            alu!(|a: f32, n: i32| a * f32::power((n << 16 >> 16).clamp(-64, 64)));
         60 60 "v_pk_fmac_f16" PkF16(PkF16, PkF16, PkF16) ACCUMULATES SHORT_ONLY => FMA_16;
     }
     opcodes! { table, Vopd;
@@ -225,7 +237,9 @@ fn half_precision(table: &mut Table) {
         _ 609 "v_minmax_f16" F16(F16, F16, F16) SELECTS => MINMAX;
         _ 614 "v_dot2_f16_f16" F16(F16x2, F16x2, F16) NEAREST => DOT2;
         _ 615 "v_dot2_bf16_bf16" Bf16(Bf16x2, Bf16x2, Bf16) NEAREST =>
-            alu!(|a: u32, b: u32, c: u32| narrow_bf16(dot2_bf16(a, b, f32::from_bits(c << 16)).flush()));
+            alu!(|a: u32, b: u32, c: u32| {
+                narrow_bf16(dot2_bf16(a, b, f32::from_bits(c << 16)).flush())
+            });
     }
     opcodes! { table, Vop3p;
         14 14 "v_pk_fma_f16" PkF16(PkF16, PkF16, PkF16) => FMA_16;

@@ -72,7 +72,8 @@ fn short(table: &mut Table) {
         56 56 "v_bfrev_b32" B32(B32) => alu!(|a: u32| a.reverse_bits());
         57 57 "v_ffbh_u32/v_clz_i32_u32" B32(B32) => alu!(|a: u32| found(a.leading_zeros(), 32));
         58 58 "v_ffbl_b32/v_ctz_i32_b32" B32(B32) => alu!(|a: u32| found(a.trailing_zeros(), 32));
-        59 59 "v_ffbh_i32/v_cls_i32" B32(B32) => alu!(|a: i32| found((a ^ a >> 31).leading_zeros(), 32));
+        59 59 "v_ffbh_i32/v_cls_i32" B32(B32) =>
+            alu!(|a: i32| found((a ^ a >> 31).leading_zeros(), 32));
         66 66 "v_movreld_b32" B32(B32) => Rows(move_relative, [0, 1]);
         67 67 "v_movrels_b32" B32(B32) => Rows(move_relative, [1, 0]);
         68 68 "v_movrelsd_b32" B32(B32) => Rows(move_relative, [1, 1]);
@@ -82,9 +83,12 @@ fn short(table: &mut Table) {
     opcodes! { table, Vop2;
         1 1 "v_cndmask_b32" B32(B32, B32, Mask) => SELECT;
         9 9 "v_mul_i32_i24" B32(B32, B32) => exact!(saturate_i32, |a: u32, b: u32| i24(a) * i24(b));
-        10 10 "v_mul_hi_i32_i24" B32(B32, B32) => alu!(|a: u32, b: u32| ((i24(a) * i24(b)) >> 32) as u32);
-        11 11 "v_mul_u32_u24" B32(B32, B32) => exact!(saturate_u32, |a: u32, b: u32| u24(a) * u24(b));
-        12 12 "v_mul_hi_u32_u24" B32(B32, B32) => alu!(|a: u32, b: u32| ((u24(a) * u24(b)) >> 32) as u32);
+        10 10 "v_mul_hi_i32_i24" B32(B32, B32) =>
+            alu!(|a: u32, b: u32| ((i24(a) * i24(b)) >> 32) as u32);
+        11 11 "v_mul_u32_u24" B32(B32, B32) =>
+            exact!(saturate_u32, |a: u32, b: u32| u24(a) * u24(b));
+        12 12 "v_mul_hi_u32_u24" B32(B32, B32) =>
+            alu!(|a: u32, b: u32| ((u24(a) * u24(b)) >> 32) as u32);
         13 _ "v_dot4c_i32_i8" B32(B32, B32, B32) ACCUMULATES => DOT4_SIGNED;
         17 17 "v_min_i32" B32(B32, B32) => MIN;
         18 18 "v_max_i32" B32(B32, B32) => MAX;
@@ -97,8 +101,10 @@ fn short(table: &mut Table) {
         28 28 "v_or_b32" B32(B32, B32) => OR;
         29 29 "v_xor_b32" B32(B32, B32) => XOR;
         30 30 "v_xnor_b32" B32(B32, B32) => alu!(|a: u32, b: u32| !(a ^ b));
-        37 37 "v_add_nc_u32" B32(B32, B32) => clamping(PLUS, lanes!(|a: u32, b: u32| a.saturating_add(b)));
-        38 38 "v_sub_nc_u32" B32(B32, B32) => clamping(MINUS, lanes!(|a: u32, b: u32| a.saturating_sub(b)));
+        37 37 "v_add_nc_u32" B32(B32, B32) =>
+            clamping(PLUS, lanes!(|a: u32, b: u32| a.saturating_add(b)));
+        38 38 "v_sub_nc_u32" B32(B32, B32) =>
+            clamping(MINUS, lanes!(|a: u32, b: u32| a.saturating_sub(b)));
         39 39 "v_subrev_nc_u32" B32(B32, B32) =>
             clamping(lanes!(|a: u32, b: u32| b.wrapping_sub(a)), lanes!(|a: u32, b: u32| b.saturating_sub(a)));
         40 32 "v_add_co_ci_u32" B32(B32, B32, Mask) WRITES_MASK =>
@@ -116,12 +122,18 @@ fn long(table: &mut Table) {
             exact!(saturate_i32, |a: u32, b: u32, c: i32| i24(a) * i24(b) + i64::from(c));
         323 523 "v_mad_u32_u24" B32(B32, B32, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| u24(a) * u24(b) + u64::from(c));
-        328 528 "v_bfe_u32" B32(B32, B32, B32) => alu!(|a: u32, at: u32, n: u32| a.wrapping_shr(at) & low_bits(n));
-        329 529 "v_bfe_i32" B32(B32, B32, B32) => alu!(|a: i32, at: u32, n: u32| signed_field(a, at, n));
-        330 530 "v_bfi_b32" B32(B32, B32, B32) => alu!(|mask: u32, a: u32, b: u32| a & mask | b & !mask);
-        333 533 "v_lerp_u8" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| average_bytes(a, b, c));
-        334 534 "v_alignbit_b32" B32(B32, B32, U16) => alu!(|a: u32, b: u32, n: u32| funnel(a, b, n));
-        335 535 "v_alignbyte_b32" B32(B32, B32, U16) => alu!(|a: u32, b: u32, n: u32| funnel(a, b, n << 3));
+        328 528 "v_bfe_u32" B32(B32, B32, B32) =>
+            alu!(|a: u32, at: u32, n: u32| a.wrapping_shr(at) & low_bits(n));
+        329 529 "v_bfe_i32" B32(B32, B32, B32) =>
+            alu!(|a: i32, at: u32, n: u32| signed_field(a, at, n));
+        330 530 "v_bfi_b32" B32(B32, B32, B32) =>
+            alu!(|mask: u32, a: u32, b: u32| a & mask | b & !mask);
+        333 533 "v_lerp_u8" B32(B32, B32, B32) =>
+            alu!(|a: u32, b: u32, c: u32| average_bytes(a, b, c));
+        334 534 "v_alignbit_b32" B32(B32, B32, U16) =>
+            alu!(|a: u32, b: u32, n: u32| funnel(a, b, n));
+        335 535 "v_alignbyte_b32" B32(B32, B32, U16) =>
+            alu!(|a: u32, b: u32, n: u32| funnel(a, b, n << 3));
         338 538 "v_min3_i32" B32(B32, B32, B32) => MIN3;
         339 539 "v_min3_u32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| a.min(b).min(c));
         341 541 "v_max3_i32" B32(B32, B32, B32) => MAX3;
@@ -133,50 +145,76 @@ fn long(table: &mut Table) {
         _ 612 "v_maxmin_i32" B32(B32, B32, B32) => alu!(|a: i32, b: i32, c: i32| a.max(b).min(c));
         _ 613 "v_minmax_i32" B32(B32, B32, B32) => alu!(|a: i32, b: i32, c: i32| a.min(b).max(c));
         346 546 "v_sad_u8" B32(B32, B32, B32) =>
-            exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(differences::<8>(a, b, false), c));
+            exact!(saturate_u32, |a: u32, b: u32, c: u32| {
+                wide_sum(differences::<8>(a, b, false), c)
+            });
         347 547 "v_sad_hi_u8" B32(B32, B32, B32) =>
-            exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(differences::<8>(a, b, false) << 16, c));
+            exact!(saturate_u32, |a: u32, b: u32, c: u32| {
+                wide_sum(differences::<8>(a, b, false) << 16, c)
+            });
         348 548 "v_sad_u16" B32(B32, B32, B32) =>
-            exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(differences::<16>(a, b, false), c));
+            exact!(saturate_u32, |a: u32, b: u32, c: u32| {
+                wide_sum(differences::<16>(a, b, false), c)
+            });
         349 549 "v_sad_u32" B32(B32, B32, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(a.abs_diff(b), c));
         369 569 "v_msad_u8" B32(B32, B32, B32) =>
-            exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(differences::<8>(a, b, true), c));
+            exact!(saturate_u32, |a: u32, b: u32, c: u32| {
+                wide_sum(differences::<8>(a, b, true), c)
+            });
         370 570 "v_qsad_pk_u16_u8" B64(B64, B32, B64) SLOW =>
             alu!(|a: u64, b: u32, c: u64| quad_differences(a, b, c, false));
         371 571 "v_mqsad_pk_u16_u8" B64(B64, B32, B64) SLOW =>
             alu!(|a: u64, b: u32, c: u64| quad_differences(a, b, c, true));
         361 812 "v_mul_lo_u32" B32(B32, B32) SLOW => TIMES;
         362 813 "v_mul_hi_u32" B32(B32, B32) SLOW => alu!(|a: u32, b: u32| high_product(a, b));
-        364 814 "v_mul_hi_i32" B32(B32, B32) SLOW => alu!(|a: i32, b: i32| signed_high_product(a, b));
+        364 814 "v_mul_hi_i32" B32(B32, B32) SLOW =>
+            alu!(|a: i32, b: i32| signed_high_product(a, b));
         374 766 "v_mad_u64_u32" B64(B32, B32, B64) WRITES_MASK SLOW =>
-            carrying!(u64::MAX, |a: u32, b: u32, c: u64| mad_u64(a, b, c));
-        375 767 "v_mad_i64_i32" B64(B32, B32, I64) WRITES_MASK SLOW => alu!(|a: i32, b: i32, c: i64| mad_i64(a, b, c));
+            carrying!(Wide::MAX, |a: u32, b: u32, c: Wide| mad_u64(a, b, c));
+        375 767 "v_mad_i64_i32" B64(B32, B32, I64) WRITES_MASK SLOW =>
+            alu!(|a: i32, b: i32, c: Wide| mad_i64(a, b, c));
         376 576 "v_xor3_b32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| a ^ b ^ c);
-        767 828 "v_lshlrev_b64" B64(B32, B64) SLOW => alu!(|n: u32, a: u64| a.wrapping_shl(n));
-        768 829 "v_lshrrev_b64" B64(B32, B64) SLOW => alu!(|n: u32, a: u64| a.wrapping_shr(n));
-        769 830 "v_ashrrev_i64" B64(B32, I64) SLOW => alu!(|n: u32, a: i64| a.wrapping_shr(n));
-        783 768 "v_add_co_u32" B32(B32, B32) WRITES_MASK => carrying!(u32::MAX, |a: u32, b: u32| add_carry(a, b, false));
-        784 769 "v_sub_co_u32" B32(B32, B32) WRITES_MASK => carrying!(0, |a: u32, b: u32| sub_borrow(a, b, false));
-        793 770 "v_subrev_co_u32" B32(B32, B32) WRITES_MASK => carrying!(0, |a: u32, b: u32| sub_borrow(b, a, false));
-        836 580 "v_perm_b32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| permute_bytes(a, b, c));
-        837 581 "v_xad_u32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c));
-        838 582 "v_lshl_add_u32" B32(B32, B32, B32) => alu!(|a: u32, n: u32, c: u32| a.wrapping_shl(n).wrapping_add(c));
-        839 583 "v_add_lshl_u32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, n: u32| a.wrapping_add(b).wrapping_shl(n));
+        767 828 "v_lshlrev_b64" B64(B32, B64) SLOW => alu!(|n: u32, a: Wide| a.shift_left(n));
+        768 829 "v_lshrrev_b64" B64(B32, B64) SLOW =>
+            alu!(|n: u32, a: Wide| a.shift_right(n, false));
+        769 830 "v_ashrrev_i64" B64(B32, I64) SLOW =>
+            alu!(|n: u32, a: Wide| a.shift_right(n, true));
+        783 768 "v_add_co_u32" B32(B32, B32) WRITES_MASK =>
+            carrying!(u32::MAX, |a: u32, b: u32| add_carry(a, b, false));
+        784 769 "v_sub_co_u32" B32(B32, B32) WRITES_MASK =>
+            carrying!(0, |a: u32, b: u32| sub_borrow(a, b, false));
+        793 770 "v_subrev_co_u32" B32(B32, B32) WRITES_MASK =>
+            carrying!(0, |a: u32, b: u32| sub_borrow(b, a, false));
+        836 580 "v_perm_b32" B32(B32, B32, B32) =>
+            alu!(|a: u32, b: u32, c: u32| permute_bytes(a, b, c));
+        837 581 "v_xad_u32" B32(B32, B32, B32) =>
+            alu!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c));
+        838 582 "v_lshl_add_u32" B32(B32, B32, B32) =>
+            alu!(|a: u32, n: u32, c: u32| a.wrapping_shl(n).wrapping_add(c));
+        839 583 "v_add_lshl_u32" B32(B32, B32, B32) =>
+            alu!(|a: u32, b: u32, n: u32| a.wrapping_add(b).wrapping_shl(n));
         864 864 "v_readlane_b32" Sgpr(B32, B32) => OneLane(read_lane);
         865 865 "v_writelane_b32" B32(B32, B32) => OneLane(write_lane);
         867 797 "v_bfm_b32" B32(B32, B32) => alu!(|n: u32, at: u32| low_bits(n).wrapping_shl(at));
-        868 798 "v_bcnt_u32_b32" B32(B32, B32) => alu!(|a: u32, b: u32| a.count_ones().wrapping_add(b));
+        868 798 "v_bcnt_u32_b32" B32(B32, B32) =>
+            alu!(|a: u32, b: u32| a.count_ones().wrapping_add(b));
         869 799 "v_mbcnt_lo_u32_b32" B32(B32, B32) => Rows(COUNT_BELOW, [0, 0]);
         870 800 "v_mbcnt_hi_u32_b32" B32(B32, B32) => Rows(COUNT_BELOW, [1, 0]);
-        874 803 "v_cvt_pk_u16_u32" B32(B32, B32) => alu!(|a: u32, b: u32| pack(a.min(0xffff), b.min(0xffff)));
-        875 804 "v_cvt_pk_i16_i32" B32(B32, B32) => alu!(|a: i32, b: i32| pack(saturate_i16(a), saturate_i16(b)));
-        877 597 "v_add3_u32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c));
-        879 598 "v_lshl_or_b32" B32(B32, B32, B32) => alu!(|a: u32, n: u32, c: u32| a.wrapping_shl(n) | c);
+        874 803 "v_cvt_pk_u16_u32" B32(B32, B32) =>
+            alu!(|a: u32, b: u32| pack(a.min(0xffff), b.min(0xffff)));
+        875 804 "v_cvt_pk_i16_i32" B32(B32, B32) =>
+            alu!(|a: i32, b: i32| pack(saturate_i16(a), saturate_i16(b)));
+        877 597 "v_add3_u32" B32(B32, B32, B32) =>
+            alu!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c));
+        879 598 "v_lshl_or_b32" B32(B32, B32, B32) =>
+            alu!(|a: u32, n: u32, c: u32| a.wrapping_shl(n) | c);
         881 599 "v_and_or_b32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| a & b | c);
         882 600 "v_or3_b32" B32(B32, B32, B32) => alu!(|a: u32, b: u32, c: u32| a | b | c);
-        886 805 "v_sub_nc_i32" B32(B32, B32) => clamping(MINUS, lanes!(|a: i32, b: i32| a.saturating_sub(b)));
-        895 806 "v_add_nc_i32" B32(B32, B32) => clamping(PLUS, lanes!(|a: i32, b: i32| a.saturating_add(b)));
+        886 805 "v_sub_nc_i32" B32(B32, B32) =>
+            clamping(MINUS, lanes!(|a: i32, b: i32| a.saturating_sub(b)));
+        895 806 "v_add_nc_i32" B32(B32, B32) =>
+            clamping(PLUS, lanes!(|a: i32, b: i32| a.saturating_add(b)));
         887 603 "v_permlane16_b32" B32(B32, B32, B32) PERMUTES => PermuteRows { across: false };
         888 604 "v_permlanex16_b32" B32(B32, B32, B32) PERMUTES => PermuteRows { across: true };
     }
@@ -187,13 +225,19 @@ fn long(table: &mut Table) {
             exact!(saturate_u32, |a: u32, b: u32, c: u32| dot_u16(a, b) + u64::from(c));
         22 _ "v_dot4_i32_i8" B32(B32, B32, B32) => DOT4_SIGNED;
         _ 22 "v_dot4_i32_iu8" B32(B32, B32, B32) SIGNS =>
-            exact!(saturate_i32, [signs, _] |a: u32, b: u32, c: i32| i64::from(dot::<8>(a, b, signs)) + i64::from(c));
+            exact!(saturate_i32, [signs, _] |a: u32, b: u32, c: i32| {
+                i64::from(dot::<8>(a, b, signs)) + i64::from(c)
+            });
         23 23 "v_dot4_u32_u8" B32(B32, B32, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(dot::<8>(a, b, 0) as u32, c));
         24 _ "v_dot8_i32_i4" B32(B32, B32, B32) =>
-            exact!(saturate_i32, |a: u32, b: u32, c: i32| i64::from(dot::<4>(a, b, 3)) + i64::from(c));
+            exact!(saturate_i32, |a: u32, b: u32, c: i32| {
+                i64::from(dot::<4>(a, b, 3)) + i64::from(c)
+            });
         _ 24 "v_dot8_i32_iu4" B32(B32, B32, B32) SIGNS =>
-            exact!(saturate_i32, [signs, _] |a: u32, b: u32, c: i32| i64::from(dot::<4>(a, b, signs)) + i64::from(c));
+            exact!(saturate_i32, [signs, _] |a: u32, b: u32, c: i32| {
+                i64::from(dot::<4>(a, b, signs)) + i64::from(c)
+            });
         25 25 "v_dot8_u32_u4" B32(B32, B32, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(dot::<4>(a, b, 0) as u32, c));
         _ 68 "v_wmma_i32_16x16x16_iu8" Tile(R4, R4, Tile) => Matrix(matrix::INT8);

@@ -57,8 +57,10 @@ fn binary(table: &mut Table) {
         17 25 "s_or_b64" B64(B64, B64) => scalar!(|a: u64, b: u64| nonzero(a | b));
         18 26 "s_xor_b32" B32(B32, B32) => scalar!(|a: u32, b: u32| nonzero(a ^ b));
         19 27 "s_xor_b64" B64(B64, B64) => scalar!(|a: u64, b: u64| nonzero(a ^ b));
-        20 34 "s_andn2_b32/s_and_not1_b32" B32(B32, B32) => scalar!(|a: u32, b: u32| nonzero(a & !b));
-        21 35 "s_andn2_b64/s_and_not1_b64" B64(B64, B64) => scalar!(|a: u64, b: u64| nonzero(a & !b));
+        20 34 "s_andn2_b32/s_and_not1_b32" B32(B32, B32) =>
+            scalar!(|a: u32, b: u32| nonzero(a & !b));
+        21 35 "s_andn2_b64/s_and_not1_b64" B64(B64, B64) =>
+            scalar!(|a: u64, b: u64| nonzero(a & !b));
         22 36 "s_orn2_b32/s_or_not1_b32" B32(B32, B32) => scalar!(|a: u32, b: u32| nonzero(a | !b));
         23 37 "s_orn2_b64/s_or_not1_b64" B64(B64, B64) => scalar!(|a: u64, b: u64| nonzero(a | !b));
         24 28 "s_nand_b32" B32(B32, B32) => scalar!(|a: u32, b: u32| nonzero(!(a & b)));
@@ -128,17 +130,24 @@ fn unary(table: &mut Table) {
         16 25 "s_bcnt1_i32_b64" B32(B64) => scalar!(|a: u64| nonzero(a.count_ones()));
         17 _ "s_ff0_i32_b32" B32(B32) => scalar!(|a: u32| found(a.trailing_ones(), 32));
         18 _ "s_ff0_i32_b64" B32(B64) => scalar!(|a: u64| found(a.trailing_ones(), 64));
-        19 8 "s_ff1_i32_b32/s_ctz_i32_b32" B32(B32) => scalar!(|a: u32| found(a.trailing_zeros(), 32));
-        20 9 "s_ff1_i32_b64/s_ctz_i32_b64" B32(B64) => scalar!(|a: u64| found(a.trailing_zeros(), 64));
-        21 10 "s_flbit_i32_b32/s_clz_i32_u32" B32(B32) => scalar!(|a: u32| found(a.leading_zeros(), 32));
-        22 11 "s_flbit_i32_b64/s_clz_i32_u64" B32(B64) => scalar!(|a: u64| found(a.leading_zeros(), 64));
-        23 12 "s_flbit_i32/s_cls_i32" B32(B32) => scalar!(|a: i32| found((a ^ a >> 31).leading_zeros(), 32));
+        19 8 "s_ff1_i32_b32/s_ctz_i32_b32" B32(B32) =>
+            scalar!(|a: u32| found(a.trailing_zeros(), 32));
+        20 9 "s_ff1_i32_b64/s_ctz_i32_b64" B32(B64) =>
+            scalar!(|a: u64| found(a.trailing_zeros(), 64));
+        21 10 "s_flbit_i32_b32/s_clz_i32_u32" B32(B32) =>
+            scalar!(|a: u32| found(a.leading_zeros(), 32));
+        22 11 "s_flbit_i32_b64/s_clz_i32_u64" B32(B64) =>
+            scalar!(|a: u64| found(a.leading_zeros(), 64));
+        23 12 "s_flbit_i32/s_cls_i32" B32(B32) =>
+            scalar!(|a: i32| found((a ^ a >> 31).leading_zeros(), 32));
         24 13 "s_flbit_i32_i64/s_cls_i32_i64" B32(I64) =>
             scalar!(|a: i64| found((a ^ a >> 63).leading_zeros(), 64));
         25 14 "s_sext_i32_i8" B32(B32) => scalar!(|a: u32| i32::from(a as i8));
         26 15 "s_sext_i32_i16" B32(B32) => scalar!(|a: u32| i32::from(a as i16));
-        27 16 "s_bitset0_b32" B32(B32) ACCUMULATES => scalar!(|n: u32, a: u32| a & !(1 << (n & 31)));
-        28 17 "s_bitset0_b64" B64(B32) ACCUMULATES => scalar!(|n: u32, a: u64| a & !(1 << (n & 63)));
+        27 16 "s_bitset0_b32" B32(B32) ACCUMULATES =>
+            scalar!(|n: u32, a: u32| a & !(1 << (n & 31)));
+        28 17 "s_bitset0_b64" B64(B32) ACCUMULATES =>
+            scalar!(|n: u32, a: u64| a & !(1 << (n & 63)));
         29 18 "s_bitset1_b32" B32(B32) ACCUMULATES => scalar!(|n: u32, a: u32| a | 1 << (n & 31));
         30 19 "s_bitset1_b64" B64(B32) ACCUMULATES => scalar!(|n: u32, a: u64| a | 1 << (n & 63));
         44 26 "s_quadmask_b32" B32(B32) => scalar!(|a: u32| nonzero(quad_mask(a.into()) as u32));
@@ -162,14 +171,22 @@ fn unary(table: &mut Table) {
         42 41 "s_nor_saveexec_b64" B64(B64) => exec!(u64, old, |a, e| !(a | e));
         67 42 "s_xnor_saveexec_b32" B32(B32) => exec!(u32, old, |a, e| !(a ^ e));
         43 43 "s_xnor_saveexec_b64" B64(B64) => exec!(u64, old, |a, e| !(a ^ e));
-        68 44 "s_andn1_saveexec_b32/s_and_not0_saveexec_b32" B32(B32) => exec!(u32, old, |a, e| !a & e);
-        55 45 "s_andn1_saveexec_b64/s_and_not0_saveexec_b64" B64(B64) => exec!(u64, old, |a, e| !a & e);
-        69 46 "s_orn1_saveexec_b32/s_or_not0_saveexec_b32" B32(B32) => exec!(u32, old, |a, e| !a | e);
-        56 47 "s_orn1_saveexec_b64/s_or_not0_saveexec_b64" B64(B64) => exec!(u64, old, |a, e| !a | e);
-        63 48 "s_andn2_saveexec_b32/s_and_not1_saveexec_b32" B32(B32) => exec!(u32, old, |a, e| a & !e);
-        39 49 "s_andn2_saveexec_b64/s_and_not1_saveexec_b64" B64(B64) => exec!(u64, old, |a, e| a & !e);
-        64 50 "s_orn2_saveexec_b32/s_or_not1_saveexec_b32" B32(B32) => exec!(u32, old, |a, e| a | !e);
-        40 51 "s_orn2_saveexec_b64/s_or_not1_saveexec_b64" B64(B64) => exec!(u64, old, |a, e| a | !e);
+        68 44 "s_andn1_saveexec_b32/s_and_not0_saveexec_b32" B32(B32) =>
+            exec!(u32, old, |a, e| !a & e);
+        55 45 "s_andn1_saveexec_b64/s_and_not0_saveexec_b64" B64(B64) =>
+            exec!(u64, old, |a, e| !a & e);
+        69 46 "s_orn1_saveexec_b32/s_or_not0_saveexec_b32" B32(B32) =>
+            exec!(u32, old, |a, e| !a | e);
+        56 47 "s_orn1_saveexec_b64/s_or_not0_saveexec_b64" B64(B64) =>
+            exec!(u64, old, |a, e| !a | e);
+        63 48 "s_andn2_saveexec_b32/s_and_not1_saveexec_b32" B32(B32) =>
+            exec!(u32, old, |a, e| a & !e);
+        39 49 "s_andn2_saveexec_b64/s_and_not1_saveexec_b64" B64(B64) =>
+            exec!(u64, old, |a, e| a & !e);
+        64 50 "s_orn2_saveexec_b32/s_or_not1_saveexec_b32" B32(B32) =>
+            exec!(u32, old, |a, e| a | !e);
+        40 51 "s_orn2_saveexec_b64/s_or_not1_saveexec_b64" B64(B64) =>
+            exec!(u64, old, |a, e| a | !e);
         70 52 "s_andn1_wrexec_b32/s_and_not0_wrexec_b32" B32(B32) => exec!(u32, new, |a, e| !a & e);
         57 53 "s_andn1_wrexec_b64/s_and_not0_wrexec_b64" B64(B64) => exec!(u64, new, |a, e| !a & e);
         71 54 "s_andn2_wrexec_b32/s_and_not1_wrexec_b32" B32(B32) => exec!(u32, new, |a, e| a & !e);
