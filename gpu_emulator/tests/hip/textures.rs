@@ -6,7 +6,7 @@ fn check(gpus: &str) {
     let code_objects = vec![code_object("textures", gpus, &[])];
     let (program, scenario) = ("textures", "everything");
     let run = Run { program, scenario, gpus, code_objects, options: "", stats: None };
-    assert_eq!(run.printed(), "arrays\npitched\nlinear\nformats\nsurface\n");
+    assert_eq!(run.printed(), "arrays\nhalves\npitched\nlinear\nformats\nsurface\n");
 }
 
 #[test]

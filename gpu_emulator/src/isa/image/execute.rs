@@ -1,5 +1,7 @@
 //! Runs an instruction for each lane: moves addresses and data between registers and the unit.
 
+use half::f16;
+
 use super::descriptor::{Buffer, Element, Image, Sampler, Shape};
 use super::format::Format;
 use super::instruction::{Instruction, Lod, MAX_ADDRESSES, Operation};
@@ -104,7 +106,8 @@ impl Instruction {
         let unit = Unit { image, sampler: &sampler };
         // The addresses are an offset, gradients, coordinates and a level, in that order.
         let (gradients, axes) = (usize::from(has_offset), self.shape.axes());
-        let body = gradients + if lod == Lod::Gradients { 2 * axes } else { 0 };
+        let has_gradients = matches!(lod, Lod::Gradients | Lod::HalfGradients);
+        let body = gradients + if has_gradients { 2 * axes } else { 0 };
         let position = |addresses: &[u32]| {
             self.coordinates(image.shape, &addresses[body..]).map(f32::from_bits)
         };
@@ -116,13 +119,15 @@ impl Instruction {
             let point = Point { at: position(&addresses), offset };
             let lod = match lod {
                 Lod::Given => f32::from_bits(addresses[body + self.shape.coordinates()]),
-                Lod::Gradients => unit.lod_of([gradients, gradients + axes].map(|first| {
-                    let given =
-                        addresses[first..first + axes].iter().map(|&bits| f32::from_bits(bits));
-                    let mut gradient = [0.0; 3];
-                    gradient.iter_mut().zip(given).for_each(|(slot, value)| *slot = value);
-                    gradient
-                })),
+                Lod::Gradients | Lod::HalfGradients => {
+                    unit.lod_of([gradients, gradients + axes].map(|first| {
+                        let given =
+                            addresses[first..first + axes].iter().map(|&bits| f32::from_bits(bits));
+                        let mut gradient = [0.0; 3];
+                        gradient.iter_mut().zip(given).for_each(|(slot, value)| *slot = value);
+                        gradient
+                    }))
+                }
                 Lod::Neighbours if lod_matters => {
                     let of = |index| position(&self.addresses(machine, lane & !3 | index));
                     let (origin, others) = (of(0), [of(1), of(2)]);
@@ -165,10 +170,21 @@ impl Instruction {
         Ok(())
     }
 
+    /// A lane's addresses, with those of 16 bits widened.
     fn addresses(&self, machine: &impl Machine, lane: usize) -> [u32; MAX_ADDRESSES] {
         let mut addresses = [0; MAX_ADDRESSES];
-        for (address, register) in addresses.iter_mut().zip(self.address_registers()) {
-            *address = machine.vector(register, lane);
+        let (mut slots, mut registers) = (addresses.iter_mut(), self.address_registers());
+        let mut next = || registers.next().map_or(0, |register| machine.vector(register, lane));
+        for (count, packed) in self.address_runs() {
+            let mut word = 0;
+            for (index, slot) in (0..count).zip(&mut slots) {
+                word = if packed && index % 2 == 1 { word >> 16 } else { next() };
+                *slot = match packed {
+                    false => word,
+                    true if self.samples() => f16::from_bits(word as u16).to_f32().to_bits(),
+                    true => word & 0xffff,
+                };
+            }
         }
         addresses
     }

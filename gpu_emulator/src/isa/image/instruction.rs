@@ -13,6 +13,8 @@ pub(super) enum Lod {
     Zero,
     Given,
     Gradients,
+    /// Gradients given as halves.
+    HalfGradients,
     /// The differences between the coordinates of each four lanes.
     Neighbours,
 }
@@ -50,6 +52,8 @@ const IMAGE_OPCODES: &[(&str, [u32; 2], Operation)] = {
         ("sample_d_o", [0x32, 0x26], sample(Gradients, true)),
         ("sample_l_o", [0x34, 0x27], sample(Given, true)),
         ("sample_lz_o", [0x37, 0x29], sample(Zero, true)),
+        ("sample_d_g16", [0xa2, 0x39], sample(HalfGradients, false)),
+        ("sample_d_o_g16", [0xb2, 0x3b], sample(HalfGradients, true)),
         ("gather4", [0x40, 0x2f], gather(Neighbours, false)),
         ("gather4_l", [0x44, 0x30], gather(Given, false)),
         ("gather4_lz", [0x47, 0x32], gather(Zero, false)),
@@ -81,6 +85,8 @@ pub struct Instruction {
     pub(super) scalar: u32,
     pub(super) offset: u32,
     pub(super) unnormalized: bool,
+    /// Whether the coordinates and the level have 16 bits.
+    a16: bool,
     pub(super) d16: bool,
     /// GLC, SLC and DLC.
     cache: [bool; 3],
@@ -105,6 +111,7 @@ impl Instruction {
             scalar: 0,
             offset: 0,
             unnormalized: false,
+            a16: false,
             d16: false,
             cache: [false; 3],
             dwords: 2,
@@ -121,16 +128,17 @@ impl Instruction {
     fn image(mut self, words: &[u32]) -> Option<Instruction> {
         let field = |first, count| bits(words, first, count);
         let flag = |bit| field(bit, 1) != 0;
-        // The flags that are not modelled are R128, A16, TFE and LWE.
-        let (opcode, extra, shape, sampler, unorm, d16, cache, unmodelled) = match self.generation {
-            Generation::Rdna2 => {
-                let opcode = field(0, 1) << 7 | field(18, 7);
-                (opcode, field(1, 2), 3, 53, 12, 63, [13, 25, 7], [15, 62, 16, 17])
-            }
-            Generation::Rdna3 => {
-                (field(18, 8), field(0, 1), 2, 58, 7, 17, [14, 12, 13], [15, 16, 53, 54])
-            }
-        };
+        // The flags that are not modelled are R128, TFE and LWE.
+        let (opcode, extra, shape, sampler, unorm, [a16, d16], cache, unmodelled) =
+            match self.generation {
+                Generation::Rdna2 => {
+                    let opcode = field(0, 1) << 7 | field(18, 7);
+                    (opcode, field(1, 2), 3, 53, 12, [62, 63], [13, 25, 7], [15, 16, 17])
+                }
+                Generation::Rdna3 => {
+                    (field(18, 8), field(0, 1), 2, 58, 7, [16, 17], [14, 12, 13], [15, 53, 54])
+                }
+            };
         let row = IMAGE_OPCODES.iter().find(|row| row.1[self.generation as usize] == opcode)?;
         (self.name, _, self.operation) = *row;
         self.shape = Shape::from_code(field(shape, 3))?;
@@ -138,19 +146,9 @@ impl Instruction {
         self.scalar = field(sampler, 5) * 4;
         (self.unnormalized, self.d16, self.cache) = (flag(unorm), flag(d16), cache.map(flag));
         self.dwords += extra as usize;
-        let coordinates = self.shape.coordinates();
-        self.address_count = match self.operation {
-            Operation::Load { mip } | Operation::Store { mip } => coordinates + usize::from(mip),
-            Operation::Sample { lod, offset, .. } => {
-                let for_lod = match lod {
-                    Lod::Given => 1,
-                    Lod::Gradients => 2 * self.shape.axes(),
-                    Lod::Zero | Lod::Neighbours => 0,
-                };
-                usize::from(offset) + for_lod + coordinates
-            }
-            _ => 1,
-        };
+        self.a16 = flag(a16);
+        let registers = |(count, packed): (usize, bool)| count.div_ceil(1 + usize::from(packed));
+        self.address_count = self.address_runs().map(registers).iter().sum();
         if extra > 0 {
             // Addresses past the last that is named follow it, which only RDNA3 allows.
             let named = self.address_count.min(1 + 4 * extra as usize);
@@ -185,6 +183,30 @@ impl Instruction {
         (self.scalar, self.offset) = (field(56, 8), field(0, 12));
         (self.d16, self.cache) = (opcode & d16 != 0, cache.map(flag));
         (opcode & !d16 < 8 && !unmodelled).then_some(self)
+    }
+
+    /// The addresses in runs, each with its length and whether it has two to a register. A run
+    /// starts a new register.
+    pub(super) fn address_runs(&self) -> [(usize, bool); 4] {
+        let (coordinates, none) = (self.shape.coordinates(), (0, false));
+        let only = |count| [none, none, none, (count, self.a16)];
+        match self.operation {
+            Operation::Load { mip } | Operation::Store { mip } => {
+                only(coordinates + usize::from(mip))
+            }
+            Operation::Sample { lod, offset, .. } => {
+                let gradient = match lod {
+                    Lod::Gradients | Lod::HalfGradients => {
+                        (self.shape.axes(), lod == Lod::HalfGradients)
+                    }
+                    Lod::Zero | Lod::Given | Lod::Neighbours => none,
+                };
+                let body = (coordinates + usize::from(lod == Lod::Given), self.a16);
+                [(offset.into(), false), gradient, gradient, body]
+            }
+            Operation::Describe => only(1),
+            Operation::Buffer { .. } => only(self.address_count),
+        }
     }
 
     /// The length of the encoding.
@@ -286,6 +308,7 @@ impl fmt::Display for Instruction {
         }
         let shape = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][self.shape as usize];
         write!(out, " dmask:{:#x} dim:SQ_RSRC_IMG_{shape}", self.mask)?;
-        write!(out, "{}{cache}{}", option(self.unnormalized, " unorm"), option(self.d16, " d16"))
+        write!(out, "{}{cache}", option(self.unnormalized, " unorm"))?;
+        write!(out, "{}{}", option(self.a16, " a16"), option(self.d16, " d16"))
     }
 }
