@@ -45,9 +45,11 @@ fn write_module(
     for (id, variable) in &module.shared {
         let align = variable.align;
         match variable.bytes {
+            // As much as the size allows costs no padding, and lets LLVM use the widest accesses.
             Some(bytes) => writeln!(
                 out,
-                "@{id} = internal addrspace(3) global [{bytes} x i8] undef, align {align}"
+                "@{id} = internal addrspace(3) global [{bytes} x i8] undef, align {}",
+                align.max(1 << (bytes | 16).trailing_zeros())
             )?,
             None => writeln!(
                 out,

@@ -115,6 +115,11 @@ class Worker:
             return f"the process died (exit code {self.process.exitcode})", False
         return results, reusable
 
+    def dismiss(self) -> None:
+        """Lets it exit by itself, which is when the emulator saves its statistics."""
+        self.pipe.close()
+        self.process.join(30)
+
     def stop(self) -> None:
         self.process.kill()
         self.process.join(10)
@@ -145,5 +150,7 @@ def execute(
                     worker.stop()
                 yield worker.case, results
     finally:
+        for worker in idle:
+            worker.dismiss()
         for worker in idle + busy:
             worker.stop()
