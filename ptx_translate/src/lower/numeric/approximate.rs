@@ -1,7 +1,7 @@
 //! `.approx` and `.full`: the hardware's own approximations, within the bounds that PTX documents.
 //!
-//! AMD's f32 instructions flush subnormals in any mode, which suits `.ftz`. The other forms scale
-//! their operands first.
+//! AMD's f32 instructions, sine and cosine aside, flush subnormals in any mode, which suits `.ftz`.
+//! The other forms scale their operands first.
 
 use super::float::respecting_ftz;
 use super::rounding::narrow;
@@ -16,7 +16,7 @@ pub(super) const OPCODES: &[Opcode] = &[
     op("rcp", |i| unary(i, WIDE_TYPES, reciprocal)).when(is_approximate),
     op("sqrt", |i| unary(i, &[Ty::F32], square_root)).when(is_approximate),
     op("rsqrt", |i| unary(i, WIDE_TYPES, reciprocal_root)),
-    op("sin", |i| unary(i, &[Ty::F32], |b, x, _| loosely(b, "llvm.sin", x))),
+    op("sin", |i| unary(i, &[Ty::F32], sine)),
     op("cos", |i| unary(i, &[Ty::F32], |b, x, _| loosely(b, "llvm.cos", x))),
     op("lg2", |i| unary(i, &[Ty::F32], logarithm)),
     op("ex2", |i| unary(i, NARROW_TYPES, exponential)),
@@ -51,6 +51,12 @@ fn loosely(b: &Builder, name: &'static str, x: Value) -> Value {
 
 fn keeping_subnormals(b: &Builder, x: Value) -> Value {
     b.flagged(x, Flags::KEEPS_SUBNORMALS)
+}
+
+fn sine(b: &Builder, x: Value, ftz: bool) -> Value {
+    // Without `.ftz`, a subnormal and zero are both within the error bound.
+    let flags = if ftz { Flags::FTZ } else { Flags::NONE };
+    b.flagged(loosely(b, "llvm.sin", x), flags)
 }
 
 fn logarithm(b: &Builder, x: Value, ftz: bool) -> Value {

@@ -91,21 +91,23 @@ fn extend(b: &Builder, ty: Ty, x: Value, count: Value) -> Value {
     shift(b, Binary::AShr, shift(b, Binary::Shl, x, unused), unused)
 }
 
-/// A field's position and length, of which only the low bytes count.
-fn field(i: &Instr, index: usize) -> Result<(Value, Value)> {
-    Ok((i.and(i.read(index, Ty::U32)?, 0xff), i.and(i.read(index + 1, Ty::U32)?, 0xff)))
+/// A field's position and length, which PTX restricts to a byte each. Given more, NVIDIA's GPUs take
+/// the low byte in the 32-bit forms and the whole number in the 64-bit ones.
+fn field(i: &Instr, index: usize, ty: Ty) -> Result<(Value, Value)> {
+    let mask = if ty.bits() == 32 { 0xff } else { u32::MAX };
+    Ok((i.and(i.read(index, Ty::U32)?, mask), i.and(i.read(index + 1, Ty::U32)?, mask)))
 }
 
 fn bfe(i: &Instr) -> Result<()> {
     let ty = i.ty_in(INTEGERS)?;
-    let (position, length) = field(i, 2)?;
+    let (position, length) = field(i, 2, ty)?;
     i.write(0, ty, extend(i, ty, shift(i, right_shift(ty), i.read(1, ty)?, position), length))
 }
 
 fn bfi(i: &Instr) -> Result<()> {
     let ty = i.ty_in(BITS)?;
     let [inserted, into] = i.sources(ty)?;
-    let (position, length) = field(i, 3)?;
+    let (position, length) = field(i, 3, ty)?;
     let place = |x| shift(i, Binary::Shl, x, position);
     i.write(0, ty, blend(i, place(low_bits(i, ty.ir(), length)), place(inserted), into))
 }

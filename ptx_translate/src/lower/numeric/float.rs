@@ -1,6 +1,6 @@
 //! Correctly rounded arithmetic on f16, bf16, f32 and f64, alone and packed.
 
-use super::rounding::{self, ROUNDINGS, narrow};
+use super::rounding::{self, ROUNDINGS};
 use super::{names_a_float, read_sources};
 use crate::error::Result;
 use crate::ir::float::{Arithmetic, Rounding, class};
@@ -60,9 +60,8 @@ pub(super) fn relu(b: &Builder, x: Value) -> Value {
 fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
     let ty = i.ty_in(&[TYPES, &[Ty::F32x2]].concat())?;
     let is_half = ty.ir().element().bits() == 16;
-    let is_bfloat = ty.ir().element() == Type::BF16;
     let is_fma = operation == Arithmetic::Fma;
-    let roundings = if is_half && !(is_bfloat && is_fma) { &ROUNDINGS[..1] } else { ROUNDINGS };
+    let roundings = if is_half { &ROUNDINGS[..1] } else { ROUNDINGS };
     let (count, rounding) = match operation {
         Arithmetic::Fma => (3, Some(i.required(roundings)?)),
         _ => (2, i.choice(roundings)),
@@ -87,11 +86,6 @@ fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
         })
     };
     let mut result = match ty {
-        // Rounding twice in one direction is the same as rounding once.
-        _ if is_bfloat && rounding != Rounding::Nearest => i.elementwise(&args, |args| {
-            let singles: Vec<_> = args.iter().map(|&arg| i.widen(arg, Type::F32)).collect();
-            narrow(i, rounding, native(&singles), Type::BF16)
-        }),
         Ty::F32x2 => i.elementwise(&args, native),
         _ => native(&args),
     };

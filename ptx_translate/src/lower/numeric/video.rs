@@ -76,8 +76,7 @@ impl Operation {
             Operation::Distance => b.math("llvm.abs", &[b.sub(x, y), b.bool(false)]),
             Operation::Min => b.min(x, y, true),
             Operation::Max => b.max(x, y, true),
-            // PTX's intermediate result has 34 bits.
-            Operation::ShiftLeft { clamp } => b.ashr(b.shl(b.shl(x, amount(clamp)), 30), 30),
+            Operation::ShiftLeft { clamp } => b.shl(x, amount(clamp)),
             Operation::ShiftRight { clamp } => b.ashr(x, amount(clamp)),
             Operation::Set(comparison) => b.zext(b.icmp(comparison, x, y), b.type_of(x)),
         }
@@ -146,8 +145,11 @@ fn scalar_source(i: &Instr, operand: &Operand, signed: bool, to: Type) -> Result
 
 fn scalar(i: &Instr) -> Result<()> {
     let [signed, x_signed, y_signed] = signedness(i)?;
-    let source = |index, signed| scalar_source(i, i.operand(index)?, signed, Type::I64);
-    let mut result = Operation::take(i)?.apply(i, source(1, x_signed)?, source(2, y_signed)?);
+    let operation = Operation::take(i)?;
+    let exact =
+        if matches!(operation, Operation::ShiftLeft { .. }) { Type::I128 } else { Type::I64 };
+    let source = |index, signed| scalar_source(i, i.operand(index)?, signed, exact);
+    let mut result = operation.apply(i, source(1, x_signed)?, source(2, y_signed)?);
     let (destination, selector) = selected(i.operand(0)?);
     let part @ (_, bits) = single_part(i, selector)?;
     if i.flag("sat") {
