@@ -105,7 +105,7 @@ impl Geometry {
         ])
     }
 
-    /// Splits PTX's coordinate vector into the layer, which comes first, and one word for each axis.
+    /// Splits PTX's coordinates into the layer, which comes first, and one word for each axis.
     fn split(self, i: &Instr, words: &[Value]) -> Result<(Option<Value>, Vec<Value>)> {
         let first = usize::from(self.layered);
         let axes = words.get(first..first + self.axes);

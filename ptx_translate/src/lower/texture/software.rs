@@ -1,6 +1,6 @@
-//! Sampling by ordinary code, for the textures that the hardware cannot sample: chiefly those
-//! with a pitch that is no multiple of 256 bytes, or a border colour of their own. They have one
-//! level. Each texel is a formatted buffer load, and weights have 8 fractional bits, as in hardware.
+//! Sampling by ordinary code, for the textures that the hardware cannot sample: chiefly those with
+//! a pitch that is no multiple of 256 bytes, or a border colour of their own. They have one level.
+//! Each texel is a formatted buffer load, and weights have 8 fractional bits, as in hardware.
 
 use super::fetch::Fetch;
 use super::{Instr, Object, TEXEL};
