@@ -27,7 +27,6 @@ scenarios! {
     per_thread_calls_avoid_the_legacy_stream;
     first_launch_during_capture prints "counted 41\ncounted 42\n";
     first_launch_behind_a_blocked_stream prints "counted 41\ncounted 41\ncounted 41\n";
-    a_wide_grid_is_not_wrapped;
     every_block_shape_runs;
     a_long_run_of_launches_keeps_its_order;
     exit_with_everything_alive prints "counted 41\ncounted 41\nstopped\n";
@@ -152,6 +151,16 @@ fn work_passes_between_two_gpus() {
         let mut run = scenario_on("gfx1100,gfx1030", options, "work_passes_between_two_gpus");
         assert_eq!(printed_quietly(&mut run), expected);
     }
+}
+
+/// Emulating all 2^32 threads is left to the slow suite, which sets the variable.
+#[test]
+fn a_wide_grid_is_split() {
+    let name = match std::env::var_os("CUPRITE_TEST_WHOLE_GRID") {
+        Some(_) => "a_wide_grid_runs_to_its_end",
+        None => "a_wide_grid_is_not_wrapped",
+    };
+    printed_quietly(&mut scenario(name));
 }
 
 #[test]

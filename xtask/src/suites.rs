@@ -47,6 +47,14 @@ const SUITES: &[Suite] = &[
     Suite { name: "textures", slow: false, run: || conformance("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
     Suite { name: "other-hips", slow: true, run: other_hips },
+    Suite {
+        name: "wide-grid",
+        slow: true,
+        run: || {
+            let selection = ["--workspace", "--test", "driver", "a_wide_grid"];
+            run(cargo_test_command().env("CUPRITE_TEST_WHOLE_GRID", "1").args(selection))
+        },
+    },
     Suite { name: "blas", slow: false, run: || blas(emulated("gfx1103"), "own kernels") },
     Suite {
         name: "rocblas",

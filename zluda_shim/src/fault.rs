@@ -28,7 +28,8 @@ pub fn raise(error: Error) {
 /// Explains and raises a GPU page fault. Runs on a thread of HIP's.
 pub fn bad_access(address: u64) {
     // A thread that has failed an assertion can make others go astray: its error comes first.
-    if context::serve_kernels().is_err() {
+    context::drain_services();
+    if FAULT.load(Ordering::Acquire) != 0 {
         return;
     }
     let kernels = context::kernels_in_flight();

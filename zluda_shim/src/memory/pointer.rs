@@ -5,7 +5,7 @@ use super::provenance::{self, Allocation, Kind};
 use super::{DEVICE_MAP, PORTABLE};
 use crate::context::{self, Context};
 use crate::cuda::*;
-use crate::error::{Error, Result, valid};
+use crate::error::{Error, Result, ensure, valid};
 
 const NO_DEVICE: i32 = -2;
 const READ: u32 = 1;
@@ -133,6 +133,7 @@ impl Pointer {
     fn device_pointer(&self) -> Result<u64> {
         let found = self.memory.as_ref().ok_or(Error::InvalidValue)?;
         let context = context::top()?;
+        ensure(context.is_active(), Error::ContextIsDestroyed)?;
         let is_remote = found.kind == Kind::Device && found.device != context.device.ordinal;
         valid(is_visible(found, &context) && (!is_remote || context.has_peer_on(found.device)))?;
         Ok(found.device_base + found.offset_of(self.address))

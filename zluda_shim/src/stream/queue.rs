@@ -329,8 +329,7 @@ impl Queue {
             }
             Operation::Mark(marker) => self.issue_marker(state, &marker),
             Operation::Wait(marker) => {
-                let ready =
-                    || Ok(marker.event_for(self.device).is_some() || marker.is_reached()?);
+                let ready = || Ok(marker.event_for(self.device).is_some() || marker.is_reached()?);
                 MutexGuard::unlocked(state, || wait::until(ready))?;
                 match marker.event_for(self.device) {
                     Some(event) => self.issue(state, position, |stream| stream.wait_for(event)),
