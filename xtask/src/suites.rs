@@ -43,6 +43,7 @@ const SUITES: &[Suite] = &[
         run: || core_samples(&[Work::Light], &SAMPLE_GPUS),
     },
     Suite { name: "ptx", slow: false, run: || conformance("conformance/ptx", &RDNA2_AND_RDNA3) },
+    Suite { name: "ptx-more", slow: false, run: more_ptx },
     Suite { name: "driver", slow: false, run: || conformance("conformance/driver", &["gfx1100"]) },
     Suite { name: "textures", slow: false, run: || conformance("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
@@ -176,6 +177,17 @@ fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
         run(runner.arg("--expected-failures").arg(folder.join("expected-failures.txt")))
     };
     gpus.iter().map(on).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Runs the PTX cases that are recorded beside the main suite.
+fn more_ptx() -> Result<()> {
+    let folder = root().join("tests/conformance/ptx");
+    RDNA2_AND_RDNA3.iter().try_for_each(|gpu| {
+        println!("-- {gpu}");
+        let mut runner = emulated(gpu);
+        runner.args(["--", "python3"]).arg(folder.join("run.py"));
+        run(runner.arg("--suite").arg(folder.join("more")))
+    })
 }
 
 /// Runs cuBLAS's recorded scenarios, which must take the route that the log calls `route`.
