@@ -150,14 +150,15 @@ pub fn narrow(singles: &Row) -> Row {
 /// Whether each lane is `step` more than the one before.
 #[inline(always)]
 pub fn rises_by(row: &Row, step: u32) -> bool {
-    let expected = Row::from_fn(|lane| row[0].wrapping_add(step * lane as u32));
+    let steps = Row::from_fn(|lane| step * lane as u32);
     // SAFETY: the CPU has AVX2.
     unsafe {
-        let mut strays = _mm256_setzero_si256();
-        for (&found, &expected) in chunks(row).iter().zip(chunks(&expected)) {
-            strays = _mm256_or_si256(strays, _mm256_xor_si256(found, expected));
+        let (first, mut agree) = (_mm256_set1_epi32(row[0] as i32), _mm256_set1_epi32(-1));
+        for (&found, &steps) in chunks(row).iter().zip(chunks(&steps)) {
+            let same = _mm256_cmpeq_epi32(_mm256_sub_epi32(found, steps), first);
+            agree = _mm256_and_si256(agree, same);
         }
-        _mm256_testz_si256(strays, strays) != 0
+        _mm256_movemask_ps(_mm256_castsi256_ps(agree)) == 0xff
     }
 }
 
@@ -177,6 +178,25 @@ unsafe fn get<T: Copy>(from: *const u8) -> T {
 unsafe fn put<T: Copy>(to: *mut u8, value: T) {
     // SAFETY: as in `get`.
     unsafe { to.cast::<Whole<T>>().write_volatile(Whole(value)) }
+}
+
+/// Fills a row with one dword, or with consecutive ones.
+///
+/// # Safety
+///
+/// Those dwords are readable.
+#[inline(always)]
+pub unsafe fn read_row(row: &mut Row, from: *const u8, uniform: bool) {
+    // SAFETY: the CPU has AVX2, and the caller vouches for the dwords.
+    unsafe {
+        if uniform {
+            *chunks_mut(row) = [_mm256_set1_epi32(get(from)); LANES / CHUNK];
+        } else {
+            for (index, chunk) in chunks_mut(row).iter_mut().enumerate() {
+                *chunk = get(from.add(index * size_of::<__m256i>()));
+            }
+        }
+    }
 }
 
 /// An element of up to 16 bytes, extended with zeros.

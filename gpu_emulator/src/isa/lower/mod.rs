@@ -168,6 +168,7 @@ impl Lowering {
             }
             Action::Wait(Some(Counter::Stores)) => _ = self.emit(ordering::wait_for_stores, 0, &[]),
             Action::Wait(_) => {}
+            Action::Invalidate(_) if !self.target.options.stale_caches => {}
             Action::Invalidate(_) => _ = self.emit(ordering::invalidate, 0, &[]),
             Action::ScalarLoad => self.scalar_load(inst),
             Action::Memory(_) | Action::Append(_) | Action::Image => {

@@ -64,18 +64,12 @@ fn load_regular<const BYTES: usize, const COUNT: usize>(
     if offsets.iter().any(|offset| offset + span > shared.config.lds_bytes as usize) {
         return None;
     }
+    let lds = shared.lds.as_ptr().cast::<u8>();
     let rows = wave.rows_mut(op.dst, COUNT * BYTES / 4);
     for (index, row) in rows.iter_mut().enumerate() {
         let offset = offsets[index / (BYTES / 4)] + 4 * index % BYTES;
         // SAFETY: the span at each offset lies in LDS.
-        *row = unsafe {
-            let from = shared.lds.as_ptr().byte_add(offset);
-            if uniform {
-                Row::splat(from.cast::<u32>().read_unaligned())
-            } else {
-                from.read_unaligned()
-            }
-        };
+        unsafe { simd::read_row(row, lds.add(offset), uniform) };
     }
     shared.counts.lds_bytes += (COUNT * BYTES * LANES) as u64;
     Some(())
