@@ -55,6 +55,7 @@ fn lanes_are_scheduled_only_if_they_can_wait_for_each_other() {
         setp.ne.u32 q, r, t; @q bra again;";
     let cases = [
         (true, LOCK.into()),
+        (true, LOCK.replace("st.volatile", "st")),
         (true, both.clone()),
         (false, format!("setp.ne.u32 p, t, 0; @p bra end; {LOCK}")),
         (false, format!("setp.lt.u32 p, t, 64; {both}")),

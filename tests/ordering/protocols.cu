@@ -28,8 +28,10 @@ struct alignas(256) Board {
 // Device-scope and system-scope steps, each with or without its ordering.
 template <bool fenced, cuda::thread_scope scope>
 struct Steps {
+    static constexpr bool with_host = scope == cuda::thread_scope_system;
+
     static __device__ void fence() {
-        if (fenced) scope == cuda::thread_scope_system ? __threadfence_system() : __threadfence();
+        if (fenced) with_host ? __threadfence_system() : __threadfence();
     }
     static __device__ void release(int& word, int value) {
         auto order = fenced ? cuda::memory_order_release : cuda::memory_order_relaxed;
@@ -40,7 +42,7 @@ struct Steps {
         return cuda::atomic_ref<int, scope>(word).load(order);
     }
     static __device__ bool try_lock(int& word) {
-        if (scope == cuda::thread_scope_system) return atomicCAS_system(&word, 0, 1) == 0;
+        if (with_host) return atomicCAS_system(&word, 0, 1) == 0;
         return atomicCAS(&word, 0, 1) == 0;
     }
 };
@@ -55,7 +57,7 @@ enum Style { VOLATILE_AND_FENCE, ACQUIRE_AND_RELEASE, UNIFORM_ADDRESS };
 template <typename S, Style style>
 __global__ void pass_message(Board* board) {
     int lane = threadIdx.x;
-    if (blockIdx.x == 1) {
+    if (!S::with_host && blockIdx.x == 1) {
         while (!shared_word(board->ready)) {}
         board->data[lane] = message(lane);
         if (style != ACQUIRE_AND_RELEASE) S::fence();
@@ -63,10 +65,13 @@ __global__ void pass_message(Board* board) {
         if (style == ACQUIRE_AND_RELEASE) S::release(board->flag, 1);
         else shared_word(board->flag) = 1;
     } else if (style == UNIFORM_ADDRESS) {
-        // Only atomics on other words come before loads that could use the scalar cache.
-        atomicExch(&board->ready, 1 + board->neighbours[0]);
-        while (atomicCAS(&board->flag, 2, 2) != 1) {}
-        S::fence();
+        // Loads from uniform addresses may go through the scalar cache.
+        if (lane == 0) {
+            atomicExch(&board->ready, 1 + board->neighbours[0]);
+            while (atomicCAS(&board->flag, 2, 2) != 1) {}
+            S::fence();
+        }
+        __syncwarp((1 << WORDS) - 1);
         int seen = 0;
         for (int at = 0; at < WORDS; at++) seen += (at == lane) * board->data[at];
         board->received[lane] = seen;
@@ -212,6 +217,7 @@ const std::map<std::string, int (*)()> PROTOCOLS = {
     {"lock", wrong_counts<fenced, false>},
     {"host-message-volatile", wrong_messages<fenced, true, VOLATILE_AND_FENCE>},
     {"host-message-acquire", wrong_messages<fenced, true, ACQUIRE_AND_RELEASE>},
+    {"host-message-uniform", wrong_messages<fenced, true, UNIFORM_ADDRESS>},
     {"host-lock", wrong_counts<fenced, true>},
     {"host-atomics-by-parameter", wrong_combinations<fenced, false>},
     {"host-atomics-by-variable", wrong_combinations<fenced, true>},

@@ -207,6 +207,7 @@ fn can_starve(
     divergence.forks.iter().any(|fork| {
         let sides = &cfg.successors[fork.block];
         if found.exits.contains(&fork.block) {
+            // The looping side counts too: a lock taken by an atomic may be freed by a plain store.
             return !is_alone && sides.iter().any(|&side| signals_from(side));
         }
         let holds_other =
