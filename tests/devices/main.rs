@@ -29,6 +29,15 @@ scenarios! {
     pools_give_way_when_memory_is_short on "gfx1034";
     processes_share_memory_and_events;
     processes_share_a_pool;
+    a_linked_file_runs_in_a_profiled_range;
+}
+
+#[test]
+fn devices_answer_consistently() {
+    for (options, expected) in [("large-bar", "peers\n"), ("", "not peers\n")] {
+        let mut run = scenario_on("gfx1100,gfx1030", options, "devices_answer_consistently");
+        assert_eq!(printed_quietly(&mut run), expected);
+    }
 }
 
 #[test]
