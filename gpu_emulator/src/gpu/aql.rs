@@ -22,6 +22,7 @@ const BARRIER_OR: u8 = 5;
 const VENDOR_PM4: u8 = 1;
 
 /// Offsets in `amd_queue_t`.
+const WRITE_INDEX: u64 = 56;
 const READ_INDEX: u64 = 128;
 const ERROR_SIGNAL: u64 = 192;
 
@@ -31,7 +32,9 @@ pub struct AqlQueue {
     doorbell: &'static AtomicU64,
     /// The index of the first packet that has not finished.
     read: u64,
-    /// How many packets the doorbell has announced. With several writers it can ring out of order.
+    /// The doorbell's value when it was last polled.
+    rung: u64,
+    /// How many packets had been reserved by then.
     announced: u64,
     /// When packet `read` began, once it has.
     begun: Option<u64>,
@@ -41,7 +44,8 @@ pub struct AqlQueue {
 impl AqlQueue {
     pub fn new(gpu: &'static Gpu, ring: Ring, doorbell: &'static AtomicU64) -> AqlQueue {
         doorbell.store(u64::MAX, Release);
-        AqlQueue { gpu, ring, doorbell, read: 0, announced: 0, begun: None, running: None }
+        let rung = u64::MAX;
+        AqlQueue { gpu, ring, doorbell, read: 0, rung, announced: 0, begun: None, running: None }
     }
 
     /// The address of `amd_queue_t`.
@@ -55,7 +59,12 @@ impl AqlQueue {
     }
 
     pub fn advance(&mut self, engine: &Engine) -> Result<bool, Stop> {
-        self.announced = self.announced.max(self.doorbell.load(Acquire).wrapping_add(1));
+        // Several writers can ring out of order between two polls, so the value may not be the highest.
+        let rung = self.doorbell.load(Acquire);
+        if std::mem::replace(&mut self.rung, rung) != rung {
+            let memory = self.gpu.space.memory();
+            self.announced = memory.atomic_u64(self.address() + WRITE_INDEX)?.load(Acquire);
+        }
         let before = (self.read, self.begun);
         while self.read < self.announced
             && self.running.as_ref().is_none_or(|dispatch| dispatch.is_done())
