@@ -19,6 +19,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from cases.kit import reset
+
 from harness.probe import Abort, Probe, Scenario
 
 RECORDING = Path(__file__).with_name("recording.json.xz")

@@ -3,6 +3,7 @@
 //! The addresses that reach a [`Stream`] have been checked against the provenance table, or are
 //! the driver's own, and freeing waits for the streams. That is the contract of HIP's stream calls.
 
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use hip_bindings as hip;
@@ -109,13 +110,20 @@ impl Drop for Memory {
 }
 
 /// One compiled kernel, loaded on one GPU. It must outlive its launches.
-pub struct Code(hip::Function);
+pub struct Code(ManuallyDrop<hip::Function>);
 
 impl Code {
     pub fn load(device: &Device, kernel: &kernel_compiler::CompiledKernel) -> Result<Self> {
         // SAFETY: our own linker wrote the code object, and the compiler has parsed it since.
         let module = checked(unsafe { device.gpu.load_module(&kernel.code[..]) })?;
-        checked(module.function(&kernel.symbol)).map(Self)
+        checked(module.function(&kernel.symbol)).map(ManuallyDrop::new).map(Self)
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        wait::drop_elsewhere(unsafe { ManuallyDrop::take(&mut self.0) });
     }
 }
 
@@ -152,11 +160,19 @@ impl Rows {
     }
 }
 
-pub struct Stream(hip::Stream);
+pub struct Stream(ManuallyDrop<hip::Stream>);
+
+/// HIP waits for the stream's hardware queue, which may be running another stream's kernel.
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        wait::drop_elsewhere(unsafe { ManuallyDrop::take(&mut self.0) });
+    }
+}
 
 impl Stream {
     pub fn new(device: &Device, priority: i32) -> Result<Self> {
-        checked(device.gpu.create_stream(priority)).map(Self)
+        checked(device.gpu.create_stream(priority)).map(ManuallyDrop::new).map(Self)
     }
 
     pub fn hip(&self) -> &hip::Stream {

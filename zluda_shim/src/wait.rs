@@ -40,15 +40,17 @@ pub fn poll(done: Result<bool>) -> Result {
     if done { Ok(()) } else { Err(Error::NotReady) }
 }
 
-/// Drops an object for which HIP waits until the GPU is idle. If it is not, a thread that we can
-/// afford to lose does so.
+/// Drops an object for which HIP waits until the GPU is idle, on a thread that we can afford to
+/// lose. Seeing the GPU idle first would not do: another thread may launch a kernel that faults.
 pub fn drop_blocking(object: impl Send + 'static) {
-    if fault::check().is_ok()
-        && context::gpu_is_idle(None) == Ok(false)
-        && let Ok(helper) = spawn("cuprite-free", move || drop(object))
-    {
+    if let Some(helper) = drop_elsewhere(object) {
         let _ = until(|| Ok(helper.is_finished()));
     }
+}
+
+/// As [`drop_blocking`], without waiting.
+pub fn drop_elsewhere(object: impl Send + 'static) -> Option<thread::JoinHandle<()>> {
+    fault::check().and_then(|()| spawn("cuprite-free", move || drop(object))).ok()
 }
 
 pub fn spawn<T: Send + 'static>(

@@ -22,7 +22,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from harness.probe import Abort, Probe, Scenario
+from harness.probe import Abort, Probe, Scenario  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 DIFF_LINES = 12

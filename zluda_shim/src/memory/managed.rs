@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -89,12 +90,18 @@ pub fn advice(pages: Range<u64>) -> Advice {
     steps.range(pages).fold(first, |shared, (_, advice)| shared.shared_with(*advice))
 }
 
-pub fn prefetch(queue: &Queue, address: u64, size: usize, place: i32) -> Result {
+pub fn prefetch(queue: &Arc<Queue>, address: u64, size: usize, place: i32) -> Result {
     let pages = pages(address, size)?;
     let to = (place != CU_DEVICE_CPU).then(|| device::get(place)).transpose()?;
     advise(pages, |advice| advice.prefetched = place);
     if queue.device().properties.shared_virtual_memory {
-        queue.on_gpu(move |stream| stream.prefetch(address, size, to))?;
+        // HIP blocks until the work before a prefetch has finished, so it is given none.
+        let setup = Queue::for_setup(queue.device());
+        queue.on_host(move |status| {
+            status?;
+            setup.on_gpu(move |stream| stream.prefetch(address, size, to))?;
+            setup.finish()
+        })?;
     }
     Ok(())
 }
