@@ -102,8 +102,8 @@ impl Params for Kernel {
 
         let Shape { grid, block, dynamic_shared, .. } = launch.shape;
         // SAFETY: only the program follows it, and CUDA lets it do so while the node is unchanged.
-        let parameters =
-            if places.is_empty() { In::NULL } else { unsafe { In::lent(start + table) } };
+        let addresses = unsafe { In::lent(start + table) };
+        let parameters = if places.is_empty() { In::NULL } else { addresses };
         let first = KernelV1 {
             function: function.handle,
             grid,
