@@ -50,7 +50,8 @@ impl Api {
                 name => name.to_owned(),
             })
         };
-        let declared: BTreeSet<_> = header.replace("CUDAAPI\n", "").lines().filter_map(name_in).collect();
+        let declared: BTreeSet<_> =
+            header.replace("CUDAAPI\n", "").lines().filter_map(name_in).collect();
         let unknown: Vec<_> = declared
             .iter()
             .filter(|name| !functions.iter().any(|known| known.name == **name))
