@@ -6,20 +6,25 @@ use test_support::{HIP_VERSION, emulated_on, hip_clang, hip_link_args, output_of
 use super::{measure, native};
 use crate::samples::{Sample, Sources};
 
+const RUNS: usize = 5;
 const MATRIX_SIZES: [&str; 4] = ["-wA=192", "-hA=192", "-wB=192", "-hB=192"];
 
 pub fn run(gpus: &[&str]) -> Result<()> {
     let (sources, sample) = (Sources::packaged()?, Sample::named("matrixMul")?);
     let executable = native::build(&sources, sample, gpus, &[])?;
     for gpu in gpus {
-        let kernels = measure::run(&sources, sample, &executable, &MATRIX_SIZES, gpu)?;
-        let kernel = kernels.values().next().context("matrixMul launched no kernel")?;
-        let millions = kernel.instructions.values().sum::<u64>() as f64 / 1e6;
-        let seconds = kernel.emulation_seconds;
+        let rate = |_| {
+            let kernels = measure::run(&sources, sample, &executable, &MATRIX_SIZES, gpu)?;
+            let kernel = kernels.values().next().context("matrixMul launched no kernel")?;
+            Ok(kernel.instructions.values().sum::<u64>() as f64 / 1e6 / kernel.emulation_seconds)
+        };
+        // Even CPU time varies with what else the machine runs.
+        let mut rates = (0..RUNS).map(rate).collect::<Result<Vec<_>>>()?;
+        rates.sort_by(f64::total_cmp);
+        let [lowest, median, highest] = [0, RUNS / 2, RUNS - 1].map(|index| rates[index]);
         println!(
-            "{gpu}: matrixMul ran {millions:.0} million wave-instructions in {seconds:.2} \
-             CPU-seconds: {:.0} million a second per core",
-            millions / seconds
+            "{gpu}: matrixMul runs at {median:.0} million wave-instructions a second per core \
+             (the median of {RUNS} runs, from {lowest:.0} to {highest:.0})"
         );
         print!("{gpu}: CPU time, HIP's included, of\n{}", overheads(gpu)?);
     }
