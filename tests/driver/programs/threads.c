@@ -1,5 +1,6 @@
 // Many threads at once.
 #include <dirent.h>
+#include <glob.h>
 #include <malloc.h>
 
 #include "scenario.h"
@@ -80,6 +81,23 @@ static int entries(const char *folder) {
     return count;
 }
 
+// The driver destroys streams and code on threads of its own, which no call waits for.
+static int has_helper_threads(void) {
+    glob_t names;
+    int found = 0;
+    EQUAL(glob("/proc/self/task/*/comm", 0, NULL, &names), 0);
+    for (size_t i = 0; i < names.gl_pathc; i++) {
+        char name[16] = "";
+        FILE *file = fopen(names.gl_pathv[i], "r");
+        if (file) {
+            found |= fgets(name, sizeof name, file) && strncmp(name, "cuprite-", 8) == 0;
+            fclose(file);
+        }
+    }
+    globfree(&names);
+    return found;
+}
+
 typedef struct {
     int64_t device_bytes, heap_bytes, threads, files;
 } Usage;
@@ -96,6 +114,9 @@ static Usage run_threads(void) {
         unsigned type;
         FAILS(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, latest[i]), INVALID_VALUE);
     }
+    do {
+        usleep(100000);
+    } while (has_helper_threads());
     size_t free, total;
     CUcontext context;
     OK(cuCtxCreate(&context, NULL, 0, 0));
@@ -104,8 +125,8 @@ static Usage run_threads(void) {
     return (Usage){total - free, mallinfo2().uordblks, entries("/proc/self/task"), entries("/proc/self/fd")};
 }
 
-// The first run fills the pools and caches. A later one that lost anything in each of its rounds
-// would be far over these bounds.
+// The first run fills the pools and caches. The bound on the heap allows for HIP's own, which grows
+// by up to a kilobyte in each round.
 SCENARIO(eight_threads_leak_nothing) {
     enum { ALL_ROUNDS = THREADS * ROUNDS };
     OK(cuInit(0));
