@@ -21,7 +21,7 @@ Examples:
 
 /// Runs unmodified CUDA programs on AMD GPUs.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version = env!("CUPRITE_BUILD_ID"), after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
