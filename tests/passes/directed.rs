@@ -42,6 +42,15 @@ pub const DIRECTED: &[Directed] = &[
         expected: |thread| 1236 + 4 * thread,
     },
     Directed {
+        name: "a value that all threads share, narrowed to f16",
+        body: ".reg .b16 %h;
+            cvt.rn.f32.u32 %r0, %t; shl.b32 %r1, %t, 2; mov.u32 %r2, words; add.u32 %r1, %r1, %r2;
+            st.shared.b32 [%r1], %r0; bar.sync 0;
+            ld.shared.b32 %r3, [words + 36]; sqrt.rn.f32 %r3, %r3; mul.rn.f32 %r3, %r3, %r3;
+            cvt.rn.f16.f32 %h, %r3; cvt.u32.u16 %out, %h;",
+        expected: |_| 0x4880,
+    },
+    Directed {
         name: "a quotient by zero that is not used",
         body: "and.b32 %r0, %t, 3; div.u32 %r1, 600, %r0; rem.s32 %r2, 7, %r0;
             add.u32 %r1, %r1, %r2; st.global.b32 [%own], %r1;

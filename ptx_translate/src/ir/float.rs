@@ -61,6 +61,15 @@ impl Builder<'_> {
         self.math("llvm.fabs", &[x])
     }
 
+    /// `x`, with its origin hidden from LLVM. `llvm.arithmetic.fence` is meant for this, but LLVM 22
+    /// cannot select it for a value that all lanes share.
+    pub fn opaque(&self, x: Value) -> Value {
+        match self.as_constant(x) {
+            Some(_) => x,
+            None => self.asm("", "=v,0", self.type_of(x), &[x]),
+        }
+    }
+
     pub fn fma(&self, a: Value, b: Value, c: Value) -> Value {
         self.math("llvm.fma", &[a, b, c])
     }

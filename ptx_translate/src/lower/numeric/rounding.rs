@@ -42,7 +42,7 @@ fn redirect(
 pub(super) fn narrow(b: &Builder, rounding: Rounding, x: Value, to: Type) -> Value {
     let from = b.type_of(x);
     // Without the fence LLVM merges a multiply into the conversion as `a * b + 0`, which loses -0.
-    let fenced = if to == Type::F16 { b.math("llvm.arithmetic.fence", &[x]) } else { x };
+    let fenced = if to == Type::F16 { b.opaque(x) } else { x };
     let mut nearest = b.fptrunc(fenced, to);
     if from == Type::F64 && to != Type::F16 {
         nearest = b.flagged(nearest, Flags::KEEPS_SUBNORMALS);

@@ -54,7 +54,7 @@ fn lower(i: &Instr, gather: Option<u32>) -> Result<()> {
     if result_type.ir().element() == Type::F16 {
         // Unfenced, LLVM has the texture unit convert, which truncates where NVIDIA rounds.
         for channel in &mut channels {
-            *channel = i.fptrunc(i.math("llvm.arithmetic.fence", &[*channel]), Type::F16);
+            *channel = i.fptrunc(i.opaque(*channel), Type::F16);
         }
         channels =
             channels.chunks(result_type.ir().lanes() as usize).map(|c| i.vector(c)).collect();
