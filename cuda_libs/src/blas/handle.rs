@@ -68,16 +68,16 @@ pub extern "C" fn get_stream(handle: u64, stream: Pointer<Stream>) -> Status {
     update(handle, |blas| stream.write(blas.stream).required())
 }
 
-/// Our kernels need no workspace, so it is only checked.
-pub extern "C" fn set_workspace(handle: u64, address: u64, _bytes: usize) -> Status {
-    update(handle, |_| check(address.is_multiple_of(256)))
+/// Our kernels need no workspace.
+pub extern "C" fn set_workspace(handle: u64, _address: u64, _bytes: usize) -> Status {
+    update(handle, |_| Ok(()))
 }
 
 pub extern "C" fn set<const SETTING: usize>(handle: u64, value: u32) -> Status {
-    const NO_REDUCED_PRECISION: u32 = 16;
+    const MATH_MODE_BITS: u32 = 31;
     update(handle, |blas| {
         check(match SETTING {
-            MATH_MODE => value & !NO_REDUCED_PRECISION <= 4,
+            MATH_MODE => value & !MATH_MODE_BITS == 0,
             SM_COUNT_TARGET => i32::try_from(value).is_ok(),
             _ => value <= 1,
         })?;

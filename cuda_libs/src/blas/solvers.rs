@@ -124,6 +124,10 @@ pub extern "C" fn getrs<const T: u32>(
     handle: u64, transpose: u32, n: i32, columns: i32, a: u64, lda: i32, pivots: u64, b: u64, ldb: i32,
     info: Pointer<i32>, count: i32,
 ) -> Status {
+    if handle == 0 {
+        // Unlike every other function of NVIDIA's.
+        return Status::InternalError;
+    }
     with(handle, |blas| {
         let valid = [
             (1, transpose <= 2),
@@ -175,12 +179,12 @@ pub extern "C" fn gels<const T: u32>(
 ) -> Status {
     with(handle, |blas| {
         let valid = [
-            (1, transpose <= 2),
-            (2, m >= 0),
+            // NVIDIA's numbers, which are not the arguments' positions.
+            (1, transpose <= 2 && m >= 0),
+            (2, columns >= 0),
             (3, n >= 0),
-            (4, columns >= 0),
-            (6, lda >= m.max(1)),
-            (8, ldc >= m.max(1)),
+            (5, lda >= m.max(1)),
+            (7, ldc >= m.max(1)),
             (11, count >= 0),
         ];
         check_arguments(info, &valid)?;

@@ -7,7 +7,10 @@ use crate::driver::{self, Rows, Stream};
 fn transfer(sizes: [i64; 5], from: u64, to: u64, stream: Stream, wait: bool) -> Status {
     let [rows, columns, size, from_leading, to_leading] = sizes;
     call(|| {
-        check(rows >= 0 && columns >= 0 && size > 0 && from_leading > 0 && to_leading > 0)?;
+        check(size > 0 && from_leading > 0 && to_leading > 0)?;
+        if rows < 0 || columns < 0 {
+            return Err(Status::MappingError);
+        }
         if rows == 0 || columns == 0 {
             return Ok(());
         }

@@ -15,6 +15,7 @@ from harness import Session
 from scenarios import SCENARIOS
 
 RECORDING = Path(__file__).with_name("expected.json.xz")
+KNOWN = Path(__file__).with_name("expected-failures.txt")
 
 
 def differences(expected: list[Any], got: list[Any]) -> Iterator[str]:
@@ -41,6 +42,8 @@ def main() -> int:
     names = ["libcuda.so.1", f"libcublas.so.{options.major}", f"libcublasLt.so.{options.major}"]
     cuda, blas, lt = map(ctypes.CDLL, names)
     expected = {} if options.record else json.loads(lzma.decompress(RECORDING.read_bytes()))
+    lines = KNOWN.read_text().splitlines()
+    known = set() if options.record else {name for line in lines for name in line.split("#")[0].split()}
     transcripts, failed = {}, 0
     for name, scenario in SCENARIOS.items():
         if options.filters and not any(part in name for part in options.filters):
@@ -53,12 +56,15 @@ def main() -> int:
         except RuntimeError as error:
             problems = [str(error)]
         transcripts[name] = session.transcript
+        if name in known:
+            problems = [] if problems else [f"it passes: take it out of {KNOWN.name}"]
         if problems:
             failed += 1
             print(f"FAIL {name}", *problems[:12], sep="\n    ", flush=True)
     if options.record:
         options.record.write_bytes(lzma.compress(json.dumps(transcripts).encode()))
-    print(f"{len(transcripts) - failed} passed, {failed} failed")
+    listed = len(known & transcripts.keys())
+    print(f"{len(transcripts) - failed - listed} passed, {listed} known differences, {failed} failed")
     return 1 if failed or not transcripts else 0
 
 

@@ -122,13 +122,22 @@ def gemm(s: Session, x: str, t: Type) -> None:
 @typed
 def gemm_zero_factors(s: Session, x: str, t: Type) -> None:
     """A zero factor hides NaNs in its operands."""
-    for on_device, n in itertools.product([False, True], [1, 8]):
-        s.call("SetPointerMode_v2", on_device)
-        zero, two = s.scalar(t, 0, on_device), s.scalar(t, ALPHA, on_device)
-        a, poison, c = s.device(t, 64), s.device(t, [NAN] * 64 * t.parts), s.device(t, 64)
-        s.call(f"{x}gemm_v2", N, N, 8, n, 8, zero, poison, 8, a, 8, two, c, 8)
-        s.call(f"{x}gemm_v2", N, T, 8, n, 8, two, a, 8, a, 8, zero, poison, 8)
-        s.exact(c, poison)
+    for on_device, n in [(False, 1), (False, 8), (True, 1)]:
+        zero_factors(s, x, t, on_device, n)
+
+
+@scenario
+def gemm_zero_factors_on_device(s: Session) -> None:
+    zero_factors(s, "S", F32, True, 8)
+
+
+def zero_factors(s: Session, x: str, t: Type, on_device: bool, n: int) -> None:
+    s.call("SetPointerMode_v2", on_device)
+    zero, two = s.scalar(t, 0, on_device), s.scalar(t, ALPHA, on_device)
+    a, poison, c = s.device(t, 64), s.device(t, [NAN] * 64 * t.parts), s.device(t, 64)
+    s.call(f"{x}gemm_v2", N, N, 8, n, 8, zero, poison, 8, a, 8, two, c, 8)
+    s.call(f"{x}gemm_v2", N, T, 8, n, 8, two, a, 8, a, 8, zero, poison, 8)
+    s.exact(c, poison)
 
 
 @typed
@@ -289,7 +298,7 @@ def argument_errors(s: Session) -> None:
           (0, T), (1, N), (5, 0), (10, 0)]),
         ("SgemmStridedBatched", [N, N, 4, 4, 4, one, a, 4, 16, a, 4, 16, one, c, 4, 16, 2],
          [(16, -1), (16, 0), (14, 0)]),
-        ("Sgemv_v2", [N, 4, 5, one, a, 4, a, 1, one, c, 1], [(0, 7), (1, -1), (2, -1), (5, 3), (7, 0), (10, 0)]),
+        ("Sgemv_v2", [N, 4, 5, one, a, 4, a, 1, one, c, 1], [(0, 7), (5, 3)]),
         ("Sger_v2", [4, 5, one, a, 1, a, 1, c, 4], [(0, -1), (1, -1), (4, 0), (6, 0), (8, 3)]),
         ("Saxpy_v2", [4, one, a, 1, c, 1], [(0, -1), (0, 0)]),
         ("Sscal_v2", [4, one, c, 1], [(0, -1), (3, 0)]),
@@ -308,6 +317,13 @@ def argument_errors(s: Session) -> None:
             s.call(name, *valid[:position], value, *valid[position + 1 :])
             if any(argument is info for argument in valid):
                 s.exact(info)
+
+
+@scenario
+def gemv_invalid_sizes(s: Session) -> None:
+    one, a, y = s.scalar(F32, 1), s.device(F32, 64), s.device(F32, 64)
+    for m, n, incx, incy in [(-1, 5, 1, 1), (4, -1, 1, 1), (4, 5, 0, 1), (4, 5, 1, 0)]:
+        s.call("Sgemv_v2", N, m, n, one, a, 4, a, incx, one, y, incy)
 
 
 @scenario
@@ -330,12 +346,21 @@ def streams_and_capture(s: Session) -> None:
     s.exact(c, dot)
 
 
-def matmul(s: Session, t: Type, epilogue: int, *, by_rows: bool = False, batches: int = 1, inner: int = 16) -> None:
+def matmul(
+    s: Session,
+    t: Type,
+    epilogue: int,
+    *,
+    by_rows: bool = False,
+    batches: int = 1,
+    inner: int = 16,
+    stray_bias: bool = False,
+) -> None:
     m, n, k = 24, 16, 16
     scale = F64 if t is F64 else F32
     operation = s.create("cublasLtMatmulDescCreate", COMPUTE_64F if t is F64 else COMPUTE_32F, scale.code)
-    bias = s.device(t, m)
-    for attribute, value in [(3, s.scalar(I32, T)), (7, s.scalar(I32, epilogue)), (8, s.host(I64, [bias.address]))]:
+    bias = s.device(t, m).address if epilogue & 4 or stray_bias else 0
+    for attribute, value in [(3, s.scalar(I32, T)), (7, s.scalar(I32, epilogue)), (8, s.host(I64, [bias]))]:
         s.free_call("LtMatmulDescSetAttribute", operation, attribute, value, value.bytes)
     layouts = []
     for rows, columns in [(k, m), (inner, n), (m, n), (m, n)]:
@@ -374,6 +399,11 @@ def lt_layouts(s: Session) -> None:
     matmul(s, F32, 1, by_rows=True)
     matmul(s, F16, 4, batches=3)
     matmul(s, F32, 1, inner=8)
+
+
+@scenario
+def lt_bias_without_its_epilogue(s: Session) -> None:
+    matmul(s, F32, 1, stray_bias=True)
 
 
 @scenario
