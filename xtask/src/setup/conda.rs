@@ -22,6 +22,6 @@ pub fn create(prefix: &Path, packages: &[&str]) -> Result<()> {
         command.args(["-c", include_str!("create_environment.py")]);
     }
     // The solver offers CUDA builds only where it believes that there is a driver.
-    command.env("CONDA_OVERRIDE_CUDA", "12.9");
+    command.env("CONDA_OVERRIDE_CUDA", "13.2");
     output_of(command.arg(prefix).args(packages)).map(drop)
 }
