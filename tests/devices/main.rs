@@ -46,6 +46,7 @@ fn virtual_memory_works_or_says_what_it_needs() {
     if has_virtual_memory(&hip_version()) {
         assert_eq!((&*supported, &*stderr), ("1\n", ""));
         printed_quietly(&mut scenario("processes_share_a_mapping"));
+        printed_quietly(&mut scenario_on("gfx1100,gfx1030", "", "a_mapping_is_copied_across_gpus"));
         let peers = "a_peer_is_let_into_a_pool_and_a_mapping";
         printed_quietly(&mut scenario_on("gfx1100,gfx1030", "large-bar", peers));
     } else {

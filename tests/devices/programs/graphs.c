@@ -229,6 +229,33 @@ SCENARIO(a_peer_is_let_into_a_pool_and_a_mapping) {
     }
 }
 
+// Only the second GPU can reach the mapping, and the first one's context allocates the other ends.
+SCENARIO(a_mapping_is_copied_across_gpus) {
+    start();
+    enum { BYTES = 6 << 20, WORDS = BYTES / 4 };
+    int *source = (int *)pinned_words(WORDS), *result = (int *)pinned_words(WORDS), one = 1;
+    CUdeviceptr mapping, other = device_words(WORDS);
+    for (int i = 0; i < WORDS; i++) source[i] = i;
+
+    use_device(1);
+    CUmemGenericAllocationHandle handle;
+    OK(cuMemCreate(&handle, BYTES, &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, 0, on(1)}, 0));
+    OK(cuMemAddressReserve(&mapping, BYTES, 0, 0, 0));
+    OK(cuMemMap(mapping, BYTES, 0, handle, 0));
+    OK(cuMemSetAccess(mapping, BYTES, &(CUmemAccessDesc){on(1), CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1));
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    OK(cuMemcpyHtoDAsync(mapping, source, BYTES, stream));
+    OK(LAUNCH(kernel("add"), 1, 1, stream, &mapping, &one));
+    OK(cuMemcpyDtoDAsync(other, mapping, BYTES, stream));
+    OK(cuMemsetD32Async(mapping, 0, WORDS, stream));
+    OK(cuMemcpyDtoDAsync(mapping, other, BYTES, stream));
+    OK(cuMemcpyDtoHAsync(result, mapping, BYTES, stream));
+    OK(cuStreamSynchronize(stream));
+    for (int i = 0; i < WORDS; i++) EQUAL(result[i], i ? i : 1);
+    use_device(0);
+    EQUAL(word_at(mapping + 400), 100);
+}
+
 SCENARIO(pools_give_way_when_memory_is_short) {
     start();
     size_t total;

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::provenance::{self, Kind};
 use super::staging::{Buffer, PIECE};
 use super::{Place, locate};
+use crate::device::{self, Device};
 use crate::error::{Error, Result, valid};
 use crate::gpu::{Direction, Rows};
 use crate::stream::Queue;
@@ -175,6 +177,13 @@ impl Transfer {
     /// Queues the copy. Pageable memory has been read or written when this returns.
     pub fn run(self, queue: &Arc<Queue>) -> Result {
         let Some(plan) = self.plan else { return Ok(()) };
+        if let Some(owners) = plan.owners_if_hip_would_stray(queue) {
+            if [plan.source.place, plan.target.place].contains(&Place::Pageable) {
+                return queue.finish().and_then(|()| plan.copy_through_host(owners));
+            }
+            return queue
+                .on_host(move |status| status.and_then(|()| plan.copy_through_host(owners)));
+        }
         match (plan.source.place, plan.target.place) {
             (Place::Pageable, Place::Device) => plan.upload(queue),
             (Place::Device, Place::Pageable) => plan.download(queue),
@@ -238,6 +247,55 @@ impl Plan {
         self.tiles(usize::MAX).try_for_each(|tile| {
             tile.copy_on_gpu(queue, self.target.rows(&tile), self.source.rows(&tile), direction)
         })
+    }
+
+    /// HIP runs a copy between a mapping and another GPU's memory, pinned memory included, on that
+    /// other GPU, which cannot reach the mapping. For such a copy, gives the device of each end.
+    fn owners_if_hip_would_stray(&self, queue: &Queue) -> Option<[&'static Device; 2]> {
+        if device::all().len() == 1 {
+            return None;
+        }
+        let table = provenance::read();
+        let ends = [self.source, self.target].map(|end| table.find(end.address));
+        let has_mapping = ends.iter().flatten().any(|end| matches!(end.kind, Kind::Mapped { .. }));
+        // Pageable memory is staged in pinned memory of the queue's device.
+        let owner = |end| device::get(end).ok();
+        let owners =
+            ends.map(|end| end.and_then(|end| owner(end.device)).unwrap_or(queue.device()));
+        (has_mapping && owners[0] != owners[1]).then_some(owners)
+    }
+
+    /// Copies at once, with each GPU touching only its own memory.
+    fn copy_through_host(&self, owners: [&'static Device; 2]) -> Result {
+        let [reader, writer] = owners.map(Queue::for_setup);
+        let mut between = Vec::new();
+        for tile in self.tiles(PIECE) {
+            between.resize(tile.width * tile.height, 0u8);
+            let end = |rows: Rows, place| End {
+                address: rows.address,
+                place,
+                pitch: rows.pitch,
+                slice: 0,
+            };
+            let host = end(
+                Rows { address: between.as_mut_ptr() as u64, pitch: tile.width },
+                Place::Pageable,
+            );
+            let [source, target] =
+                [self.source, self.target].map(|it| end(it.rows(&tile), it.place));
+            let extent = [tile.width, tile.height, 1];
+            let (read, write) =
+                (Self { source, target: host, extent }, Self { source: host, target, extent });
+            match source.place {
+                Place::Device => read.download(&reader)?,
+                _ => read.copy_on_host(),
+            }
+            match target.place {
+                Place::Device => write.upload(&writer)?,
+                _ => write.copy_on_host(),
+            }
+        }
+        writer.finish()
     }
 
     fn copy_on_host(&self) {
