@@ -26,7 +26,13 @@ def resnet():
     layout = {"depths": [2, 2, 2, 2], "hidden_sizes": [64, 128, 256, 512], "layer_type": "basic"}
     model = ResNetForImageClassification(ResNetConfig(**layout, num_labels=10))
     images = torch.randn(4, 3, 64, 64)
-    return assert_close(*gradients(model, lambda model, device: model(images.to(device)).logits), 1e-3)
+
+    def run(model, device):
+        # In float32, rounding makes the CPU break a near tie in the max pool the wrong way.
+        dtype = torch.float64 if device == "cpu" else torch.float32
+        return model.to(dtype)(images.to(device, dtype)).logits
+
+    return assert_close(*gradients(model, run), 1e-3)
 
 
 def autocast():

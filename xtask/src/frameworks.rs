@@ -94,6 +94,7 @@ impl Check {
                 command.arg("--stats").arg(&stats).arg("--").arg(prefix.join("bin/python"));
                 command.args(script.split(' ')).current_dir(root().join("tests/frameworks"));
                 command.env("HF_HOME", deps("models")).env("DEPS", deps(""));
+                command.env("LD_LIBRARY_PATH", prefix.join("lib"));
                 command.env("PYTORCH_KERNEL_CACHE_PATH", root().join(LOGS));
             }
             Task::Census(library, percent) => {

@@ -5,8 +5,6 @@
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::log;
-
 struct Adjustment {
     /// A library that only this program loads.
     library: &'static CStr,
@@ -75,7 +73,7 @@ pub fn apply() {
         if change.make(library) {
             tracing::info!("adjusted: {description}; otherwise {symptom}");
         } else {
-            log::once(format_args!("set {description} yourself, or {symptom}"));
+            tracing::info!("not adjusted, as this release has no such setting: {description}");
         }
     }
 }

@@ -1,13 +1,16 @@
 //! The machine's GPUs, and what the amdgpu driver publishes about each in sysfs.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use once_cell::sync::OnceCell;
 
 use crate::edge::{own_folder, say_once};
+
+/// Where the compute driver lists GPUs and the processes that use them.
+pub const KFD: &str = "/sys/devices/virtual/kfd/kfd";
 
 #[derive(Debug, PartialEq)]
 pub struct Gpu {
@@ -75,9 +78,29 @@ impl Gpu {
 
     /// The number in one of the files of its hardware monitor.
     pub fn sensor(&self, file: &str) -> Option<u64> {
-        let monitors = fs::read_dir(self.folder().join("hwmon")).ok()?;
-        monitors.flatten().find_map(|monitor| number(monitor.path().join(file)))
+        children(self.folder().join("hwmon")).find_map(|monitor| number(monitor.join(file)))
     }
+
+    /// The id of each process that holds some of the GPU's memory, and how many bytes.
+    pub fn processes(&self, kfd: &Path) -> Vec<(u64, u64)> {
+        let [domain, bus, device] = self.pci;
+        let place = [format!("domain {domain}"), format!("location_id {}", bus << 8 | device << 3)];
+        let is_this = |node: &PathBuf| {
+            let properties = fs::read_to_string(node.join("properties")).unwrap_or_default();
+            place.iter().all(|wanted| properties.lines().any(|line| line == wanted))
+        };
+        let node = children(kfd.join("topology/nodes")).find(is_this);
+        let id = node.and_then(|node| number(node.join("gpu_id")));
+        let usage = |process: PathBuf| {
+            let bytes = number(process.join(format!("vram_{}", id?))).filter(|&bytes| bytes > 0)?;
+            Some((process.file_name()?.to_str()?.parse().ok()?, bytes))
+        };
+        children(kfd.join("proc")).filter_map(usage).collect()
+    }
+}
+
+fn children(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn number(file: PathBuf) -> Option<u64> {
@@ -91,6 +114,26 @@ fn number(file: PathBuf) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn processes_are_those_with_memory_on_this_gpu() {
+        let kfd = tempfile::tempdir().unwrap();
+        for (file, text) in [
+            ("topology/nodes/1/properties", "location_id 768\ndomain 0\n"),
+            ("topology/nodes/1/gpu_id", "11\n"),
+            ("topology/nodes/2/properties", "location_id 1024\ndomain 0\n"),
+            ("topology/nodes/2/gpu_id", "22\n"),
+            ("proc/500/vram_11", "4096\n"),
+            ("proc/500/vram_22", "0\n"),
+            ("proc/600/vram_22", "8192\n"),
+        ] {
+            let file = kfd.path().join(file);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, text).unwrap();
+        }
+        let gpu = Gpu::parse("0\tGPU-1\t0000:04:00.0\t1\t8.6\tRadeon").unwrap();
+        assert_eq!(gpu.processes(kfd.path()), [(600, 8192)]);
+    }
 
     #[test]
     fn pci_addresses_may_omit_the_domain_and_the_function() {

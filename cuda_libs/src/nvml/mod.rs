@@ -52,6 +52,8 @@ pub fn find(name: &str, _major: u32) -> Option<Function> {
         "DeviceGetPowerUsage" => power,
         "DeviceGetPowerManagementLimit" | "DeviceGetEnforcedPowerLimit" => power_limit,
         "DeviceGetClockInfo" => clock,
+        "DeviceGetComputeRunningProcesses" => processes::<2>,
+        "DeviceGetComputeRunningProcesses_v2" | "DeviceGetComputeRunningProcesses_v3" => processes::<3>,
         // NVIDIA's consumer cards have none of these either, so there is nothing to tell the user.
         "DeviceGetMigMode" | "DeviceGetGpuFabricInfo" | "DeviceGetGpuFabricInfoV" | "DeviceGetNvLinkState"
             | "DeviceGetNvLinkRemoteDeviceType" | "DeviceGetNvLinkRemotePciInfo_v2"
@@ -238,5 +240,20 @@ extern "C" fn clock(handle: usize, which: u32, megahertz: Pointer<u32>) -> Statu
     with(handle, |gpu| {
         let file = FILES.get(which as usize).ok_or(INVALID_ARGUMENT)?;
         give_reading(megahertz, file.and_then(|file| gpu.sensor(file)), 1_000_000)
+    })
+}
+
+/// A record is the first `WORDS` of: the process, its bytes, and the MIG instances that it has not.
+extern "C" fn processes<const WORDS: usize>(handle: usize, count: Pointer<u32>, list: Pointer<u64>) -> Status {
+    with(handle, |gpu| {
+        let room = count.read_all(1).and_then(|mut all| all.next()).ok_or(INVALID_ARGUMENT)?;
+        let users = gpu.processes(inventory::KFD.as_ref());
+        give(count, users.len() as u32)?;
+        if users.len() > room as usize {
+            return Err(INSUFFICIENT_SIZE);
+        }
+        let words: Vec<_> =
+            users.iter().flat_map(|&(id, bytes)| [id, bytes, u64::MAX].into_iter().take(WORDS)).collect();
+        if words.is_empty() { Ok(()) } else { list.write_all(&words).ok_or(INVALID_ARGUMENT) }
     })
 }
