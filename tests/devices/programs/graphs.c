@@ -236,6 +236,8 @@ SCENARIO(a_mapping_is_copied_across_gpus) {
     int *source = (int *)pinned_words(WORDS), *result = (int *)pinned_words(WORDS), one = 1;
     CUdeviceptr mapping, other = device_words(WORDS);
     for (int i = 0; i < WORDS; i++) source[i] = i;
+    OK(cuMemcpyHtoD(other, &one, 4));
+    OK(cuCtxSynchronize());
 
     use_device(1);
     CUmemGenericAllocationHandle handle;
@@ -244,6 +246,8 @@ SCENARIO(a_mapping_is_copied_across_gpus) {
     OK(cuMemMap(mapping, BYTES, 0, handle, 0));
     OK(cuMemSetAccess(mapping, BYTES, &(CUmemAccessDesc){on(1), CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1));
     CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    OK(cuMemcpyHtoD(mapping, &one, 4));
+    EQUAL(word_at(mapping), 1);
     OK(cuMemcpyHtoDAsync(mapping, source, BYTES, stream));
     OK(LAUNCH(kernel("add"), 1, 1, stream, &mapping, &one));
     OK(cuMemcpyDtoDAsync(other, mapping, BYTES, stream));

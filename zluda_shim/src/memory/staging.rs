@@ -4,10 +4,11 @@
 //! return. So HIP sees only memory that it knows, and we do the waiting.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
+use crate::device;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Direction};
 use crate::stream::{Marker, Queue};
@@ -24,7 +25,13 @@ const TRIES: usize = 2;
 /// Buffers that nobody holds, each with the marker after its last use by the GPU. None is ever
 /// freed, since that would wait for the whole device.
 type Pool = VecDeque<(gpu::Memory, Option<Arc<Marker>>)>;
-static POOLS: [Mutex<Pool>; 3] = [const { Mutex::new(VecDeque::new()) }; _];
+
+/// Each device has its own, since HIP may run a copy on the GPU that allocated the buffer.
+fn pool(queue: &Queue, class: usize) -> &'static Mutex<Pool> {
+    static POOLS: LazyLock<Vec<[Mutex<Pool>; SIZES.len()]>> =
+        LazyLock::new(|| device::all().iter().map(|_| Default::default()).collect());
+    &POOLS[queue.device().ordinal as usize][class]
+}
 
 enum Supply {
     Free(gpu::Memory),
@@ -34,7 +41,7 @@ enum Supply {
 }
 
 fn reuse(queue: &Queue, class: usize) -> Result<Supply> {
-    let mut pool = POOLS[class].lock();
+    let mut pool = pool(queue, class).lock();
     let (mut free, mut oldest_own, mut own) = (None, None, 0);
     for (index, (_, last_use)) in pool.iter().enumerate() {
         // Asking HIP about every buffer would take longer than the copy. Markers that were passed
@@ -62,6 +69,7 @@ pub struct Buffer {
     /// `Some` until it is dropped.
     memory: Option<gpu::Memory>,
     class: usize,
+    home: &'static Mutex<Pool>,
     last_use: Option<Arc<Marker>>,
 }
 
@@ -76,7 +84,7 @@ impl Buffer {
                 Supply::None => break gpu::Memory::pinned(queue.device(), SIZES[class])?,
             }
         };
-        Ok(Self { memory: Some(memory), class, last_use: None })
+        Ok(Self { memory: Some(memory), class, home: pool(queue, class), last_use: None })
     }
 
     pub fn address(&self) -> u64 {
@@ -99,7 +107,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        POOLS[self.class].lock().extend(self.memory.take().map(|m| (m, self.last_use.take())));
+        self.home.lock().extend(self.memory.take().map(|m| (m, self.last_use.take())));
     }
 }
 
