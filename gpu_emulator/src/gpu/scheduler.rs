@@ -160,13 +160,15 @@ impl Scheduler {
     pub fn take_turn(&self, engine: &Engine) -> Turn {
         let Some(mut slot) = self.state.lock().next_slot() else { return Turn::Idle };
         let cpu_time = || super::time_on(libc::CLOCK_THREAD_CPUTIME_ID);
-        let (mut waves, start) = (0, engine.stats.is_some().then(cpu_time));
-        let outcome = slot.run(&*engine.driver, &mut waves);
+        let (mut tally, start) = (Tally::default(), engine.stats.is_some().then(cpu_time));
+        let outcome = slot.run(&*engine.driver, &mut tally);
         let counts = slot.group.take_counts();
         let launch = &slot.dispatch.launch;
         if let Some((stats, start)) = launch.stats.as_ref().zip(start) {
-            stats.count(waves, &counts, cpu_time() - start);
+            stats.count(tally.waves_begun, &counts, cpu_time() - start);
         }
+        // Only now, since the program may exit and save the statistics once the dispatch is done.
+        slot.dispatch.ended.fetch_add(tally.groups_ended, AcqRel);
         if slot.dispatch.cancelled.load(Relaxed) {
             slot.occupant = None;
         } else if let Err(fault) = &outcome {
@@ -197,16 +199,23 @@ impl Scheduler {
     }
 }
 
+/// What happened in one turn.
+#[derive(Default)]
+struct Tally {
+    waves_begun: u64,
+    groups_ended: u64,
+}
+
 impl Slot {
     /// Runs the occupant and then further groups, and tells how the last one stopped.
-    fn run(&mut self, driver: &dyn Interrupts, waves_begun: &mut u64) -> Result<Progress, Fault> {
+    fn run(&mut self, driver: &dyn Interrupts, tally: &mut Tally) -> Result<Progress, Fault> {
         let dispatch = &*self.dispatch;
         let host = Surroundings { memory: dispatch.launch.gpu.space.memory(), driver };
         let end = Instant::now() + TURN;
         loop {
             if self.occupant.is_none() {
                 let Some(index) = dispatch.next_group() else { return Ok(Progress::Done) };
-                *waves_begun += u64::from(dispatch.launch.start(index, &mut self.group));
+                tally.waves_begun += u64::from(dispatch.launch.start(index, &mut self.group));
                 self.occupant = Some(index);
             }
             let progress = self.group.run(&host, GROUP_BUDGET)?;
@@ -214,7 +223,7 @@ impl Slot {
                 return Ok(progress);
             }
             self.occupant = None;
-            dispatch.ended.fetch_add(1, AcqRel);
+            tally.groups_ended += 1;
             if Instant::now() >= end {
                 return Ok(progress);
             }
