@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::measure::{self, Kernel};
-use super::native;
+use super::row::geometric_mean;
+use super::{Row, Target, native};
 use crate::process::parallel_map;
 use crate::samples::{Sample, Sources};
 
@@ -28,9 +29,6 @@ pub const SAMPLES: [&str; 14] = [
     "transpose",
     "vectorAdd",
 ];
-
-/// The most that the geometric mean of the cost ratios to plain native HIP may be.
-const TARGET: f64 = 1.25;
 
 /// Each column of instructions, and the emulator's classes in it.
 const COLUMNS: [(&str, &[&str]); 11] = [
@@ -65,7 +63,7 @@ impl Comparison {
     }
 }
 
-pub fn run(names: &[&str], gpus: &[&str]) -> Result<()> {
+pub fn run(names: &[&str], gpus: &[&str]) -> Result<Vec<Row>> {
     let sources = Sources::packaged()?;
     let samples = names.iter().map(|name| Sample::named(name)).collect::<Result<Vec<_>>>()?;
     let results = parallel_map(&samples, |sample| {
@@ -83,13 +81,8 @@ pub fn run(names: &[&str], gpus: &[&str]) -> Result<()> {
     for (gpu, rows) in &by_gpu {
         print_table(gpu, rows);
     }
-    for (gpu, rows) in &by_gpu {
-        if print_summary(gpu, rows) > TARGET {
-            failures.push(format!("on {gpu} the mean is above the target of {TARGET}"));
-        }
-    }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
-    Ok(())
+    Ok(by_gpu.iter().flat_map(|(gpu, kernels)| summary(gpu, kernels)).collect())
 }
 
 fn compare<'a>(
@@ -129,26 +122,36 @@ fn compare<'a>(
     Ok(rows)
 }
 
-fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    (values.map(f64::ln).sum::<f64>() / count).exp()
-}
-
-/// Returns the mean ratio to plain native HIP.
-fn print_summary(gpu: &str, rows: &[Comparison]) -> f64 {
-    let mean = geometric_mean(rows.iter().map(Comparison::ratio));
-    let told = geometric_mean(rows.iter().map(|row| row.ratio_to(&row.told)));
-    let spilling = rows.iter().filter(|row| row.ours.spills() > 0 && row.native.spills() == 0);
-    println!(
-        "{gpu}: over {} kernels the geometric mean of the modelled cost ratio is {mean:.3}, and \
-         {told:.3} to native HIP told its block size; {} spill where native HIP does not",
-        rows.len(),
-        spilling.count()
-    );
-    if let Some(worst) = rows.iter().max_by(|a, b| a.ratio().total_cmp(&b.ratio())) {
-        println!("{gpu}: the highest ratio is {:.3}, for {}", worst.ratio(), worst.name);
-    }
-    mean
+fn summary(gpu: &str, kernels: &[Comparison]) -> Vec<Row> {
+    let row = |what: String, unit, [ours, baseline]: [f64; 2], target| Row {
+        what,
+        gpu: gpu.into(),
+        unit,
+        ours,
+        baseline,
+        target,
+    };
+    let cost = |what, sides, most| row(what, measure::COST_UNIT, sides, Target::Ratio(most));
+    let mean = |side: fn(&Comparison) -> &Kernel| {
+        geometric_mean(kernels.iter().map(|kernel| side(kernel).cost_per_wave()))
+    };
+    let (ours, native, told) = (mean(|it| &it.ours), mean(|it| &it.native), mean(|it| &it.told));
+    let Some(worst) = kernels.iter().max_by(|a, b| a.ratio().total_cmp(&b.ratio())) else {
+        return Vec::new();
+    };
+    let worst_sides = [&worst.ours, &worst.native].map(Kernel::cost_per_wave);
+    let spilling = kernels.iter().filter(|it| it.ours.spills() > 0 && it.native.spills() == 0);
+    let spills = [spilling.count() as f64, 0.0];
+    vec![
+        cost(
+            format!("Geometric mean of {} kernels / native HIP", kernels.len()),
+            [ours, native],
+            1.0,
+        ),
+        cost("The same / native HIP told its block size".into(), [ours, told], 1.05),
+        cost(format!("The worst, `{}` / native HIP", worst.name), worst_sides, 1.25),
+        row("Spilling, where native HIP does not".into(), "kernels", spills, Target::Own(0.0)),
+    ]
 }
 
 fn print_table(gpu: &str, rows: &[Comparison]) {

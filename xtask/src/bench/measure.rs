@@ -12,6 +12,8 @@ use test_support::{HIP_VERSION, emulated_on, output_of};
 
 use crate::samples::{Sample, Sources};
 
+pub const COST_UNIT: &str = "model cycles";
+
 /// A record of `cuprite run --stats`.
 #[derive(Deserialize)]
 pub struct Kernel {
@@ -34,6 +36,10 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub fn cost_per_wave(&self) -> f64 {
+        self.cost as f64 / self.waves as f64
+    }
+
     pub fn spills(&self) -> u32 {
         self.vgpr_spills + self.sgpr_spills
     }

@@ -5,21 +5,38 @@ mod emulator;
 mod kernels;
 mod measure;
 mod native;
+mod report;
+mod row;
 
 use anyhow::{Result, ensure};
-use test_support::MODELS;
+use test_support::{MODELS, RDNA2_AND_RDNA3};
 
-const BENCHMARKS: [&str; 3] = ["kernels", "calls", "emulator"];
+use row::{Row, Target};
+
+struct Benchmark {
+    name: &'static str,
+    /// Installs what else it needs, measures on these GPUs and prints any details. A missed target
+    /// is a row like any other; an error means that nothing was measured.
+    run: fn(gpus: &[&str]) -> Result<Vec<Row>>,
+}
+
+/// In the order of the table.
+const BENCHMARKS: &[Benchmark] = &[
+    Benchmark { name: "kernels", run: |gpus| kernels::run(&kernels::SAMPLES, gpus) },
+    Benchmark { name: "calls", run: |gpus| calls::run(gpus).map(|()| Vec::new()) },
+    Benchmark { name: "emulator", run: |gpus| emulator::run(gpus).map(|()| Vec::new()) },
+];
 
 /// `names` holds benchmarks, and for `kernels` may narrow it to some of its samples.
 pub fn run(names: &[String], gpus: &[String]) -> Result<()> {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let gpus: Vec<_> = gpus.iter().map(String::as_str).collect();
+    let known: Vec<_> = BENCHMARKS.iter().map(|benchmark| benchmark.name).collect();
     for name in &names {
         ensure!(
-            BENCHMARKS.contains(name) || kernels::SAMPLES.contains(name),
+            known.contains(name) || kernels::SAMPLES.contains(name),
             "unknown benchmark {name}: choose from {}, or from the samples of `kernels`: {}",
-            BENCHMARKS.join(", "),
+            known.join(", "),
             kernels::SAMPLES.join(", ")
         );
     }
@@ -27,17 +44,30 @@ pub fn run(names: &[String], gpus: &[String]) -> Result<()> {
         ensure!(MODELS.contains(gpu), "unknown GPU {gpu}: choose from {}", MODELS.join(", "));
     }
 
-    if names.is_empty() || names.contains(&"calls") {
-        calls::run(&gpus)?;
+    let samples: Vec<_> = kernels::SAMPLES.into_iter().filter(|it| names.contains(it)).collect();
+    let (mut table, mut failures) = (Vec::new(), Vec::new());
+    for &Benchmark { name, run } in BENCHMARKS {
+        let is_narrowed = name == "kernels" && !samples.is_empty();
+        if !(names.is_empty() || names.contains(&name) || is_narrowed) {
+            continue;
+        }
+        let result = if is_narrowed { kernels::run(&samples, &gpus) } else { run(&gpus) };
+        let rows = result.unwrap_or_else(|error| {
+            failures.push(format!("{name}: {error:#}"));
+            Vec::new()
+        });
+        let missed = rows.iter().filter(|row| !row.is_met());
+        failures.extend(missed.map(|row| format!("missed on {}: {}", row.gpu, row.what)));
+        table.extend(rows.iter().map(|row| row.cells(name)));
+
+        let documented = rows.iter().filter(|row| RDNA2_AND_RDNA3.contains(&&*row.gpu));
+        if !is_narrowed {
+            report::record(&documented.map(|row| row.cells(name)).collect::<Vec<_>>())?;
+        }
     }
-    if names.is_empty() || names.contains(&"emulator") {
-        emulator::run(&gpus)?;
+    if !table.is_empty() {
+        report::print(&table);
     }
-    let chosen: Vec<_> = kernels::SAMPLES.into_iter().filter(|name| names.contains(name)).collect();
-    if !chosen.is_empty() {
-        kernels::run(&chosen, &gpus)?;
-    } else if names.is_empty() || names.contains(&"kernels") {
-        kernels::run(&kernels::SAMPLES, &gpus)?;
-    }
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
 }
