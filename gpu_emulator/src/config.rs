@@ -29,18 +29,20 @@ pub struct Options {
     pub large_bar: bool,
     pub stale_caches: bool,
     pub pcie_atomics: bool,
+    pub run_ahead: bool,
     /// Seeds all junk and the errors of approximate instructions.
     pub seed: u32,
 }
 
 type Switch = fn(&mut Options) -> &mut bool;
 
-const SWITCHES: [(&str, Switch); 5] = [
+const SWITCHES: [(&str, Switch); 6] = [
     ("old-driver", |options| &mut options.old_driver),
     ("svm", |options| &mut options.svm),
     ("large-bar", |options| &mut options.large_bar),
     ("stale-caches", |options| &mut options.stale_caches),
     ("pcie-atomics", |options| &mut options.pcie_atomics),
+    ("run-ahead", |options| &mut options.run_ahead),
 ];
 
 pub struct Config {

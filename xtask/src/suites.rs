@@ -192,6 +192,7 @@ fn more_ptx() -> Result<()> {
 
 /// Runs cuBLAS's recorded scenarios, which must take the route that the log calls `route`.
 fn blas(mut cuprite: Command, route: &str) -> Result<()> {
+    cuprite.env("CUPRITE_EMULATOR_OPTIONS", "run-ahead");
     cuprite.env("CUPRITE_LOG", "info").args(["--", "python3"]).stdout(Stdio::inherit());
     let output = cuprite.arg(root().join("tests/conformance/blas/run.py")).output()?;
     let log = String::from_utf8_lossy(&output.stderr);

@@ -49,10 +49,10 @@ impl Engine {
         driver: Arc<dyn Interrupts>,
         stats: Option<Stats>,
     ) -> Engine {
-        let &Options { stale_caches, pcie_atomics, seed, .. } = options;
+        let &Options { stale_caches, pcie_atomics, run_ahead, seed, .. } = options;
         Engine {
             gpus: models.iter().enumerate().map(|(index, model)| Gpu::new(index, model)).collect(),
-            options: isa::Options { stale_caches, pcie_atomics, seed },
+            options: isa::Options { stale_caches, pcie_atomics, run_ahead, seed },
             driver,
             stats,
             scheduler: Scheduler::new(models.len()),

@@ -27,6 +27,21 @@ const MAX_BYTES: u64 = 20;
 /// Paths multiply where branches skip loads. Further visits to a block are judged afresh each time.
 const MAX_VISITS: usize = 512;
 
+/// What a block depends on in the wave that reaches it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Start {
+    pc: u64,
+    mode: u32,
+    leaves_barrier: bool,
+}
+
+impl Start {
+    #[inline(always)]
+    fn of(&Wave { pc, mode, leaves_barrier, .. }: &Wave) -> Start {
+        Start { pc, mode, leaves_barrier }
+    }
+}
+
 #[derive(Default)]
 pub struct Block {
     start: u64,
@@ -44,6 +59,7 @@ impl Block {
         let mut lowering = Lowering::new(target, wave.mode);
         while block.insts.len() < MAX_INSTRUCTIONS {
             match block.extend(target, &mut lowering, host) {
+                Ok(None) if wave.leaves_barrier && block.has_read_lds() => block.exit = Exit::Yield,
                 Ok(None) => continue,
                 Ok(Some(exit)) => block.exit = exit,
                 Err(_) if !block.insts.is_empty() => {}
@@ -55,6 +71,10 @@ impl Block {
         }
         block.ops = lowering.finish();
         Ok(block)
+    }
+
+    fn has_read_lds(&self) -> bool {
+        self.insts.last().is_some_and(|inst| inst.encoding == Encoding::Ds && inst.dst.is_some())
     }
 
     fn extend(
@@ -105,8 +125,7 @@ impl Block {
 
 #[derive(Default)]
 pub struct Visit {
-    start: u64,
-    mode: u32,
+    start: Start,
     block: Arc<Block>,
     after: History,
     /// Null, or visits that the same [`CodeCache`] owns.
@@ -121,7 +140,7 @@ struct Visits {
 /// Decoded code, shared by all work-groups of a GPU. Nothing is ever removed from it.
 #[derive(Default)]
 pub struct CodeCache {
-    blocks: Mutex<FxHashMap<(Target, u64, u32), Visits>>,
+    blocks: Mutex<FxHashMap<(Target, Start), Visits>>,
 }
 
 impl CodeCache {
@@ -143,7 +162,7 @@ impl CodeCache {
             before.resolve_flat_load(wave.reached);
         }
         let mut blocks = self.blocks.lock();
-        let Visits { block, by_history } = match blocks.entry((target, wave.pc, wave.mode)) {
+        let Visits { block, by_history } = match blocks.entry((target, Start::of(wave))) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let block = Arc::new(Block::new(target, wave, host)?);
@@ -159,7 +178,7 @@ impl CodeCache {
         }
         let next = Default::default();
         let visit =
-            Arc::new(Visit { start: wave.pc, mode: wave.mode, block: block.clone(), after, next });
+            Arc::new(Visit { start: Start::of(wave), block: block.clone(), after, next });
         let kept = by_history.len() < MAX_VISITS;
         if kept {
             by_history.insert(before, visit.clone());
@@ -203,7 +222,7 @@ impl Cursor {
         let link = &last.next[(jumped as usize | usize::from(wave.reached)) % 4];
         // SAFETY: a link is null or points into `code`.
         match unsafe { link.load(Acquire).as_ref() } {
-            Some(next) if next.start == wave.pc && next.mode == wave.mode => {
+            Some(next) if next.start == Start::of(wave) => {
                 self.visit = next.into()
             }
             _ => {

@@ -16,6 +16,8 @@ pub struct Options {
     pub stale_caches: bool,
     /// `pcie-atomics`: system memory takes only add, swap and compare-and-swap.
     pub pcie_atomics: bool,
+    /// `run-ahead`: a wave may leave a barrier long before the others.
+    pub run_ahead: bool,
     /// Chooses the junk in fresh registers and the error of approximate instructions.
     pub seed: u32,
 }

@@ -1,4 +1,8 @@
 //! A work-group: waves that share LDS and a barrier, and take turns.
+//!
+//! Turns are long, which is fast and exposes most missing barriers. But hardware releases all waves
+//! from a barrier at once, and real programs count on each having read what the barrier guarded
+//! before another overwrites it. So the first read of LDS after a barrier ends a turn.
 
 use std::sync::Arc;
 
@@ -97,6 +101,7 @@ impl WorkGroup {
             (seat.cursor, seat.exit) = (Cursor::new(&kernel.origin), Exit::Continue);
             let wave = &mut seat.wave;
             (wave.pc, wave.mode, wave.index, wave.reached) = (config.entry, config.mode, index, 0);
+            wave.leaves_barrier = false;
             let halves = (config.wave_size / 32) as u8;
             wave.rows.resize(vgpr_row(vgprs, halves - 1).into(), kernel.junk);
             (0..halves)
@@ -183,7 +188,7 @@ fn take_turns<'a>(
     budget: u64,
 ) -> Result<Progress, Fault> {
     let (mut executed, mut idle_rounds) = (0, 0);
-    let runnable = |seat: &Seat| matches!(seat.exit, Exit::Continue | Exit::Sleep);
+    let runnable = |seat: &Seat| matches!(seat.exit, Exit::Continue | Exit::Yield | Exit::Sleep);
     loop {
         idle_rounds += 1;
         for seat in seats.iter_mut().filter(|seat| runnable(seat)) {
@@ -230,6 +235,11 @@ impl Seat {
             wave.cycles += block.insts.len() as u64;
             if block.exit != Exit::Continue || wave.cycles - begun >= QUANTUM {
                 self.exit = block.exit;
+                match block.exit {
+                    Exit::Barrier => wave.leaves_barrier = !shared.config.options.run_ahead,
+                    Exit::Yield => wave.leaves_barrier = false,
+                    _ => {}
+                }
                 return Ok(wave.cycles - begun);
             }
         }

@@ -128,6 +128,8 @@ pub struct Wave {
     pub scratch: [Vec<Row>; 2],
     /// The wait counters, one bit each, of the spaces that a flat load has just reached.
     pub reached: u8,
+    /// Whether it has passed a barrier and not read LDS since. Its turn ends when it does.
+    pub leaves_barrier: bool,
     /// Instructions executed, which stand in for the shader clock.
     pub cycles: u64,
 }
@@ -135,8 +137,8 @@ pub struct Wave {
 impl Default for Wave {
     fn default() -> Self {
         let scalars = Scalars([0; 256]);
-        let (rows, scratch) = Default::default();
-        Wave { rows, scalars, pc: 0, mode: 0, index: 0, scratch, reached: 0, cycles: 0 }
+        let (rows, scratch, leaves_barrier) = Default::default();
+        Wave { rows, scalars, pc: 0, mode: 0, index: 0, scratch, reached: 0, leaves_barrier, cycles: 0 }
     }
 }
 

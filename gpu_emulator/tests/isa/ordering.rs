@@ -132,3 +132,17 @@ fn pcie_carries_only_add_swap_and_compare_and_swap() {
         }
     }
 }
+
+#[test]
+fn waves_leave_a_barrier_together_unless_they_may_run_ahead() {
+    // Each wave reads the other's words and then clears its own, with no barrier in between.
+    let source = "v_add_nc_u32 v3, 1, v0; ds_write_b32 v1, v3; s_waitcnt 0; s_barrier
+                  v_xor_b32 v3, 128, v1; ds_read_b32 v2, v3; s_waitcnt 0
+                  v_mov_b32 v3, 0; ds_write_b32 v1, v3; global_store_dword v1, v2, s[0:1]";
+    for (run_ahead, seen_by_second) in [(false, 1), (true, 0)] {
+        let gpu = Gpu::new(Rdna3, source)
+            .configured(|config| (config.waves, config.options.run_ahead) = (2, run_ahead));
+        gpu.run().unwrap();
+        assert_eq!([gpu.read(0, 1), gpu.read(32, 1)], [[33], [seen_by_second]]);
+    }
+}

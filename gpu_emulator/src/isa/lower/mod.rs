@@ -33,6 +33,8 @@ impl From<&Config> for Target {
 pub enum Exit {
     #[default]
     Continue,
+    /// Lets the other waves have their turn.
+    Yield,
     Barrier,
     Sleep,
     End,
