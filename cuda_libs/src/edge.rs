@@ -1,45 +1,14 @@
-//! What every library's C edge needs: the caller's pointers, handles, and telling the user.
+//! What every library's C edge needs: the caller's pointers, and handles.
 
-use std::collections::BTreeSet;
-use std::ffi::{CStr, OsStr, c_void};
-use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
 
 use once_cell::sync::Lazy;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
 /// The address of an `extern "C"` function.
 pub type Function = *const c_void;
-
-/// Prints a line on standard error, unless it has been printed before.
-pub fn say_once(message: String) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID.lock().insert(message.clone()) {
-        // A closed standard error is no reason to fail the call.
-        let _ = writeln!(std::io::stderr(), "cuprite: {message}");
-    }
-}
-
-/// Prints a line if `CUPRITE_LOG` asks for information.
-pub fn log(message: std::fmt::Arguments) {
-    let level = std::env::var("CUPRITE_LOG").unwrap_or_default().to_ascii_lowercase();
-    if ["info", "debug", "trace"].contains(&level.as_str()) {
-        say_once(message.to_string());
-    }
-}
-
-/// The folder that this library was loaded from.
-pub fn own_folder() -> PathBuf {
-    // SAFETY: all-zero bytes are a valid record, and the loader's name outlives the library.
-    let name = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        if libc::dladdr(own_folder as *const c_void, &mut info) == 0 { c"" } else { CStr::from_ptr(info.dli_fname) }
-    };
-    Path::new(OsStr::from_bytes(name.to_bytes())).with_file_name("")
-}
 
 /// Runs a call's body; a panic becomes `on_panic`.
 pub fn guarded<R>(on_panic: R, body: impl FnOnce() -> R) -> R {

@@ -14,7 +14,9 @@ mod nvrtc;
 
 use std::ffi::{CStr, c_char};
 
-use crate::edge::{Function, say_once};
+use guest::log;
+
+use crate::edge::Function;
 
 /// Finds a function by its name and the major version of the library that was asked.
 type Find = fn(name: &str, major: u32) -> Option<Function>;
@@ -47,6 +49,7 @@ const LIBRARIES: [Library; 5] = [
 pub unsafe extern "C" fn cuprite_resolve(soname: *const c_char, name: *const c_char) -> Function {
     // SAFETY: the caller's contract.
     let [soname, name] = [soname, name].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
+    log::level(); // The first use starts the log.
     let mut missing: extern "C" fn() -> u32 = constant::<{ u32::MAX }>;
     for library in &LIBRARIES {
         let Some(Ok(major)) = soname.strip_prefix(library.stem).map(str::parse) else { continue };
@@ -55,6 +58,6 @@ pub unsafe extern "C" fn cuprite_resolve(soname: *const c_char, name: *const c_c
         }
         missing = library.not_supported;
     }
-    say_once(format!("{name} of {soname} is not supported; docs/libraries.md lists what is"));
+    log::once(format!("{name} of {soname} is not supported; docs/libraries.md lists what is"));
     missing as Function
 }

@@ -1,20 +1,21 @@
 //! Wraps NVIDIA's NVRTC, so that a program that asks for machine code gets PTX, which we can run.
 
-use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs};
 
+use guest::log;
 use libloading::Library;
 use once_cell::sync::OnceCell;
 
-use crate::edge::{Function, Pointer, guarded, return_named, say_once};
+use crate::edge::{Function, Pointer, guarded, return_named};
 
 pub const INTERNAL_ERROR: u32 = 11;
 
 pub fn find(name: &str, major: u32) -> Option<Function> {
     let Some(real) = real(major) else {
-        say_once(format!(
+        log::once(format!(
             "NVIDIA's libnvrtc.so.{major} was not found: add its folder to LD_LIBRARY_PATH, or set CUDA_HOME"
         ));
         return_named! { name; "nvrtcGetErrorString" => not_found_string }
@@ -78,7 +79,7 @@ fn real(major: u32) -> Option<&'static Library> {
 /// Where the program would have found NVRTC, the likeliest places first.
 fn folders() -> Vec<PathBuf> {
     let variable = |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect::<Vec<_>>();
-    let mut objects = loaded_objects();
+    let mut objects = guest::objects::loaded();
     objects.sort_by_key(|object| !object.as_os_str().as_bytes().windows(8).any(|part| part == b"libnvrtc"));
     objects.extend(env::current_exe());
     // Beside a loaded library, or where conda and NVIDIA's wheels put it relative to one.
@@ -95,19 +96,6 @@ fn folders() -> Vec<PathBuf> {
     // An empty or relative entry would load code from wherever the program happens to run.
     folders.retain(|folder| folder.is_absolute());
     folders
-}
-
-fn loaded_objects() -> Vec<PathBuf> {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid record, and `paths` as given below.
-        let (name, paths) = unsafe { (CStr::from_ptr((*info).dlpi_name), &mut *paths.cast::<Vec<PathBuf>>()) };
-        paths.extend(std::path::absolute(Path::new(OsStr::from_bytes(name.to_bytes()))));
-        0
-    }
-    let mut paths = Vec::<PathBuf>::new();
-    // SAFETY: `visit` uses `paths` only during this call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut paths).cast()) };
-    paths
 }
 
 #[cfg(test)]

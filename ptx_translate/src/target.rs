@@ -3,10 +3,13 @@
 use crate::ir::float::Rounding;
 
 /// A generation of AMD's instruction set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
+    Rdna1,
     Rdna2,
+    /// With RDNA3.5, which adds nothing that we use.
     Rdna3,
+    Rdna4,
 }
 
 /// A GPU to translate for.
@@ -17,8 +20,11 @@ pub struct Target {
 }
 
 const TARGETS: &[(Family, &[&str])] = &[
+    (Family::Rdna1, &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
     (Family::Rdna2, &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
     (Family::Rdna3, &["gfx1100", "gfx1101", "gfx1102", "gfx1103"]),
+    (Family::Rdna3, &["gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    (Family::Rdna4, &["gfx1200", "gfx1201"]),
 ];
 
 /// How to read a 64-bit counter.
@@ -61,11 +67,19 @@ impl Target {
         self.family
     }
 
+    /// Whether code for its instruction set has been run. For the others it has only been compiled.
+    pub fn is_tested(&self) -> bool {
+        ["gfx103", "gfx110"].iter().any(|series| self.name.starts_with(series))
+    }
+
+    /// Whether we know the layout of its image descriptors, and so can make textures.
+    pub fn has_textures(&self) -> bool {
+        matches!(self.family, Family::Rdna2 | Family::Rdna3)
+    }
+
     /// Lanes in the waves that we ask for.
     pub fn wave_size(&self) -> u32 {
-        match self.family {
-            Family::Rdna2 | Family::Rdna3 => 32,
-        }
+        32
     }
 
     /// The most LDS that one work-group can have.
@@ -77,7 +91,7 @@ impl Target {
     pub fn waves_per_simd(&self, vgprs: u32) -> u32 {
         const MOST_WAVES: u32 = 16;
         let (file, granule) = match self.name {
-            "gfx1100" | "gfx1101" => (1536, 24),
+            "gfx1100" | "gfx1101" | "gfx1151" | "gfx1200" | "gfx1201" => (1536, 24),
             _ => (1024, 16),
         };
         MOST_WAVES.min(file / vgprs.max(1).next_multiple_of(granule))
@@ -88,26 +102,31 @@ impl Target {
         4
     }
 
-    /// Whether there are matrix instructions.
+    /// Whether there are matrix instructions with RDNA3's layout.
     pub fn has_wmma(&self) -> bool {
         self.family == Family::Rdna3
     }
 
     /// Whether `v_permlanex16` and DPP's `row_xmask` and `row_share` exist.
     pub fn has_row_permutes(&self) -> bool {
-        matches!(self.family, Family::Rdna2 | Family::Rdna3)
+        self.family >= Family::Rdna1
+    }
+
+    /// Whether there are dot products of packed words.
+    pub fn has_dot(&self) -> bool {
+        !matches!(self.name, "gfx1010" | "gfx1013")
     }
 
     /// Whether `v_dot4` takes a sign for each operand, in place of a separate signed instruction.
     pub fn has_mixed_sign_dot(&self) -> bool {
-        self.family == Family::Rdna3
+        self.family >= Family::Rdna3
     }
 
     /// What vector assembly must begin with, since LLVM does not guard it against hazards.
     pub fn asm_prologue(&self) -> &'static str {
         match self.family {
-            Family::Rdna2 => "",
             Family::Rdna3 => "s_waitcnt_depctr 0xfff\n",
+            Family::Rdna1 | Family::Rdna2 | Family::Rdna4 => "",
         }
     }
 
@@ -133,8 +152,8 @@ impl Target {
 
     pub fn real_time_counter(&self) -> Counter {
         match self.family {
-            Family::Rdna2 => Counter::ScalarMemory,
-            Family::Rdna3 => Counter::Message,
+            Family::Rdna1 | Family::Rdna2 => Counter::ScalarMemory,
+            Family::Rdna3 | Family::Rdna4 => Counter::Message,
         }
     }
 }

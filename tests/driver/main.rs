@@ -128,7 +128,7 @@ fn pointer_queries_never_reach_hip() {
 #[test]
 fn the_log_works_until_the_last_exit_handler() {
     let (_, log) = printed(scenario("exit_with_everything_alive").env("CUPRITE_LOG", "trace"));
-    assert_mentions(&log, &["TRACE: cuInit(flags: 0)\n", "cuCtxSynchronize() -> Deinitialized\n"]);
+    assert_mentions(&log, &["TRACE: cuInit(flags: 0) -> Success\n", "cuCtxSynchronize() -> Deinitialized\n"]);
 }
 
 #[test]

@@ -27,6 +27,9 @@ fn unsupported(symbol: &str, reason: &str) -> u32 {
     log::once(format_args!(
         "{symbol} is not supported: {reason}. If the program cannot do without it, please report that"
     ));
+    if log::logs_calls() {
+        tracing::debug!("{symbol}(..) -> {:?}", Error::NotSupported);
+    }
     Error::NotSupported as u32
 }
 

@@ -7,6 +7,7 @@ use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use guest::log;
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
@@ -16,7 +17,6 @@ use super::operand::{Form, Matrices, Scalar};
 use super::status::Result;
 use super::types::{ProductTypes, Type};
 use crate::driver::{self, Stream};
-use crate::edge::{log, say_once};
 
 /// Each release of HIP, and the rocBLAS that is built on it. Another would load a second HIP.
 const PAIRS: [(&str, &str); 3] = [
@@ -109,7 +109,7 @@ pub fn try_run(product: &Product, stream: Stream, types: ProductTypes) -> Result
     stream.on_hip(move |hip_stream| {
         let status = call.run(rocblas, device, hip_stream);
         if status != 0 {
-            say_once(format!("rocBLAS failed with status {status}; CUPRITE_ROCBLAS=0 uses Cuprite's own kernels"));
+            log::once(format!("rocBLAS failed with status {status}; CUPRITE_ROCBLAS=0 uses Cuprite's own kernels"));
         }
         status == 0
     })?;
@@ -121,8 +121,8 @@ fn for_device(device: i32, stream: Stream) -> Option<&'static RocBlas> {
     *CHOICES.lock().entry(device).or_insert_with(|| {
         let choice = choose(stream);
         match &choice {
-            Ok(_) => log(format_args!("cuBLAS: device {device} uses rocBLAS")),
-            Err(reason) => log(format_args!("cuBLAS: device {device} uses Cuprite's own kernels: {reason}")),
+            Ok(_) => tracing::info!("cuBLAS: device {device} uses rocBLAS"),
+            Err(reason) => tracing::info!("cuBLAS: device {device} uses Cuprite's own kernels: {reason}"),
         }
         choice.ok()
     })

@@ -2,8 +2,10 @@
 
 use std::ffi::{CStr, c_char};
 
+use guest::log;
+
 use crate::driver;
-use crate::edge::{guarded, say_once};
+use crate::edge::guarded;
 
 macro_rules! statuses {
     ($($variant:ident = $code:literal, $name:literal, $meaning:literal;)*) => {
@@ -54,7 +56,7 @@ pub fn check(valid: bool) -> Result {
 
 /// Refuses what NVIDIA's library may do but ours does not, and says so.
 pub fn unsupported(what: impl std::fmt::Display) -> Status {
-    say_once(format!("cuBLAS: {what} is not supported; docs/libraries.md lists what is"));
+    log::once(format!("cuBLAS: {what} is not supported; docs/libraries.md lists what is"));
     Status::NotSupported
 }
 

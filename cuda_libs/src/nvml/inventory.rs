@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
+use guest::log;
 use once_cell::sync::OnceCell;
-
-use crate::edge::{own_folder, say_once};
 
 /// Where the compute driver lists GPUs and the processes that use them.
 pub const KFD: &str = "/sys/devices/virtual/kfd/kfd";
@@ -29,14 +28,14 @@ pub struct Gpu {
 pub fn all() -> Option<&'static [Gpu]> {
     static GPUS: OnceCell<Vec<Gpu>> = OnceCell::new();
     let ask = || {
-        let listing = listing().map_err(|error| say_once(format!("NVML cannot run `cuprite gpus`: {error}")))?;
+        let listing = listing().map_err(|error| log::once(format!("NVML cannot run `cuprite gpus`: {error}")))?;
         listing.lines().map(Gpu::parse).collect::<Option<Vec<_>>>().filter(|gpus| !gpus.is_empty()).ok_or(())
     };
     GPUS.get_or_try_init(ask).ok().map(Vec::as_slice)
 }
 
 fn listing() -> io::Result<String> {
-    let mut command = Command::new(own_folder().join("../../bin/cuprite"));
+    let mut command = Command::new(guest::objects::own().with_file_name("../../bin/cuprite"));
     command.arg("gpus").env_remove("CUDA_VISIBLE_DEVICES").stdin(Stdio::null()).stdout(Stdio::piped());
     let (mut child, mut listing) = (command.spawn()?, String::new());
     let read = child.stdout.take().map_or(Ok(0), |mut output| output.read_to_string(&mut listing));

@@ -108,14 +108,16 @@ fn dp4a(i: &Instr) -> Result<()> {
     let [a_signed, b_signed] = dot_signs(i)?;
     let [a, b, c] = i.sources(U32)?;
     let no_clamp = i.bool(false);
+    let by_fields = || dot(i, &fields(i, a, 8, a_signed), &fields(i, b, 8, b_signed), c);
     let sum = match (a_signed, b_signed) {
+        _ if !i.target().has_dot() => by_fields(),
         (false, false) => i.intrinsic("llvm.amdgcn.udot4", Type::I32, &[a, b, c, no_clamp]),
         _ if i.target().has_mixed_sign_dot() => {
             let args = [i.bool(a_signed), a, i.bool(b_signed), b, c, no_clamp];
             i.intrinsic("llvm.amdgcn.sudot4", Type::I32, &args)
         }
         (true, true) => i.intrinsic("llvm.amdgcn.sdot4", Type::I32, &[a, b, c, no_clamp]),
-        _ => dot(i, &fields(i, a, 8, a_signed), &fields(i, b, 8, b_signed), c),
+        _ => by_fields(),
     };
     i.write(0, U32, sum)
 }

@@ -48,7 +48,7 @@ pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32
     }
     match Error::from_code(status) {
         Some(error) => tracing::debug!("{symbol}({list}) -> {error:?}"),
-        None => tracing::trace!("{symbol}({list})"),
+        None => tracing::trace!("{symbol}({list}) -> Success"),
     }
 }
 

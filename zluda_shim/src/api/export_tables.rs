@@ -68,7 +68,11 @@ fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
         }
         _ => {
             // The runtime and NVRTC each ask for one that they can do without.
-            tracing::info!("there is no export table {id:032x}");
+            let problem = format!("the driver has no undocumented table {id:032x}");
+            match guest::nvidia::caller() {
+                Some(_) => log::once(problem),
+                None => tracing::info!("{problem}"),
+            }
             table.write(std::ptr::null())?;
             return Err(Error::InvalidValue);
         }

@@ -54,7 +54,13 @@ pub fn enumerate(hip: Hip, selection: &Selection) -> Result {
     let chosen = selection.apply(&usable.iter().map(|(_, gpu)| gpu).collect::<Vec<_>>())?;
     let devices = (0..).zip(chosen).map(|(ordinal, index)| {
         let (gpu, properties) = usable[index].clone();
-        tracing::info!("device {ordinal}: {} ({})", properties.name, properties.architecture);
+        let (name, architecture) = (&properties.name, &properties.architecture);
+        tracing::info!("device {ordinal}: {name} ({architecture})");
+        if Target::from_name(architecture).is_some_and(|target| !target.is_tested()) {
+            log::once(format_args!(
+                "{name} ({architecture}) is untested; `cuprite selftest` checks Cuprite on it"
+            ));
+        }
         Device { ordinal, gpu, uuid: Uuid::of(&properties), properties }
     });
     DEVICES.get_or_init(|| devices.collect());

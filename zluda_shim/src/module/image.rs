@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use kernel_compiler::{CONTAINER_HEADER_SIZE, Compiler, ErrorKind, ImageKind};
@@ -15,19 +14,7 @@ use crate::log;
 pub type Image = kernel_compiler::Module;
 
 pub static COMPILER: LazyLock<Compiler> =
-    LazyLock::new(|| Compiler::new(kernel_compiler::worker_beside(&this_library())));
-
-fn this_library() -> PathBuf {
-    // SAFETY: `Dl_info` is plain data. `dladdr` fills it in for an address in this library, whose
-    // name lives as long as the library does.
-    let name = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(this_library as *const c_void, &mut info) != 0;
-        if found && !info.dli_fname.is_null() { CStr::from_ptr(info.dli_fname) } else { c"" }
-    };
-    let path = Path::new(OsStr::from_bytes(name.to_bytes()));
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
+    LazyLock::new(|| Compiler::new(kernel_compiler::worker_beside(&guest::objects::own())));
 
 /// Tells the user about a failure to read or compile something, and gives CUDA's code for it.
 pub fn reported(error: kernel_compiler::Error) -> Error {

@@ -157,7 +157,12 @@ impl Description {
             }
         };
         let target = Target::from_name(&context.device.properties.architecture);
-        let object = TextureObject::new(target.ok_or(Error::InvalidDevice)?, &view, &sampling);
+        let target = target.ok_or(Error::InvalidDevice)?;
+        if !target.has_textures() {
+            log::once(format_args!("textures and surfaces are not supported on {}", target.name()));
+            return Err(Error::NotSupported);
+        }
+        let object = TextureObject::new(target, &view, &sampling);
         let object = object.map_err(|obstacle| {
             log::once(format_args!(
                 "a texture with {obstacle} is sampled in software, which is not supported for \

@@ -41,10 +41,7 @@ fn format(target: Target, Texel { bits, channels, number }: Texel) -> u64 {
         (_, 2) => [62, 48],
         _ => [75, 61],
     };
-    let first = match target.family() {
-        Family::Rdna2 => rdna2,
-        Family::Rdna3 => rdna3,
-    };
+    let first = if target.family() == Family::Rdna2 { rdna2 } else { rdna3 };
     // Words have no fractions, so their codes start at `Uint`.
     let skipped = if bits == 32 { 4 } else { 0 };
     first
@@ -102,10 +99,7 @@ pub(super) fn image(target: Target, View { image, texel, levels, slices, .. }: &
         Shape::Cubes => (11, slices.end),
         Shape::Layers => (13, slices.end),
     };
-    let (max_level_at, resource_level) = match target.family() {
-        Family::Rdna2 => (164, 1),
-        Family::Rdna3 => (48, 0),
-    };
+    let (max_level_at, resource_level) = if target.family() == Family::Rdna2 { (164, 1) } else { (48, 0) };
     /// The scale of the sampler's performance settings that AMD's drivers use.
     const PERF_MOD: u64 = 4;
     pack(&[
