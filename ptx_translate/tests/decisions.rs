@@ -26,7 +26,8 @@ fn translated(body: &str, emit: Emit) -> String {
             end: ret;
         }}"
     );
-    let (input, target) = (link::kernel_of(&text, "k").unwrap(), Target::from_name("gfx1030").unwrap());
+    let (input, target) =
+        (link::kernel_of(&text, "k").unwrap(), Target::from_name("gfx1030").unwrap());
     let variant = Variant::new(BlockShape::Exact([128, 1, 1]));
     let switches = Switches { every_pass: true, ..Switches::default() };
     translate_with(&input, &target, &variant, emit, switches).unwrap().text

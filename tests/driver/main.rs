@@ -128,7 +128,10 @@ fn pointer_queries_never_reach_hip() {
 #[test]
 fn the_log_works_until_the_last_exit_handler() {
     let (_, log) = printed(scenario("exit_with_everything_alive").env("CUPRITE_LOG", "trace"));
-    assert_mentions(&log, &["TRACE: cuInit(flags: 0) -> Success\n", "cuCtxSynchronize() -> Deinitialized\n"]);
+    assert_mentions(
+        &log,
+        &["TRACE: cuInit(flags: 0) -> Success\n", "cuCtxSynchronize() -> Deinitialized\n"],
+    );
 }
 
 #[test]
@@ -173,6 +176,16 @@ fn cooperative_grids_fill_the_gpu() {
 #[test]
 fn eight_threads_leak_nothing() {
     print!("{}", printed_quietly(&mut scenario("eight_threads_leak_nothing")));
+}
+
+#[test]
+fn launches_leak_nothing() {
+    print!("{}", printed_quietly(&mut scenario("launches_leak_nothing")));
+}
+
+#[test]
+fn loading_and_allocating_leak_nothing() {
+    print!("{}", printed_quietly(&mut scenario("loading_and_allocating_leak_nothing")));
 }
 
 #[test]

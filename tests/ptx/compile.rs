@@ -93,3 +93,14 @@ fn bad_input_is_named() {
     );
     assert!(complaint(compile(&seven, &[]).env("CUDA_CACHE_DISABLE", "1")).contains("turned off"));
 }
+
+#[test]
+fn gpus_that_are_not_emulated_get_code() {
+    let scratch = Scratch::new();
+    for source in ["portable.cu", "printf.cu", "heap.cu"] {
+        let file = scratch.nvcc(CUDA_VERSION, &["-ptx", "-arch=compute_80"], &[source]);
+        for gpu in ["gfx1010", "gfx1151", "gfx1201"] {
+            printed_quietly(cuprite().args(["compile", "--gpu", gpu]).arg(&file));
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod diagnostics;
 mod inspect;
 mod producers;
 mod services;
+mod survival;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -6,6 +6,7 @@ mod dist;
 mod driver_api;
 mod frameworks;
 mod fronts;
+mod fuzz;
 mod process;
 mod samples;
 mod setup;
@@ -40,6 +41,12 @@ enum Task {
     },
     /// Build the relocatable tree in target/dist, and its tarball
     Dist,
+    /// Fuzz the readers of fat binaries and PTX with cargo fuzz
+    Fuzz {
+        /// The time for each
+        #[arg(long, default_value_t = 300)]
+        seconds: u32,
+    },
     /// Check formatting, lints and Python's types
     Lint,
     /// Install every missing dependency under .deps
@@ -68,6 +75,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Dist => dist::build_tarball(),
         Task::DriverApi => setup::ensure(setup::ALL).and_then(|()| driver_api::write()),
+        Task::Fuzz { seconds } => fuzz::fuzz(seconds),
         Task::Lint => suites::lint(),
         Task::Setup { full } => {
             setup::ensure(setup::ALL)?;

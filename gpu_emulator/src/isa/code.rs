@@ -177,8 +177,7 @@ impl CodeCache {
             after.admit(inst).map_err(|kind| block.fault(at, wave, kind))?;
         }
         let next = Default::default();
-        let visit =
-            Arc::new(Visit { start: Start::of(wave), block: block.clone(), after, next });
+        let visit = Arc::new(Visit { start: Start::of(wave), block: block.clone(), after, next });
         let kept = by_history.len() < MAX_VISITS;
         if kept {
             by_history.insert(before, visit.clone());
@@ -222,9 +221,7 @@ impl Cursor {
         let link = &last.next[(jumped as usize | usize::from(wave.reached)) % 4];
         // SAFETY: a link is null or points into `code`.
         match unsafe { link.load(Acquire).as_ref() } {
-            Some(next) if next.start == Start::of(wave) => {
-                self.visit = next.into()
-            }
+            Some(next) if next.start == Start::of(wave) => self.visit = next.into(),
             _ => {
                 let (next, kept) = code.visit(last, target, wave, host)?;
                 if kept {

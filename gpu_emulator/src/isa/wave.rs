@@ -138,7 +138,17 @@ impl Default for Wave {
     fn default() -> Self {
         let scalars = Scalars([0; 256]);
         let (rows, scratch, leaves_barrier) = Default::default();
-        Wave { rows, scalars, pc: 0, mode: 0, index: 0, scratch, reached: 0, leaves_barrier, cycles: 0 }
+        Wave {
+            rows,
+            scalars,
+            pc: 0,
+            mode: 0,
+            index: 0,
+            scratch,
+            reached: 0,
+            leaves_barrier,
+            cycles: 0,
+        }
     }
 }
 

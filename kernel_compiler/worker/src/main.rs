@@ -93,11 +93,26 @@ fn serve(mut socket: &UnixStream) -> io::Result<()> {
     }
 }
 
+/// Waits until the pool closes its socket, or its process ends: a forked child may hold a copy.
 fn wait_for_hang_up() {
-    let mut input =
-        libc::pollfd { fd: io::stdin().as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
-    // SAFETY: `input` is one valid entry.
-    while unsafe { libc::poll(&mut input, 1, -1) } < 0
+    let socket = io::stdin().as_raw_fd();
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut size = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: `peer` has that size. If either call fails, `poll` ignores the -1.
+    let process = unsafe {
+        libc::getsockopt(
+            socket,
+            libc::SOL_SOCKET,
+            libc::SO_PEERCRED,
+            (&raw mut peer).cast(),
+            &mut size,
+        );
+        libc::syscall(libc::SYS_pidfd_open, peer.pid, 0) as libc::c_int
+    };
+    let mut watched = [(socket, libc::POLLRDHUP), (process, libc::POLLIN)]
+        .map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
+    // SAFETY: `watched` has two valid entries.
+    while unsafe { libc::poll(watched.as_mut_ptr(), 2, -1) } < 0
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
     {}
 }

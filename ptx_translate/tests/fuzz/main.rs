@@ -1,13 +1,14 @@
 //! Seeded mutation of PTX and of fat binaries: every input gives a result or a located error, and
 //! none panics. `CUPRITE_FUZZ_ROUNDS` makes a longer run.
 
-use std::panic;
+mod readers;
+
+use std::path::Path;
+use std::{fs, panic};
 
 use fastrand::Rng;
-use ptx_translate::link::Index;
-use ptx_translate::pipeline::{self, Emit};
-use ptx_translate::target::Target;
-use ptx_translate::{Error, ErrorKind, Result, fatbin};
+use ptx_translate::{ErrorKind, Result, fatbin};
+use readers::{translate, unpack};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 const SEED: &str = include_str!("seed.ptx");
@@ -38,25 +39,8 @@ fn fuzz(mutant: impl Fn(&mut Rng) -> Vec<u8>, read: fn(&[u8]) -> Result<()>) {
     assert!((rounds / 50..rounds - rounds / 50).contains(&accepted), "{accepted} accepted");
 }
 
-fn translate(text: &[u8]) -> Result<()> {
-    let located = |error: Error| {
-        assert!(error.span().is_some(), "{error}");
-        error
-    };
-    let index = Index::build(&[text]).map_err(located)?;
-    index.data.contents(0x1000, 0x2000).for_each(drop);
-    let checked = index.check_bodies(&[text]).and_then(|()| index.check_resolved(&[text]));
-    // PTX from a fat binary is translated unchecked.
-    for kernel in &index.kernels {
-        let (input, target) = (index.extract(&[text], &kernel.name)?, Target::from_name("gfx1100"));
-        pipeline::translate(&input, &target.unwrap(), &kernel.variant_for(None), Emit::Llvm)?;
-    }
-    checked.map_err(located)
-}
-
 #[test]
 fn mutated_ptx() {
-    translate(SEED.as_bytes()).unwrap();
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_%$".contains(byte);
     let tokens = SEED.as_bytes().chunk_by(|a, b| (is_word(a) || *a == b'.') && is_word(b));
     let tokens: Vec<&[u8]> = tokens.collect();
@@ -82,9 +66,8 @@ fn mutated_ptx() {
     fuzz(mutant, translate);
 }
 
-#[test]
-fn mutated_fat_binaries() {
-    const FIELDS: [usize; 9] = [6, 8, 16, 20, 24, 32, 44, 56, 72];
+/// One plain, one packed with LZ4 and one with zstd.
+fn fat_binaries() -> [Vec<u8>; 3] {
     let packed = |payload: &[u8], flags: u64| {
         let mut container = fatbin::linked_container(&[payload]);
         container[32..36].copy_from_slice(&(payload.len() as u32).to_le_bytes());
@@ -92,19 +75,40 @@ fn mutated_fat_binaries() {
         container[72..80].copy_from_slice(&(SEED.len() as u64).to_le_bytes());
         container
     };
-    let seeds = [
-        &fatbin::linked_container(&[HEADER.as_bytes(), SEED.as_bytes()]),
-        &packed(&lz4_flex::block::compress(SEED.as_bytes()), 0x2000),
-        &packed(&compress_to_vec(SEED.as_bytes(), CompressionLevel::Fastest), 0x8000),
-    ];
-    let unpack = |file: &[u8]| {
-        fatbin::find_containers(file);
-        let chosen = fatbin::chosen_ptx(&fatbin::entries(file)?);
-        chosen.iter().try_for_each(|entry| entry.text(file).map(drop))
+    [
+        fatbin::linked_container(&[HEADER.as_bytes(), SEED.as_bytes()]),
+        packed(&lz4_flex::block::compress(SEED.as_bytes()), 0x2000),
+        packed(&compress_to_vec(SEED.as_bytes(), CompressionLevel::Fastest), 0x8000),
+    ]
+}
+
+/// `cargo xtask fuzz` starts from the files that this leaves.
+#[test]
+fn the_seeds_are_accepted() {
+    let save = |target: &str, number: usize, seed: &[u8]| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz").join(target);
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join(format!("seed-{number}")), seed).unwrap();
     };
-    seeds.iter().for_each(|seed| unpack(seed).unwrap());
+    translate(SEED.as_bytes()).unwrap();
+    save("ptx", 0, SEED.as_bytes());
+    for (number, seed) in fat_binaries().iter().enumerate() {
+        unpack(seed).unwrap();
+        save("fatbin", number, seed);
+    }
+    for (number, example) in include_str!("../instructions.txt").lines().enumerate() {
+        let registers = ".reg .pred p, q; .reg .b16 h; .reg .b32 r; .reg .b64 d; .reg .b128 w;";
+        let text = format!("{HEADER}.entry k() {{ {registers} {example}; next: ret; }}");
+        save("ptx", 1 + number, text.as_bytes());
+    }
+}
+
+#[test]
+fn mutated_fat_binaries() {
+    const FIELDS: [usize; 9] = [6, 8, 16, 20, 24, 32, 44, 56, 72];
+    let seeds = fat_binaries();
     let mutant = |random: &mut Rng| {
-        let mut mutant = pick(random, &seeds).clone();
+        let mut mutant = seeds[random.usize(..seeds.len())].clone();
         for _ in 0..1 + random.usize(..3) {
             let at = match random.usize(..3) {
                 0 => pick(random, &FIELDS) + random.usize(..8),

@@ -1,9 +1,5 @@
 // Many threads at once.
-#include <dirent.h>
-#include <glob.h>
-#include <malloc.h>
-
-#include "scenario.h"
+#include "usage.h"
 
 enum { THREADS = 8, ROUNDS = 12, WORDS = 64, LARGE = 4 << 20 };
 
@@ -71,37 +67,6 @@ static void *run_rounds(void *number) {
     return NULL;
 }
 
-static int entries(const char *folder) {
-    DIR *listing = opendir(folder);
-    int count = 0;
-    while (readdir(listing)) {
-        count++;
-    }
-    closedir(listing);
-    return count;
-}
-
-// The driver destroys streams and code on threads of its own, which no call waits for.
-static int has_helper_threads(void) {
-    glob_t names;
-    int found = 0;
-    EQUAL(glob("/proc/self/task/*/comm", 0, NULL, &names), 0);
-    for (size_t i = 0; i < names.gl_pathc; i++) {
-        char name[16] = "";
-        FILE *file = fopen(names.gl_pathv[i], "r");
-        if (file) {
-            found |= fgets(name, sizeof name, file) && strncmp(name, "cuprite-", 8) == 0;
-            fclose(file);
-        }
-    }
-    globfree(&names);
-    return found;
-}
-
-typedef struct {
-    int64_t device_bytes, heap_bytes, threads, files;
-} Usage;
-
 static Usage run_threads(void) {
     pthread_t threads[THREADS];
     for (intptr_t i = 0; i < THREADS; i++) {
@@ -114,15 +79,7 @@ static Usage run_threads(void) {
         unsigned type;
         FAILS(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, latest[i]), INVALID_VALUE);
     }
-    do {
-        usleep(100000);
-    } while (has_helper_threads());
-    size_t free, total;
-    CUcontext context;
-    OK(cuCtxCreate(&context, NULL, 0, 0));
-    OK(cuMemGetInfo(&free, &total));
-    OK(cuCtxDestroy(context));
-    return (Usage){total - free, mallinfo2().uordblks, entries("/proc/self/task"), entries("/proc/self/fd")};
+    return usage();
 }
 
 // The first run fills the pools and caches. The bound on the heap allows for HIP's own, which grows
@@ -133,10 +90,7 @@ SCENARIO(eight_threads_leak_nothing) {
     OK(cuLibraryLoadFromFile(&library, kernels_path, NULL, NULL, 0, NULL, NULL, 0));
     OK(cuLibraryGetKernel(&add, library, "add"));
     Usage before = run_threads(), after = run_threads();
-    printf("more in use: %ld bytes on the device, %ld on the heap, %ld threads, %ld files\n",
-           after.device_bytes - before.device_bytes, after.heap_bytes - before.heap_bytes,
-           after.threads - before.threads, after.files - before.files);
-    fflush(stdout);
+    print_growth(before, after);
     HOLDS(after.device_bytes - before.device_bytes < 2 * LARGE);
     HOLDS(after.heap_bytes - before.heap_bytes < ALL_ROUNDS * 4096);
     HOLDS(after.threads - before.threads < THREADS);

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use test_support::{deps, output_of};
 
 use self::debian::Archive;
-use crate::process::is_installed;
+use crate::process::{cargo, is_installed};
 
 pub struct Dependency {
     pub folder: &'static str,
@@ -37,6 +37,8 @@ enum Step {
     Pip(&'static [&'static str]),
     /// Installs Python packages into the conda environment that an earlier step made.
     OwnPip(&'static [&'static str]),
+    /// Builds a program from a crate, given as `name@version`.
+    Cargo(&'static str),
     /// Makes the first path a symbolic link to the second.
     Link(&'static str, &'static str),
     Remove(&'static str),
@@ -158,6 +160,9 @@ pub const OPENGL: Dependency = Dependency {
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
+pub const CARGO_FUZZ: Dependency =
+    Dependency { folder: "cargo-fuzz", steps: &[Step::Cargo("cargo-fuzz@0.13")] };
+
 /// Stands in for micromamba and conda on a machine that has neither.
 const RATTLER: Dependency =
     Dependency { folder: "rattler", steps: &[Step::Pip(&["py-rattler==0.30.0"])] };
@@ -236,6 +241,9 @@ impl Step {
             Self::OwnPip(packages) => {
                 let mut pip = Command::new(folder.join("bin/python"));
                 output_of(pip.args(["-m", "pip", "install", "--no-compile"]).args(packages))?;
+            }
+            Self::Cargo(package) => {
+                output_of(cargo().args(["install", "--debug", package, "--root"]).arg(folder))?;
             }
             Self::Link(path, target) => symlink(target, vacated(&folder.join(path))?)?,
             Self::Remove(path) => fs::remove_file(folder.join(path))?,

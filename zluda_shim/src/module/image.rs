@@ -1,7 +1,7 @@
 //! The code that programs hand over, and the compiler that reads it.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, OsStr, c_void};
+use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 

@@ -99,7 +99,8 @@ pub(super) fn image(target: Target, View { image, texel, levels, slices, .. }: &
         Shape::Cubes => (11, slices.end),
         Shape::Layers => (13, slices.end),
     };
-    let (max_level_at, resource_level) = if target.family() == Family::Rdna2 { (164, 1) } else { (48, 0) };
+    let (max_level_at, resource_level) =
+        if target.family() == Family::Rdna2 { (164, 1) } else { (48, 0) };
     /// The scale of the sampler's performance settings that AMD's drivers use.
     const PERF_MOD: u64 = 4;
     pack(&[
