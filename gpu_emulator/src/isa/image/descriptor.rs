@@ -27,9 +27,14 @@ impl Element {
     }
 
     pub fn swizzle(&self, texel: Texel) -> Texel {
+        self.swizzle_with(&texel, |constant| constant)
+    }
+
+    #[inline(always)]
+    pub fn swizzle_with<T: Copy>(&self, texel: &[T; 4], constant: impl Fn(u32) -> T) -> [T; 4] {
         self.select.map(|select| match select {
-            0 => 0,
-            1 => self.format.one(),
+            0 => constant(0),
+            1 => constant(self.format.one()),
             _ => texel[(select - Self::FIRST_CHANNEL) as usize],
         })
     }
@@ -95,12 +100,18 @@ impl Shape {
 pub struct Level {
     /// Width, height, and the depth or the number of layers in the view.
     pub size: [u32; 3],
-    address: u64,
+    pub address: u64,
     /// The bytes from one texel to the next on each axis.
-    strides: [u64; 3],
+    pub strides: [u64; 3],
 }
 
 impl Level {
+    /// The bytes from the start of the first texel to the end of the last.
+    pub fn extent(&self) -> u64 {
+        let last = (0..3).map(|axis| u64::from(self.size[axis] - 1) * self.strides[axis]);
+        last.sum::<u64>() + self.strides[0]
+    }
+
     /// The address of a texel, if it is in range.
     pub fn address(&self, at: [i32; 3]) -> Option<u64> {
         (0..3).try_fold(self.address, |address, axis| {
@@ -241,6 +252,22 @@ pub enum Edge {
     Border,
 }
 
+impl Edge {
+    /// The texel that stands for a position outside `0..size`; `None` is the border.
+    #[inline(always)]
+    pub fn fold(self, position: i64, size: i64) -> Option<i64> {
+        match self {
+            Edge::Wrap => Some(position.rem_euclid(size)),
+            Edge::Mirror => {
+                let turned = position.rem_euclid(2 * size);
+                Some(turned.min(2 * size - 1 - turned))
+            }
+            Edge::Clamp => Some(position.clamp(0, size - 1)),
+            Edge::Border => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Filter {
     Point,
@@ -266,6 +293,11 @@ pub struct Sampler {
 }
 
 impl Sampler {
+    /// What is added to a position before it is cut off at 8 fractional bits.
+    pub fn rounding(&self) -> f64 {
+        if self.truncate { 0.0 } else { 0.5 }
+    }
+
     pub fn new(words: &[u32; 4], unnormalized: bool) -> Result<Sampler> {
         let field = |first, count| bits(words, first, count);
         refuse(field(9, 3) != 0 || field(85, 1) != 0 || field(87, 1) != 0, "anisotropy")?;

@@ -8,6 +8,8 @@ use super::instruction::{Instruction, Lod, MAX_ADDRESSES, Operation};
 use super::sample::{Point, Unit};
 use super::{Machine, Texel, refuse};
 use crate::isa::FaultKind;
+use crate::isa::exec::simd;
+use crate::isa::wave::Row;
 
 type Result<T> = std::result::Result<T, FaultKind>;
 
@@ -112,6 +114,10 @@ impl Instruction {
             self.coordinates(image.shape, &addresses[body..]).map(f32::from_bits)
         };
         let lod_matters = sampler.level_filter.is_some() || sampler.magnify != sampler.minify;
+        let at_base = lod == Lod::Zero || !lod_matters && !has_gradients;
+        if at_base && !has_offset && self.sample_rows(machine, &unit).is_some() {
+            return Ok(());
+        }
         self.load(machine, image.element.format, |machine, lane| {
             let addresses = self.addresses(machine, lane);
             let packed = if has_offset { addresses[0] } else { 0 };
@@ -140,6 +146,25 @@ impl Instruction {
                 false => unit.sample(machine, &point, lod),
             }
         })
+    }
+
+    /// The fast path, for a plain sample at level of detail 0 by the first 32 lanes.
+    fn sample_rows(&self, machine: &mut impl Machine, unit: &Unit) -> Option<()> {
+        let exec = u32::try_from(machine.exec()).ok()?;
+        if self.gathers() || self.a16 || self.d16 {
+            return None;
+        }
+        let mut given = [Row::default(); 3];
+        for (row, register) in given.iter_mut().zip(self.address_registers()) {
+            *row = *machine.row(register);
+        }
+        let at = self.coordinates(unit.image.shape, &given);
+        // SAFETY: no instruction runs unless `simd::supported` holds.
+        let texels = unsafe { unit.sample_rows(machine, at, exec) }?;
+        for (channel, register) in lanes(self.mask.into()).zip(self.data..) {
+            simd::write(machine.row(register), &texels[channel], exec);
+        }
+        Some(())
     }
 
     /// Puts each lane's texel in its registers, once all lanes have read their addresses.
@@ -191,12 +216,12 @@ impl Instruction {
 
     /// The x, y and z or layer that an image of this shape takes from the instruction's
     /// coordinates. The two shapes may differ: HIP copies every image as an array of planes.
-    fn coordinates(&self, image: Shape, given: &[u32]) -> [u32; 3] {
+    fn coordinates<T: Copy + Default>(&self, image: Shape, given: &[T]) -> [T; 3] {
         let last = self.shape.coordinates() - 1;
         let has_y = |shape: Shape| shape.axes() > 1;
         let has_z = |shape: Shape| shape == Shape::Volume || shape.is_layered();
-        let y = if has_y(self.shape) && has_y(image) { given[1] } else { 0 };
-        let z = if has_z(self.shape) && has_z(image) { given[last] } else { 0 };
+        let y = if has_y(self.shape) && has_y(image) { given[1] } else { T::default() };
+        let z = if has_z(self.shape) && has_z(image) { given[last] } else { T::default() };
         [given[0], y, z]
     }
 }

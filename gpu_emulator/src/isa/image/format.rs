@@ -3,6 +3,7 @@
 use half::f16;
 
 use super::Texel;
+use crate::isa::wave::Row;
 use crate::isa::{FaultKind, Generation};
 
 /// How a channel's bits are understood.
@@ -16,6 +17,26 @@ enum Number {
     Sint,
     Float,
     Srgb,
+}
+
+impl Number {
+    /// The register's value for a channel in the low `width` bits of `field`.
+    #[inline(always)]
+    fn widen(self, width: u32, field: u32) -> u32 {
+        let max = u32::MAX >> (32 - width);
+        let unsigned = field & max;
+        let signed = (unsigned << (32 - width)) as i32 >> (32 - width);
+        match self {
+            Number::Float if width == 16 => f16::from_bits(unsigned as u16).to_f32().to_bits(),
+            Number::Uint | Number::Float => unsigned,
+            Number::Sint => signed as u32,
+            Number::Uscaled => (unsigned as f32).to_bits(),
+            Number::Sscaled => (signed as f32).to_bits(),
+            Number::Unorm => (unsigned as f32 / max as f32).to_bits(),
+            Number::Snorm => (signed as f32 / (max >> 1) as f32).max(-1.0).to_bits(),
+            Number::Srgb => srgb_to_linear(f64::from(unsigned) / f64::from(max)).to_bits(),
+        }
+    }
 }
 
 /// The largest texel.
@@ -84,22 +105,28 @@ impl Format {
     pub fn unpack(self, stored: [u8; MAX_BYTES]) -> Texel {
         let (mut rest, mut texel) = (u128::from_le_bytes(stored), [0; 4]);
         for (channel, &width) in self.widths.iter().enumerate() {
-            let max = u32::MAX >> (32 - width);
-            let unsigned = rest as u32 & max;
-            let signed = (unsigned << (32 - width)) as i32 >> (32 - width);
+            texel[channel] = self.number_of(channel).widen(width, rest as u32);
             rest >>= width;
-            texel[channel] = match self.number_of(channel) {
-                Number::Float if width == 16 => f16::from_bits(unsigned as u16).to_f32().to_bits(),
-                Number::Uint | Number::Float => unsigned,
-                Number::Sint => signed as u32,
-                Number::Uscaled => (unsigned as f32).to_bits(),
-                Number::Sscaled => (signed as f32).to_bits(),
-                Number::Unorm => (unsigned as f32 / max as f32).to_bits(),
-                Number::Snorm => (signed as f32 / (max >> 1) as f32).max(-1.0).to_bits(),
-                Number::Srgb => srgb_to_linear(f64::from(unsigned) / f64::from(max)).to_bits(),
-            };
         }
         texel
+    }
+
+    /// [`Format::unpack`] for 32 lanes, from one row for each stored dword.
+    #[inline(always)]
+    pub fn unpack_rows(self, stored: &[Row; 4]) -> [Row; 4] {
+        let (mut texels, mut first) = ([Row::default(); 4], 0);
+        for (channel, &width) in self.widths.iter().enumerate() {
+            let field = Row::from_fn(|lane| stored[first as usize / 32][lane] >> (first % 32));
+            // The common numbers have loops of their own, which vectorise.
+            texels[channel] = match self.number_of(channel) {
+                _ if width == 32 => field,
+                Number::Uint => Row::from_fn(|lane| Number::Uint.widen(width, field[lane])),
+                Number::Unorm => Row::from_fn(|lane| Number::Unorm.widen(width, field[lane])),
+                number => Row::from_fn(|lane| number.widen(width, field[lane])),
+            };
+            first += width;
+        }
+        texels
     }
 
     /// Values outside a channel's range are clamped to it.

@@ -86,7 +86,7 @@ pub struct Instruction {
     pub(super) offset: u32,
     pub(super) unnormalized: bool,
     /// Whether the coordinates and the level have 16 bits.
-    a16: bool,
+    pub(super) a16: bool,
     pub(super) d16: bool,
     /// GLC, SLC and DLC.
     cache: [bool; 3],

@@ -7,11 +7,13 @@ mod descriptor;
 mod execute;
 mod format;
 mod instruction;
+mod rows;
 mod sample;
 
 pub use instruction::Instruction;
 
 use super::FaultKind;
+use super::wave::Row;
 
 /// The wave and the memory that an instruction works on.
 pub trait Machine {
@@ -21,6 +23,12 @@ pub trait Machine {
     fn scalar(&self, operand: u32) -> u32;
     fn vector(&self, register: u32, lane: usize) -> u32;
     fn set_vector(&mut self, register: u32, lane: usize, value: u32);
+    /// The first 32 lanes of a vector register.
+    fn row(&mut self, register: u32) -> &mut Row;
+    /// Where `len` bytes lie in this process, if the instruction may read them all in place.
+    fn window(&mut self, address: u64, len: u64) -> Option<*mut u8>;
+    /// Counts bytes that were read through a window.
+    fn count_read(&mut self, bytes: u64);
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind>;
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind>;
 }

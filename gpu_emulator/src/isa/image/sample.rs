@@ -1,13 +1,13 @@
 //! Addressing and filtering. Positions and levels of detail have 8 fractional bits, as in hardware,
 //! and so have the filters' weights.
 
-use super::descriptor::{Edge, Filter, Image, Level, Sampler, Shape};
+use super::descriptor::{Filter, Image, Level, Sampler, Shape};
 use super::{Machine, Texel, refuse};
 use crate::isa::FaultKind;
 
 type Result<T> = std::result::Result<T, FaultKind>;
 
-const ONE: i64 = 256;
+pub const ONE: i64 = 256;
 
 /// Where one lane samples.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,15 +42,8 @@ impl Unit<'_> {
     }
 
     pub fn sample(&self, machine: &mut impl Machine, point: &Point, lod: f32) -> Result<Texel> {
-        let (sampler, levels) = (self.sampler, self.image.levels());
-        let lod = self.clamp_lod(lod);
-        let filter = if lod > 0 { sampler.minify } else { sampler.magnify };
-        let lod = lod.min((levels.len() as i64 - 1) * ONE);
-        let (level, weight) = match sampler.level_filter {
-            None => (0, 0),
-            Some(Filter::Point) => ((lod + ONE / 2) / ONE, 0),
-            Some(Filter::Linear) => (lod / ONE, lod % ONE),
-        };
+        let levels = self.image.levels();
+        let (filter, level, weight) = self.choose_level(lod);
         let mut sum = Sum::default();
         for (level, weight) in [(level, ONE - weight), (level + 1, weight)] {
             if weight != 0 {
@@ -81,6 +74,22 @@ impl Unit<'_> {
             *value = self.image.element.swizzle(texel)[channel];
         }
         Ok(result)
+    }
+
+    /// The filter within a level, the first level, and the weight of the next.
+    pub fn choose_level(&self, lod: f32) -> (Filter, i64, i64) {
+        let (sampler, lod) = (self.sampler, self.clamp_lod(lod));
+        let filter = if lod > 0 { sampler.minify } else { sampler.magnify };
+        let lod = lod.min((self.image.levels().len() as i64 - 1) * ONE);
+        match sampler.level_filter {
+            None => (filter, 0, 0),
+            Some(Filter::Point) => (filter, (lod + ONE / 2) / ONE, 0),
+            Some(Filter::Linear) => (filter, lod / ONE, lod % ONE),
+        }
+    }
+
+    pub fn filter_on(&self, axis: usize, filter: Filter) -> Filter {
+        self.sampler.depth_filter.filter(|_| axis == 2).unwrap_or(filter)
     }
 
     fn clamp_lod(&self, lod: f32) -> i64 {
@@ -120,9 +129,9 @@ impl Unit<'_> {
             // A cube's faces span 1 to 2.
             let at = f64::from(point.at[axis]) - if shape == Shape::Cube { 1.0 } else { 0.0 };
             let texels = if sampler.normalized { at * f64::from(level.size[axis]) } else { at };
-            let rounding = if sampler.truncate { 0.0 } else { 0.5 };
-            let fixed = floor(texels * ONE as f64 + rounding) + i64::from(point.offset[axis]) * ONE;
-            *span = match sampler.depth_filter.filter(|_| axis == 2).unwrap_or(filter) {
+            let fixed = floor(texels * ONE as f64 + sampler.rounding())
+                + i64::from(point.offset[axis]) * ONE;
+            *span = match self.filter_on(axis, filter) {
                 Filter::Point => Span { first: fixed >> 8, weight: 0 },
                 Filter::Linear => {
                     Span { first: (fixed - ONE / 2) >> 8, weight: (fixed - ONE / 2) & (ONE - 1) }
@@ -151,18 +160,11 @@ impl Unit<'_> {
             if self.image.shape == Shape::Cube && self.sampler.seamless_cube {
                 return self.over_cube_edge(machine, level, at);
             }
-            at[axis] = match self.sampler.edges[axis] {
-                Edge::Wrap => position.rem_euclid(size),
-                Edge::Mirror => {
-                    let turned = position.rem_euclid(2 * size);
-                    turned.min(2 * size - 1 - turned)
-                }
-                Edge::Clamp => position.clamp(0, size - 1),
-                Edge::Border => {
-                    let one = element.format.one();
-                    return Ok(self.sampler.border.map(|set| if set { one } else { 0 }));
-                }
+            let Some(inside) = self.sampler.edges[axis].fold(position, size) else {
+                let one = element.format.one();
+                return Ok(self.sampler.border.map(|set| if set { one } else { 0 }));
             };
+            at[axis] = inside;
         }
         element.read(machine, level.address(at.map(|position| position as i32)))
     }

@@ -3,7 +3,7 @@
 use super::spaces::Target;
 use crate::isa::image::Machine;
 use crate::isa::inst::scalar;
-use crate::isa::wave::{LANES, Op, Shared, Step, Wave, vgpr_row};
+use crate::isa::wave::{LANES, Op, Row, Shared, Step, Wave, vgpr_row};
 use crate::isa::{FaultKind, Generation};
 
 pub fn execute(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
@@ -40,6 +40,19 @@ impl Machine for Running<'_, '_> {
 
     fn set_vector(&mut self, register: u32, lane: usize, value: u32) {
         self.wave.row_mut(vgpr_row(register as u16, (lane / LANES) as u8))[lane % LANES] = value;
+    }
+
+    fn row(&mut self, register: u32) -> &mut Row {
+        self.wave.row_mut(vgpr_row(register as u16, 0))
+    }
+
+    fn window(&mut self, address: u64, len: u64) -> Option<*mut u8> {
+        let (start, rest) = self.shared.regions.find(address, false).ok()?.rest(address);
+        (rest >= len && !self.shared.config.options.stale_caches).then_some(start)
+    }
+
+    fn count_read(&mut self, bytes: u64) {
+        self.shared.counts.global_bytes += bytes;
     }
 
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
