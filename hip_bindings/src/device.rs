@@ -46,6 +46,8 @@ pub struct Properties {
     pub l2_cache_bytes: u32,
     pub memory_bus_bits: u32,
     pub memory_clock_khz: u32,
+    /// The highest clock of the compute units.
+    pub clock_khz: u32,
     pub ecc: bool,
     /// Whether the kernel driver has shared virtual memory: managed memory then migrates, and
     /// registered memory keeps its address on the GPU.
@@ -77,6 +79,7 @@ macro_rules! common_properties {
             l2_cache_bytes: $raw.l2CacheSize as u32,
             memory_bus_bits: $raw.memoryBusWidth as u32,
             memory_clock_khz: $raw.memoryClockRate as u32,
+            clock_khz: $raw.clockRate as u32,
             ecc: $raw.ECCEnabled != 0,
             shared_virtual_memory: $raw.managedMemory != 0,
             ..Properties::default()

@@ -43,10 +43,6 @@ impl Target {
     /// The rate of the GPU's constant-rate counter.
     pub const REAL_TIME_KHZ: u32 = 100_000;
 
-    /// The rate at which `%clock` and `%clock64` count, which the driver must report as the clock
-    /// rate. They are the constant-rate counter, scaled: RDNA3's cycle counter has only 20 bits.
-    pub const CLOCK_KHZ: u32 = 2_000_000;
-
     /// Every supported GPU.
     pub fn all() -> impl Iterator<Item = Target> {
         TARGETS

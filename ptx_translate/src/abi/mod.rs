@@ -95,6 +95,9 @@ pub struct HiddenArgs {
     pub dynamic_shared: u32,
     /// The address of the grid's launch queue, if the kernel uses [`Services::launches`].
     pub launches: u64,
+    /// The device's clock rate, with which programs turn `%clock` into time. That is the
+    /// constant-rate counter scaled to this: RDNA3's cycle counter has only 20 bits.
+    pub clock_mhz: u32,
 }
 
 impl HiddenArgs {
@@ -108,7 +111,8 @@ impl HiddenArgs {
     pub const BLOCK: u32 = 64;
     pub const DYNAMIC_SHARED: u32 = 76;
     pub const LAUNCHES: u32 = 80;
-    pub const SIZE: u32 = 88;
+    pub const CLOCK_MHZ: u32 = 88;
+    pub const SIZE: u32 = 96;
 
     /// Cooperative groups keep a size and a barrier word in the workspace.
     pub const GRID_WORKSPACE_SIZE: usize = 8;
@@ -128,6 +132,7 @@ impl HiddenArgs {
         put(Self::BLOCK, self.block.map(u32::to_le_bytes).as_flattened());
         put(Self::DYNAMIC_SHARED, &self.dynamic_shared.to_le_bytes());
         put(Self::LAUNCHES, &self.launches.to_le_bytes());
+        put(Self::CLOCK_MHZ, &self.clock_mhz.to_le_bytes());
         bytes
     }
 }

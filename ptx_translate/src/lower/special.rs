@@ -35,7 +35,10 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
     const PROCESSOR_IDS: u32 = 256;
     /// Warps on a multiprocessor of the compute capability that we report.
     const WARP_IDS: u32 = 48;
-    let clock = || i.mul(real_time(i), Target::CLOCK_KHZ / Target::REAL_TIME_KHZ);
+    let clock = || {
+        let mhz = i.zext(i.hidden_argument(HiddenArgs::CLOCK_MHZ, Type::I32), Type::I64);
+        i.udiv(i.mul(real_time(i), mhz), Target::REAL_TIME_KHZ / 1000)
+    };
     let nanoseconds = || i.mul(real_time(i), 1_000_000 / Target::REAL_TIME_KHZ);
     let low = |value| i.trunc(value, Type::I32);
     let high = |value| low(i.lshr(value, 32));

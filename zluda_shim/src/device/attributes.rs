@@ -3,8 +3,6 @@
 //! A multiprocessor is an RDNA work-group processor: four SIMDs that share 128 KiB of LDS. It is the
 //! unit that holds a whole block, so occupancy counted in it is exact.
 
-use ptx_translate::target::Target;
-
 use super::{COMPUTE_CAPABILITY, Device};
 use crate::cuda::*;
 
@@ -42,8 +40,7 @@ impl Device {
                 2 * gpu.lds_bytes_per_work_group
             }
             CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => gpu.lds_bytes_per_work_group,
-            // Programs turn `clock()` into time with this, so it is that counter's rate.
-            CU_DEVICE_ATTRIBUTE_CLOCK_RATE => Target::CLOCK_KHZ,
+            CU_DEVICE_ATTRIBUTE_CLOCK_RATE => gpu.clock_khz,
             CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => gpu.memory_clock_khz,
             CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => gpu.memory_bus_bits,
             CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE => gpu.l2_cache_bytes,

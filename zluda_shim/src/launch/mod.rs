@@ -98,6 +98,7 @@ impl Launch {
             grid,
             block,
             dynamic_shared,
+            clock_mhz: device.properties.clock_khz / 1000,
             ..Default::default()
         };
         let bindings = code.uses_textures.then(|| function.module.references.bindings()).flatten();
