@@ -51,7 +51,7 @@ enum Task {
     Lint,
     /// Install every missing dependency under .deps
     Setup {
-        /// Add the other releases of HIP, rocBLAS and the frameworks, which only `test --full` needs
+        /// Add the other releases of HIP, rocBLAS, NVIDIA's libraries and the frameworks, which only `test --full` needs
         #[arg(long)]
         full: bool,
     },
@@ -80,6 +80,7 @@ fn run(task: Task) -> Result<()> {
         Task::Setup { full } => {
             setup::ensure(setup::ALL)?;
             setup::ensure(if full { &setup::OTHER_HIPS } else { &[] })?;
+            setup::ensure(if full { &[&setup::SAMPLE_LIBRARIES] } else { &[] })?;
             setup::ensure(if full { setup::frameworks::ALL } else { &[] })
         }
         Task::Bindings => {

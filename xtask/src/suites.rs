@@ -29,8 +29,7 @@ struct Suite {
     run: fn() -> Result<()>,
 }
 
-/// The GPUs that every core sample runs on.
-const SAMPLE_GPUS: [&str; 2] = ["gfx1031", "gfx1100"];
+const SELF_CHECKING: [Tier; 2] = [Tier::Core, Tier::Extended];
 
 /// The suites whose calls to the driver `driver-api` counts. They come before it.
 const DRIVER_API_WITNESSES: [&str; 3] = ["cargo", "driver", "textures"];
@@ -40,7 +39,7 @@ const SUITES: &[Suite] = &[
     Suite {
         name: "light-samples",
         slow: false,
-        run: || core_samples(&[Work::Light], &SAMPLE_GPUS),
+        run: || samples::run(&selection(&SELF_CHECKING, &[Work::Light], &RDNA2_AND_RDNA3)),
     },
     Suite { name: "ptx", slow: false, run: || conformance("conformance/ptx", &RDNA2_AND_RDNA3) },
     Suite { name: "ptx-more", slow: false, run: more_ptx },
@@ -70,15 +69,32 @@ const SUITES: &[Suite] = &[
     Suite {
         name: "long-samples",
         slow: true,
-        run: || core_samples(&[Work::Medium, Work::Heavy], &SAMPLE_GPUS),
+        run: || {
+            samples::run(&selection(&SELF_CHECKING, &[Work::Medium, Work::Heavy], &RDNA2_AND_RDNA3))
+        },
+    },
+    Suite {
+        name: "default-builds",
+        slow: true,
+        run: || {
+            samples::run(&samples::Args {
+                default_architectures: true,
+                ..selection(&[], &[], &RDNA2_AND_RDNA3)
+            })
+        },
+    },
+    Suite {
+        name: "other-samples",
+        slow: true,
+        run: || samples::run(&selection(&[Tier::Extra, Tier::Library], &[], &RDNA2_AND_RDNA3)),
     },
     Suite {
         name: "every-model",
         slow: true,
         run: || {
             let others: Vec<_> =
-                MODELS.into_iter().filter(|gpu| !SAMPLE_GPUS.contains(gpu)).collect();
-            core_samples(&[Work::Light], &others)
+                MODELS.into_iter().filter(|gpu| !RDNA2_AND_RDNA3.contains(gpu)).collect();
+            samples::run(&selection(&[Tier::Core], &[Work::Light], &others))
         },
     },
     // Last, because it checks the code objects that the suites above leave behind.
@@ -157,13 +173,13 @@ fn other_hips() -> Result<()> {
     setup::OTHER_HIPS.iter().map(on).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn core_samples(work: &[Work], gpus: &[&str]) -> Result<()> {
-    samples::run(&samples::Args {
-        tier: vec![Tier::Core],
+fn selection(tiers: &[Tier], work: &[Work], gpus: &[&str]) -> samples::Args {
+    samples::Args {
+        tier: tiers.into(),
         work: work.into(),
         gpu: gpus.iter().map(ToString::to_string).collect(),
         ..Default::default()
-    })
+    }
 }
 
 /// Runs a suite of answers recorded on an NVIDIA GPU.

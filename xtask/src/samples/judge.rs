@@ -2,6 +2,7 @@
 //! result, some accept NaNs, and some pass when no kernel runs at all.
 
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use super::table::Sample;
 
@@ -12,12 +13,20 @@ const WAIVED: i32 = 2;
 pub struct Evidence {
     /// `None` if the run was stopped at its time limit.
     pub status: Option<ExitStatus>,
+    pub duration: Duration,
     /// Standard output and standard error.
     pub output: String,
     /// The program's own launches: counted by the emulator, or by the witness on hardware.
     pub launches: u64,
     pub copies_read: usize,
     pub copies_with_nan: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Passed,
+    /// It ended by itself, after Cuprite had said that this is missing.
+    Stopped(&'static str),
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -32,6 +41,8 @@ pub enum Failure {
     FailText(&'static str),
     #[error("did not print {0:?}")]
     NoPassText(&'static str),
+    #[error("Cuprite did not name {0}")]
+    Unexplained(&'static str),
     #[error("no kernel ran")]
     NoKernel,
     #[error("its results hold NaNs")]
@@ -40,8 +51,16 @@ pub enum Failure {
     ResultsUnseen,
 }
 
-pub fn judge(sample: &Sample, run: &Evidence) -> Result<(), Failure> {
+pub fn judge(sample: &Sample, run: &Evidence) -> Result<Outcome, Failure> {
     let status = run.status.ok_or(Failure::TimedOut)?;
+    if let Some(missing) = sample.stops_at {
+        let names_it = |line: &str| line.split("cuprite: ").skip(1).any(|it| it.contains(missing));
+        return match status.code() {
+            None | Some(0) => Err(Failure::Status(status)),
+            Some(_) if run.output.lines().any(names_it) => Ok(Outcome::Stopped(missing)),
+            Some(_) => Err(Failure::Unexplained(missing)),
+        };
+    }
     let printed = |text: &&str| run.output.contains(text);
     if status.code() == Some(WAIVED) {
         Err(Failure::Waived)
@@ -51,14 +70,14 @@ pub fn judge(sample: &Sample, run: &Evidence) -> Result<(), Failure> {
         Err(Failure::FailText(text))
     } else if let Some(text) = sample.pass_text.filter(|text| !printed(text)) {
         Err(Failure::NoPassText(text))
-    } else if run.launches == 0 {
+    } else if run.launches == 0 && !sample.needs("no-kernels") {
         Err(Failure::NoKernel)
     } else if run.copies_with_nan > 0 {
         Err(Failure::Nan)
     } else if sample.passes_on_nan && run.copies_read == 0 {
         Err(Failure::ResultsUnseen)
     } else {
-        Ok(())
+        Ok(Outcome::Passed)
     }
 }
 
@@ -69,9 +88,10 @@ mod tests {
     use super::*;
     use crate::samples::{Machine, Runner, Sources};
 
-    fn verdict(name: &str, change: impl FnOnce(&mut Evidence)) -> Result<(), Failure> {
+    fn verdict(name: &str, change: impl FnOnce(&mut Evidence)) -> Result<Outcome, Failure> {
         let mut run = Evidence {
             status: Some(ExitStatus::default()),
+            duration: Duration::ZERO,
             output: "Test PASSED".into(),
             launches: 1,
             copies_read: 1,
@@ -85,7 +105,7 @@ mod tests {
     fn each_rule_fails_a_run() {
         let exited = |code: i32| ExitStatus::from_raw(code << 8);
         let of = |change: &dyn Fn(&mut Evidence)| verdict("cppOverload", change);
-        assert_eq!(of(&|_| ()), Ok(()));
+        assert_eq!(of(&|_| ()), Ok(Outcome::Passed));
         assert_eq!(of(&|run| run.status = None), Err(Failure::TimedOut));
         assert_eq!(of(&|run| run.status = Some(exited(2))), Err(Failure::Waived));
         assert_eq!(of(&|run| run.status = Some(exited(1))), Err(Failure::Status(exited(1))));
@@ -94,9 +114,22 @@ mod tests {
         assert_eq!(verdict("vectorAdd", |run| run.copies_read = 0), Err(Failure::ResultsUnseen));
     }
 
+    #[test]
+    fn a_stop_must_be_orderly_and_explained() {
+        let of = |status, output: &str| {
+            let status = Some(ExitStatus::from_raw(status));
+            verdict("simpleCUFFT", |run| (run.status, run.output) = (status, output.into()))
+        };
+        let failed = |status| Err(Failure::Status(ExitStatus::from_raw(status)));
+        assert_eq!(of(1 << 8, "cuprite: no cuFFT"), Ok(Outcome::Stopped("cuFFT")));
+        assert_eq!(of(1 << 8, "cuFFT error"), Err(Failure::Unexplained("cuFFT")));
+        assert_eq!(of(libc::SIGSEGV, "cuprite: no cuFFT"), failed(libc::SIGSEGV));
+        assert_eq!(of(0, "cuprite: no cuFFT"), failed(0));
+    }
+
     /// Runs a real sample under a witness that spoils its kernels, and checks that the sample
     /// itself is fooled.
-    fn sabotaged(name: &str, define: &str) -> Result<(), Failure> {
+    fn sabotaged(name: &str, define: &str) -> Result<Outcome, Failure> {
         let sample = Sample::named(name).unwrap();
         let executable = Sources::packaged().unwrap().build(sample).unwrap();
         let machine = Machine::Emulated("gfx1100".into());

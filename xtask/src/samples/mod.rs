@@ -1,6 +1,9 @@
 //! NVIDIA's CUDA samples as a test suite: built unchanged, run through Cuprite, and judged.
 
+mod build;
+mod figures;
 mod judge;
+mod page;
 mod runner;
 mod sources;
 mod table;
@@ -11,8 +14,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use test_support::{MODELS, hip_version, root};
+use test_support::{HIP_VERSION, MODELS, hip_version, root};
 
+use self::build::Architectures;
+use self::judge::Outcome;
+use self::page::{PASS, Page};
 pub use self::runner::own_launches;
 use self::runner::{Machine, Runner};
 pub use self::sources::Sources;
@@ -37,6 +43,9 @@ pub struct Args {
     /// Run on each of these emulated GPUs, or on `all` [default: the Radeon, else gfx1100]
     #[arg(long, value_delimiter = ',')]
     pub gpu: Vec<String>,
+    /// Build with the makefiles' own list of architectures [default samples: a dozen]
+    #[arg(long)]
+    pub default_architectures: bool,
     /// A cuda-samples 12.4 tree to use instead of Debian's package; it is copied, not changed
     #[arg(long, value_name = "DIR")]
     pub samples: Option<PathBuf>,
@@ -79,13 +88,26 @@ fn run_selection(args: &Args, show_output: bool) -> Result<()> {
     println!("{:<34} {:<8} {:>8} {:>8}  result", "sample", "gpu", "launches", "seconds");
     // The longest start first. A sample writes into its folder, so its own runs never overlap.
     samples.sort_by_key(|sample| Reverse(sample.work));
-    let trial = Trial { runner: Runner::with_witness_flags(&[])?, show_output };
-    let verdicts = parallel_map(&samples, |sample| {
-        let built = sources.build(sample);
+    let trial = Trial {
+        runner: Runner::with_witness_flags(&[])?,
+        architectures: match args.default_architectures {
+            true => Architectures::Default,
+            false => Architectures::Reported,
+        },
+        show_output,
+        record: !show_output && args.samples.is_none() && hip_version() == HIP_VERSION,
+    };
+    let outcomes = parallel_map(&samples, |sample| {
+        let built = sources.build_for(sample, trial.architectures);
         let verdict = |machine| trial.report(sample, built.as_deref(), machine);
         machines.iter().map(verdict).collect::<Vec<_>>()
     });
-    tally(&verdicts.concat())
+    let (stopped, others): (Vec<_>, Vec<_>) =
+        outcomes.concat().into_iter().partition(|it| matches!(it, Some(Outcome::Stopped(_))));
+    if !stopped.is_empty() {
+        println!("{} stopped, with a message that names what is missing", stopped.len());
+    }
+    tally(&others.iter().map(Option::is_some).collect::<Vec<_>>())
 }
 
 /// Prints the last line of a table of runs.
@@ -105,6 +127,7 @@ impl Args {
                 |sample: &&Sample| matches!(sample.tier, Tier::Core | Tier::Extended);
             samples
                 .extend(SAMPLES.iter().filter(|row| !self.tier.is_empty() || self_checking(row)));
+            samples.retain(|sample| sample.default_build || !self.default_architectures);
         }
         samples.retain(|sample| self.tier.is_empty() || self.tier.contains(&sample.tier));
         samples.retain(|sample| self.work.is_empty() || self.work.contains(&sample.work));
@@ -129,44 +152,58 @@ impl Args {
 
 struct Trial {
     runner: Runner,
+    architectures: Architectures,
     show_output: bool,
+    /// Whether the results are those that the page in `docs/` is about.
+    record: bool,
 }
 
 impl Trial {
-    /// Prints one row of the table, and returns whether the sample passed.
+    /// Prints one row of the table. `None` is a failure.
     fn report(
         &self,
         sample: &Sample,
         built: Result<&Path, &anyhow::Error>,
         machine: &Machine,
-    ) -> bool {
+    ) -> Option<Outcome> {
         let start = Instant::now();
         let (mut output, mut launches) = (String::new(), 0);
+        let runs = sample.runs(machine.is_emulated());
         let verdict = match built {
-            Ok(executable) => sample.runs(machine.is_emulated()).iter().try_for_each(|args| {
+            Ok(executable) => runs.iter().try_fold(Outcome::Passed, |_, args| {
                 let run = self.runner.run(sample, executable, args, machine)?;
                 output += &run.output;
                 launches += run.launches;
-                Ok(judge::judge(sample, &run)?)
+                let outcome = judge::judge(sample, &run)?;
+                figures::check(sample, &run, machine).and(Ok(outcome))
             }),
             Err(error) => {
                 output = format!("{error:#}\n");
                 Err(anyhow::anyhow!("did not build"))
             }
         };
+        let describe = |verdict: &Result<Outcome>| match verdict {
+            Ok(Outcome::Passed) => PASS.into(),
+            Ok(Outcome::Stopped(missing)) => format!("stops: {missing}"),
+            Err(failure) => format!("FAIL: {failure:#}"),
+        };
 
         let log = format!("{LOGS}/{}.{machine}.log", sample.name);
-        let saved = fs::write(root().join(&log), &output).with_context(|| log.clone());
-        let verdict = verdict.and(saved);
+        let mut saved = fs::write(root().join(&log), &output).with_context(|| log.clone());
+        if self.record {
+            let (gpu, result) = (machine.to_string(), describe(&verdict));
+            saved = saved.and(Page::record(sample, self.architectures, &gpu, &result));
+        }
+        let verdict = verdict.and_then(|outcome| saved.and(Ok(outcome)));
         let (result, tail) = match &verdict {
-            Ok(()) => ("pass".into(), if self.show_output { usize::MAX } else { 0 }),
-            Err(failure) => (format!("FAIL: {failure:#} ({log})"), 4),
+            Ok(_) => (describe(&verdict), if self.show_output { usize::MAX } else { 0 }),
+            Err(_) => (format!("{} ({log})", describe(&verdict)), 4),
         };
         let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
         let shown = &lines[lines.len().saturating_sub(tail)..];
         let shown: String = shown.iter().map(|line| format!("    | {line}\n")).collect();
         let (name, seconds) = (sample.name, start.elapsed().as_secs_f64());
         print!("{name:<34} {machine:<8} {launches:>8} {seconds:>8.1}  {result}\n{shown}");
-        verdict.is_ok()
+        verdict.ok()
     }
 }

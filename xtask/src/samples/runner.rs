@@ -4,15 +4,15 @@ use std::fmt;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use tempfile::TempDir;
 use test_support::{cuprite, emulated, hip_prefix, output_of, root};
 
+use super::build::nvrtc_folder;
 use super::judge::Evidence;
-use super::sources::toolkit;
 use super::table::{Sample, Work};
 use crate::process::status_within;
 
@@ -32,13 +32,10 @@ impl Machine {
         matches!(self, Self::Emulated(_))
     }
 
-    fn command(&self, stats: &Path) -> Command {
+    /// `cuprite run`. Add further options, `--` and the program.
+    pub fn command(&self) -> Command {
         match self {
-            Self::Emulated(gpu) => {
-                let mut run = emulated(gpu);
-                run.arg("--stats").arg(stats);
-                run
-            }
+            Self::Emulated(gpu) => emulated(gpu),
             Self::Radeon => {
                 let mut run = cuprite();
                 run.arg("run");
@@ -103,9 +100,15 @@ impl Runner {
         File::create(&log)?;
         let terminal = File::create(&output)?;
 
-        let mut command = machine.command(&stats);
+        let mut command = machine.command();
+        if machine.is_emulated() {
+            command.arg("--stats").arg(&stats);
+        }
         // Samples look for their data under the name that they were started with.
-        command.arg("--").arg(Path::new(".").join(sample.name)).args(args);
+        command
+            .arg("--")
+            .arg(Path::new(".").join(executable.file_name().unwrap_or_default()))
+            .args(args);
         command.current_dir(executable.parent().context("an executable without a folder")?);
         command.stdin(Stdio::null()).stdout(terminal.try_clone()?).stderr(terminal);
         command.env("LD_AUDIT", self.scratch.path().join("witness.so")).env("WITNESS_LOG", &log);
@@ -113,21 +116,27 @@ impl Runner {
             command.env("WITNESS_FLOATS", "1");
         }
         if sample.needs("nvrtc") {
-            command.env("LD_LIBRARY_PATH", toolkit("lib"));
+            command.env("LD_LIBRARY_PATH", nvrtc_folder(sample));
         }
         if sample.needs("gl-link") {
             // Some of these compare more data than they read, so recycled heap counts as errors.
             command.env("MALLOC_MMAP_THRESHOLD_", "65536");
         }
         let minutes = if sample.work == Work::Light { 5 } else { 30 };
+        let start = Instant::now();
         let status = status_within(&mut command, Duration::from_secs(60 * minutes))?;
 
         let log = fs::read(log)?;
         let seen = |letter| log.iter().filter(|&&seen| seen == letter).count();
-        let launches =
-            if machine.is_emulated() { own_launches(&stats)? } else { seen(b'L') as u64 };
+        // A program that never opens the GPU, or that is killed, leaves no statistics.
+        let launches = match machine {
+            Machine::Radeon => seen(b'L') as u64,
+            Machine::Emulated(_) if stats.exists() => own_launches(&stats)?,
+            Machine::Emulated(_) => 0,
+        };
         Ok(Evidence {
             status,
+            duration: start.elapsed(),
             output: String::from_utf8_lossy(&fs::read(output)?).into_owned(),
             launches,
             copies_read: seen(b'C'),

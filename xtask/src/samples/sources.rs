@@ -1,24 +1,32 @@
-//! A writable copy of the samples' sources, built by their own makefiles.
+//! A writable copy of the samples' sources. It is kept under `.deps`, with what is built in it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use test_support::{CUDA_VERSION, cuda_prefix, deps, output_of};
+use anyhow::{Result, ensure};
+use test_support::{deps, output_of};
 
 use super::table::Sample;
 use crate::setup;
 
 pub struct Sources {
+    original: PathBuf,
     root: PathBuf,
 }
 
-/// A folder of the toolkit that builds the samples, such as `include`.
-pub fn toolkit(folder: &str) -> PathBuf {
-    cuda_prefix(CUDA_VERSION).join("targets/x86_64-linux").join(folder)
+/// Brings a writable copy of a folder up to date.
+fn update(original: &Path, copy: &Path) -> Result<()> {
+    fs::create_dir_all(copy)?;
+    let mut cp = Command::new("cp");
+    cp.args(["--recursive", "--update", "--preserve=timestamps"]);
+    output_of(cp.arg(original.join(".")).arg(copy))?;
+    output_of(Command::new("chmod").args(["-R", "u+w"]).arg(copy)).map(drop)
+}
+
+fn place(sample: &Sample) -> PathBuf {
+    ["Samples", sample.category, sample.name].iter().collect()
 }
 
 impl Sources {
@@ -43,12 +51,8 @@ impl Sources {
 
     fn copy(original: &Path, root: PathBuf) -> Result<Self> {
         setup::ensure(&[&setup::CUDA_12])?;
-        fs::create_dir_all(&root)?;
-        let mut copy = Command::new("cp");
-        copy.args(["--recursive", "--update", "--preserve=timestamps"]);
-        output_of(copy.arg(original.join(".")).arg(&root))?;
-        output_of(Command::new("chmod").args(["-R", "u+w"]).arg(&root))?;
-        Ok(Self { root })
+        update(original, &root)?;
+        Ok(Self { original: original.into(), root })
     }
 
     /// Holds `Samples` and `Common`.
@@ -57,41 +61,13 @@ impl Sources {
     }
 
     pub fn folder(&self, sample: &Sample) -> PathBuf {
-        self.root().join("Samples").join(sample.category).join(sample.name)
+        self.root.join(place(sample))
     }
 
-    /// Builds a sample if it is out of date, and returns its executable.
-    pub fn build(&self, sample: &Sample) -> Result<PathBuf> {
-        let folder = self.folder(sample);
-        let lock =
-            File::open(&folder).with_context(|| format!("no folder {}", folder.display()))?;
-        lock.lock()?;
-        let mut make = Command::new("make");
-        make.arg("--silent").arg("-C").arg(&folder).arg("SMS=86");
-        make.arg(format!("CUDA_PATH={}", cuda_prefix(CUDA_VERSION).display()));
-        if sample.needs("boost-headers") {
-            setup::ensure(&[&setup::BOOST])?;
-            make.env("CPATH", deps(setup::BOOST.folder).join("include"));
-        }
-        if sample.needs("gl-link") {
-            setup::ensure(&[&setup::OPENGL])?;
-            let [include, lib] = ["include", "lib"].map(|dir| deps(setup::OPENGL.folder).join(dir));
-            make.env("CPATH", &include).env("HEADER_SEARCH_PATH", &include).env("GLPATH", &lib);
-            make.env("GLLINK", format!("-L{0} -Xlinker -rpath,{0}", lib.display()));
-        }
-        if sample.needs("nvrtc") {
-            // The default target copies these headers from where conda's toolkit has none.
-            make.arg(sample.name);
-            for header in ["cooperative_groups.h", "cooperative_groups", "nv", "cuda"] {
-                symlink(toolkit("include").join(header), setup::vacated(&folder.join(header))?)?;
-            }
-        }
-        let printed = output_of(&mut make)?;
-
-        // A makefile that misses a library says so, builds nothing, and succeeds.
-        let executable = folder.join(sample.name);
-        let reason = printed.lines().find(|line| line.contains("WARNING")).unwrap_or_default();
-        ensure!(executable.is_file(), "the makefile waived the build: {reason}");
-        Ok(executable)
+    /// A folder beside the sample's, for a build with other options.
+    pub(super) fn second_copy(&self, sample: &Sample) -> Result<PathBuf> {
+        let copy = self.folder(sample).with_added_extension("default");
+        update(&self.original.join(place(sample)), &copy)?;
+        Ok(copy)
     }
 }

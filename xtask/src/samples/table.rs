@@ -9,6 +9,7 @@ use clap::ValueEnum;
 pub enum Tier {
     Core,
     Extended,
+    Extra,
     Library,
     Excluded,
 }
@@ -31,23 +32,32 @@ pub struct Sample {
     pub fail_text: Option<&'static str>,
     /// The sample's own check accepts an output of NaNs.
     pub passes_on_nan: bool,
+    /// It is also run as built with its makefile's own list of architectures.
+    pub default_build: bool,
+    /// What Cuprite lacks for it, in the words of the message with which it has to stop.
+    pub stops_at: Option<&'static str>,
     needs: &'static str,
     args: Option<&'static str>,
     small_args: Option<&'static str>,
 }
 
+const TABLE: &str = include_str!("../../../tests/samples.tsv");
+
 pub static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
-    let mut lines = include_str!("../../../tests/samples.tsv").lines();
-    let header: Vec<_> = lines.next().unwrap_or_default().split('\t').collect();
-    lines.map(|line| parse(&header, line).unwrap_or_else(|| panic!("bad row: {line}"))).collect()
+    rows().map(|row| parse(row).unwrap_or_else(|| panic!("bad row: {row}"))).collect()
 });
 
-fn parse(header: &[&str], line: &'static str) -> Option<Sample> {
-    let column = |name: &str| {
-        let (_, value) =
-            header.iter().zip(line.split('\t')).find(|(column, _)| **column == name)?;
-        (value != "-").then_some(value)
-    };
+fn rows() -> impl Iterator<Item = &'static str> {
+    TABLE.lines().skip(1)
+}
+
+fn field(row: &'static str, column: &str) -> Option<&'static str> {
+    let index = TABLE.lines().next()?.split('\t').position(|name| name == column)?;
+    row.split('\t').nth(index).filter(|&value| value != "-")
+}
+
+fn parse(row: &'static str) -> Option<Sample> {
+    let column = |name| field(row, name);
     Some(Sample {
         name: column("name")?,
         category: column("category")?,
@@ -56,6 +66,8 @@ fn parse(header: &[&str], line: &'static str) -> Option<Sample> {
         pass_text: column("pass_text"),
         fail_text: column("fail_text"),
         passes_on_nan: column("idle_driver") == Some("passes-on-nan"),
+        default_build: column("default_build").is_some(),
+        stops_at: column("stops_at"),
         needs: column("needs").unwrap_or_default(),
         args: column("args"),
         small_args: column("small_args"),
@@ -87,6 +99,26 @@ mod tests {
     fn the_table_has_106_self_checking_samples() {
         let count = |tier| SAMPLES.iter().filter(|sample| sample.tier == tier).count();
         assert_eq!((count(Tier::Core), count(Tier::Extended), SAMPLES.len()), (51, 55, 217));
+    }
+
+    #[test]
+    fn a_dozen_have_a_default_build() {
+        assert_eq!(SAMPLES.iter().filter(|sample| sample.default_build).count(), 12);
+    }
+
+    /// A test is a function, or a line of a `scenarios!` list.
+    #[test]
+    fn each_weak_sample_names_a_test_of_its_feature() {
+        let weak: Vec<_> =
+            rows().filter(|row| field(row, "idle_driver") == Some("passes")).collect();
+        assert_eq!(weak.len(), 14);
+        for row in weak {
+            let (file, test) =
+                field(row, "covered_by").and_then(|it| it.split_once(':')).expect(row);
+            let source = std::fs::read_to_string(test_support::root().join(file)).expect(row);
+            let forms = [format!("#[test]\nfn {test}("), format!("\n    {test};")];
+            assert!(forms.iter().any(|form| source.contains(form)), "{file} has no test {test}");
+        }
     }
 
     #[test]

@@ -157,6 +157,32 @@ pub const OPENGL: Dependency = Dependency {
     steps: &[Step::Conda(&["libgl-devel", "libglu", "freeglut", "xorg-libx11", "xorg-xorgproto"])],
 };
 
+/// What the samples of the library tier link and build with. conda-forge has no static cuSPARSE or
+/// NPP for CUDA 12.9, and libNVVM reads the IR of no later LLVM.
+pub const SAMPLE_LIBRARIES: Dependency = Dependency {
+    folder: "sample-libraries",
+    steps: &[Step::Conda(&[
+        "cuda-version=12.8",
+        "cuda-nvrtc",
+        "libcublas-dev",
+        "libcublas-static",
+        "libcufft-dev",
+        "libcufft-static",
+        "libcurand-dev",
+        "libcurand-static",
+        "libcusolver-dev",
+        "libcusparse-dev",
+        "libcusparse-static",
+        "libnpp-dev",
+        "libnpp-static",
+        "libnvjitlink-dev",
+        "libnvjpeg-dev",
+        "freeimage",
+        "cmake",
+        "llvmdev=14",
+    ])],
+};
+
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
@@ -168,8 +194,18 @@ const RATTLER: Dependency =
     Dependency { folder: "rattler", steps: &[Step::Pip(&["py-rattler==0.30.0"])] };
 
 /// What the everyday tests need.
-pub const ALL: &[&Dependency] =
-    &[&LLVM, &HIP, &HIP_SDK, &CUDA_11, &CUDA_12, &CUDA_13, &SAMPLES, &BOOST, &PYTHON_LINTERS];
+pub const ALL: &[&Dependency] = &[
+    &LLVM,
+    &HIP,
+    &HIP_SDK,
+    &CUDA_11,
+    &CUDA_12,
+    &CUDA_13,
+    &SAMPLES,
+    &BOOST,
+    &OPENGL,
+    &PYTHON_LINTERS,
+];
 
 /// What set-up and the builds need from the system, with Debian's package for each.
 const SYSTEM_TOOLS: [(&str, &str); 7] = [
