@@ -168,7 +168,8 @@ impl Dominators {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (at, &block) in order.iter().enumerate().skip(1) {
-                let known = predecessors[block].iter().filter_map(|&source| number[source]);
+                // Last first, or a block that ends many early exits climbs the tree for each.
+                let known = predecessors[block].iter().rev().filter_map(|&source| number[source]);
                 let common = known.filter(|&at| above[at] != usize::MAX).reduce(|mut a, mut b| {
                     while a != b {
                         if a > b { a = above[a] } else { b = above[b] }
@@ -204,6 +205,11 @@ impl Dominators {
     /// The immediate dominator; `None` for the root and for blocks outside the tree.
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.parent[block]
+    }
+
+    /// A block's place in a preorder walk of the tree.
+    pub fn preorder(&self, block: Block) -> u32 {
+        self.span[block].0
     }
 
     /// Whether every path from the root to `b` passes `a`. A block dominates itself.

@@ -13,7 +13,9 @@ mod print;
 mod types;
 mod verify;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption};
+use cranelift_entity::{
+    EntitySet, PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption,
+};
 use smallvec::SmallVec;
 
 pub use builder::{Builder, Operand};
@@ -126,7 +128,7 @@ impl std::ops::BitOr for Flags {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Instruction {
     pub op: Op,
     pub args: SmallVec<[Value; 3]>,
@@ -134,9 +136,18 @@ pub struct Instruction {
     pub flags: Flags,
 }
 
+/// Every pass clones every instruction, and `SmallVec`'s own `clone` goes element by element.
+impl Clone for Instruction {
+    #[inline]
+    fn clone(&self) -> Self {
+        Instruction { flags: self.flags, ..Self::new(self.op.clone(), self.ty, &self.args) }
+    }
+}
+
 impl Instruction {
+    #[inline]
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
-        Instruction { op, args: args.into(), ty, flags: Flags::NONE }
+        Instruction { op, args: SmallVec::from_slice(args), ty, flags: Flags::NONE }
     }
 
     /// Whether this reads memory in a way that sees other threads' writes.
@@ -309,24 +320,32 @@ impl Function {
     pub fn prepend(&mut self, build: impl FnOnce(&Builder)) {
         let entry = std::mem::take(&mut self.blocks[Self::ENTRY]);
         let body = self.blocks.push(entry.clone());
-        for &successor in entry.terminator.successors() {
-            self.rename_predecessor(successor, Self::ENTRY, body);
-        }
+        let mut moved = SecondaryMap::new();
+        moved[Self::ENTRY] = Some(body);
+        self.rename_predecessors(&moved);
         let builder = Builder::new(self, Self::ENTRY);
         build(&builder);
         builder.jump(body);
     }
 
-    /// Makes the phis of `block` name `new` where they named `old`.
-    pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
-        for &value in &self.blocks[block].values {
-            let Op::Phi(sources) = &mut self.values[value].op else { break };
-            sources.iter_mut().filter(|source| **source == old).for_each(|source| *source = new);
+    /// Makes the phis name the block that `moved` gives, where they named one that has lost its
+    /// terminator to it. Each phi is visited once, since one may have thousands of inputs.
+    pub fn rename_predecessors(&mut self, moved: &SecondaryMap<Block, Option<Block>>) {
+        let mut seen = EntitySet::new();
+        let terminators = moved.values().flatten().map(|&block| &self.blocks[block].terminator);
+        for &next in terminators.flat_map(Terminator::successors).filter(|&&it| seen.insert(it)) {
+            for &value in &self.blocks[next].values {
+                let Op::Phi(sources) = &mut self.values[value].op else { break };
+                sources.iter_mut().for_each(|source| *source = moved[*source].unwrap_or(*source));
+            }
         }
     }
 
     /// Takes replaced values out of their blocks and redirects their uses.
     pub fn replace(&mut self, replacements: &Replacements) {
+        if replacements.0.is_empty() {
+            return;
+        }
         for block in self.blocks.values_mut() {
             block.values.retain(|&value| replacements.resolve(value) == value);
             for &value in &block.values {
@@ -348,9 +367,11 @@ impl Function {
         mut rewrite: impl FnMut(&Builder, Value, &Instruction) -> Option<Value>,
     ) {
         let mut replacements = Replacements::default();
+        let mut ends_in = SecondaryMap::new();
         for block in cfg::reverse_postorder(self) {
             let BlockData { values, terminator } = std::mem::take(&mut self.blocks[block]);
             let mut last = block;
+            self.blocks[block].values.reserve(values.len());
             for value in values {
                 self[value].args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
                 let instruction = self[value].clone();
@@ -363,12 +384,11 @@ impl Function {
                 }
             }
             if last != block {
-                for &successor in terminator.successors() {
-                    self.rename_predecessor(successor, block, last);
-                }
+                ends_in[block] = Some(last);
             }
             self.blocks[last].terminator = terminator;
         }
+        self.rename_predecessors(&ends_in);
         self.replace(&replacements);
     }
 }

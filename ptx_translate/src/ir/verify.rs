@@ -26,7 +26,8 @@ fn verify_function(module: &Module, function: &Function) -> Result<(), String> {
         return Err("the entry block has a predecessor".into());
     }
     let wrong = |value, what| Err(format!("`{}` {what}", function.describe(value)));
-    let mut places = SecondaryMap::<Value, Option<(Block, usize)>>::new();
+    let mut places =
+        SecondaryMap::<Value, Option<(Block, usize)>>::with_capacity(function.values.len());
     for &block in &cfg.order {
         for (position, &value) in function.blocks[block].values.iter().enumerate() {
             if function[value].op.is_floating() || places[value].is_some() {
@@ -40,6 +41,7 @@ fn verify_function(module: &Module, function: &Function) -> Result<(), String> {
         Some((home, _)) => dominators.dominates(home, block),
         None => function[value].op.is_floating(),
     };
+    let mut types = Vec::new();
     for &block in &cfg.order {
         let BlockData { values, terminator } = &function.blocks[block];
         let phis = values.iter().take_while(|&&v| matches!(function[v].op, Op::Phi(_))).count();
@@ -49,8 +51,7 @@ fn verify_function(module: &Module, function: &Function) -> Result<(), String> {
                 let edges = &cfg.predecessors[block];
                 if position >= phis
                     || sources.len() != args.len()
-                    || sources.len() != edges.len()
-                    || !edges.iter().all(|edge| sources.contains(edge))
+                    || !is_permutation(sources, edges)
                 {
                     return wrong(value, "does not match the edges into its block");
                 }
@@ -61,7 +62,8 @@ fn verify_function(module: &Module, function: &Function) -> Result<(), String> {
             if !defined {
                 return wrong(value, "uses a value that does not dominate it");
             }
-            let types: Vec<Type> = args.iter().map(|&arg| function[arg].ty).collect();
+            types.clear();
+            types.extend(args.iter().map(|&arg| function[arg].ty));
             if !well_typed(module, function, op, &types, function[value].ty) {
                 return Err(format!("`{}` cannot take {types:?}", function.describe(value)));
             }
@@ -73,6 +75,15 @@ fn verify_function(module: &Module, function: &Function) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn is_permutation(a: &[Block], b: &[Block]) -> bool {
+    let sorted = |blocks: &[Block]| {
+        let mut blocks = SmallVec::<[Block; 8]>::from_slice(blocks);
+        blocks.sort_unstable();
+        blocks
+    };
+    sorted(a) == sorted(b)
 }
 
 fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: Type) -> bool {

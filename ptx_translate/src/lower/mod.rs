@@ -105,6 +105,7 @@ pub fn lower(input: &KernelInput, target: &Target, variant: &Variant) -> Result<
         variant,
         opcodes,
         functions: RefCell::new(vec![String::new()]),
+        function_ids: RefCell::default(),
         shared: RefCell::default(),
         shared_ids: RefCell::default(),
         reserved_shared: OnceCell::new(),
@@ -127,6 +128,7 @@ struct Context<'a> {
     opcodes: FxHashMap<&'static str, Vec<&'static Opcode>>,
     /// The names of the functions, by `FunctionId`.
     functions: RefCell<Vec<String>>,
+    function_ids: RefCell<FxHashMap<String, FunctionId>>,
     shared: RefCell<PrimaryMap<SharedId, SharedVariable>>,
     /// By declaration; all dynamic arrays are one, under `None`.
     shared_ids: RefCell<FxHashMap<Option<*const ast::Variable>, SharedId>>,
@@ -135,12 +137,11 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn function_id(&self, name: &str) -> FunctionId {
-        let mut names = self.functions.borrow_mut();
-        let index = names.iter().position(|known| known == name).unwrap_or_else(|| {
+        *self.function_ids.borrow_mut().entry(name.into()).or_insert_with(|| {
+            let mut names = self.functions.borrow_mut();
             names.push(name.into());
-            names.len() - 1
-        });
-        FunctionId::from_u32(index as u32)
+            FunctionId::from_u32(names.len() as u32 - 1)
+        })
     }
 
     /// The shared memory that NVIDIA's driver sets aside for cooperative groups.

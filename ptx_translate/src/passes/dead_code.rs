@@ -8,10 +8,11 @@ pub fn run(function: &mut Function) {
     let conditions = function.blocks.values().filter_map(|block| block.terminator.condition());
     let effects = function.placed().filter(|&value| function[value].op.has_effects());
     let mut pending: Vec<_> = conditions.chain(effects).collect();
-    let (mut live, mut live_slots) = (EntitySet::new(), EntitySet::new());
+    let mut live = EntitySet::with_capacity(function.values.len());
+    let mut live_slots = EntitySet::new();
     while let Some(value) = pending.pop() {
         if live.insert(value) {
-            pending.extend(&function[value].args);
+            pending.extend_from_slice(&function[value].args);
             if let Op::Slot(slot) = function[value].op {
                 live_slots.insert(slot);
             }

@@ -1,12 +1,14 @@
 //! Which values and branches can differ between the lanes of a warp.
 
+use std::cell::OnceCell;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use super::Options;
 use super::range::known_zeros;
 use crate::abi::BlockShape;
-use crate::ir::cfg::{Cfg, Dominators};
+use crate::ir::cfg::Cfg;
 use crate::ir::{
     Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare, Op, Space,
     Value,
@@ -24,10 +26,38 @@ enum Spread {
     Divergent,
 }
 
-/// A divergent branch, and the blocks that each side reaches before the two are sure to meet.
+/// A divergent branch.
 pub struct Fork {
     pub block: Block,
-    pub arms: [FxHashSet<Block>; 2],
+    /// Where the sides are sure to meet.
+    meeting: Option<Block>,
+    /// Whether it is in no loop, and one side goes straight to the meeting and involves no other
+    /// lane. The arms of a row of early exits would together be as large as the kernel squared.
+    pub is_early_exit: bool,
+    arms: OnceCell<[FxHashSet<Block>; 2]>,
+}
+
+impl Fork {
+    /// The blocks that each side reaches before the meeting.
+    pub fn arms(&self, cfg: &Cfg) -> &[FxHashSet<Block>; 2] {
+        let arm = |side: usize| {
+            let passes = |at| at != self.block && Some(at) != self.meeting;
+            let mut arm = cfg.reach(cfg.successors[self.block][side], passes);
+            self.meeting.inspect(|meeting| _ = arm.remove(meeting));
+            arm
+        };
+        self.arms.get_or_init(|| [0, 1].map(arm))
+    }
+}
+
+/// Whether `block` is `end`, or leads only there and is reached from one place, with no wait in it.
+fn goes_straight_to(function: &Function, cfg: &Cfg, block: Block, end: Block) -> bool {
+    let waits =
+        |&value: &Value| matches!(function[value].op, Op::Collective(_) | Op::Barrier { .. });
+    block == end
+        || cfg.predecessors[block].len() == 1
+            && cfg.successors[block][..] == [end]
+            && !function.blocks[block].values.iter().any(waits)
 }
 
 pub struct Divergence {
@@ -39,7 +69,8 @@ impl Divergence {
     pub fn new(function: &Function, cfg: &Cfg, options: &Options) -> Self {
         let post_dominators = cfg.post_dominators(|block| cfg.successors[block].is_empty());
         let mut this = Divergence { spread: SecondaryMap::new(), forks: Vec::new() };
-        let mut forked = EntitySet::new();
+        let (mut forked, mut in_loop) = (EntitySet::new(), EntitySet::new());
+        in_loop.extend(cfg.loops().into_iter().flatten());
         let users = function.users();
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -52,7 +83,14 @@ impl Divergence {
                 let condition = function.blocks[block].terminator.condition();
                 let condition = condition.filter(|_| cfg.successors[block].len() > 1);
                 if condition.is_some_and(|value| !this.is_uniform(value)) && forked.insert(block) {
-                    this.add_fork(function, cfg, &post_dominators, &users, block);
+                    let meeting = post_dominators.parent(block);
+                    let skips =
+                        |&side| meeting.is_some_and(|it| goes_straight_to(function, cfg, side, it));
+                    let is_early_exit =
+                        !in_loop.contains(block) && cfg.successors[block].iter().any(skips);
+                    let fork = Fork { block, meeting, is_early_exit, arms: OnceCell::new() };
+                    this.spread_from(function, cfg, &users, &fork);
+                    this.forks.push(fork);
                     changed = true;
                 }
             }
@@ -64,29 +102,25 @@ impl Divergence {
         self.spread[value] == Spread::Uniform
     }
 
-    fn add_fork(
+    fn spread_from(
         &mut self,
         function: &Function,
         cfg: &Cfg,
-        post_dominators: &Dominators,
         users: &crate::ir::Users,
-        block: Block,
+        fork: &Fork,
     ) {
-        let meeting = post_dominators.parent(block);
-        let arms = [0, 1].map(|side| {
-            let mut arm =
-                cfg.reach(cfg.successors[block][side], |at| at != block && Some(at) != meeting);
-            arm.retain(|&at| Some(at) != meeting);
-            arm
-        });
+        let Fork { block, meeting, .. } = *fork;
         // Where the sides join, a phi tells which way each lane came.
+        let mut join = |at| function.phis(at).for_each(|&phi| self.spread[phi] = Spread::Divergent);
+        if fork.is_early_exit {
+            return meeting.into_iter().for_each(join);
+        }
+        let arms = fork.arms(cfg);
         let in_arms = |at: &Block| arms.iter().any(|arm| arm.contains(at));
-        for &join in arms[0].intersection(&arms[1]).chain(&meeting) {
-            let ways_in = cfg.predecessors[join].iter().filter(|&at| *at == block || in_arms(at));
+        for &to in arms[0].intersection(&arms[1]).chain(&meeting) {
+            let ways_in = cfg.predecessors[to].iter().filter(|&at| *at == block || in_arms(at));
             if ways_in.count() > 1 {
-                for &phi in function.phis(join) {
-                    self.spread[phi] = Spread::Divergent;
-                }
+                join(to);
             }
         }
         // Lanes leave a loop in different rounds, with different values.
@@ -100,7 +134,6 @@ impl Divergence {
                 self.spread[*user] = Spread::Divergent;
             }
         }
-        self.forks.push(Fork { block, arms });
     }
 
     fn derive(&self, function: &Function, instruction: &Instruction, options: &Options) -> Spread {

@@ -47,9 +47,10 @@ pub fn run(module: &mut Module) {
         share_failures(&mut function, module, &failing);
         module.functions[id] = function;
     }
-    let called = callees_first(module);
+    let mut called = EntitySet::new();
+    called.extend(callees_first(module));
     for (id, function) in module.functions.iter_mut() {
-        if !called.contains(&id) {
+        if !called.contains(id) {
             *function = empty();
         }
     }

@@ -29,7 +29,7 @@ pub fn find(function: &Function, options: &Options) -> Option<Vec<Block>> {
         return None;
     }
     let divergence = Divergence::new(function, cfg, options);
-    let needed = divergence.forks.iter().any(|fork| meets_across(function, fork))
+    let needed = divergence.forks.iter().any(|fork| meets_across(function, cfg, fork))
         || polling.iter().any(|found| can_starve(function, cfg, &divergence, found, options));
     needed.then(|| polling.iter().map(|found| found.header).collect())
 }
@@ -46,8 +46,11 @@ fn is_meeting(function: &Function, value: Value) -> bool {
     }
 }
 
-fn meets_across(function: &Function, fork: &Fork) -> bool {
-    let [first, second] = &fork.arms;
+fn meets_across(function: &Function, cfg: &Cfg, fork: &Fork) -> bool {
+    if fork.is_early_exit {
+        return false;
+    }
+    let [first, second] = fork.arms(cfg);
     let only_in = |arm: &FxHashSet<Block>, other| -> FxHashSet<(&Op, Option<u128>)> {
         let values = arm.difference(other).flat_map(|&block| &function.blocks[block].values);
         let meetings = values.filter(|&&it| is_meeting(function, it)).map(|&it| &function[it]);
@@ -210,8 +213,9 @@ fn can_starve(
             // The looping side counts too: a lock taken by an atomic may be freed by a plain store.
             return !is_alone && sides.iter().any(|&side| signals_from(side));
         }
-        let holds_other =
-            |side: usize| fork.arms[side].contains(&found.header) && signals_from(sides[1 - side]);
+        let holds_other = |side: usize| {
+            fork.arms(cfg)[side].contains(&found.header) && signals_from(sides[1 - side])
+        };
         let runs_alone = is_alone && dominators.dominates(found.header, fork.block);
         !runs_alone && (holds_other(0) || holds_other(1))
     })

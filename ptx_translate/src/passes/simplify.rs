@@ -23,12 +23,12 @@ fn simplify(b: &Builder, value: Value, instruction: &Instruction) -> Option<Valu
     if let Op::Phi(_) = op {
         return only_input(&b.function(), value, instruction);
     }
-    let constants: Option<SmallVec<[u128; 3]>> =
-        args.iter().map(|&arg| b.as_constant(arg)).collect();
-    if let Some(bits) =
-        constants.and_then(|known| fold::evaluate(&b.function(), instruction, &known))
-    {
-        return Some(b.bits(*ty, bits));
+    if args.iter().all(|&arg| b.as_constant(arg).is_some()) {
+        let known: SmallVec<[u128; 3]> = args.iter().filter_map(|&it| b.as_constant(it)).collect();
+        let bits = fold::evaluate(&b.function(), instruction, &known);
+        if let Some(bits) = bits {
+            return Some(b.bits(*ty, bits));
+        }
     }
     match op {
         Op::Binary(op) if ty.is_int() => arithmetic(b, *op, args[0], args[1]),

@@ -1,10 +1,10 @@
 //! Folds constant branches, empties unreachable blocks, and joins blocks that always follow one
 //! another.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::ir::cfg::Cfg;
-use crate::ir::{BlockData, Function, Op, Replacements, Terminator};
+use crate::ir::{Block, BlockData, Function, Op, Replacements, Terminator, Value};
 
 pub fn run(function: &mut Function) {
     for block in function.blocks.keys() {
@@ -21,6 +21,7 @@ pub fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
     let mut reachable = EntitySet::new();
     reachable.extend(cfg.order.iter().copied());
+    let mut inputs = SecondaryMap::<Block, Option<Value>>::new();
     for (block, data) in function.blocks.iter_mut() {
         if !reachable.contains(block) {
             *data = BlockData::default();
@@ -30,15 +31,15 @@ pub fn run(function: &mut Function) {
             let Op::Phi(sources) = &mut phi.op else { break };
             let edges = &cfg.predecessors[block];
             if sources.len() != edges.len() {
-                let input =
-                    |edge| Some(phi.args[sources.iter().position(|source| source == edge)?]);
-                phi.args = edges.iter().filter_map(input).collect();
+                sources.iter().zip(&phi.args).for_each(|(&from, &arg)| inputs[from] = Some(arg));
+                phi.args = edges.iter().filter_map(|&edge| inputs[edge]).collect();
                 *sources = edges.to_vec();
             }
         }
     }
 
     let mut replacements = Replacements::default();
+    let mut joined_to = SecondaryMap::<Block, Option<Block>>::new();
     for &block in &cfg.order {
         while let Terminator::Jump(next) = function.blocks[block].terminator
             && cfg.predecessors[next].len() == 1
@@ -49,12 +50,11 @@ pub fn run(function: &mut Function) {
                     replacements.insert(value, function[value].args[0]);
                 }
             }
-            for &successor in terminator.successors() {
-                function.rename_predecessor(successor, next, block);
-            }
+            joined_to[next] = Some(block);
             function.blocks[block].values.extend(values);
             function.blocks[block].terminator = terminator;
         }
     }
+    function.rename_predecessors(&joined_to);
     function.replace(&replacements);
 }
