@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -75,7 +76,8 @@ pub fn run(args: Args) -> Result<()> {
 
 fn load(compiler: &Compiler, path: &Path) -> Result<Vec<Module>> {
     let modules = compiler.load_file(&fs::read(path)?)?;
-    modules.iter().try_for_each(|module| module.index().map(drop))?;
+    let indexed = in_parallel(&modules, "modules", |module| module.index().map(drop));
+    indexed.into_iter().collect::<Result<(), _>>()?;
     Ok(modules)
 }
 
@@ -119,11 +121,10 @@ fn write_out(compiler: &Compiler, kernels: &[Kernel], emit: Emit, args: &Args) -
         Emit::Asm => Stage::Assembly,
         Emit::Obj => Stage::Object,
     };
-    let mut output = Vec::new();
-    for (module, kernel) in kernels {
-        let variant = kernel.variant_for(args.block);
-        output.extend(compiler.emit(module, &kernel.name, &variant, &args.gpu, stage)?);
-    }
+    let parts = in_parallel(kernels, "kernels", |(module, kernel)| {
+        compiler.emit(module, &kernel.name, &kernel.variant_for(args.block), &args.gpu, stage)
+    });
+    let output = parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
     match &args.output {
         Some(path) => fs::write(path, output).with_context(|| path.display().to_string()),
         None => crate::print(output),
@@ -132,8 +133,9 @@ fn write_out(compiler: &Compiler, kernels: &[Kernel], emit: Emit, args: &Args) -
 
 fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()> {
     let (cache, Args { block, gpu, .. }) = (crate::cache::directory()?, args);
-    let results =
-        for_each_kernel(kernels, |module, it| compiler.precompile(module, it, *block, gpu));
+    let results = in_parallel(kernels, "kernels", |(module, it)| {
+        compiler.precompile(module, it, *block, gpu)
+    });
     let errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
     errors.iter().for_each(|error| eprintln!("cuprite: {error}"));
     let is_kept = |(module, kernel): &&Kernel| compiler.is_precompiled(module, kernel, *block, gpu);
@@ -151,16 +153,22 @@ fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()
     Ok(())
 }
 
-/// Works through kernels on every core, showing progress on a terminal.
-pub fn for_each_kernel<T: Send>(
-    kernels: &[Kernel],
-    work: impl Fn(&Module, &KernelInfo) -> T + Sync,
-) -> Vec<T> {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} kernels, {eta} left");
-    let progress = ProgressBar::new(kernels.len() as u64);
-    style.into_iter().for_each(|style| progress.set_style(style));
-    let each = kernels.par_iter().map(|(module, kernel)| work(module, kernel));
-    let results = each.inspect(|_| progress.inc(1)).collect();
+/// Works through `items` on every core, showing progress on a terminal. They start in order, so the
+/// cores share one module's text and none is left alone with a run of large kernels.
+pub fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    what: &str,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let template = format!("{{elapsed}} {{wide_bar}} {{pos}}/{{len}} {what}, {{eta}} left");
+    let progress = ProgressBar::new(items.len() as u64);
+    ProgressStyle::with_template(&template).into_iter().for_each(|style| progress.set_style(style));
+    if !progress.is_hidden() {
+        progress.enable_steady_tick(Duration::from_millis(500));
+    }
+    let each = items.iter().enumerate().par_bridge().map(|(at, item)| (at, work(item)));
+    let mut results: Vec<_> = each.inspect(|_| progress.inc(1)).collect();
     progress.finish_and_clear();
-    results
+    results.sort_unstable_by_key(|(at, _)| *at);
+    results.into_iter().map(|(_, result)| result).collect()
 }

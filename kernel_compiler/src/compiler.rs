@@ -17,6 +17,7 @@ use crate::elf;
 use crate::error::{Error, Result};
 use crate::module::{Bytes, Module, Store};
 use crate::pool::{Output, Pool};
+use crate::progress;
 
 /// A code object with one kernel in it, and what the kernel needs to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,7 +112,8 @@ impl Compiler {
         Module::from_containers(self.store.clone(), containers)
     }
 
-    /// A kernel's code for launches of `variant`, from the cache if it is there.
+    /// A kernel's code for launches of `variant`, from the cache if it is there. A long wait shows
+    /// on the terminal.
     pub fn compile(
         &self,
         module: &Module,
@@ -128,7 +130,7 @@ impl Compiler {
             tracing::debug!("{kernel}: found in the cache");
             return Ok(compiled);
         }
-        let compiled = self.build(module, kernel, variant, gpu)?;
+        let compiled = progress::shown(kernel, || self.build(module, kernel, variant, gpu))?;
         self.keep(key, kernel, gpu, &compiled);
         Ok(compiled)
     }

@@ -12,6 +12,7 @@ mod file;
 mod image;
 mod module;
 pub mod pool;
+mod progress;
 
 pub use ptx_translate::fatbin::CONTAINER_HEADER_SIZE;
 pub use ptx_translate::link::{BlockImage, Index, KernelInfo, VariableInfo};

@@ -154,6 +154,7 @@ impl Module {
     }
 
     pub(crate) fn with_texts<T>(&self, work: impl FnOnce(&[&[u8]]) -> Result<T>) -> Result<T> {
+        tracing::debug!("reading a module's PTX");
         let decompressed = self.decompressed()?;
         let texts = self.units.iter().zip(decompressed.iter());
         let texts = texts.map(|(unit, text)| text.as_deref().unwrap_or_else(|| self.payload(unit)));

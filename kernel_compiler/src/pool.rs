@@ -75,7 +75,9 @@ impl Pool {
             let reused = seat.worker.is_some();
             let worker = seat.worker.take().map_or_else(|| self.start(), Ok)?;
             let failure = match worker.ask(&request) {
-                Ok(Reply(result)) => {
+                Ok(Reply { result, worker_time, llvm_time }) => {
+                    let [worker_us, llvm_us] = [worker_time, llvm_time].map(|it| it.as_micros());
+                    tracing::debug!(worker_us, llvm_us, "a worker has answered");
                     seat.worker = Some(worker);
                     match result {
                         Ok(bytes) => return Ok(bytes),

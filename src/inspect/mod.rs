@@ -13,7 +13,7 @@ use ptx_translate::error::demangle;
 use serde::Serialize;
 
 use self::libraries::Library;
-use crate::compile::{for_each_kernel, parse_gpu};
+use crate::compile::{in_parallel, parse_gpu};
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 0 if nothing stands in the way, and otherwise 1.")]
@@ -104,9 +104,13 @@ fn examine(compiler: &Compiler, path: String, bytes: &[u8], gpu: &str) -> Findin
         let kernels = module.index().into_iter().flat_map(|index| &index.kernels);
         kernels.map(move |kernel| (module, kernel))
     });
-    findings.kernels.extend(for_each_kernel(&kernels.collect::<Vec<_>>(), |module, kernel| {
-        let problem = compiler.check(module, kernel, gpu).err().map(|it| it.to_string());
-        Kernel::new(&kernel.name, Some(kernel.header.target), problem)
-    }));
+    findings.kernels.extend(in_parallel(
+        &kernels.collect::<Vec<_>>(),
+        "kernels",
+        |(module, kernel)| {
+            let problem = compiler.check(module, kernel, gpu).err().map(|it| it.to_string());
+            Kernel::new(&kernel.name, Some(kernel.header.target), problem)
+        },
+    ));
     findings
 }

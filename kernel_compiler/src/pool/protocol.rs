@@ -4,6 +4,7 @@
 //! bytes. The two sides take turns, and the pool starts.
 
 use std::io::{self, ErrorKind, Read};
+use std::time::Duration;
 
 /// What a worker makes of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +28,15 @@ pub struct Request {
     pub ir: String,
 }
 
-/// The requested output, or LLVM's reason for refusing the module.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Reply(pub Result<Vec<u8>, String>);
+pub struct Reply {
+    /// The requested output, or LLVM's reason for refusing the module.
+    pub result: Result<Vec<u8>, String>,
+    /// The CPU time that the worker has used since its last reply, or since it started.
+    pub worker_time: Duration,
+    /// The part of it in which LLVM parsed, optimised and compiled the module.
+    pub llvm_time: Duration,
+}
 
 /// Something that one side sends and the other receives.
 pub trait Message: Sized {
@@ -57,18 +64,21 @@ const REFUSED: u8 = 0x81;
 
 impl Message for Reply {
     fn encode(&self) -> Vec<u8> {
-        match &self.0 {
-            Ok(bytes) => frame(COMPILED, &[bytes]),
-            Err(reason) => frame(REFUSED, &[reason.as_bytes()]),
+        let [worker, llvm] =
+            [self.worker_time, self.llvm_time].map(|time| (time.as_nanos() as u64).to_le_bytes());
+        match &self.result {
+            Ok(bytes) => frame(COMPILED, &[bytes, &worker, &llvm]),
+            Err(reason) => frame(REFUSED, &[reason.as_bytes(), &worker, &llvm]),
         }
     }
 
     fn decode(stream: &mut impl Read) -> io::Result<Self> {
-        match read_tag(stream)? {
-            COMPILED => Ok(Self(Ok(read_field(stream)?))),
-            REFUSED => Ok(Self(Err(read_text(stream)?))),
-            _ => Err(ErrorKind::InvalidData.into()),
-        }
+        let result = match read_tag(stream)? {
+            COMPILED => Ok(read_field(stream)?),
+            REFUSED => Err(read_text(stream)?),
+            _ => return Err(ErrorKind::InvalidData.into()),
+        };
+        Ok(Self { result, worker_time: read_time(stream)?, llvm_time: read_time(stream)? })
     }
 }
 
@@ -101,4 +111,9 @@ fn read_field(stream: &mut impl Read) -> io::Result<Vec<u8>> {
 
 fn read_text(stream: &mut impl Read) -> io::Result<String> {
     String::from_utf8(read_field(stream)?).map_err(|_| ErrorKind::InvalidData.into())
+}
+
+fn read_time(stream: &mut impl Read) -> io::Result<Duration> {
+    let nanoseconds = read_field(stream)?.try_into().map_err(|_| ErrorKind::InvalidData)?;
+    Ok(Duration::from_nanos(u64::from_le_bytes(nanoseconds)))
 }

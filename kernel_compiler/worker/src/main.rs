@@ -82,15 +82,27 @@ fn keep_freed_memory() {
 fn serve(mut socket: &UnixStream) -> io::Result<()> {
     let mut compiler = llvm::Compiler::new();
     let mut requests = BufReader::new(socket);
+    let mut reported = Duration::ZERO;
     loop {
         let request = Request::decode(&mut requests)?;
+        let start = cpu_time();
         let mut result = compiler.compile(&request);
+        let llvm_time = cpu_time() - start;
         if let (Ok(object), Output::Object) = (&mut result, request.output) {
             // lld cannot be trusted after a failure, so that ends the worker.
             *object = link::shared_object(object).inspect_err(|error| eprintln!("{error}"))?;
         }
-        socket.write_all(&Reply(result).encode())?;
+        let worker_time = cpu_time() - reported;
+        reported += worker_time;
+        socket.write_all(&Reply { result, worker_time, llvm_time }.encode())?;
     }
+}
+
+fn cpu_time() -> Duration {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes one `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut now) };
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
 }
 
 /// Waits until the pool closes its socket, or its process ends: a forked child may hold a copy.
