@@ -29,6 +29,7 @@ scenarios! {
     first_launch_behind_a_blocked_stream prints "counted 41\ncounted 41\ncounted 41\n";
     every_block_shape_runs;
     a_long_run_of_launches_keeps_its_order;
+    launches_allocate_nothing;
     exit_with_everything_alive prints "counted 41\ncounted 41\nstopped\n";
     exit_with_work_that_never_ends;
     exit_while_other_threads_work;
@@ -130,7 +131,7 @@ fn the_log_works_until_the_last_exit_handler() {
     let (_, log) = printed(scenario("exit_with_everything_alive").env("CUPRITE_LOG", "trace"));
     assert_mentions(
         &log,
-        &["TRACE: cuInit(flags: 0) -> Success\n", "cuCtxSynchronize() -> Deinitialized\n"],
+        &["TRACE: cuInit(flags: 0) -> Success cpu_us=", "cuCtxSynchronize() -> Deinitialized cpu_us="],
     );
 }
 

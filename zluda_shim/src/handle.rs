@@ -141,10 +141,10 @@ impl<T: Object> Table<T> {
         }
     }
 
-    /// The objects that are alive now.
-    pub fn all(&self) -> Vec<Arc<T>> {
+    /// The live objects. No lock is held between one and the next.
+    pub fn all(&self) -> impl Iterator<Item = Arc<T>> {
         let slots = self.segments.iter().filter_map(OnceLock::get).flatten();
-        slots.filter_map(|slot| slot.read().as_ref().map(|(_, object)| object.clone())).collect()
+        slots.filter_map(|slot| slot.read().as_ref().map(|(_, object)| object.clone()))
     }
 
     fn reserve(&self) -> Result<Handle<T>> {
@@ -236,6 +236,6 @@ mod tests {
 
         let many: Vec<_> = (0..1000).map(|_| Handle::create(Apple).unwrap().0).collect();
         assert!(many.iter().all(|handle| handle.get().unwrap().0 == *handle));
-        assert_eq!(Apple::table().all().len(), 1001);
+        assert_eq!(Apple::table().all().count(), 1001);
     }
 }

@@ -22,6 +22,15 @@ pub fn traces_calls() -> bool {
     *WANTED
 }
 
+/// What the calling thread has used so far.
+#[cold]
+pub fn cpu_time() -> Duration {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes one `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut now) };
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+}
+
 /// `debug` logs the calls that fail, and `trace` all of them.
 pub fn logs_calls() -> bool {
     guest::log::level() >= LevelFilter::DEBUG

@@ -1,6 +1,7 @@
 // The kernels of the scenarios.
 #include <cooperative_groups.h>
 
+#include <cassert>
 #include <cstdio>
 
 extern "C" {
@@ -9,6 +10,16 @@ __device__ int counter = 40;
 
 // Adds `value` to one word for each thread.
 __global__ void add(int *words, int value) { words[blockIdx.x * blockDim.x + threadIdx.x] += value; }
+
+struct Table {
+    int entries[1000];
+};
+
+// Has large parameters, an atomic and an assertion, each of which adds to what a launch must do.
+__global__ void add_last(int *word, Table table) {
+    assert(table.entries[999] > 0);
+    atomicAdd(word, table.entries[999]);
+}
 
 // Needs all that the driver sets up at a first launch: variables, the printf buffer and the heap.
 __global__ void count_aloud(int *out) {

@@ -8,9 +8,11 @@ use proc_macro::{Delimiter, TokenStream, TokenTree};
 /// - `before_init`: may be called before `cuInit`, and after exit has begun.
 /// - `also = cuOther`: a further symbol with the same signature and meaning.
 /// - `per_thread = cuName_ptsz`: a symbol for which stream 0 is the calling thread's stream.
+/// - `synchronous = cuName`, `synchronous_per_thread = cuName_ptds`: symbols that take no stream.
 ///
 /// A parameter of type `DefaultStream` is not part of the C signature: it tells the function which
-/// of its symbols was called.
+/// of its symbols was called. One of type `Option<CUstream>` is a `CUstream` in C, or `None` for the
+/// symbols that lack it.
 #[proc_macro_attribute]
 pub fn export(options: TokenStream, function: TokenStream) -> TokenStream {
     let (prefix, suffix) = match entry_points(options, function.clone()) {
@@ -29,24 +31,30 @@ struct Parameter {
 fn entry_points(options: TokenStream, function: TokenStream) -> Result<String, String> {
     let (name, parameters) = signature(function)?;
     let mut needs_init = true;
-    let mut symbols = vec![(name.clone(), "Legacy")];
+    let mut symbols = vec![(name.clone(), "Legacy", true)];
     for option in options.to_string().split(',').map(str::trim).filter(|text| !text.is_empty()) {
         match option.split_once('=').map(|(key, value)| (key.trim(), value.trim().to_owned())) {
             None if option == "before_init" => needs_init = false,
-            Some(("also", symbol)) => symbols.push((symbol, "Legacy")),
-            Some(("per_thread", symbol)) => symbols.push((symbol, "PerThread")),
+            Some(("also", symbol)) => symbols.push((symbol, "Legacy", true)),
+            Some(("per_thread", symbol)) => symbols.push((symbol, "PerThread", true)),
+            Some(("synchronous", symbol)) => symbols.push((symbol, "Legacy", false)),
+            Some(("synchronous_per_thread", symbol)) => symbols.push((symbol, "PerThread", false)),
             _ => return Err(format!("unknown option `{option}`")),
         }
     }
 
-    let entry_point = |(symbol, default): &(String, &str)| {
+    let entry_point = |(symbol, default, takes_stream): &(String, &str, bool)| {
         let (mut declared, mut passed, mut traced) = (String::new(), String::new(), String::new());
         for Parameter { name, ty } in &parameters {
-            if ty == "DefaultStream" {
-                passed += &format!("DefaultStream::{default},");
-            } else {
+            let (in_c, value) = match ty.replace(' ', "").as_str() {
+                "DefaultStream" => (None, format!("DefaultStream::{default}")),
+                "Option<CUstream>" if *takes_stream => (Some("CUstream"), format!("Some({name})")),
+                "Option<CUstream>" => (None, "None".into()),
+                _ => (Some(ty.as_str()), name.clone()),
+            };
+            passed += &format!("{value},");
+            if let Some(ty) = in_c {
                 declared += &format!("{name}: {ty},");
-                passed += &format!("{name},");
                 traced += &format!("({name:?}, &{name}),");
             }
         }
@@ -55,9 +63,10 @@ fn entry_points(options: TokenStream, function: TokenStream) -> Result<String, S
                 #[unsafe(export_name = {symbol:?})]
                 #[allow(clippy::too_many_arguments)]
                 unsafe extern \"C\" fn entry({declared}) -> u32 {{
+                    let traced_since = crate::log::traces_calls().then(crate::log::cpu_time);
                     let status = crate::api::edge::call({symbol:?}, {needs_init}, || {name}({passed}));
-                    if crate::log::traces_calls() {{
-                        crate::api::edge::trace({symbol:?}, &[{traced}], status);
+                    if let Some(start) = traced_since {{
+                        crate::api::edge::trace({symbol:?}, &[{traced}], status, start);
                     }}
                     status
                 }}

@@ -112,50 +112,36 @@ fn device(address: u64) -> Side {
     Side::new(MemoryType::DEVICE, address)
 }
 
-#[export(per_thread = cuMemcpyHtoA_v2_ptds)]
-fn cuMemcpyHtoA_v2(
-    to: CUarray,
-    offset: usize,
-    from: u64,
-    size: usize,
-    default: DefaultStream,
-) -> Result {
-    copy(line(within(to, offset), host(from), size), None, default)
-}
-
-#[export(per_thread = cuMemcpyHtoAAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpyHtoAAsync_v2_ptsz,
+    synchronous = cuMemcpyHtoA_v2,
+    synchronous_per_thread = cuMemcpyHtoA_v2_ptds
+)]
 fn cuMemcpyHtoAAsync_v2(
     to: CUarray,
     offset: usize,
     from: u64,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(line(within(to, offset), host(from), size), Some(stream), default)
+    copy(line(within(to, offset), host(from), size), stream, default)
 }
 
-#[export(per_thread = cuMemcpyAtoH_v2_ptds)]
-fn cuMemcpyAtoH_v2(
-    to: u64,
-    from: CUarray,
-    offset: usize,
-    size: usize,
-    default: DefaultStream,
-) -> Result {
-    copy(line(host(to), within(from, offset), size), None, default)
-}
-
-#[export(per_thread = cuMemcpyAtoHAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpyAtoHAsync_v2_ptsz,
+    synchronous = cuMemcpyAtoH_v2,
+    synchronous_per_thread = cuMemcpyAtoH_v2_ptds
+)]
 fn cuMemcpyAtoHAsync_v2(
     to: u64,
     from: CUarray,
     offset: usize,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(line(host(to), within(from, offset), size), Some(stream), default)
+    copy(line(host(to), within(from, offset), size), stream, default)
 }
 
 #[export(per_thread = cuMemcpyDtoA_v2_ptds)]

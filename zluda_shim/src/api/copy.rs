@@ -81,261 +81,207 @@ fn between_peers(
     Ok(linear((DEVICE, to), (DEVICE, from), size))
 }
 
-#[export(per_thread = cuMemcpy_ptds)]
-fn cuMemcpy(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
-    copy(linear((UNIFIED, to), (UNIFIED, from), size), None, default)
-}
-
-#[export(per_thread = cuMemcpyAsync_ptsz)]
+#[export(
+    per_thread = cuMemcpyAsync_ptsz,
+    synchronous = cuMemcpy,
+    synchronous_per_thread = cuMemcpy_ptds
+)]
 fn cuMemcpyAsync(
     to: u64,
     from: u64,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((UNIFIED, to), (UNIFIED, from), size), Some(stream), default)
+    copy(linear((UNIFIED, to), (UNIFIED, from), size), stream, default)
 }
 
-#[export(per_thread = cuMemcpyHtoD_v2_ptds)]
-fn cuMemcpyHtoD_v2(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
-    copy(linear((DEVICE, to), (HOST, from), size), None, default)
-}
-
-#[export(per_thread = cuMemcpyHtoDAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpyHtoDAsync_v2_ptsz,
+    synchronous = cuMemcpyHtoD_v2,
+    synchronous_per_thread = cuMemcpyHtoD_v2_ptds
+)]
 fn cuMemcpyHtoDAsync_v2(
     to: u64,
     from: u64,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((DEVICE, to), (HOST, from), size), Some(stream), default)
+    copy(linear((DEVICE, to), (HOST, from), size), stream, default)
 }
 
-#[export(per_thread = cuMemcpyDtoH_v2_ptds)]
-fn cuMemcpyDtoH_v2(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
-    copy(linear((HOST, to), (DEVICE, from), size), None, default)
-}
-
-#[export(per_thread = cuMemcpyDtoHAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpyDtoHAsync_v2_ptsz,
+    synchronous = cuMemcpyDtoH_v2,
+    synchronous_per_thread = cuMemcpyDtoH_v2_ptds
+)]
 fn cuMemcpyDtoHAsync_v2(
     to: u64,
     from: u64,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((HOST, to), (DEVICE, from), size), Some(stream), default)
+    copy(linear((HOST, to), (DEVICE, from), size), stream, default)
 }
 
-#[export(per_thread = cuMemcpyDtoD_v2_ptds)]
-fn cuMemcpyDtoD_v2(to: u64, from: u64, size: usize, default: DefaultStream) -> Result {
-    copy(linear((DEVICE, to), (DEVICE, from), size), None, default)
-}
-
-#[export(per_thread = cuMemcpyDtoDAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpyDtoDAsync_v2_ptsz,
+    synchronous = cuMemcpyDtoD_v2,
+    synchronous_per_thread = cuMemcpyDtoD_v2_ptds
+)]
 fn cuMemcpyDtoDAsync_v2(
     to: u64,
     from: u64,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((DEVICE, to), (DEVICE, from), size), Some(stream), default)
+    copy(linear((DEVICE, to), (DEVICE, from), size), stream, default)
 }
 
-#[export(per_thread = cuMemcpyPeer_ptds)]
-fn cuMemcpyPeer(
-    to: u64,
-    to_context: CUcontext,
-    from: u64,
-    from_context: CUcontext,
-    size: usize,
-    default: DefaultStream,
-) -> Result {
-    copy(between_peers(to, to_context, from, from_context, size)?, None, default)
-}
-
-#[export(per_thread = cuMemcpyPeerAsync_ptsz)]
+#[export(
+    per_thread = cuMemcpyPeerAsync_ptsz,
+    synchronous = cuMemcpyPeer,
+    synchronous_per_thread = cuMemcpyPeer_ptds
+)]
 fn cuMemcpyPeerAsync(
     to: u64,
     to_context: CUcontext,
     from: u64,
     from_context: CUcontext,
     size: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(between_peers(to, to_context, from, from_context, size)?, Some(stream), default)
+    copy(between_peers(to, to_context, from, from_context, size)?, stream, default)
 }
 
-#[export(per_thread = cuMemcpy2D_v2_ptds)]
-fn cuMemcpy2D_v2(description: In<Memcpy2D>, default: DefaultStream) -> Result {
-    copy(description.read()?.into(), None, default)
-}
-
-#[export(per_thread = cuMemcpy2DAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpy2DAsync_v2_ptsz,
+    synchronous = cuMemcpy2D_v2,
+    synchronous_per_thread = cuMemcpy2D_v2_ptds,
+    synchronous = cuMemcpy2DUnaligned_v2,
+    synchronous_per_thread = cuMemcpy2DUnaligned_v2_ptds
+)]
 fn cuMemcpy2DAsync_v2(
     description: In<Memcpy2D>,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(description.read()?.into(), Some(stream), default)
+    copy(description.read()?.into(), stream, default)
 }
 
-#[export(per_thread = cuMemcpy2DUnaligned_v2_ptds)]
-fn cuMemcpy2DUnaligned_v2(description: In<Memcpy2D>, default: DefaultStream) -> Result {
-    cuMemcpy2D_v2(description, default)
-}
-
-#[export(per_thread = cuMemcpy3D_v2_ptds)]
-fn cuMemcpy3D_v2(description: In<Memcpy3D>, default: DefaultStream) -> Result {
-    copy(description.read()?, None, default)
-}
-
-#[export(per_thread = cuMemcpy3DAsync_v2_ptsz)]
+#[export(
+    per_thread = cuMemcpy3DAsync_v2_ptsz,
+    synchronous = cuMemcpy3D_v2,
+    synchronous_per_thread = cuMemcpy3D_v2_ptds,
+    also = cuMemcpy3DPeerAsync,
+    per_thread = cuMemcpy3DPeerAsync_ptsz,
+    synchronous = cuMemcpy3DPeer,
+    synchronous_per_thread = cuMemcpy3DPeer_ptds
+)]
 fn cuMemcpy3DAsync_v2(
     description: In<Memcpy3D>,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(description.read()?, Some(stream), default)
+    copy(description.read()?, stream, default)
 }
 
-#[export(per_thread = cuMemcpy3DPeer_ptds)]
-fn cuMemcpy3DPeer(description: In<Memcpy3D>, default: DefaultStream) -> Result {
-    copy(description.read()?, None, default)
-}
-
-#[export(per_thread = cuMemcpy3DPeerAsync_ptsz)]
-fn cuMemcpy3DPeerAsync(
-    description: In<Memcpy3D>,
-    stream: CUstream,
-    default: DefaultStream,
-) -> Result {
-    copy(description.read()?, Some(stream), default)
-}
-
-#[export(per_thread = cuMemsetD8_v2_ptds)]
-fn cuMemsetD8_v2(address: u64, value: u8, count: usize, default: DefaultStream) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 1, count, 1), None, default)
-}
-
-#[export(per_thread = cuMemsetD8Async_ptsz)]
+#[export(
+    per_thread = cuMemsetD8Async_ptsz,
+    synchronous = cuMemsetD8_v2,
+    synchronous_per_thread = cuMemsetD8_v2_ptds
+)]
 fn cuMemsetD8Async(
     address: u64,
     value: u8,
     count: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 1, count, 1), Some(stream), default)
+    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 1, count, 1), stream, default)
 }
 
-#[export(per_thread = cuMemsetD2D8_v2_ptds)]
-fn cuMemsetD2D8_v2(
-    address: u64,
-    pitch: usize,
-    value: u8,
-    width: usize,
-    height: usize,
-    default: DefaultStream,
-) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value.into(), 1, width, height), None, default)
-}
-
-#[export(per_thread = cuMemsetD2D8Async_ptsz)]
+#[export(
+    per_thread = cuMemsetD2D8Async_ptsz,
+    synchronous = cuMemsetD2D8_v2,
+    synchronous_per_thread = cuMemsetD2D8_v2_ptds
+)]
 fn cuMemsetD2D8Async(
     address: u64,
     pitch: usize,
     value: u8,
     width: usize,
     height: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value.into(), 1, width, height), Some(stream), default)
+    fill(Fill::new(Rows { address, pitch }, value.into(), 1, width, height), stream, default)
 }
 
-#[export(per_thread = cuMemsetD16_v2_ptds)]
-fn cuMemsetD16_v2(address: u64, value: u16, count: usize, default: DefaultStream) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 2, count, 1), None, default)
-}
-
-#[export(per_thread = cuMemsetD16Async_ptsz)]
+#[export(
+    per_thread = cuMemsetD16Async_ptsz,
+    synchronous = cuMemsetD16_v2,
+    synchronous_per_thread = cuMemsetD16_v2_ptds
+)]
 fn cuMemsetD16Async(
     address: u64,
     value: u16,
     count: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 2, count, 1), Some(stream), default)
+    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 2, count, 1), stream, default)
 }
 
-#[export(per_thread = cuMemsetD2D16_v2_ptds)]
-fn cuMemsetD2D16_v2(
-    address: u64,
-    pitch: usize,
-    value: u16,
-    width: usize,
-    height: usize,
-    default: DefaultStream,
-) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value.into(), 2, width, height), None, default)
-}
-
-#[export(per_thread = cuMemsetD2D16Async_ptsz)]
+#[export(
+    per_thread = cuMemsetD2D16Async_ptsz,
+    synchronous = cuMemsetD2D16_v2,
+    synchronous_per_thread = cuMemsetD2D16_v2_ptds
+)]
 fn cuMemsetD2D16Async(
     address: u64,
     pitch: usize,
     value: u16,
     width: usize,
     height: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value.into(), 2, width, height), Some(stream), default)
+    fill(Fill::new(Rows { address, pitch }, value.into(), 2, width, height), stream, default)
 }
 
-#[export(per_thread = cuMemsetD32_v2_ptds)]
-fn cuMemsetD32_v2(address: u64, value: u32, count: usize, default: DefaultStream) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value, 4, count, 1), None, default)
-}
-
-#[export(per_thread = cuMemsetD32Async_ptsz)]
+#[export(
+    per_thread = cuMemsetD32Async_ptsz,
+    synchronous = cuMemsetD32_v2,
+    synchronous_per_thread = cuMemsetD32_v2_ptds
+)]
 fn cuMemsetD32Async(
     address: u64,
     value: u32,
     count: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value, 4, count, 1), Some(stream), default)
+    fill(Fill::new(Rows { address, pitch: 0 }, value, 4, count, 1), stream, default)
 }
 
-#[export(per_thread = cuMemsetD2D32_v2_ptds)]
-fn cuMemsetD2D32_v2(
-    address: u64,
-    pitch: usize,
-    value: u32,
-    width: usize,
-    height: usize,
-    default: DefaultStream,
-) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value, 4, width, height), None, default)
-}
-
-#[export(per_thread = cuMemsetD2D32Async_ptsz)]
+#[export(
+    per_thread = cuMemsetD2D32Async_ptsz,
+    synchronous = cuMemsetD2D32_v2,
+    synchronous_per_thread = cuMemsetD2D32_v2_ptds
+)]
 fn cuMemsetD2D32Async(
     address: u64,
     pitch: usize,
     value: u32,
     width: usize,
     height: usize,
-    stream: CUstream,
+    stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value, 4, width, height), Some(stream), default)
+    fill(Fill::new(Rows { address, pitch }, value, 4, width, height), stream, default)
 }

@@ -7,6 +7,7 @@
 use std::ffi::{CStr, c_char};
 use std::fmt::{self, Debug, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use crate::error::{Error, Result, valid};
 use crate::{log, process};
@@ -32,9 +33,10 @@ fn panicked(symbol: &str) -> u32 {
     Error::Unknown as u32
 }
 
-/// Logs a finished call.
+/// Logs a finished call, which began at the thread's CPU time `start`.
 #[cold]
-pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32) {
+pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32, start: Duration) {
+    let cpu_us = log::cpu_time().saturating_sub(start).as_micros();
     if status == 0 {
         log::note_success(symbol);
     }
@@ -47,8 +49,8 @@ pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32
         let _ = write!(list, "{separator}{name}: {value:?}");
     }
     match Error::from_code(status) {
-        Some(error) => tracing::debug!("{symbol}({list}) -> {error:?}"),
-        None => tracing::trace!("{symbol}({list}) -> Success"),
+        Some(error) => tracing::debug!(cpu_us, "{symbol}({list}) -> {error:?}"),
+        None => tracing::trace!(cpu_us, "{symbol}({list}) -> Success"),
     }
 }
 

@@ -23,7 +23,7 @@ pub fn prepare(
 ) -> Result<Launch> {
     let function = Function::in_context(function, context)?;
     let layout = &function.kernel.info.params;
-    let mut arguments = Arguments::from_elem(0, layout.size as usize);
+    let mut arguments = Arguments::new(&[]).resized(layout.size);
     if extra.is_null() {
         for (place, value) in layout.params.iter().zip(parameters.slice(layout.params.len())?) {
             let size = place.size as usize;

@@ -227,7 +227,7 @@ pub fn or_current(handle: CUcontext) -> Result<Arc<Context>> {
 
 fn on(device: Option<&Device>) -> impl Iterator<Item = Arc<Context>> {
     let ordinal = device.map(|device| device.ordinal);
-    let contexts = Context::table().all().into_iter();
+    let contexts = Context::table().all();
     contexts.filter(move |context| ordinal.is_none_or(|ordinal| context.device.ordinal == ordinal))
 }
 

@@ -1,6 +1,6 @@
-//! Kernel launches. One whose variant is loaded takes no global lock and, with parameters of
-//! ordinary size, allocates nothing.
+//! Kernel launches. One whose variant is loaded takes no global lock and allocates nothing.
 
+mod arguments;
 pub mod attribute;
 pub mod nested;
 pub mod occupancy;
@@ -10,8 +10,8 @@ use std::sync::{Arc, LazyLock};
 
 use kernel_compiler::abi::{BlockShape, HiddenArgs};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
+pub use self::arguments::Arguments;
 use crate::context::Limit;
 use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance;
@@ -25,9 +25,6 @@ const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 
 static BLOCKING: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value == "1"));
-
-/// A kernel's parameters, in CUDA's layout.
-pub type Arguments = SmallVec<[u8; 512]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
@@ -153,10 +150,10 @@ impl Launch {
     }
 
     fn enqueue(self, queue: &Queue) -> Result {
-        let Self { function, shape, mut arguments, loaded, mut hidden, .. } = self;
+        let Self { function, shape, arguments, loaded, mut hidden, .. } = self;
         let layout = &function.kernel.info.params;
         let hidden_offset = layout.hidden_offset() as usize;
-        arguments.resize(layout.segment_size() as usize, 0);
+        let mut arguments = arguments.resized(layout.segment_size());
         queue.launch(&function.kernel.name, arguments.len(), move |stream| {
             pieces(shape.grid[0], shape.block[0]).try_for_each(|(first, blocks)| {
                 hidden.block_offset[0] = first;

@@ -46,7 +46,20 @@ pub struct Marker {
 }
 
 impl Marker {
-    pub(super) fn new(timeline: &Arc<Timeline>, position: u64, timed: bool) -> Arc<Self> {
+    /// Is made of `old`, an earlier marker of the timeline, if nobody else holds that any more.
+    pub(super) fn new(
+        timeline: &Arc<Timeline>,
+        position: u64,
+        timed: bool,
+        old: Option<Arc<Self>>,
+    ) -> Arc<Self> {
+        if let Some(mut old) = old
+            && let Some(marker) = Arc::get_mut(&mut old)
+        {
+            marker.release_event();
+            (marker.position, marker.timed, marker.reached) = (position, timed, false.into());
+            return old;
+        }
         let (timeline, (event, reached)) = (timeline.clone(), Default::default());
         Arc::new(Self { position, timed, timeline, event, reached })
     }
@@ -106,16 +119,20 @@ impl Marker {
     fn spare_events(&self) -> &Mutex<Vec<gpu::Event>> {
         &self.timeline.spare_events[usize::from(self.timed)]
     }
-}
 
-/// Recording an event again does not affect the waits that HIP has already been given.
-impl Drop for Marker {
-    fn drop(&mut self) {
+    /// Recording an event again does not affect the waits that HIP has already been given.
+    fn release_event(&mut self) {
         if let Some(event) = self.event.take() {
             let mut spare = self.spare_events().lock();
             if spare.len() < SPARE_EVENTS {
                 spare.push(event);
             }
         }
+    }
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        self.release_event();
     }
 }

@@ -57,6 +57,8 @@ struct State {
     newest_issued: Option<Arc<Marker>>,
     load: usize,
     windows: VecDeque<Arc<Marker>>,
+    /// The last window's marker that was passed, of which the next is made.
+    passed: Option<Arc<Marker>>,
 }
 
 impl Queue {
@@ -251,6 +253,7 @@ impl Queue {
             && let Some(oldest) = state.windows.pop_front()
         {
             MutexGuard::unlocked(state, || oldest.wait())?;
+            state.passed = Some(oldest);
         }
         Ok(())
     }
@@ -261,7 +264,7 @@ impl Queue {
         if let Some(newest) = state.newest.as_ref().filter(|newest| newest.position == position) {
             return Ok(newest.clone());
         }
-        let marker = Marker::new(&self.timeline, position, timed);
+        let marker = Marker::new(&self.timeline, position, timed, None);
         match &mut state.backlog {
             Some(backlog) => backlog.push_back((Operation::Mark(marker.clone()), position)),
             None => self.issue_marker(state, &marker)?,
@@ -275,7 +278,7 @@ impl Queue {
             return Ok(None);
         }
         if state.newest_issued.as_ref().is_none_or(|newest| newest.position < state.issued) {
-            let marker = Marker::new(&self.timeline, state.issued, false);
+            let marker = Marker::new(&self.timeline, state.issued, false, state.passed.take());
             self.issue_marker(state, &marker)?;
             return Ok(Some(marker));
         }

@@ -10,7 +10,6 @@ use crate::memory::{self, Fill, Place, Transfer, staging};
 use crate::wait;
 
 #[derive(Clone)]
-#[allow(clippy::large_enum_variant, reason = "boxing a launch would allocate on the hot path")]
 pub enum Work {
     Launch(Launch),
     Copy(Transfer),

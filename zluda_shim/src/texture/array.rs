@@ -184,10 +184,10 @@ impl Mipmap {
 
 /// Makes the handles of a context's arrays stale. Their memory goes with the rest of its memory.
 pub(super) fn forget_all(owner: CUcontext) {
-    for array in Array::table().all().iter().filter(|array| array.storage.owner == owner) {
+    for array in Array::table().all().filter(|array| array.storage.owner == owner) {
         let _ = array.handle.remove();
     }
-    for mipmap in Mipmap::table().all().iter().filter(|mipmap| mipmap.storage.owner == owner) {
+    for mipmap in Mipmap::table().all().filter(|mipmap| mipmap.storage.owner == owner) {
         let _ = mipmap.handle.remove();
     }
 }
