@@ -131,7 +131,10 @@ fn the_log_works_until_the_last_exit_handler() {
     let (_, log) = printed(scenario("exit_with_everything_alive").env("CUPRITE_LOG", "trace"));
     assert_mentions(
         &log,
-        &["TRACE: cuInit(flags: 0) -> Success cpu_us=", "cuCtxSynchronize() -> Deinitialized cpu_us="],
+        &[
+            "TRACE: cuInit(flags: 0) -> Success cpu_us=",
+            "cuCtxSynchronize() -> Deinitialized cpu_us=",
+        ],
     );
 }
 

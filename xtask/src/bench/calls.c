@@ -1,6 +1,7 @@
 // Times driver calls beside the HIP calls that do the same, in one process: `calls PTX CODE_OBJECT`.
 // A figure is the calling thread's CPU time for each call, as the median of many short batches. The
-// two sides take turns, and the GPU catches up between batches.
+// two sides take turns, and the GPU catches up between batches. A line of output has the name, both
+// figures and the highest ratio allowed.
 #include <cuda.h>
 #include <hip/hip_runtime_api.h>
 #include <pthread.h>
@@ -8,7 +9,12 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { BATCHES = 201, WORK_BATCH = 64, QUERY_BATCH = 4096, ALLOCATIONS = 10000, SMALL = 256 };
+enum { BATCHES = 201, QUERY_BATCH = 4096, ALLOCATIONS = 10000, SMALL = 256 };
+// Cuprite records an event of its own after every 256 operations, so each batch pays for one.
+enum { WORK_BATCH = 256 };
+// The thread has slept since its last batch, so the first calls of the next find the caches cold.
+enum { UNTIMED = 16 };
+static const double WORK_TARGET = 1.10, QUERY_TARGET = 0.75;
 enum { CUDA, HIP, SIDES };
 
 #define OK(call)                                         \
@@ -77,11 +83,14 @@ static void *query_too(void *unused) {
     return unused;
 }
 
-static void compare(const char *name, void (*call)(int), int batch) {
+static void compare(const char *name, void (*call)(int), int batch, double target) {
     double times[SIDES][BATCHES];
     for (int round = 0; round < BATCHES; round++) {
         for (int side = 0; side < SIDES; side++) {
             rival_side = side;
+            for (int i = 0; i < UNTIMED; i++) {
+                call(side);
+            }
             double start = cpu_nanoseconds();
             for (int i = 0; i < batch; i++) {
                 call(side);
@@ -93,8 +102,7 @@ static void compare(const char *name, void (*call)(int), int batch) {
     for (int side = 0; side < SIDES; side++) {
         qsort(times[side], BATCHES, sizeof(double), ascending);
     }
-    double ours = times[CUDA][BATCHES / 2], theirs = times[HIP][BATCHES / 2];
-    printf("%-36s %9.0f %9.0f %7.2f\n", name, ours, theirs, ours / theirs);
+    printf("%s|%.0f|%.0f|%.2f\n", name, times[CUDA][BATCHES / 2], times[HIP][BATCHES / 2], target);
 }
 
 int main(int count, char **files) {
@@ -119,22 +127,22 @@ int main(int count, char **files) {
     OK(hipMalloc(&device[HIP], 2 * SMALL));
     OK(hipHostMalloc(&pinned[HIP], SMALL, 0));
 
-    printf("%-36s %9s %9s %7s\n", "nanoseconds a call", "Cuprite", "HIP", "ratio");
-    compare("launch", launch, WORK_BATCH);
-    compare("launch and event record", launch_and_record, WORK_BATCH);
-    compare("256 bytes, device to device", copy_on_device, WORK_BATCH);
-    compare("256 bytes, pinned to device", copy_pinned, WORK_BATCH);
-    compare("256 bytes, pageable to device", copy_pageable, WORK_BATCH);
+    compare("Launch / `hipModuleLaunchKernel`", launch, WORK_BATCH, WORK_TARGET);
+    compare("Launch and event record / the same in HIP", launch_and_record, WORK_BATCH, WORK_TARGET);
+    compare("256 bytes, device to device / `hipMemcpyAsync`", copy_on_device, WORK_BATCH, WORK_TARGET);
+    compare("256 bytes, pinned to device / the same", copy_pinned, WORK_BATCH, WORK_TARGET);
+    // HIP waits for the GPU in each of these.
+    compare("256 bytes, pageable to device / the same", copy_pageable, WORK_BATCH / 8, WORK_TARGET);
 
     // Both sides know these allocations.
     for (int i = 0; i < ALLOCATIONS; i++) {
         OK(cuMemAlloc((CUdeviceptr *)&pointers[2 * i], SMALL));
         pointers[2 * i + 1] = calloc(1, SMALL);
     }
-    compare("pointer query", query, QUERY_BATCH);
+    compare("Pointer query / `hipPointerGetAttribute`", query, QUERY_BATCH, QUERY_TARGET);
     pthread_t rival;
     OK(pthread_create(&rival, NULL, query_too, NULL));
-    compare("pointer query, beside another thread", query, QUERY_BATCH);
+    compare("The same, in two threads", query, QUERY_BATCH, QUERY_TARGET);
     rival_side = SIDES;
     return pthread_join(rival, NULL);
 }

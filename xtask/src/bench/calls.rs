@@ -2,15 +2,15 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use test_support::{
     CUDA_VERSION, HIP_VERSION, cuda_prefix, deps, dist, emulated_on, hip_clang, hip_link_args,
     nvcc, output_of, root,
 };
 
-use crate::process;
+use super::{Row, Target};
 
-pub fn run(gpus: &[&str]) -> Result<()> {
+pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     let folder = tempfile::tempdir()?;
     let [program, ptx, code] = ["calls", "add.ptx", "add.co"].map(|name| folder.path().join(name));
     let [host, kernel] = ["calls.c", "calls.cu"].map(|it| root().join("xtask/src/bench").join(it));
@@ -21,12 +21,27 @@ pub fn run(gpus: &[&str]) -> Result<()> {
     cc.arg(host).args(hip_link_args().iter().filter(|argument| argument.starts_with("-Wl")));
     output_of(cc.arg("-L").arg(dist("lib")).args(["-lcuda", "-o"]).arg(&program))?;
     output_of(nvcc(CUDA_VERSION).args(["-ptx", "-arch=compute_80", "-o"]).args([&ptx, &kernel]))?;
+    let mut rows = Vec::new();
     for gpu in gpus {
         let mut clang = hip_clang(gpu);
         clang.args(["--offload-device-only", "--no-gpu-bundle-output", "-o"]);
         output_of(clang.args([&code, &kernel]))?;
-        println!("{gpu}, HIP {HIP_VERSION}");
-        process::run(emulated_on(HIP_VERSION, gpu).arg("--").args([&program, &ptx, &code]))?;
+        let mut run = emulated_on(HIP_VERSION, gpu);
+        for line in output_of(run.arg("--").args([&program, &ptx, &code]))?.lines() {
+            let [what, ours, baseline, most] = line.split('|').collect::<Vec<_>>()[..] else {
+                bail!("the program printed `{line}`");
+            };
+            let (ours, baseline, target) =
+                (ours.parse()?, baseline.parse()?, Target::Ratio(most.parse()?));
+            rows.push(Row {
+                what: what.into(),
+                gpu: gpu.to_string(),
+                unit: "ns",
+                ours,
+                baseline,
+                target,
+            });
+        }
     }
-    Ok(())
+    Ok(rows)
 }

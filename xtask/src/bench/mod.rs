@@ -7,6 +7,8 @@ mod measure;
 mod native;
 mod report;
 mod row;
+mod scaling;
+mod startup;
 
 use anyhow::{Result, ensure};
 use test_support::{MODELS, RDNA2_AND_RDNA3};
@@ -23,7 +25,9 @@ struct Benchmark {
 /// In the order of the table.
 const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "kernels", run: |gpus| kernels::run(&kernels::SAMPLES, gpus) },
-    Benchmark { name: "calls", run: |gpus| calls::run(gpus).map(|()| Vec::new()) },
+    Benchmark { name: "calls", run: calls::run },
+    Benchmark { name: "startup", run: startup::run },
+    Benchmark { name: "scaling", run: scaling::run },
     Benchmark { name: "emulator", run: |gpus| emulator::run(gpus).map(|()| Vec::new()) },
 ];
 
