@@ -26,10 +26,13 @@
 #include EXPORTS
 
 /* r10 is the slot and r11 the name. No function that we implement takes a float by value, so the
- * integer registers are all that must survive. Nine pushes leave the stack aligned for calls. */
+ * integer registers are all that must survive. Nine pushes leave the stack aligned for calls.
+ * The unwinding records let a message name the library that made the call. */
 resolve:
+    .cfi_startproc
     .irp register, rdi, rsi, rdx, rcx, r8, r9, r10, r11, rax
     push %\register
+    .cfi_adjust_cfa_offset 8
     .endr
     lea core(%rip), %rdi
     mov $2, %esi  /* RTLD_NOW */
@@ -48,8 +51,10 @@ resolve:
     mov %rax, (%r10)
     .irp register, rax, r11, r10, r9, r8, rcx, rdx, rsi, rdi
     pop %\register
+    .cfi_adjust_cfa_offset -8
     .endr
     jmp *(%r10)
+    .cfi_endproc
 
 no_core:
     call dlerror@PLT

@@ -4,12 +4,11 @@
 //! compiles. `cargo xtask frameworks` runs it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::num::NonZero;
-use std::sync::Mutex;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use kernel_compiler::{Compiler, KernelInfo, Module, Stage, worker_beside};
+use rayon::prelude::*;
 use test_support::{RDNA2_AND_RDNA3, dist};
 
 const SAMPLE: usize = 300;
@@ -67,24 +66,17 @@ fn keep_where(
     chosen: impl Fn(Place) -> bool + Sync,
     test: impl Fn(&Module, &KernelInfo) -> Result<()> + Sync,
 ) -> Result<Vec<Place>> {
-    let queue = Mutex::new(modules.iter().enumerate());
-    let work = || {
+    let passing = |(number, module): (usize, &Module)| {
         let mut passed = Vec::new();
-        while let Some((number, module)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            let kernels = module.index()?.kernels.iter().enumerate();
-            for (at, kernel) in kernels.filter(|&(at, _)| chosen((number, at))) {
-                match test(module, kernel) {
-                    Ok(()) => passed.push((number, at)),
-                    Err(error) => eprintln!("{}: {error:#}", kernel.name),
-                }
+        let kernels = module.index()?.kernels.iter().enumerate();
+        for (at, kernel) in kernels.filter(|&(at, _)| chosen((number, at))) {
+            match test(module, kernel) {
+                Ok(()) => passed.push((number, at)),
+                Err(error) => eprintln!("{}: {error:#}", kernel.name),
             }
         }
-        anyhow::Ok(passed)
+        Ok(passed)
     };
-    thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-        let results = threads.into_iter().map(|thread| thread.join().expect("a thread panicked"));
-        Ok(results.collect::<Result<Vec<_>>>()?.concat())
-    })
+    let modules = modules.par_iter().enumerate().with_max_len(1);
+    Ok(modules.map(passing).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -6,7 +6,7 @@
 
 mod protocol;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::num::NonZero;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
@@ -102,10 +102,8 @@ impl Pool {
 
     fn save(&self, gpu: &str, ir: &str) -> io::Result<PathBuf> {
         let name = format!("{:.16}.{gpu}.ll", blake3::hash(ir.as_bytes()).to_hex());
-        let path = self.failed_ir_dir.join(name);
-        fs::create_dir_all(&self.failed_ir_dir)?;
-        fs::write(&path, ir)?;
-        Ok(path)
+        crate::cache::write_atomically(&self.failed_ir_dir, &name, ir.as_bytes())?;
+        Ok(self.failed_ir_dir.join(name))
     }
 }
 

@@ -9,6 +9,7 @@ import faulthandler
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,8 @@ from pathlib import Path
 
 SAMPLES = 3
 SECONDS_PER_OPERATOR = 600
-# The libraries that Cuprite does not replace, as errors and its own messages spell them.
+# The libraries that Cuprite does not replace, as errors and its own messages spell them. An
+# operator may fail only if both name the same one.
 LIBRARIES = ["cufft", "cusolver", "cusparse", "magma"]
 
 
@@ -68,7 +70,9 @@ def work(first, report, names):
                 compare(operator)
             except Exception as error:
                 detail = " ".join(str(error).split())[:300]
-                names_library = isinstance(error, RuntimeError) and any(name in detail.lower() for name in LIBRARIES)
+                said = Path(os.environ["OPERATORS_LOG"]).read_text(errors="replace").lower()
+                named = [name for name in LIBRARIES if re.search(f"^cuprite: .*{name}", said, re.MULTILINE)]
+                names_library = isinstance(error, RuntimeError) and any(name in detail.lower() for name in named)
                 verdict = "name a missing library" if names_library else "wrong"
         print(json.dumps([operator.full_name, verdict, detail]), file=report, flush=True)
         print(operator.full_name, verdict, detail, file=sys.stderr, flush=True)
@@ -79,10 +83,12 @@ def main(names):
     verdicts = {}
     while True:
         done = len(verdicts)
-        with tempfile.NamedTemporaryFile("r") as report:
+        with tempfile.NamedTemporaryFile("r") as report, tempfile.NamedTemporaryFile("r") as log:
             command = [sys.executable, __file__, *names]
-            environment = {**os.environ, "OPERATORS_FIRST": str(done), "OPERATORS_REPORT": report.name}
-            status = subprocess.run(command, env=environment, stdout=sys.stderr).returncode
+            settings = {"OPERATORS_FIRST": str(done), "OPERATORS_REPORT": report.name, "OPERATORS_LOG": log.name}
+            with open(log.name, "a") as output:
+                status = subprocess.run(command, env=os.environ | settings, stdout=output, stderr=output).returncode
+            sys.stderr.write(log.read())
             verdicts |= {name: verdict for name, verdict, _ in map(json.loads, report)}
         if status == 0:
             break

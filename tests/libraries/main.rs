@@ -84,3 +84,23 @@ fn preloading_the_driver_overrides_a_programs_rpath() -> Result<()> {
     assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"13"[..], &b""[..]));
     Ok(())
 }
+
+#[test]
+fn a_library_that_is_not_replaced_is_named() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let solver = "int cublasStbmv_v2(void); int solve(void) { return cublasStbmv_v2() != 15; }";
+    fs::write(folder.path().join("solver.c"), solver)?;
+    fs::write(folder.path().join("main.c"), "int solve(void); int main(void) { return solve(); }")?;
+    for arguments in [
+        "-shared -fPIC solver.c -o libcusolver.so.11",
+        "main.c ./libcusolver.so.11 -Wl,--allow-shlib-undefined",
+    ] {
+        output_of(Command::new("gcc").current_dir(&folder).args(arguments.split(' ')))?;
+    }
+    let mut program = Command::new(folder.path().join("a.out"));
+    let output =
+        program.current_dir(&folder).env("LD_PRELOAD", dist("lib/libcuda.so.1")).output()?;
+    let said = String::from_utf8(output.stderr)?;
+    assert!(output.status.success() && said.starts_with("cuprite: in cuSOLVER, which"), "{said}");
+    Ok(())
+}

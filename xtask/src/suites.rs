@@ -11,7 +11,7 @@ use test_support::{
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
-use crate::{dist, driver_api, setup};
+use crate::{dist, driver_api, frameworks, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,6 +97,7 @@ const SUITES: &[Suite] = &[
             samples::run(&selection(&[Tier::Core], &[Work::Light], &others))
         },
     },
+    Suite { name: "frameworks", slow: true, run: || frameworks::run(&[]) },
     // Last, because it checks the code objects that the suites above leave behind.
     Suite { name: "decoder", slow: false, run: || cargo_test(&["--workspace", "--test", "isa"]) },
 ];

@@ -141,7 +141,8 @@ fn read_private(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn write_atomically(directory: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+/// Writes a file that only the user can read, and that never follows a link of its name.
+pub(crate) fn write_atomically(directory: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
     let mut file = tempfile::NamedTempFile::with_prefix_in(folder::UNFINISHED, directory)?;
     file.write_all(bytes)?;

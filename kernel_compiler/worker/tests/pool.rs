@@ -30,7 +30,9 @@ fn pool(worker: impl AsRef<Path>) -> (Pool, TempDir) {
 fn failure(pool: &Pool, ir: &str) -> Failure {
     match pool.compile("gfx1100", ir, Output::Object) {
         Err(WorkerError::Failed { failure, saved_ir }) => {
-            assert_eq!(fs::read_to_string(saved_ir.unwrap()).unwrap(), ir);
+            let saved = saved_ir.unwrap();
+            assert_eq!(fs::read_to_string(&saved).unwrap(), ir);
+            assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
             failure
         }
         other => panic!("{other:?}"),

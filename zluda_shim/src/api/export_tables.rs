@@ -68,10 +68,9 @@ fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
         }
         _ => {
             // The runtime and NVRTC each ask for one that they can do without.
-            let problem = format!("the driver has no undocumented table {id:032x}");
-            match guest::nvidia::caller() {
-                Some(_) => log::once(problem),
-                None => tracing::info!("{problem}"),
+            tracing::info!("there is no export table {id:032x}");
+            if id == 0x21318c60_9714_3248_8ca6_41ff7324c8f2 {
+                log::once("the driver lacks an undocumented table that cuFFT cannot do without");
             }
             table.write(std::ptr::null())?;
             return Err(Error::InvalidValue);
