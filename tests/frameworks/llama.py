@@ -12,7 +12,9 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DEPS = Path(os.environ["DEPS"])
 TOOLS = DEPS / "llama/bin"
 PLACES = {"gpu": ["-ngl", "99"], "cpu": ["-ngl", "0", "--device", "none"]}
-CONTEXT = 64
+# One chunk of llama.cpp's usual length. Both sides round activations to 8 bits, each in its own way,
+# and with chunks of 64 tokens that alone moves the CPU's figure by 0.9% from unrounded arithmetic's.
+CONTEXT = 512
 
 
 def run(*command):
@@ -37,7 +39,7 @@ def model(kind):
 
 def perplexity(kind, place):
     text = Path(__file__).parents[2] / "LICENSE-APACHE"
-    sizes = ["-c", CONTEXT, "-b", CONTEXT, "--chunks", 4]
+    sizes = ["-c", CONTEXT, "-b", CONTEXT, "--chunks", 1]
     done = run(TOOLS / "llama-perplexity", "-m", model(kind), "-f", text, *sizes, "--no-warmup", *PLACES[place])
     on_gpu, layers = re.search(r"offloaded (\d+)/(\d+) layers", done.stderr).groups()
     assert on_gpu == (layers if place == "gpu" else "0")
