@@ -70,7 +70,10 @@ fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
             // The runtime and NVRTC each ask for one that they can do without.
             tracing::info!("there is no export table {id:032x}");
             if id == 0x21318c60_9714_3248_8ca6_41ff7324c8f2 {
-                log::once("the driver lacks an undocumented table that cuFFT cannot do without");
+                log::once(
+                    "the driver lacks an undocumented table that cuFFT and a statically linked \
+                     cuBLAS cannot do without; cuBLAS works when it is linked dynamically",
+                );
             }
             table.write(std::ptr::null())?;
             return Err(Error::InvalidValue);
