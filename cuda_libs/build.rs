@@ -1,14 +1,17 @@
 //! Compiles `kernels/*.cu` to PTX with clang, so that the build needs no NVIDIA toolkit.
 
+#[path = "../build/old_glibc.rs"]
+mod old_glibc;
+
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=kernels");
-    println!("cargo::rerun-if-env-changed=LLVM_PREFIX");
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    let prefix = env::var_os("LLVM_PREFIX").map_or("../.deps/llvm".into(), PathBuf::from);
+    let prefix = old_glibc::llvm_prefix("..");
+    old_glibc::link(&prefix);
     let clang = prefix.join("bin/clang++");
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
 

@@ -3,6 +3,7 @@
  * remembers the answer. So a process that calls none of them maps a few pages and runs no code.
  *
  * Assemble with -DSONAME='"libcublas.so.12"' and -DEXPORTS='"FILE"', a file of `export NAME` lines.
+ * Link with -ldl, which is where dlopen is before glibc 2.34.
  */
 .macro export name
     .globl \name

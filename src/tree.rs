@@ -1,4 +1,4 @@
-//! Finds the files that are installed beside this executable.
+//! Finds the files that are installed with this executable.
 
 use std::path::PathBuf;
 
@@ -6,15 +6,22 @@ use anyhow::{Context, Result, ensure};
 
 const DRIVER: &str = "lib/libcuda.so.1";
 const EMULATOR: &str = "lib/cuprite/libcuprite_emulator.so";
+const SELFTEST: &str = "share/cuprite/selftest";
 
-/// An unpacked distribution: `bin/`, `lib/` and `lib/cuprite/`.
+/// An unpacked distribution: `bin/`, `lib/` and `share/`.
 pub struct Tree {
     root: PathBuf,
 }
 
 impl Tree {
-    /// The tree that holds this executable. One in cargo's output folder uses `dist` beside it.
+    /// The tree that this executable carries, or else the one that holds it. An executable in
+    /// cargo's output folder uses `dist` beside it.
     pub fn locate() -> Result<Self> {
+        if let Some(root) = crate::bundle::root()? {
+            let advice = "remove that tree, and it is unpacked afresh";
+            ensure!(root.join(DRIVER).is_file(), "{} lacks {DRIVER}: {advice}", root.display());
+            return Ok(Self { root });
+        }
         let executable = std::env::current_exe().context("cannot find this executable")?;
         let parent = executable.ancestors().nth(2).unwrap_or(&executable);
         let root = [parent.to_owned(), parent.join("dist")]
@@ -22,7 +29,8 @@ impl Tree {
             .find(|root| root.join(DRIVER).is_file())
             .with_context(|| {
                 format!(
-                    "{} is missing: unpack the whole distribution, or build one with `cargo xtask dist`",
+                    "{} is missing: unpack the whole distribution or, in a checkout, run `cargo \
+                     xtask dist` or `CUPRITE_BUNDLE=1 cargo install --path .`",
                     parent.join(DRIVER).display()
                 )
             })?;
@@ -39,8 +47,14 @@ impl Tree {
         Ok(emulator)
     }
 
+    /// The folder of recordings and kernels that `cuprite selftest` runs.
+    pub fn selftest(&self) -> PathBuf {
+        self.root.join(SELFTEST)
+    }
+
     /// The HIP runtime that `cargo xtask setup` installed, if this tree lies in a checkout.
     pub fn checkout_hip(&self) -> Option<PathBuf> {
-        self.root.ancestors().nth(2)?.join(".deps/hip").canonicalize().ok()
+        let checkout = self.root.ancestors().nth(2).filter(|_| self.root.ends_with("target/dist"));
+        checkout?.join(".deps/hip").canonicalize().ok()
     }
 }

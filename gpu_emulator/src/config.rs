@@ -29,6 +29,12 @@ pub struct Options {
     pub large_bar: bool,
     pub stale_caches: bool,
     pub pcie_atomics: bool,
+    /// amdgpu is not loaded: there is neither a topology nor a device file.
+    pub no_driver: bool,
+    /// A container that was given no device files.
+    pub no_device_files: bool,
+    pub kfd_denied: bool,
+    pub render_denied: bool,
     pub run_ahead: bool,
     /// Seeds all junk and the errors of approximate instructions.
     pub seed: u32,
@@ -36,12 +42,16 @@ pub struct Options {
 
 type Switch = fn(&mut Options) -> &mut bool;
 
-const SWITCHES: [(&str, Switch); 6] = [
+const SWITCHES: [(&str, Switch); 10] = [
     ("old-driver", |options| &mut options.old_driver),
     ("svm", |options| &mut options.svm),
     ("large-bar", |options| &mut options.large_bar),
     ("stale-caches", |options| &mut options.stale_caches),
     ("pcie-atomics", |options| &mut options.pcie_atomics),
+    ("no-driver", |options| &mut options.no_driver),
+    ("no-device-files", |options| &mut options.no_device_files),
+    ("kfd-denied", |options| &mut options.kfd_denied),
+    ("render-denied", |options| &mut options.render_denied),
     ("run-ahead", |options| &mut options.run_ahead),
 ];
 

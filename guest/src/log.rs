@@ -46,7 +46,8 @@ impl Subscriber for Log {
     fn event(&self, event: &Event) {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         // SAFETY: it has no preconditions.
-        let (seconds, thread) = (START.elapsed().as_secs_f64(), unsafe { libc::gettid() });
+        let thread = unsafe { libc::syscall(libc::SYS_gettid) };
+        let seconds = START.elapsed().as_secs_f64();
         let mut text = format!("cuprite {seconds:.6} [{thread}] {}:", event.metadata().level());
         event.record(&mut |field: &Field, value: &dyn Debug| match field.name() {
             "message" => text += &format!(" {value:?}"),

@@ -83,8 +83,8 @@ pub enum OpenError {
     Unloadable { path: PathBuf, reason: String },
     #[error("{} is HIP {version}; install ROCm 5.7 or later", path.display())]
     TooOld { path: PathBuf, version: Version },
-    #[error("no AMD GPU is available: {reason}")]
-    NoDevice { reason: &'static str },
+    #[error("no AMD GPU is available: {reason}; `cuprite doctor` says more")]
+    NoDevice { reason: &'static str, path: PathBuf, version: Version },
     #[error("HIP did not start: {0}; run with AMD_LOG_LEVEL=3 to see why")]
     Failed(#[from] Error),
 }

@@ -1,6 +1,7 @@
 //! Finds HIP's library and opens it.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::{OpenError, sys};
@@ -19,24 +20,26 @@ struct Search {
 }
 
 impl Search {
-    fn new(variable: impl Fn(&str) -> Option<OsString>, opt: &Path) -> Self {
+    fn from_environment() -> Self {
+        let program = std::env::current_exe().unwrap_or_default();
+        Self::new(|name| std::env::var_os(name), Path::new("/opt"), &program)
+    }
+
+    fn new(variable: impl Fn(&str) -> Option<OsString>, opt: &Path, program: &Path) -> Self {
         let prefix = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         if let Some(chosen) = prefix("CUPRITE_HIP") {
             return Self { prefixes: vec![chosen], system: false };
         }
+        // A conda environment's programs can be started without activating it.
+        let own_environment =
+            program.ancestors().nth(2).filter(|it| it.join("conda-meta").exists());
         let prefixes = (prefix("ROCM_PATH").into_iter())
             .chain([opt.join("rocm")])
             .chain(versioned_installations(opt))
             .chain(prefix("CONDA_PREFIX"))
+            .chain(own_environment.map(PathBuf::from))
             .collect();
         Self { prefixes, system: true }
-    }
-
-    fn files(&self) -> impl Iterator<Item = PathBuf> {
-        (self.prefixes.iter())
-            .flat_map(|prefix| LIBRARY_FOLDERS.map(|folder| prefix.join(folder)))
-            .flat_map(|folder| SONAMES.map(|name| folder.join(name)))
-            .filter(|file| file.exists())
     }
 
     fn describe(&self) -> String {
@@ -46,12 +49,24 @@ impl Search {
     }
 }
 
-/// The `rocm-6.4.1` folders, newest first.
+fn libraries_in(prefix: &Path) -> impl Iterator<Item = PathBuf> {
+    let folders = LIBRARY_FOLDERS.map(|folder| prefix.join(folder)).into_iter();
+    folders.flat_map(|folder| SONAMES.map(|name| folder.join(name))).filter(|file| file.exists())
+}
+
+/// The prefix whose HIP will be tried first, unless only the system's library path can have one.
+pub fn installed_prefix() -> Option<PathBuf> {
+    let mut prefixes = Search::from_environment().prefixes.into_iter();
+    prefixes.find(|prefix| libraries_in(prefix).next().is_some())
+}
+
+/// The folders such as `rocm-6.4.1`, newest first.
 fn versioned_installations(opt: &Path) -> Vec<PathBuf> {
     let mut found: Vec<(Vec<u32>, PathBuf)> = (opt.read_dir().into_iter().flatten().flatten())
         .filter_map(|entry| {
             let name = entry.file_name();
-            let version = name.to_str()?.strip_prefix("rocm-")?.split('.');
+            let suffix = name.to_str()?.strip_prefix("rocm").filter(|rest| !rest.is_empty())?;
+            let version = suffix.trim_start_matches(['-', '_']).split('.');
             Some((version.map_while(|part| part.parse().ok()).collect(), entry.path()))
         })
         .collect();
@@ -61,13 +76,16 @@ fn versioned_installations(opt: &Path) -> Vec<PathBuf> {
 
 /// Opens the first HIP that loads. If none does, the error is that of the first one present.
 pub(crate) fn load() -> Result<(sys::Api, PathBuf), OpenError> {
-    let search = Search::new(|name| std::env::var_os(name), Path::new("/opt"));
+    let search = Search::from_environment();
     let system = SONAMES.into_iter().filter(|_| search.system).map(PathBuf::from);
     let mut broken = None;
-    for path in search.files().chain(system) {
+    for path in search.prefixes.iter().flat_map(|prefix| libraries_in(prefix)).chain(system) {
         // SAFETY: the file is HIP, whose initialisers are sound and whose functions `sys` describes.
         match unsafe { sys::Api::new(&path) } {
-            Ok(api) => return Ok((api, path)),
+            Ok(api) => {
+                let file = file_of(&api).filter(|_| path.is_relative()).unwrap_or(path);
+                return Ok((api, file));
+            }
             Err(error) => {
                 let reason = std::error::Error::source(&error)
                     .map_or_else(|| error.to_string(), ToString::to_string);
@@ -82,13 +100,25 @@ pub(crate) fn load() -> Result<(sys::Api, PathBuf), OpenError> {
     Err(broken.unwrap_or_else(|| OpenError::NotFound { searched: search.describe() }))
 }
 
+/// Where the dynamic linker found HIP. rocBLAS is looked for beside it.
+fn file_of(api: &sys::Api) -> Option<PathBuf> {
+    let function = *api.hipInit.as_ref().ok()? as *const c_void;
+    // SAFETY: all-zero bytes are a valid record, and a success leaves a C string in it.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let name =
+            (libc::dladdr(function, &mut info) != 0).then(|| CStr::from_ptr(info.dli_fname))?;
+        Some(OsStr::from_bytes(name.to_bytes()).into())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn search(variables: &[(&str, &str)], opt: &Path) -> Search {
         let lookup = |name: &str| variables.iter().find(|v| v.0 == name).map(|v| v.1.into());
-        Search::new(lookup, opt)
+        Search::new(lookup, opt, &opt.join("env/bin/python"))
     }
 
     #[test]
@@ -101,11 +131,11 @@ mod tests {
     fn installations_are_tried_newest_first() {
         let opt = tempfile::tempdir().unwrap();
         let opt = opt.path();
-        for name in ["rocm-6.4.1", "rocm-10.0.0", "rocm-6.10.0", "other"] {
-            std::fs::create_dir(opt.join(name)).unwrap();
+        for name in ["rocm-6.4.1", "rocm-10.0.0", "rocm6.10.0", "rocm", "env/conda-meta"] {
+            std::fs::create_dir_all(opt.join(name)).unwrap();
         }
         let variables = [("CUPRITE_HIP", ""), ("ROCM_PATH", "/r"), ("CONDA_PREFIX", "/c")];
-        let expected = ["/r", "rocm", "rocm-10.0.0", "rocm-6.10.0", "rocm-6.4.1", "/c"];
+        let expected = ["/r", "rocm", "rocm-10.0.0", "rocm6.10.0", "rocm-6.4.1", "/c", "env"];
         assert_eq!(search(&variables, opt).prefixes, expected.map(|name| opt.join(name)));
     }
 }

@@ -75,7 +75,8 @@ impl Hip {
             Ok(()) => {}
             // 5.7 gives the second.
             Err((ErrorKind::Other(sys::hipErrorNoDevice | sys::hipErrorInvalidDevice), _)) => {
-                return Err(OpenError::NoDevice { reason: why_no_device() });
+                let (reason, path) = (why_no_device(), hip.0.path.clone());
+                return Err(OpenError::NoDevice { reason, path, version });
             }
             Err((_, error)) => return Err(error.into()),
         }

@@ -1,13 +1,16 @@
 //! Links LLVM and lld statically, so that the worker runs wherever it is copied.
 
+#[path = "../../build/old_glibc.rs"]
+mod old_glibc;
+
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use old_glibc::CONDA_TRIPLE;
+
 const LLVM_MAJOR: &str = "22";
 const COMPONENTS: [&str; 5] = ["amdgpu", "irreader", "lto", "option", "passes"];
-/// The triple of conda-forge's compiler, which comes with the C library of older distributions.
-const CONDA_TRIPLE: &str = "x86_64-conda-linux-gnu";
 /// Referenced for compressed sections, which no code object of ours has.
 const ZSTD_FUNCTIONS: [&str; 9] = [
     "CCtx_setParameter",
@@ -39,7 +42,7 @@ fn configure() -> Result<(), String> {
     let mut glue = cc::Build::new();
     if conda_compiler.exists() {
         glue.compiler(&conda_compiler);
-        link_old_glibc(&prefix.join(CONDA_TRIPLE).join("sysroot"));
+        old_glibc::link(&prefix);
     }
     for flag in query(&config, &["--cxxflags"])?.split_whitespace() {
         glue.flag(flag);
@@ -81,23 +84,10 @@ fn configure() -> Result<(), String> {
 
 fn find_llvm_config() -> PathBuf {
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
-    println!("cargo::rerun-if-env-changed=LLVM_PREFIX");
     if let Some(config) = env::var_os("LLVM_CONFIG") {
         return config.into();
     }
-    let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.deps/llvm");
-    env::var_os("LLVM_PREFIX").map_or(installed, PathBuf::from).join("bin/llvm-config")
-}
-
-/// Links against the sysroot's C library instead of this machine's, which may be much newer than a
-/// user's.
-fn link_old_glibc(sysroot: &Path) {
-    let libraries = sysroot.join("usr/lib64");
-    if libraries.exists() {
-        link_argument(&format!("--sysroot={}", sysroot.display()));
-        link_argument(&format!("-B{}", libraries.display()));
-        println!("cargo::rustc-link-search=native={}", libraries.display());
-    }
+    old_glibc::llvm_prefix("../..").join("bin/llvm-config")
 }
 
 fn link_argument(argument: &str) {

@@ -28,28 +28,8 @@ const DRIVER: &str = "libcuda.so";
 const STAND_IN: &str = "libcudnn";
 /// These have no kernels of their own.
 const WORKING: [&str; 3] = ["libcudart", "libnvrtc", "libnvToolsExt"];
-/// These hold NVIDIA machine code, make it, or talk to NVIDIA's kernel driver.
-const OTHERS: [&str; 19] = [
-    "libcublas",
-    "libcudnn",
-    "libcudss",
-    "libcufft",
-    "libcufile",
-    "libcupti",
-    "libcurand",
-    "libcusolver",
-    "libcusparse",
-    "libcutensor",
-    "libnccl",
-    "libnpp",
-    "libnvJitLink",
-    "libnvcuvid",
-    "libnvidia-",
-    "libnvinfer",
-    "libnvjpeg",
-    "libnvoptix",
-    "libnvshmem",
-];
+/// These cannot run, and Cuprite replaces some releases of them.
+const SOMETIMES_OURS: [&str; 3] = ["libcublas", "libcudnn", "libnvidia-"];
 
 impl Library {
     pub fn is_available(&self) -> bool {
@@ -62,7 +42,8 @@ pub fn needed(file: &[u8]) -> Vec<Library> {
     let judge = |name: String| {
         let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         let is_ours = || tree.as_ref().is_some_and(|it| it.driver().with_file_name(&name).exists());
-        let status = match (among(&WORKING), among(&OTHERS)) {
+        let cannot_run = among(&SOMETIMES_OURS) || guest::nvidia::not_replaced(&name).is_some();
+        let status = match (among(&WORKING), cannot_run) {
             _ if name.starts_with(DRIVER) => Status::Replaced,
             (false, false) => return None,
             _ if is_ours() && !name.starts_with(STAND_IN) => Status::Replaced,

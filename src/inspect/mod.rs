@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         true => format!("{:#}\n", serde_json::json!({"gpu": args.gpu, "runs": runs, "files": all})),
         false => report::text(&args.file, &all, &args.gpu),
     })?;
-    Ok(if runs { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(crate::verdict(runs))
 }
 
 fn examine(compiler: &Compiler, path: String, bytes: &[u8], gpu: &str) -> Findings {

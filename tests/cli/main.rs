@@ -1,4 +1,8 @@
-//! `cuprite run`, as a user meets it.
+//! The `cuprite` command, as a user meets it.
+
+mod doctor;
+mod install;
+mod selftest;
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
@@ -14,11 +18,55 @@ fn stderr(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
+/// The exit status, and all that was printed.
+fn outcome(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    let printed = stderr(&output) + &String::from_utf8_lossy(&output.stdout);
+    (output.status.code().unwrap(), printed)
+}
+
+#[track_caller]
+fn assert_says(command: &mut Command, status: i32, parts: &[&str]) -> String {
+    let (found, printed) = outcome(command);
+    let missing: Vec<_> = parts.iter().filter(|part| !printed.contains(**part)).collect();
+    assert!(found == status && missing.is_empty(), "status {found}, lacks {missing:?}:\n{printed}");
+    printed
+}
+
+#[test]
+fn help_has_examples_and_a_bad_command_line_has_status_2() {
+    for command in [&[][..], &["run"], &["selftest"], &["completions"]] {
+        assert_says(cuprite().args(command).arg("--help"), 0, &["Example"]);
+    }
+    assert_says(cuprite().arg("--version"), 0, &["cuprite ", env!("CARGO_PKG_VERSION")]);
+    assert_says(&mut cuprite(), 2, &["Usage:"]);
+    assert_says(cuprite().arg("docter"), 2, &["'doctor'"]);
+    assert_says(cuprite().args(["selftest", "--timeout", "0"]), 2, &["must be positive"]);
+}
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let complete = |words: &str| {
+        let script = format!(
+            r#"source <("$0" completions bash); COMP_WORDS=(cuprite {words})
+            COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _cuprite cuprite "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}""#
+        );
+        output_of(Command::new("bash").args(["-c", &script]).arg(dist("bin/cuprite"))).unwrap()
+    };
+    assert_eq!([complete("doc"), complete("selftest --sa")], ["doctor\n", "--sample\n"]);
+    for shell in ["zsh", "fish"] {
+        assert_says(cuprite().args(["completions", shell]), 0, &["selftest", "emulate"]);
+    }
+}
+
 #[test]
 fn the_programs_status_and_signal_pass_through() {
     let exited = run(&["--", "sh", "-c", "exit 42"]);
     assert_eq!((exited.status.code(), stderr(&exited)), (Some(42), String::new()));
     assert_eq!(run(&["--", "sh", "-c", "kill -TERM $$"]).status.signal(), Some(15));
+    // Rust's runtime ignores this one, which the program must not inherit.
+    assert_eq!(run(&["--", "sh", "-c", "kill -PIPE $$"]).status.signal(), Some(13));
 }
 
 #[test]

@@ -1,58 +1,48 @@
-//! Message passing and locks, between blocks and with the host, under the emulator's weak modes.
+//! `cuprite selftest`'s protocols and grid barriers, under the emulator's weak modes.
 //!
 //! Each protocol is also run without its fences. That must go wrong in those modes and only there,
 //! which shows that it is the fences' code that the modes are testing.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
+use std::path::Path;
 
-use test_support::{CUDA_VERSION, RDNA2_AND_RDNA3, cuprite, emulated, nvcc, output_of, root};
+use test_support::{RDNA2_AND_RDNA3, cuprite, dist, emulated_command, output_of};
 
 const WEAK: &str = "stale-caches,pcie-atomics";
-const BETWEEN_BLOCKS: &[&str] = &["message-volatile", "message-acquire", "message-uniform", "lock"];
-const WITH_THE_HOST: &[&str] =
-    &["host-message-volatile", "host-message-acquire", "host-message-uniform", "host-lock"];
+const BETWEEN_BLOCKS: [&str; 4] =
+    ["--name=ordering/message-*", "--name=ordering/lock", "--family", "ordering"];
+const WITH_THE_HOST: [&str; 4] =
+    ["--name=host-message-", "--name=host-lock", "--family", "ordering"];
 
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("ordering-protocols");
-    let mut nvcc = nvcc(CUDA_VERSION);
-    nvcc.args(["-arch=compute_80", "-std=c++17"]).arg(root().join("tests/ordering/protocols.cu"));
-    output_of(nvcc.arg("-o").arg(&program)).unwrap();
-    program
-});
-
-fn command(gpu: &str, modes: &str, fences: &str, protocols: &[&str]) -> Command {
-    let mut run = emulated(gpu);
-    run.env("CUPRITE_EMULATOR_OPTIONS", modes).arg("--").arg(&*PROGRAM).arg(fences).args(protocols);
-    run
-}
-
-/// The protocols in which something arrived wrong.
-fn broken<'a>(gpu: &str, modes: &str, fences: &str, protocols: &[&'a str]) -> Vec<&'a str> {
-    let printed = output_of(&mut command(gpu, modes, fences, protocols)).unwrap();
-    assert_eq!(printed.lines().count(), protocols.len(), "{printed}");
-    let verdicts = protocols.iter().zip(printed.lines());
-    verdicts.filter(|(_, wrong)| *wrong != "0").map(|(&protocol, _)| protocol).collect()
+/// Runs some tests, of which so many must pass and fail, and gives what was printed.
+fn expect(gpu: &str, modes: &str, options: &[&str], [passed, failed]: [u32; 2]) -> String {
+    let mut selftest = emulated_command("selftest", gpu);
+    selftest.env("CUPRITE_EMULATOR_OPTIONS", modes).args(options);
+    let output = selftest.arg("--suite").arg(dist("share/cuprite/selftest")).output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+    let tally = format!("\n{passed} passed, {failed} failed\n");
+    assert!(printed.ends_with(&tally), "{gpu}, {modes}, {options:?}: {printed}");
+    printed
 }
 
 fn needs_fences(protocols: &[&str]) {
+    let unfenced = [protocols, &["--control"]].concat();
     for gpu in RDNA2_AND_RDNA3 {
-        assert_eq!(broken(gpu, WEAK, "fenced", protocols), [""; 0], "{gpu}");
-        assert_eq!(broken(gpu, WEAK, "unfenced", protocols), protocols, "{gpu}");
-        assert_eq!(broken(gpu, "", "unfenced", protocols), [""; 0], "{gpu}");
+        expect(gpu, WEAK, protocols, [4, 0]);
+        let printed = expect(gpu, WEAK, &unfenced, [0, 4]);
+        assert_eq!(printed.matches("], got [").count(), 4, "{printed}");
+        expect(gpu, "", &unfenced, [4, 0]);
     }
 }
 
 #[test]
 fn protocols_between_blocks_hold_only_with_their_fences() {
-    needs_fences(BETWEEN_BLOCKS);
+    needs_fences(&BETWEEN_BLOCKS);
 }
 
 #[test]
 fn protocols_with_the_host_hold_only_with_their_fences() {
-    needs_fences(WITH_THE_HOST);
+    needs_fences(&WITH_THE_HOST);
 }
 
 /// LLVM by itself would make both of these loads scalar, and no fence invalidates that cache.
@@ -79,11 +69,20 @@ fn a_load_after_an_acquire_avoids_the_scalar_cache() {
 
 #[test]
 fn atomics_on_host_memory_use_only_what_pcie_carries() {
-    let protocols = ["host-atomics-by-parameter", "host-atomics-by-variable"];
     for gpu in RDNA2_AND_RDNA3 {
-        assert_eq!(broken(gpu, WEAK, "fenced", &protocols), [""; 0], "{gpu}");
-        let output = command(gpu, WEAK, "unfenced", &protocols[1..]).output().unwrap();
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && complaint.contains("PCIe"), "{gpu}: {complaint}");
+        expect(gpu, WEAK, &["--family=ordering", "--name=host-atomics"], [2, 0]);
+        let control = ["--family=ordering", "--name=by-variable", "--control"];
+        let printed = expect(gpu, WEAK, &control, [0, 1]);
+        assert!(printed.contains("PCIe"), "{gpu}: {printed}");
     }
+}
+
+#[test]
+fn a_grid_barrier_holds_at_full_occupancy_and_not_beyond() {
+    for gpu in RDNA2_AND_RDNA3 {
+        expect(gpu, WEAK, &["--family=grid_barrier"], [5, 0]);
+    }
+    let overfull = ["--family=grid_barrier", "--name=one-warp", "--control", "--timeout=20"];
+    let printed = expect("gfx1036", "", &overfull, [0, 1]);
+    assert!(printed.contains("did not all meet"), "{printed}");
 }

@@ -18,7 +18,7 @@ use ptx_translate::link::kernel_of;
 use ptx_translate::pipeline::{Emit, Switches, translate_with};
 use ptx_translate::target::Target;
 use serde_json::{Value, json};
-use test_support::{RDNA2_AND_RDNA3, emulated, output_of, root};
+use test_support::{RDNA2_AND_RDNA3, dist, emulated, output_of};
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("CUPRITE_TEST_SEEDS") else { return usual };
@@ -44,7 +44,7 @@ fn every_pass_leaves_valid_ir() {
 fn passes_change_the_cost_and_not_the_results() {
     let seeds = seeds(0..60);
     for (turn, gpu) in RDNA2_AND_RDNA3.into_iter().enumerate() {
-        // The folder outlives a failure, so that `run.py --suite FOLDER --show` can print the program.
+        // The folder outlives a failure, so that `cuprite selftest --suite FOLDER --show` can print it.
         let suite = Path::new(env!("CARGO_TARGET_TMPDIR")).join("passes").join(gpu);
         let random = seeds.clone().skip(turn).step_by(RDNA2_AND_RDNA3.len()).map(random_case);
         write_suite(&suite, random.chain(DIRECTED.iter().map(directed_case)));
@@ -97,8 +97,8 @@ fn write_suite(folder: &Path, cases: impl Iterator<Item = Value>) {
 fn cost_of_passing(suite: &Path, gpu: &str, level: &str) -> u64 {
     let stats = suite.join(format!("stats-{level}.json"));
     let mut run = emulated(gpu);
-    run.arg("--stats").arg(&stats).args(["--", "python3"]);
-    run.arg(root().join("tests/conformance/ptx/run.py")).arg("--suite").arg(suite);
+    run.arg("--stats").arg(&stats).arg("--").arg(dist("bin/cuprite"));
+    run.args(["selftest", "--suite"]).arg(suite);
     output_of(run.args(["--jobs", "1", "--jit-level", level])).unwrap();
     let kernels: Vec<Value> = serde_json::from_slice(&fs::read(stats).unwrap()).unwrap();
     kernels.iter().find(|it| it["kernel"] == "k").unwrap()["cost"].as_u64().unwrap()

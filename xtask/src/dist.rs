@@ -2,14 +2,15 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use test_support::{dist, root};
+use test_support::{dist, llvm, output_of, root, tarball};
 
-use crate::fronts;
 use crate::process::{cargo, run};
 use crate::setup::{self, vacated};
+use crate::{fronts, licences};
 
 /// Each file of the tree, and where in the checkout it comes from.
 const FILES: [(&str, &str); 8] = [
@@ -21,6 +22,15 @@ const FILES: [(&str, &str); 8] = [
     ("share/doc/cuprite/README.md", "README.md"),
     ("share/doc/cuprite/LICENSE-MIT", "LICENSE-MIT"),
     ("share/doc/cuprite/LICENSE-APACHE", "LICENSE-APACHE"),
+];
+
+const SELFTEST: &str = "share/cuprite/selftest";
+
+/// Folders of the tree, each with a folder of the checkout and how the names end that it takes.
+const FOLDERS: [(&str, &str, &str); 3] = [
+    (SELFTEST, "tests/conformance/ptx", ".jsonl.xz"),
+    (SELFTEST, "tests/conformance/ptx/more", ".jsonl.xz"),
+    ("share/doc/cuprite/docs", "docs", ".md"),
 ];
 
 pub fn build_tree() -> Result<()> {
@@ -42,6 +52,15 @@ pub fn build_tree() -> Result<()> {
     for front in fronts::build()? {
         files.push((dist("lib").join(front.file_name().unwrap_or_default()), front));
     }
+    files.push((dist(SELFTEST).join("concurrency.ptx"), compile_selftest_kernels()?));
+    for (folder, source, ending) in FOLDERS {
+        for file in fs::read_dir(root().join(source))? {
+            let file = file?;
+            if file.file_name().to_string_lossy().ends_with(ending) {
+                files.push((dist(folder).join(file.file_name()), file.path()));
+            }
+        }
+    }
     for (path, source) in files {
         // A new file, never one rewritten in place: running programs have the old one mapped. A
         // link also keeps the modification time.
@@ -52,13 +71,29 @@ pub fn build_tree() -> Result<()> {
     Ok(symlink("libcuda.so.1", vacated(&dist("lib/libcuda.so"))?)?)
 }
 
+fn compile_selftest_kernels() -> Result<PathBuf> {
+    let ptx = root().join("target/concurrency.ptx");
+    let mut clang = llvm("clang++");
+    clang.args(["-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80"]);
+    clang.args(["--cuda-feature=+ptx78", "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent"]);
+    clang.args(["--no-default-config", "-std=c++20", "-O2", "-Wno-unknown-cuda-version", "-S"]);
+    output_of(clang.arg(root().join("src/selftest/concurrency.cu")).arg("-o").arg(&ptx))?;
+    Ok(ptx)
+}
+
 pub fn build_tarball() -> Result<()> {
+    // What an earlier build put there may be gone from the checkout.
+    if dist("share").exists() {
+        fs::remove_dir_all(dist("share"))?;
+    }
     build_tree()?;
-    let name = format!("cuprite-{}-x86_64-linux", env!("CARGO_PKG_VERSION"));
-    let tarball = root().join(format!("target/{name}.tar.gz"));
+    licences::write(&dist("share/doc/cuprite/licences"))?;
+    let tarball = tarball();
+    let name = tarball.file_name().unwrap_or_default().to_string_lossy().replace(".tar.gz", "");
     let mut tar = Command::new("tar");
     tar.arg("-czf").arg(&tarball).arg("-C").arg(dist(""));
-    tar.args(["--owner=0", "--group=0", &format!("--transform=s,^,{name}/,S")]);
+    tar.args(["--owner=0", "--group=0", "--mode=a+rX,go-w", "--hard-dereference"]);
+    tar.arg(format!("--transform=s,^,{name}/,S"));
     run(tar.args(["bin", "lib", "share"]))?;
     println!("{}\n{}", dist("").display(), tarball.display());
     Ok(())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use test_support::{output_of, root};
+use test_support::{old_glibc, output_of, root};
 
 /// Builds one library for each list in `cuda_libs/exports`, and gives their paths.
 pub fn build() -> Result<Vec<PathBuf>> {
@@ -35,9 +35,12 @@ fn assemble(list: &Path, folder: &Path) -> Result<PathBuf> {
     fs::write(scratch.path().join("versions"), format!("{version} {{ global: *; }};\n"))?;
 
     let mut gcc = Command::new("gcc");
+    gcc.arg("-L").arg(old_glibc("usr/lib64")).arg("--sysroot").arg(old_glibc(""));
     gcc.current_dir(&scratch).args(["-shared", "-nostartfiles", "-I.", "-DEXPORTS=\"exports\""]);
     gcc.arg(format!("-DSONAME=\"{soname}\"")).arg(format!("-Wl,-soname,{soname}"));
-    output_of(gcc.args(["-Wl,--version-script=versions", "-s", "-o", "front"]).arg(source))?;
+    output_of(
+        gcc.args(["-Wl,--version-script=versions", "-s", "-o", "front"]).arg(source).arg("-ldl"),
+    )?;
     fs::rename(scratch.path().join("front"), &front)?;
     Ok(front)
 }

@@ -7,6 +7,7 @@ mod driver_api;
 mod frameworks;
 mod fronts;
 mod fuzz;
+mod licences;
 mod process;
 mod samples;
 mod setup;

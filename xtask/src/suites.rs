@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use test_support::{
-    HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, deps, emulated, emulated_on, has_virtual_memory,
-    output_of, root,
+    HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, deps, emulated, emulated_command, emulated_on,
+    has_virtual_memory, output_of, root,
 };
 
 use crate::process::{cargo, run};
@@ -41,11 +41,17 @@ const SUITES: &[Suite] = &[
         slow: false,
         run: || samples::run(&selection(&SELF_CHECKING, &[Work::Light], &RDNA2_AND_RDNA3)),
     },
-    Suite { name: "ptx", slow: false, run: || conformance("conformance/ptx", &RDNA2_AND_RDNA3) },
-    Suite { name: "ptx-more", slow: false, run: more_ptx },
+    Suite { name: "ptx", slow: false, run: || recorded_ptx("") },
+    Suite { name: "ptx-more", slow: false, run: || recorded_ptx("more") },
     Suite { name: "driver", slow: false, run: || conformance("conformance/driver", &["gfx1100"]) },
     Suite { name: "textures", slow: false, run: || conformance("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
+    Suite {
+        name: "tarball",
+        slow: false,
+        run: || dist::build_tarball().and_then(|()| installation("the_tarball")),
+    },
+    Suite { name: "cargo-install", slow: true, run: || installation("cargo_install") },
     Suite { name: "other-hips", slow: true, run: other_hips },
     Suite {
         name: "wide-grid",
@@ -141,6 +147,11 @@ fn cargo_test(selection: &[&str]) -> Result<()> {
     run(cargo_test_command().env("CUPRITE_CALLS", driver_api::calls_file()).args(selection))
 }
 
+/// The tests that install Cuprite as a user does.
+fn installation(name: &str) -> Result<()> {
+    run(cargo_test_command().args(["--workspace", "--test", "cli", "--", "--ignored", name]))
+}
+
 fn cargo_test_command() -> Command {
     let mut cargo = cargo();
     cargo.args(["test", "--release", "--no-fail-fast"]);
@@ -196,15 +207,19 @@ fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
     gpus.iter().map(on).collect::<Vec<_>>().into_iter().collect()
 }
 
-/// Runs the PTX cases that are recorded beside the main suite.
-fn more_ptx() -> Result<()> {
-    let folder = root().join("tests/conformance/ptx");
-    RDNA2_AND_RDNA3.iter().try_for_each(|gpu| {
+/// Runs a folder of PTX cases that were recorded on an NVIDIA GPU.
+fn recorded_ptx(folder: &str) -> Result<()> {
+    let folder = root().join("tests/conformance/ptx").join(folder);
+    let failures = folder.join("expected-failures.txt");
+    let on = |gpu: &&str| {
         println!("-- {gpu}");
-        let mut runner = emulated(gpu);
-        runner.args(["--", "python3"]).arg(folder.join("run.py"));
-        run(runner.arg("--suite").arg(folder.join("more")))
-    })
+        let mut selftest = emulated_command("selftest", gpu);
+        if failures.exists() {
+            selftest.args(["--gpu", gpu, "--expected-failures"]).arg(&failures);
+        }
+        run(selftest.arg("--suite").arg(&folder))
+    };
+    RDNA2_AND_RDNA3.iter().map(on).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Runs cuBLAS's recorded scenarios, which must take the route that the log calls `route`.

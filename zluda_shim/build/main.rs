@@ -1,5 +1,7 @@
 //! Links the library as `libcuda.so.1`, and completes its exports from `symbols.txt`.
 
+#[path = "../../build/old_glibc.rs"]
+mod old_glibc;
 mod table;
 
 use std::error::Error;
@@ -9,6 +11,7 @@ use std::path::{Path, PathBuf};
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=symbols.txt");
     println!("cargo::rerun-if-changed=src/api");
+    old_glibc::link(&old_glibc::llvm_prefix(".."));
     // Our own references to `cu*` must not bind to another copy of the driver in the process.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libcuda.so.1,-Bsymbolic");
     // Exit handlers and threads run our code for as long as the process lives.

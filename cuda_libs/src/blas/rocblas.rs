@@ -1,11 +1,8 @@
 //! Hands matrix products to rocBLAS, where it is installed and has kernels for the GPU.
-//!
-//! rocBLAS aborts the process on a GPU that it has no kernels for, so its files are looked at first.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::path::Path;
 
 use guest::log;
 use libloading::Library;
@@ -17,13 +14,6 @@ use super::operand::{Form, Matrices, Scalar};
 use super::status::Result;
 use super::types::{ProductTypes, Type};
 use crate::driver::{self, Stream};
-
-/// Each release of HIP, and the rocBLAS that is built on it. Another would load a second HIP.
-const PAIRS: [(&str, &str); 3] = [
-    ("libamdhip64.so.5", "librocblas.so.3"),
-    ("libamdhip64.so.6", "librocblas.so.4"),
-    ("libamdhip64.so.7", "librocblas.so.5"),
-];
 
 type Factor = *const [u8; 16];
 type Strided = unsafe extern "C" fn(
@@ -130,28 +120,9 @@ fn for_device(device: i32, stream: Stream) -> Option<&'static RocBlas> {
 
 fn choose(stream: Stream) -> std::result::Result<&'static RocBlas, String> {
     static LOADED: OnceCell<RocBlas> = OnceCell::new();
-    if env::var_os("CUPRITE_ROCBLAS").is_some_and(|setting| setting == "0") {
-        return Err("CUPRITE_ROCBLAS=0".into());
-    }
     let (architecture, hip) = stream.hip_target().map_err(|_| "the driver is of another release")?;
-    let file = PAIRS.iter().find(|pair| hip.ends_with(pair.0)).map(|pair| hip.with_file_name(pair.1));
-    let file = file.filter(|file| file.exists()).ok_or_else(|| format!("no rocBLAS beside {}", hip.display()))?;
-    let chosen = env::var_os("ROCBLAS_TENSILE_LIBPATH").map(|folder| vec![folder.into()]);
-    if !chosen.unwrap_or_else(|| kernel_folders(&file)).iter().any(|folder| has_kernels(folder, &architecture)) {
-        return Err(format!("{} has no kernels for {architecture}", file.display()));
-    }
+    let file = hip_bindings::find_rocblas(&hip, &architecture)?;
     LOADED.get_or_try_init(|| RocBlas::load(&file)).map_err(|error| format!("{}: {error}", file.display()))
-}
-
-/// AMD's packages have `rocblas/library` beside the library, and Debian's `rocblas/VERSION/library`.
-fn kernel_folders(library: &Path) -> Vec<PathBuf> {
-    let base = library.with_file_name("rocblas");
-    let versions = fs::read_dir(&base).into_iter().flatten().flatten().map(|entry| entry.path());
-    versions.chain([base]).map(|folder| folder.join("library")).collect()
-}
-
-fn has_kernels(folder: &Path, architecture: &str) -> bool {
-    ["lazy_", ""].iter().any(|kind| folder.join(format!("TensileLibrary_{kind}{architecture}.dat")).is_file())
 }
 
 impl RocBlas {

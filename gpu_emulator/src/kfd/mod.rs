@@ -87,14 +87,21 @@ impl Driver {
 
     /// Opens `/dev/kfd`.
     pub fn open(&self) -> Result<RawFd, Errno> {
-        Ok(self.memory.arena.duplicate()?)
+        self.open_device(self.options.kfd_denied)
+    }
+
+    fn open_device(&self, is_denied: bool) -> Result<RawFd, Errno> {
+        if self.options.no_driver || self.options.no_device_files {
+            return Err(Errno(libc::ENOENT));
+        }
+        if is_denied { Err(Errno(libc::EACCES)) } else { Ok(self.memory.arena.duplicate()?) }
     }
 
     /// Opens `/dev/dri/renderD<minor>`.
     pub fn open_render(&self, minor: usize) -> Result<RawFd, Errno> {
         let gpu = minor.wrapping_sub(FIRST_RENDER_MINOR);
         self.gpu(gpu).map_err(|_| Errno(libc::ENOENT))?;
-        let descriptor = self.open()?;
+        let descriptor = self.open_device(self.options.render_denied)?;
         self.render_gpus.lock().insert(descriptor, gpu);
         Ok(descriptor)
     }

@@ -33,9 +33,19 @@ pub fn deps(path: impl AsRef<Path>) -> PathBuf {
     root().join(".deps").join(path)
 }
 
+/// A path in the sysroot with glibc 2.28, which all that is shipped links against.
+pub fn old_glibc(path: &str) -> PathBuf {
+    deps("llvm/x86_64-conda-linux-gnu/sysroot").join(path)
+}
+
 /// A path in the built tree.
 pub fn dist(path: impl AsRef<Path>) -> PathBuf {
     root().join("target/dist").join(path)
+}
+
+/// The tarball of that tree, which `cargo xtask dist` makes.
+pub fn tarball() -> PathBuf {
+    root().join(format!("target/cuprite-{}-x86_64-linux.tar.gz", env!("CARGO_PKG_VERSION")))
 }
 
 /// The release of HIP under test.
@@ -119,6 +129,13 @@ pub fn emulated_on(hip_version: &str, gpus: &str) -> Command {
     }
     run.args(["run", "--emulate", gpus, "--hip"]).arg(hip);
     run
+}
+
+/// One of `cuprite`'s other commands that use a GPU, such as `selftest`, on emulated GPUs.
+pub fn emulated_command(command: &str, gpus: &str) -> Command {
+    let mut cuprite = cuprite();
+    cuprite.args([command, "--emulate", gpus, "--hip"]).arg(deps(format!("hip-{HIP_VERSION}")));
+    cuprite
 }
 
 /// Runs a command and returns its standard output; a failure carries all that it printed.

@@ -1,0 +1,118 @@
+//! Each GPU, followed from the kernel driver through HIP to its CUDA number.
+
+use std::env;
+
+use indicatif::HumanBytes;
+use ptx_translate::target::Target;
+
+use super::finding::{Finding, Subject};
+use super::{kernel_driver, rocm};
+use crate::cuda::Device;
+
+const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
+
+pub struct Views<'a> {
+    pub kernel: &'a kernel_driver::Survey,
+    /// None if HIP does not load.
+    pub hip: Option<&'a [rocm::Gpu]>,
+    pub cuda: &'a [Device],
+}
+
+impl Views<'_> {
+    fn hip_gpus(&self) -> &[rocm::Gpu] {
+        self.hip.unwrap_or_default()
+    }
+
+    fn number(&self, gpu: &rocm::Gpu) -> Option<usize> {
+        self.cuda.iter().position(|device| device.pci.eq_ignore_ascii_case(&gpu.pci))
+    }
+
+    pub fn targets_in_use(&self) -> impl Iterator<Item = &str> {
+        let used = self.hip_gpus().iter().filter(|gpu| self.number(gpu).is_some());
+        used.map(|gpu| gpu.target.as_str())
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let subject = Subject("GPU");
+        let level = if self.cuda.is_empty() { Subject::problem } else { Subject::note };
+        let listed = self.hip_gpus().iter().map(|gpu| {
+            let rocm::Gpu { name, target, pci, memory } = gpu;
+            let what = format!("{name}, {target}, {}, at {pci}", HumanBytes(*memory));
+            let Some(number) = self.number(gpu) else {
+                let (why, fix) = why_cuda_lacks(target);
+                return level(subject, format!("{what}: {why}"), fix);
+            };
+            let what = format!("CUDA device {number}: {what}");
+            match Target::from_name(target).is_some_and(|target| target.is_tested()) {
+                true => subject.ok(what),
+                false => {
+                    subject.note(what + ", untested", "`cuprite selftest` checks Cuprite on it")
+                }
+            }
+        });
+        let is_listed = |pci: &str| self.hip_gpus().iter().any(|gpu| gpu.pci == pci);
+        let unlisted =
+            self.kernel.nodes().iter().filter(|node| !is_listed(&node.pci)).map(|node| {
+                let (why, fix) = match self.hip.is_some() && self.kernel.can_open(node) {
+                    true => why_hip_lacks(&node.target),
+                    false => ("HIP cannot reach it".into(), "see the lines below".into()),
+                };
+                level(subject, format!("{} at {}: {why}", node.target, node.pci), fix)
+            });
+        listed.chain(unlisted).collect()
+    }
+
+    /// The variable makes HIP take a GPU for a relative, and Cuprite then compiles for the wrong one.
+    pub fn override_finding(&self) -> Finding {
+        let subject = Subject("override");
+        // With a suffix it applies to one GPU.
+        let Some((name, setting)) = first_set(|name| name.starts_with(OVERRIDE)) else {
+            return subject.ok(format!("{OVERRIDE} is not set"));
+        };
+        let fix = format!("unset {name}: Cuprite compiles for each GPU as it is");
+        let renamed = self.kernel.nodes().iter().find_map(|node| {
+            let seen = self.hip_gpus().iter().find(|gpu| gpu.pci == node.pci);
+            let seen = seen.map_or("no GPU that it knows", |gpu| &gpu.target);
+            (seen != node.target && self.hip.is_some() && self.kernel.can_open(node))
+                .then(|| format!("with {setting}, HIP takes a {} for {seen}", node.target))
+        });
+        match renamed {
+            Some(text) => subject.problem(text, fix),
+            None => subject.note(format!("{setting} is not needed"), fix),
+        }
+    }
+}
+
+/// The name of the first such variable, and `NAME=VALUE`.
+fn first_set(is_wanted: impl Fn(&str) -> bool) -> Option<(String, String)> {
+    env::vars_os().find_map(|(name, value)| {
+        let name = name.into_string().ok().filter(|name| is_wanted(name))?;
+        Some((name.clone(), format!("{name}={}", value.display())))
+    })
+}
+
+fn hidden_by(variables: &[&str]) -> Option<(String, String)> {
+    let (name, setting) = first_set(|name| variables.contains(&name))?;
+    Some((format!("{setting} hides it"), format!("unset {name}, or add this GPU to it")))
+}
+
+fn unsupported(target: &str) -> Option<(String, String)> {
+    let advice = || {
+        (
+            "Cuprite cannot compile for it".into(),
+            "use an RDNA GPU, such as a Radeon RX 6000 or 7000".into(),
+        )
+    };
+    Target::from_name(target).is_none().then(advice)
+}
+
+fn why_cuda_lacks(target: &str) -> (String, String) {
+    (unsupported(target).or_else(|| hidden_by(&["CUDA_VISIBLE_DEVICES"])))
+        .unwrap_or(("CUDA does not list it".into(), "see the lines below".into()))
+}
+
+fn why_hip_lacks(target: &str) -> (String, String) {
+    let hidden = hidden_by(&["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"]);
+    let fix = format!("install a ROCm that knows {target}; AMD_LOG_LEVEL=3 shows HIP's reasons");
+    hidden.or_else(|| unsupported(target)).unwrap_or(("HIP does not list it".into(), fix))
+}

@@ -1,0 +1,90 @@
+//! Runs tests in probes, and replaces a probe that a test has ruined.
+
+use std::path::Path;
+use std::sync::{Mutex, mpsc};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+
+use super::case::{Bytes, Case};
+use super::suite::Test;
+use super::{Args, concurrency, judge};
+use crate::cuda::Device;
+use crate::machine::Machine;
+use crate::probe::{Probe, Request};
+
+pub struct Runner<'a> {
+    pub args: &'a Args,
+    pub machine: &'a Machine,
+    pub folder: &'a Path,
+}
+
+/// Under `--record`, a pass brings the case with its new results.
+pub type Outcome = Result<Option<Case>>;
+
+impl Runner<'_> {
+    /// Gives each test's outcome to `report` as it comes. It is an error if CUDA does not start.
+    pub fn run(
+        &self,
+        tests: &[Test],
+        jobs: usize,
+        mut report: impl FnMut(&Test, Outcome) -> Result<()>,
+    ) -> Result<()> {
+        let queue = Mutex::new(tests.iter());
+        let next = || queue.lock().ok()?.next();
+        thread::scope(|scope| {
+            let (sender, outcomes) = mpsc::channel();
+            for sender in vec![sender; jobs.min(tests.len())] {
+                scope.spawn(move || {
+                    let mut probe = None;
+                    std::iter::from_fn(next)
+                        .all(|test| sender.send((test, self.attempt(&mut probe, test))).is_ok())
+                });
+            }
+            outcomes.into_iter().try_for_each(|(test, outcome)| report(test, outcome?))
+        })
+    }
+
+    fn attempt(&self, kept: &mut Option<Probe>, test: &Test) -> Result<Outcome> {
+        let mut probe = kept.take().map_or_else(|| self.start(), Ok)?;
+        let outcome = self.judge(&mut probe, test);
+        // An error inside a kernel is sticky.
+        if outcome.is_ok() || probe.ask::<()>(&Request::Synchronize).is_ok() {
+            *kept = Some(probe);
+        } else {
+            probe.kill();
+        }
+        Ok(outcome)
+    }
+
+    fn start(&self) -> Result<Probe> {
+        let mut probe = Probe::start(self.machine)?;
+        let (device, count) =
+            (self.args.device, probe.ask::<Vec<Device>>(&Request::StartCuda)?.len());
+        ensure!(usize::from(device) < count, "--device {device}: the last is {}", count.max(1) - 1);
+        probe.ask::<()>(&Request::Select { device: device.into() })?;
+        probe.timeout = self.args.timeout;
+        Ok(probe)
+    }
+
+    fn judge(&self, probe: &mut Probe, test: &Test) -> Outcome {
+        let Args { jit_level, control, timeout, record, .. } = *self.args;
+        match test {
+            Test::Recorded(case) => {
+                let results: Vec<Bytes> =
+                    probe.ask(&Request::Case { case: case.clone(), jit_level })?;
+                match record {
+                    true => judge::record(case, &results).map(Some),
+                    false => judge::check(case, &results).map(|()| None),
+                }
+            }
+            Test::Concurrency(name) => {
+                let file = self.folder.join(concurrency::KERNELS);
+                let ptx = fs::read_to_string(&file).with_context(|| file.display().to_string())?;
+                let (name, patience) = (name.clone(), timeout / 4);
+                let run = concurrency::Run { name, ptx, jit_level, control, patience };
+                probe.ask(&Request::Concurrency(run)).map(|()| None)
+            }
+        }
+    }
+}

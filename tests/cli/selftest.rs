@@ -1,0 +1,141 @@
+//! `cuprite selftest`: that it fails what is wrong, survives it, and reports it.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use test_support::{emulated, emulated_command};
+
+use super::*;
+
+const GPU: &str = "gfx1100";
+const STORE: &str = "st.global.u32 [%out], 7;";
+
+/// One thread, with a word of input and a word of output.
+fn case(name: &str, body: &str, expect: Option<&str>) -> Value {
+    let ptx = format!(
+        ".version 7.0\n.target sm_80\n.address_size 64
+        .entry k(.param .u64 in, .param .u64 out) {{
+            .reg .b64 %in, %out; .reg .b32 %word; .reg .pred %wait;
+            ld.param.u64 %in, [in]; ld.param.u64 %out, [out];
+            {body}
+        }}"
+    );
+    let input = json!({"kind": "in", "type": "u32", "data": "05000000"});
+    let rule = json!({"cmp": "bits"});
+    let output = json!({"kind": "out", "type": "u32", "size": 4, "rule": rule, "expect": expect});
+    json!({
+        "name": format!("made/{name}"), "ptx": ptx, "entry": "k", "args": [input, output],
+        "grid": [1, 1, 1], "block": [1, 1, 1], "shared": 0, "rows": 1,
+    })
+}
+
+fn write_suite(folder: &Path, cases: &[Value]) {
+    let file = folder.join("made.jsonl");
+    fs::write(&file, cases.iter().map(|case| format!("{case}\n")).collect::<String>()).unwrap();
+    output_of(Command::new("xz").arg(file)).unwrap();
+}
+
+fn selftest(suite: &Path) -> Command {
+    let mut selftest = emulated_command("selftest", GPU);
+    selftest.arg("--suite").arg(suite);
+    selftest
+}
+
+#[test]
+fn each_kind_of_failure_fails_one_case() {
+    let (suite, seven) = (tempfile::tempdir().unwrap(), Some("07000000"));
+    let spin =
+        "again: ld.volatile.u32 %word, [%in]; setp.eq.u32 %wait, %word, 5; @%wait bra again;";
+    let failures = [
+        ("wrong", "st.global.u32 [%out], 8;", "expected 0x7, got 0x8; 1 of 1 differ"),
+        ("idle", "", "got 0xcdcdcdcd"),
+        ("overrun", "st.global.v2.u32 [%out], {7, 7};", "arg 1: written past its end"),
+        ("input", "st.global.u32 [%in], 0;", "arg 0: the input does not read back unchanged"),
+        ("syntax", "nonsense;", "cuModuleLoadData returned CUDA_ERROR_INVALID_PTX"),
+        ("fault", "mov.u64 %out, 4096; st.global.u32 [%out], 7;", "CUDA_ERROR_ILLEGAL_ADDRESS"),
+        ("hang", spin, "FAIL made/hang: no answer within 10 s"),
+    ];
+    let cases = failures.map(|(name, body, _)| case(name, body, seven));
+    write_suite(suite.path(), &[&cases[..], &[case("sound", STORE, seven)]].concat());
+    let report = suite.path().join("report.txt");
+    let mut run = selftest(suite.path());
+    run.args(["--jobs=1", "--timeout=10", "--max-failures=1", "--report"]).arg(&report);
+    let printed = assert_says(&mut run, 1, &["row 0: arg 0 = 0x5", "\n1 passed, 7 failed\n"]);
+    assert_eq!(printed.matches("FAIL").count(), 1);
+    let report = fs::read_to_string(report).unwrap();
+    for (_, _, complaint) in failures {
+        assert!(report.contains(complaint), "{complaint}:\n{report}");
+    }
+}
+
+#[test]
+fn exactly_the_expected_failures_must_fail() {
+    let suite = tempfile::tempdir().unwrap();
+    write_suite(suite.path(), &[case("a", STORE, Some("07000000")), case("b", STORE, None)]);
+    let lists = [
+        ("made/b  # unrecorded\nmade/a gfx1030  # elsewhere", 0, "1 of the failures are expected"),
+        ("made/b  # unrecorded\nmade/a gfx1100  # stale", 1, "PASS made/a: take it off"),
+        ("made/b", 1, "list:1: made/b needs a reason"),
+        ("made/c  # gone", 1, "lists no such test: made/c"),
+    ];
+    for (list, status, message) in lists {
+        fs::write(suite.path().join("list"), list).unwrap();
+        let mut run = selftest(suite.path());
+        run.args(["--gpu", GPU, "--expected-failures"]).arg(suite.path().join("list"));
+        assert_says(&mut run, status, &[message]);
+    }
+}
+
+#[test]
+fn recording_changes_only_the_chosen_cases() {
+    let suite = tempfile::tempdir().unwrap();
+    let other = case("other", STORE, Some("07000000"));
+    write_suite(suite.path(), &[case("new", STORE, None), other.clone()]);
+    assert_says(&mut selftest(suite.path()), 1, &["FAIL made/new: no recorded result"]);
+
+    let mut record = emulated(GPU);
+    record.arg("--").arg(dist("bin/cuprite")).args(["selftest", "--lib", "libcuda.so.1"]);
+    record.args(["--record", "--name", "new", "--suite"]).arg(suite.path());
+    assert_says(&mut record, 0, &["1 passed"]);
+    assert_says(&mut selftest(suite.path()), 0, &["\n2 passed, 0 failed\n"]);
+    let file = suite.path().join("made.jsonl.xz");
+    let lines = output_of(Command::new("xz").arg("-dc").arg(file)).unwrap();
+    assert!(lines.ends_with(&format!("\n{other}\n")), "{lines}");
+}
+
+#[test]
+fn every_recording_is_shipped_and_a_sample_covers_each_family() {
+    let list = |options: &[&str]| output_of(cuprite().args(["selftest", "--list"]).args(options));
+    let (all, sample) = (list(&[]).unwrap(), list(&["--sample", "27"]).unwrap());
+    let families = |names: &str| {
+        std::collections::BTreeSet::from_iter(
+            names.lines().map(|it| it.split('/').next().unwrap().to_owned()),
+        )
+    };
+    let (recorded, concurrency) = (4842 + 501, 15);
+    assert_eq!(all.lines().count(), recorded + concurrency);
+    assert_eq!((sample.lines().count(), families(&sample)), (27 + concurrency, families(&all)));
+}
+
+#[test]
+fn what_cannot_be_tested_is_refused_at_once() {
+    let scratch = tempfile::tempdir().unwrap();
+    let command = |options: &[&str]| {
+        let mut selftest = emulated_command("selftest", GPU);
+        selftest.current_dir(&scratch).arg("--family=sreg").args(options);
+        selftest
+    };
+    assert_says(&mut command(&["--family=no"]), 1, &["no family no; there are: approx, "]);
+    assert_says(&mut command(&["--name=nothing"]), 1, &["no test is chosen"]);
+    assert_says(&mut command(&["--report=/no/such/file"]), 1, &["cannot write /no/such/file"]);
+    assert_says(&mut command(&["--device=1"]), 1, &["--device 1: the last is 0"]);
+    let mut denied = command(&[]);
+    assert_says(denied.env("CUPRITE_EMULATOR_OPTIONS", "kfd-denied"), 1, &["nothing to test"]);
+    let report = fs::read_to_string(scratch.path().join("cuprite-selftest.txt")).unwrap();
+    for part in ["Cuprite 0.", "setting: CUPRITE_EMULATOR_OPTIONS=kfd-denied", "sudo usermod"] {
+        assert!(report.contains(part), "{part}:\n{report}");
+    }
+
+    fs::write(scratch.path().join("cut.jsonl.xz"), "cut short").unwrap();
+    assert_says(&mut selftest(scratch.path()), 1, &["cut.jsonl.xz, line 1"]);
+}
