@@ -7,6 +7,7 @@ mod cuda;
 mod doctor;
 mod gpus;
 mod inspect;
+mod library_path;
 mod machine;
 mod probe;
 mod run;

@@ -5,46 +5,35 @@ use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use indicatif::HumanBytes;
 use kernel_compiler::{cache, worker_beside};
 
 use super::finding::{Finding, Subject};
+use crate::library_path;
 
 const NAMES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
 
 /// The first `libcuda` that is not Cuprite's, in the order in which the dynamic loader meets them.
 pub fn other_driver() -> Finding {
     let subject = Subject("libcuda");
-    let list = |variable, separators: &[char]| {
-        let text = env::var(variable).unwrap_or_default();
-        Vec::from_iter(text.split(separators).filter(|it| !it.is_empty()).map(PathBuf::from))
-    };
     let is_foreign = |file: &PathBuf| {
         let name = file.file_name().and_then(|name| name.to_str());
         name.is_some_and(|name| name.starts_with(NAMES[1]))
             && file.canonicalize().is_ok_and(|file| !worker_beside(&file).exists())
     };
-    if let Some(file) = list("LD_PRELOAD", &[':', ' ']).into_iter().find(is_foreign) {
+    let preloads = env::var("LD_PRELOAD").unwrap_or_default();
+    if let Some(file) = preloads.split([':', ' ']).map(PathBuf::from).find(is_foreign) {
         let text = format!("LD_PRELOAD loads another CUDA driver, {}", file.display());
         return subject.problem(text, "take it out of LD_PRELOAD");
     }
-    let folders = list("LD_LIBRARY_PATH", &[':', ';']).into_iter();
-    let files = folders.flat_map(|folder| NAMES.map(|name| folder.join(name)));
-    match files.chain(system_libraries()).find(is_foreign) {
+    match NAMES.into_iter().flat_map(library_path::find).find(is_foreign) {
         Some(file) => subject.note(
             format!("a program started by itself finds another CUDA driver, {}", file.display()),
             "start programs with `cuprite run`, which puts Cuprite's first",
         ),
         None => subject.ok("no other CUDA driver is in the way"),
     }
-}
-
-fn system_libraries() -> Vec<PathBuf> {
-    let listing = Command::new("/sbin/ldconfig").arg("-p").output().map(|output| output.stdout);
-    let listing = String::from_utf8_lossy(&listing.unwrap_or_default()).into_owned();
-    listing.lines().filter_map(|line| Some(line.split_once(" => ")?.1.into())).collect()
 }
 
 pub fn kernel_cache() -> Finding {

@@ -4,6 +4,7 @@ mod files;
 mod libraries;
 mod report;
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,7 +13,7 @@ use kernel_compiler::{Compiler, FileModule, Module};
 use ptx_translate::error::demangle;
 use serde::Serialize;
 
-use self::libraries::Library;
+use self::libraries::{Library, Linked};
 use crate::compile::{in_parallel, parse_gpu};
 
 #[derive(clap::Args)]
@@ -69,16 +70,23 @@ impl Findings {
 pub fn run(args: Args) -> Result<ExitCode> {
     // Checking needs no worker, and must leave the cache alone.
     let compiler = Compiler::with_cache(PathBuf::new(), None);
-    let mut all = Vec::new();
-    files::visit(&args.file, &mut |path, contents| {
-        let findings = match contents {
-            Ok(bytes) => examine(&compiler, path, bytes, &args.gpu),
-            Err(error) => {
-                Findings { path, errors: vec![format!("{error:#}")], ..Default::default() }
+    let (mut all, mut linked) = (Vec::new(), Linked::default());
+    let mut pending = VecDeque::from([args.file.clone()]);
+    while let Some(file) = pending.pop_front() {
+        files::visit(&file, &mut |path, contents| {
+            // A folder or a wheel is judged by what it holds.
+            if let (Ok(bytes), true) = (&contents, path == file.display().to_string()) {
+                pending.extend(linked.libraries_of(&file, bytes));
             }
-        };
-        all.extend((!findings.is_empty()).then_some(findings));
-    })?;
+            let findings = match contents {
+                Ok(bytes) => examine(&compiler, path, bytes, &args.gpu),
+                Err(error) => {
+                    Findings { path, errors: vec![format!("{error:#}")], ..Default::default() }
+                }
+            };
+            all.extend((!findings.is_empty()).then_some(findings));
+        })?;
+    }
     let runs = all.iter().all(Findings::runs);
     crate::print(match args.json {
         true => format!("{:#}\n", serde_json::json!({"gpu": args.gpu, "runs": runs, "files": all})),

@@ -40,6 +40,20 @@ fn each_kernel_of_a_program_is_listed_once_with_or_without_ptx() {
 }
 
 #[test]
+fn kernels_are_found_in_the_libraries_that_a_program_links_to() {
+    let scratch = Scratch::new();
+    let options = ["-arch=compute_80", "-shared", "-Xcompiler=-fPIC"];
+    let library = scratch.nvcc(CUDA_VERSION, &options, &["portable.cu"]);
+    fs::rename(library, scratch.path("libkernels.so")).unwrap();
+    let mut cc = Command::new("cc");
+    cc.current_dir(scratch.path("")).arg(scratch.write("main.c", "int main() {}"));
+    output_of(cc.args(["-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-lkernels"])).unwrap();
+    let files = &as_json(&scratch.path("a.out"))["files"];
+    assert!(files[0]["path"].as_str().unwrap().ends_with("/libkernels.so"), "{files}");
+    assert_eq!(files[0]["kernels"][0]["ptx"], 80);
+}
+
+#[test]
 fn a_kernel_that_would_not_translate_is_explained() {
     let scratch = Scratch::new();
     let file =
