@@ -6,6 +6,7 @@
 
 mod builder;
 pub mod cfg;
+mod compact;
 pub mod float;
 pub mod mma;
 mod op;

@@ -2,28 +2,33 @@
 
 use cranelift_entity::EntitySet;
 
-use crate::ir::{Function, Op};
+use crate::ir::{Function, Op, Space, Type};
 
 pub fn run(function: &mut Function) {
-    let conditions = function.blocks.values().filter_map(|block| block.terminator.condition());
-    let effects = function.placed().filter(|&value| function[value].op.has_effects());
-    let mut pending: Vec<_> = conditions.chain(effects).collect();
     let mut live = EntitySet::with_capacity(function.values.len());
-    let mut live_slots = EntitySet::new();
-    while let Some(value) = pending.pop() {
-        if live.insert(value) {
-            pending.extend_from_slice(&function[value].args);
-            if let Op::Slot(slot) = function[value].op {
-                live_slots.insert(slot);
+    live.extend(function.blocks.values().filter_map(|block| block.terminator.condition()));
+    // One sweep backwards reads memory in order. Only an operand that it has passed needs more.
+    let (mut passed, mut pending) = (EntitySet::with_capacity(function.values.len()), Vec::new());
+    for &value in function.blocks.values().rev().flat_map(|block| block.values.iter().rev()) {
+        passed.insert(value);
+        if live.contains(value) || function[value].op.has_effects() {
+            live.insert(value);
+            pending.push(value);
+        }
+        while let Some(user) = pending.pop() {
+            for &arg in &function[user].args {
+                if live.insert(arg) && passed.contains(arg) {
+                    pending.push(arg);
+                }
             }
         }
     }
     for block in function.blocks.values_mut() {
         block.values.retain(|&value| live.contains(value));
     }
-    for (slot, data) in function.slots.iter_mut() {
-        if !live_slots.contains(slot) {
-            data.count = 0;
+    for slot in function.slots.keys() {
+        if !live.contains(function.floating(Op::Slot(slot), Type::ptr(Space::Private))) {
+            function.slots[slot].count = 0;
         }
     }
 }

@@ -93,10 +93,12 @@ fn each(module: &mut Module, pass: impl Fn(&mut Function)) {
 fn clean(function: &mut Function) {
     tidy_blocks::run(function);
     ssa::run(function);
+    function.compact();
     dead_code::run(function);
     simplify::run(function);
     tidy_blocks::run(function);
     dead_code::run(function);
+    function.compact();
 }
 
 /// A pointer that was kept in a stack slot can be traced only once that slot is gone.
