@@ -34,8 +34,10 @@ unsafe extern "C" {
     safe fn LLVMInitializeAMDGPUAsmParser();
     safe fn LLVMContextCreate() -> Ref;
     safe fn LLVMCreatePassBuilderOptions() -> Ref;
+    fn LLVMParseCommandLineOptions(count: c_int, words: *const *const c_char, about: *const c_char);
     fn LLVMContextDispose(context: Ref);
     fn LLVMContextSetDiagnosticHandler(context: Ref, handler: extern "C" fn(Ref, Ref), data: Ref);
+    fn LLVMContextSetDiscardValueNames(context: Ref, discard: c_int);
     fn LLVMGetDiagInfoSeverity(diagnostic: Ref) -> c_int;
     fn LLVMGetDiagInfoDescription(diagnostic: Ref) -> Text;
     fn LLVMDisposeMessage(text: Text);
@@ -132,6 +134,18 @@ unsafe fn checked(call: impl FnOnce(*mut Text) -> c_int) -> Result<(), String> {
     if failed { Err(message) } else { Ok(()) }
 }
 
+/// For each load, GVN searches back through up to 200 blocks for an equal one. With the thousand
+/// loads of parameters in a reduction of PyTorch's, that is most of the compilation and finds next to
+/// nothing. So the more loads a module has, the shorter the search. lld resets the option.
+fn limit_searches(ir: &str) {
+    const BLOCKS_IN_ALL: usize = 16_000;
+    let blocks = (BLOCKS_IN_ALL / ir.matches(" = load ").count().max(1)).clamp(12, 200);
+    let option = format!("-memdep-block-number-limit={blocks}\0");
+    let words = [c"cuprite-worker".as_ptr(), option.as_ptr().cast()];
+    // SAFETY: the words are C strings, which outlive the call, and only this thread uses LLVM.
+    unsafe { LLVMParseCommandLineOptions(2, words.as_ptr(), c"".as_ptr()) };
+}
+
 /// Keeps one target machine for each GPU, since making one costs as much as a small kernel.
 pub struct Compiler {
     machines: HashMap<String, Machine>,
@@ -153,6 +167,7 @@ impl Compiler {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(Machine::new(&request.gpu)?),
         };
+        limit_searches(&request.ir);
         let result = machine.compile(&request.ir, request.output);
         let errors = ERRORS.take();
         if errors.is_empty() { result } else { Err(errors.join("; ")) }
@@ -203,6 +218,8 @@ impl Machine {
             let mut module = null_mut();
             checked(|error| LLVMParseIRInContext2(context.0, text.0, &mut module, error))?;
             checked(|error| LLVMVerifyModule(module, VERIFIER_RETURNS_STATUS, error))?;
+            // The parser needs names, but the passes would only spend time making new ones.
+            LLVMContextSetDiscardValueNames(context.0, 1);
             if output != Output::Verdict {
                 self.optimise(module)?;
             }
