@@ -58,6 +58,7 @@ pub struct Launch {
 
 impl Launch {
     /// Whether each dimension has fewer than 2^32 work-items. HIP 7 silently wraps a larger one.
+    #[inline]
     pub fn fits(&self) -> bool {
         self.grid.iter().zip(self.block).all(|(groups, size)| groups.checked_mul(size).is_some())
     }
@@ -97,6 +98,7 @@ impl Stream {
     /// # Safety
     /// `arguments` must hold all of the kernel's explicit arguments, and whatever the kernel does
     /// to host memory must be sound.
+    #[inline(always)]
     pub unsafe fn launch(
         &self,
         function: &Function,

@@ -31,6 +31,7 @@ pub enum Direction {
 }
 
 impl Direction {
+    #[inline]
     fn kind(self) -> sys::hipMemcpyKind {
         match self {
             Self::HostToHost => sys::hipMemcpyHostToHost,
@@ -77,11 +78,13 @@ impl Stream {
         self.raw.cast()
     }
 
+    #[inline]
     pub(crate) fn select(&self) -> Result<Hip> {
         self.device.select()
     }
 
     /// Marks the present end of this stream with an event of the same GPU.
+    #[inline]
     pub fn record(&self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
         unsafe { call!(self.select()?, hipEventRecord(event.raw, self.raw)) }
@@ -97,6 +100,7 @@ impl Stream {
     ///
     /// # Safety
     /// See the module's contract.
+    #[inline]
     pub unsafe fn copy(
         &self,
         to: u64,

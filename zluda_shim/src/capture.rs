@@ -68,6 +68,7 @@ pub struct EventState(Mutex<Record>);
 
 impl EventState {
     /// Notes a record outside any capture.
+    #[inline]
     pub fn recorded(&self) {
         *self.0.lock() = Record::Ordinary;
     }
@@ -78,9 +79,15 @@ fn this_thread() -> libc::pthread_t {
     unsafe { libc::pthread_self() }
 }
 
+/// Whether any stream is capturing.
+#[inline]
+pub fn any() -> bool {
+    ANY.load(Ordering::Acquire)
+}
+
 #[inline]
 fn captures() -> Option<MutexGuard<'static, Vec<Capture>>> {
-    ANY.load(Ordering::Acquire).then(|| CAPTURES.lock())
+    any().then(|| CAPTURES.lock())
 }
 
 /// The capture that a stream is in, and its place among the members.

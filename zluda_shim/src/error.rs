@@ -5,11 +5,13 @@ pub use crate::cuda::Error;
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Fails with `error` unless the rule `holds`.
+#[inline]
 pub fn ensure(holds: bool, error: Error) -> Result {
     if holds { Ok(()) } else { Err(error) }
 }
 
 /// Fails with CUDA's code for a bad argument unless the rule `holds`.
+#[inline]
 pub fn valid(holds: bool) -> Result {
     ensure(holds, Error::InvalidValue)
 }

@@ -15,20 +15,24 @@ use crate::virtual_memory::reach;
 use crate::{driver, fault, log, wait};
 
 /// Converts the result of a HIP call, and raises the fault that it may report.
+#[inline(always)]
 pub fn checked<T>(result: hip::Result<T>) -> Result<T> {
-    result.map_err(|error| {
-        match error.kind {
-            hip::ErrorKind::IllegalAddress => {
-                // HIP 7 can get here before the fault handler, which has the address to explain.
-                let deadline = Instant::now() + Duration::from_secs(1);
-                let _ = wait::until(|| Ok(Instant::now() > deadline));
-                fault::raise(Error::IllegalAddress);
-            }
-            hip::ErrorKind::LaunchFailure => fault::raise(Error::LaunchFailed),
-            _ => {}
+    result.map_err(converted)
+}
+
+#[cold]
+fn converted(error: hip::Error) -> Error {
+    match error.kind {
+        hip::ErrorKind::IllegalAddress => {
+            // HIP 7 can get here before the fault handler, which has the address to explain.
+            let deadline = Instant::now() + Duration::from_secs(1);
+            let _ = wait::until(|| Ok(Instant::now() > deadline));
+            fault::raise(Error::IllegalAddress);
         }
-        fault::check().err().unwrap_or_else(|| error.into())
-    })
+        hip::ErrorKind::LaunchFailure => fault::raise(Error::LaunchFailed),
+        _ => {}
+    }
+    fault::check().err().unwrap_or_else(|| error.into())
 }
 
 pub fn watch_for_faults() {
@@ -179,6 +183,7 @@ impl Stream {
         &self.0
     }
 
+    #[inline(always)]
     pub fn record(&self, event: &Event) -> Result {
         checked(self.0.record(&event.0))
     }
@@ -187,6 +192,7 @@ impl Stream {
         checked(self.0.wait(&event.0))
     }
 
+    #[inline(always)]
     pub fn copy(
         &self,
         mut to: u64,
@@ -256,6 +262,7 @@ impl Stream {
         checked(unsafe { self.0.prefetch(address, size, to.map(|device| device.gpu)) })
     }
 
+    #[inline(always)]
     pub fn launch(&self, code: &Code, shape: &hip::Launch, arguments: &[u8]) -> Result {
         // SAFETY: `Launch` lays the arguments out as the kernel's ABI says. What the kernel does
         // with them is the program's to answer for.

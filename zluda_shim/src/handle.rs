@@ -97,6 +97,7 @@ impl<T: Object> Handle<T> {
         Ok(object)
     }
 
+    #[inline(always)]
     pub fn get(self) -> Result<Arc<T>> {
         match &*T::table().existing_slot(self.index()).ok_or(T::INVALID)?.read() {
             Some((handle, object)) if *handle == self => Ok(object.clone()),
@@ -166,12 +167,14 @@ impl<T: Object> Table<T> {
         &self.segments[segment].get_or_init(empty)[offset]
     }
 
+    #[inline(always)]
     fn existing_slot(&self, index: usize) -> Option<&Slot<T>> {
         let (segment, offset) = locate(index);
         self.segments[segment].get().map(|slots| &slots[offset])
     }
 }
 
+#[inline(always)]
 fn locate(index: usize) -> (usize, usize) {
     let segment = (index + 1).ilog2() as usize;
     (segment, index + 1 - (1 << segment))

@@ -253,6 +253,7 @@ pub fn access(address: u64, device: &Device) -> Result<u32> {
 
 /// How many bytes from `address` one of HIP's copies or fills can reach: it refuses to go from one
 /// mapping into the next.
+#[inline]
 pub fn reach(address: u64) -> usize {
     let found = EVER_MAPPED.load(Ordering::Acquire).then(|| provenance::find(address)).flatten();
     let mapping = found.filter(|found| matches!(found.kind, Kind::Mapped { .. }));

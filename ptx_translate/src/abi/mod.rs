@@ -60,11 +60,13 @@ impl ParamLayout {
     }
 
     /// Where [`HiddenArgs`] starts.
+    #[inline]
     pub fn hidden_offset(&self) -> u32 {
         self.size.next_multiple_of(8)
     }
 
     /// The size of the whole argument segment.
+    #[inline]
     pub fn segment_size(&self) -> u32 {
         self.hidden_offset() + HiddenArgs::SIZE
     }
@@ -117,6 +119,7 @@ impl HiddenArgs {
     /// Cooperative groups keep a size and a barrier word in the workspace.
     pub const GRID_WORKSPACE_SIZE: usize = 8;
 
+    #[inline]
     pub fn to_bytes(&self) -> [u8; Self::SIZE as usize] {
         let mut bytes = [0; Self::SIZE as usize];
         let mut put = |offset: u32, value: &[u8]| {
@@ -168,6 +171,7 @@ impl BlockShape {
     /// CUDA's limit on the threads of a block.
     pub const MAX_THREADS: u32 = 1024;
 
+    #[inline]
     pub fn max_threads(self) -> u32 {
         match self {
             Self::Exact([x, y, z]) => x.saturating_mul(y).saturating_mul(z),

@@ -50,6 +50,7 @@ pub struct KernelInfo {
 
 impl KernelInfo {
     /// The most threads that a block of this kernel may have.
+    #[inline]
     pub fn max_threads(&self) -> u32 {
         let declared = self.tuning.required_threads.or(self.tuning.max_threads);
         let declared = declared.map_or(u32::MAX, |shape| BlockShape::Exact(shape).max_threads());

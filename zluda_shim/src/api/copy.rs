@@ -11,11 +11,32 @@ const DEVICE: MemoryType = MemoryType::DEVICE;
 const UNIFIED: MemoryType = MemoryType::UNIFIED;
 
 /// Runs a copy in a stream or, with `None`, synchronously in the default one.
+#[inline(never)]
 pub fn copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStream) -> Result {
+    inlined_copy(description, stream, default)
+}
+
+/// The same code, from which the compiler drops all that concerns rows and slices.
+#[inline(never)]
+fn copy_linear(
+    to: (MemoryType, u64),
+    from: (MemoryType, u64),
+    size: usize,
+    stream: Option<CUstream>,
+    default: DefaultStream,
+) -> Result {
+    inlined_copy(linear(to, from, size), stream, default)
+}
+
+#[inline(always)]
+fn inlined_copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStream) -> Result {
     let target = default.resolve(stream.unwrap_or_default())?;
     // SAFETY: CUDA's contract has the caller keep its memory valid until the copy is done.
     let transfer = unsafe { Transfer::new(description) }?;
-    target.submit(Work::Copy(transfer))?;
+    match target.uncaptured_queue()? {
+        Some(queue) => transfer.run(queue)?,
+        None => target.submit(Work::Copy(transfer))?,
+    }
     if stream.is_none() && !transfer.stays_on_device() { target.finish() } else { Ok(()) }
 }
 
@@ -25,6 +46,7 @@ fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) ->
     if stream.is_none() && !fill.stays_on_device() { target.finish() } else { Ok(()) }
 }
 
+#[inline(always)]
 pub fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {
     let (target, source) = (Side::new(to.0, to.1), Side::new(from.0, from.1));
     Memcpy3D { source, target, extent: [size, 1, 1] }
@@ -93,7 +115,7 @@ fn cuMemcpyAsync(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((UNIFIED, to), (UNIFIED, from), size), stream, default)
+    copy_linear((UNIFIED, to), (UNIFIED, from), size, stream, default)
 }
 
 #[export(
@@ -108,7 +130,7 @@ fn cuMemcpyHtoDAsync_v2(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((DEVICE, to), (HOST, from), size), stream, default)
+    copy_linear((DEVICE, to), (HOST, from), size, stream, default)
 }
 
 #[export(
@@ -123,7 +145,7 @@ fn cuMemcpyDtoHAsync_v2(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((HOST, to), (DEVICE, from), size), stream, default)
+    copy_linear((HOST, to), (DEVICE, from), size, stream, default)
 }
 
 #[export(
@@ -138,7 +160,7 @@ fn cuMemcpyDtoDAsync_v2(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    copy(linear((DEVICE, to), (DEVICE, from), size), stream, default)
+    copy_linear((DEVICE, to), (DEVICE, from), size, stream, default)
 }
 
 #[export(

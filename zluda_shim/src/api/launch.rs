@@ -14,6 +14,7 @@ use crate::stream::{CUstream, DefaultStream, Work};
 pub type Parameters = In<In<u8>>;
 
 /// Checks a launch and copies its arguments, which come one by one or, in `extra`, as a buffer.
+#[inline(always)]
 pub fn prepare(
     context: &Arc<Context>,
     function: CUfunction,
@@ -23,11 +24,17 @@ pub fn prepare(
 ) -> Result<Launch> {
     let function = Function::in_context(function, context)?;
     let layout = &function.kernel.info.params;
-    let mut arguments = Arguments::new(&[]).resized(layout.size);
+    let mut arguments = Arguments::zeroed(layout.size);
     if extra.is_null() {
         for (place, value) in layout.params.iter().zip(parameters.slice(layout.params.len())?) {
             let size = place.size as usize;
-            arguments[place.offset as usize..][..size].copy_from_slice(value.slice(size)?);
+            let (to, from) = (&mut arguments[place.offset as usize..][..size], value.slice(size)?);
+            // A copy of a known size is no call.
+            match size {
+                4 => to[..4].copy_from_slice(&from[..4]),
+                8 => to[..8].copy_from_slice(&from[..8]),
+                _ => to.copy_from_slice(from),
+            }
         }
     } else {
         valid(parameters.is_null())?;
@@ -36,6 +43,7 @@ pub fn prepare(
     Launch::new(function, shape, arguments)
 }
 
+#[inline(never)]
 fn read_extra(extra: In<usize>, arguments: &mut [u8]) -> Result {
     const END: usize = 0;
     const BUFFER_POINTER: usize = 1;
@@ -70,7 +78,13 @@ fn launch(
     default: DefaultStream,
 ) -> Result {
     let stream = default.resolve(stream)?;
-    stream.submit(Work::Launch(prepare(&stream.context, function, shape, parameters, extra)?))
+    let mut prepared = prepare(&stream.context, function, shape, parameters, extra);
+    // Moving it out would copy it.
+    let launch = prepared.as_mut().map_err(|error| *error)?;
+    match stream.uncaptured_queue()? {
+        Some(queue) => launch.run(queue),
+        None => stream.submit(Work::Launch(prepared?)),
+    }
 }
 
 #[export(per_thread = cuLaunchKernel_ptsz)]

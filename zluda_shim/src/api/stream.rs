@@ -163,6 +163,11 @@ fn cuEventRecordWithFlags(
     let (stream, event) = (default.resolve(stream)?, event.get()?);
     valid(flags & !CU_EVENT_RECORD_EXTERNAL == 0)?;
     ensure(event.context.handle == stream.context.handle, Error::InvalidHandle)?;
+    if flags == CU_EVENT_RECORD_DEFAULT
+        && let Some(queue) = stream.uncaptured_queue()?
+    {
+        return event.record(queue);
+    }
     stream.submit(Work::RecordEvent { event, external: flags != 0 })
 }
 

@@ -18,6 +18,7 @@ macro_rules! errors {
         }
 
         impl Error {
+            #[cold]
             pub fn from_code(code: CUresult) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$variant),)*

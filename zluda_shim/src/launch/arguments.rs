@@ -12,18 +12,31 @@ thread_local! {
 pub struct Arguments(Vec<u8>);
 
 impl Arguments {
-    pub fn new(bytes: &[u8]) -> Self {
+    #[inline(always)]
+    fn empty() -> Self {
         // Exit handlers still launch after the thread's variables are gone.
         let mut buffer = SPARE.try_with(Cell::take).unwrap_or_default();
         buffer.clear();
-        buffer.extend_from_slice(bytes);
         Self(buffer)
     }
 
-    /// Cut to `size`, or padded with zeros.
-    pub fn resized(mut self, size: u32) -> Self {
+    #[inline(always)]
+    pub fn zeroed(size: u32) -> Self {
+        let mut arguments = Self::empty();
+        arguments.resize(size);
+        arguments
+    }
+
+    pub fn new(bytes: &[u8]) -> Self {
+        let mut arguments = Self::empty();
+        arguments.0.extend_from_slice(bytes);
+        arguments
+    }
+
+    /// Cuts them, or pads them with zeros.
+    #[inline(always)]
+    pub fn resize(&mut self, size: u32) {
         self.0.resize(size as usize, 0);
-        self
     }
 }
 
@@ -34,6 +47,7 @@ impl Clone for Arguments {
 }
 
 impl Drop for Arguments {
+    #[inline]
     fn drop(&mut self) {
         let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.0)));
     }

@@ -1,4 +1,7 @@
 //! Kernel launches. One whose variant is loaded takes no global lock and allocates nothing.
+//!
+//! HIP's part of a launch leaves little of ours in the CPU's caches. So the usual way through here
+//! is inlined into one short run of code, and all that is rare is kept out of it.
 
 mod arguments;
 pub mod attribute;
@@ -8,11 +11,13 @@ pub mod staged;
 
 use std::sync::{Arc, LazyLock};
 
+use kernel_compiler::CompiledKernel;
 use kernel_compiler::abi::{BlockShape, HiddenArgs};
 use parking_lot::Mutex;
 
 pub use self::arguments::Arguments;
 use crate::context::Limit;
+use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance;
 use crate::module::{Function, Kernel, Loaded};
@@ -46,6 +51,7 @@ pub struct Launch {
 }
 
 impl Launch {
+    #[inline(always)]
     pub fn new(function: Arc<Function>, shape: Shape, arguments: Arguments) -> Result<Self> {
         let Shape { grid, block, dynamic_shared, cooperative } = shape;
         let (kernel, context, device) =
@@ -63,21 +69,12 @@ impl Launch {
             dynamic_shared
                 <= kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes),
         )?;
-        if code.lds_bytes + dynamic_shared > device.properties.lds_bytes_per_work_group {
-            log::once(format_args!(
-                "kernel {} needs {} bytes of shared memory on this GPU, more than a block can have; \
-                 ask for less dynamic shared memory",
-                ptx_translate::error::demangle(&kernel.name),
-                code.lds_bytes + dynamic_shared,
-            ));
-            return Err(Error::LaunchOutOfResources);
+        let lds_bytes = code.lds_bytes + dynamic_shared;
+        if lds_bytes > device.properties.lds_bytes_per_work_group {
+            return Err(too_much_shared(kernel, lds_bytes));
         }
         if cooperative {
-            let threads = BlockShape::Exact(block).max_threads();
-            let resident = occupancy::resident_blocks(device, code, threads, dynamic_shared);
-            let blocks: u64 = grid.iter().copied().map(u64::from).product();
-            let room = resident * device.properties.multiprocessors;
-            ensure(blocks <= room.into(), Error::CooperativeLaunchTooLarge)?;
+            check_cooperative(device, code, shape)?;
         }
         if code.dynamic_stack {
             gpu::reserve_stack(device, stack_for(context.limits.get(Limit::StackSize)))?;
@@ -102,31 +99,41 @@ impl Launch {
         Ok(Self { function, shape, arguments, loaded, hidden, bindings })
     }
 
-    pub fn run(mut self, queue: &Arc<Queue>) -> Result {
-        // A graph's launch may be older than the textures that it reads.
-        if self.function.lacks_software_sampling(&self.loaded) {
-            let remade = Self::new(self.function, self.shape, self.arguments)?;
-            self = Self { bindings: self.bindings, ..remade };
-        }
-        if let Some(bindings) = self.bindings.take() {
-            let module = self.function.module.clone();
-            return module.references.with(bindings, queue, || self.run(queue));
-        }
-        self.hidden.grid_id = self.function.module.context.next_grid_id();
-        if self.loaded.compiled.services.launches && self.hidden.launches == 0 {
-            // It comes back here once it has a launch queue.
-            nested::submit(self, queue)?;
-        } else if self.shape.cooperative {
-            self.run_cooperatively(queue)?;
+    /// Queues it, which can be done once.
+    #[inline(always)]
+    pub fn run(&mut self, queue: &Arc<Queue>) -> Result {
+        let code = &self.loaded.compiled;
+        if code.uses_textures || code.services.launches || self.shape.cooperative {
+            self.run_specially(queue)?;
         } else {
             self.enqueue(queue)?;
         }
         if *BLOCKING { queue.finish() } else { Ok(()) }
     }
 
+    #[inline(never)]
+    fn run_specially(&mut self, queue: &Arc<Queue>) -> Result {
+        // A graph's launch may be older than the textures that it reads.
+        if self.function.lacks_software_sampling(&self.loaded) {
+            let remade = Self::new(self.function.clone(), self.shape, self.arguments.clone())?;
+            *self = Self { bindings: self.bindings.take(), ..remade };
+        }
+        if let Some(bindings) = self.bindings.take() {
+            let module = self.function.module.clone();
+            module.references.with(bindings, queue, || self.run_specially(queue))
+        } else if self.loaded.compiled.services.launches && self.hidden.launches == 0 {
+            // It comes back here once it has a launch queue.
+            nested::submit(self.clone(), queue)
+        } else if self.shape.cooperative {
+            self.run_cooperatively(queue)
+        } else {
+            self.enqueue(queue)
+        }
+    }
+
     /// Two cooperative grids that each got part of the GPU would wait for ever, so on each device
     /// they take turns. That lets them share one workspace too.
-    fn run_cooperatively(mut self, queue: &Arc<Queue>) -> Result {
+    fn run_cooperatively(&mut self, queue: &Arc<Queue>) -> Result {
         #[derive(Default)]
         struct Turns {
             workspace: Option<gpu::Memory>,
@@ -149,28 +156,81 @@ impl Launch {
         Ok(())
     }
 
-    fn enqueue(self, queue: &Queue) -> Result {
-        let Self { function, shape, arguments, loaded, mut hidden, .. } = self;
+    #[inline(always)]
+    fn enqueue(&mut self, queue: &Queue) -> Result {
+        let Self { function, shape, arguments, loaded, hidden, .. } = self;
         let layout = &function.kernel.info.params;
-        let hidden_offset = layout.hidden_offset() as usize;
-        let mut arguments = arguments.resized(layout.segment_size());
-        queue.launch(&function.kernel.name, arguments.len(), move |stream| {
-            pieces(shape.grid[0], shape.block[0]).try_for_each(|(first, blocks)| {
-                hidden.block_offset[0] = first;
-                arguments[hidden_offset..].copy_from_slice(&hidden.to_bytes());
-                let (grid, block) = ([blocks, shape.grid[1], shape.grid[2]], shape.block);
-                let piece =
-                    hip_bindings::Launch { grid, block, dynamic_lds_bytes: shape.dynamic_shared };
-                stream.launch(&loaded.code, &piece, &arguments)
-            })
-        })
+        hidden.grid_id = function.module.context.next_grid_id();
+        arguments.resize(layout.segment_size());
+        arguments[layout.hidden_offset() as usize..].copy_from_slice(&hidden.to_bytes());
+
+        let Shape { grid, block, dynamic_shared, .. } = *shape;
+        let whole = hip_bindings::Launch { grid, block, dynamic_lds_bytes: dynamic_shared };
+        let keep = || {
+            let (loaded, arguments) = (loaded.clone(), arguments.clone());
+            move |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, &arguments)
+        };
+        let now = |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, arguments);
+        queue.launch(&function.kernel.name, arguments.len(), now, keep)
     }
 }
 
+/// `segment` ends in the hidden arguments.
+#[inline(always)]
+fn issue(
+    stream: &gpu::Stream,
+    code: &gpu::Code,
+    whole: &hip_bindings::Launch,
+    segment: &[u8],
+) -> Result {
+    if whole.fits() {
+        stream.launch(code, whole, segment)
+    } else {
+        issue_in_pieces(stream, code, whole, segment)
+    }
+}
+
+#[cold]
+fn issue_in_pieces(
+    stream: &gpu::Stream,
+    code: &gpu::Code,
+    whole: &hip_bindings::Launch,
+    segment: &[u8],
+) -> Result {
+    let (mut piece, mut segment) = (*whole, segment.to_vec());
+    let offset = segment.len() - (HiddenArgs::SIZE - HiddenArgs::BLOCK_OFFSET) as usize;
+    pieces(whole.grid[0], whole.block[0]).try_for_each(|(first, blocks)| {
+        piece.grid[0] = blocks;
+        segment[offset..][..4].copy_from_slice(&first.to_le_bytes());
+        stream.launch(code, &piece, &segment)
+    })
+}
+
+#[cold]
+fn too_much_shared(kernel: &Kernel, bytes: u32) -> Error {
+    log::once(format_args!(
+        "kernel {} needs {bytes} bytes of shared memory on this GPU, more than a block can have; \
+         ask for less dynamic shared memory",
+        ptx_translate::error::demangle(&kernel.name),
+    ));
+    Error::LaunchOutOfResources
+}
+
+#[cold]
+fn check_cooperative(device: &Device, code: &CompiledKernel, shape: Shape) -> Result {
+    let threads = BlockShape::Exact(shape.block).max_threads();
+    let resident = occupancy::resident_blocks(device, code, threads, shape.dynamic_shared);
+    let blocks: u64 = shape.grid.iter().copied().map(u64::from).product();
+    let room = resident * device.properties.multiprocessors;
+    ensure(blocks <= room.into(), Error::CooperativeLaunchTooLarge)
+}
+
+#[inline(always)]
 fn is_within(shape: [u32; 3], most: [u32; 3]) -> bool {
     (0..3).all(|i| (1..=most[i]).contains(&shape[i]))
 }
 
+#[inline(always)]
 fn check_block(kernel: &Kernel, block: [u32; 3]) -> Result {
     valid(is_within(block, MAX_BLOCK))?;
     valid(BlockShape::Exact(block).max_threads() <= kernel.info.max_threads())?;

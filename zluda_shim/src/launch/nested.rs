@@ -57,7 +57,7 @@ pub(super) fn submit(launch: Launch, queue: &Arc<Queue>) -> Result {
     let name = launch.function.kernel.name.clone();
     queue.on_host(move |status| status.and_then(|()| run_family(launch)))?;
     // Keeps the kernel's name among those in flight, for the report of a fault.
-    queue.launch(&name, 0, |_| Ok(()))
+    queue.launch(&name, 0, |_| Ok(()), || |_| Ok(()))
 }
 
 fn run_family(root: Launch) -> Result {

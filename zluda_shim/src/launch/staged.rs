@@ -44,8 +44,9 @@ pub fn set_argument(function: &Function, offset: u32, bytes: &[u8]) -> Result {
 pub fn launch(function: Arc<Function>, width: u32, height: u32) -> Result<Launch> {
     let staged = function.staged.lock();
     let Staged { block, dynamic_shared, .. } = *staged;
-    let arguments = Arguments::new(&staged.arguments).resized(function.kernel.info.params.size);
+    let mut arguments = Arguments::new(&staged.arguments);
     drop(staged);
+    arguments.resize(function.kernel.info.params.size);
     let shape = Shape { grid: [width, height, 1], block, dynamic_shared, cooperative: false };
     Launch::new(function, shape, arguments)
 }

@@ -208,9 +208,9 @@ pub fn locate(address: u64, size: usize, must_be_known: bool) -> Result<(u64, Pl
         valid(plausible && !must_be_known && table.reservation(address).is_none())?;
         return Ok((address, Place::Pageable));
     };
-    valid(
-        table.covers(address, size as u64) && !matches!(found.kind, Kind::Mapped { access: 0, .. }),
-    )?;
+    let fits = size as u64 <= found.size - found.offset_of(address);
+    valid(fits || table.covers(address, size as u64))?;
+    valid(!matches!(found.kind, Kind::Mapped { access: 0, .. }))?;
     let place = if found.kind.is_host_visible() { Place::Shared } else { Place::Device };
     Ok((found.base + found.offset_of(address), place))
 }

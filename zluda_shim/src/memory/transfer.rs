@@ -42,6 +42,7 @@ pub struct Side {
 }
 
 impl Side {
+    #[inline(always)]
     pub fn new(memory_type: MemoryType, address: u64) -> Self {
         match memory_type {
             MemoryType::HOST => Self { memory_type, host: address, ..Self::default() },
@@ -49,6 +50,7 @@ impl Side {
         }
     }
 
+    #[inline(always)]
     fn resolve(&self, [width, height, depth]: [usize; 3]) -> Result<End> {
         let base = match self.memory_type {
             MemoryType::HOST => self.host,
@@ -75,6 +77,7 @@ impl Side {
         Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
     }
 
+    #[inline(never)]
     fn resolve_in_array(&self, extent: [usize; 3]) -> Result<End> {
         let texels = Array::named(self.array)?.texels();
         let [width, height, depth] = texels.size.map(|length| length as usize);
@@ -154,6 +157,7 @@ impl Transfer {
     /// # Safety
     /// Where the description names memory that is not ours, it must be readable or writable
     /// whenever the transfer runs.
+    #[inline(always)]
     pub unsafe fn new(description: Memcpy3D) -> Result<Self> {
         let Memcpy3D { source, target, extent } = description;
         if extent.contains(&0) {
@@ -175,24 +179,16 @@ impl Transfer {
     }
 
     /// Queues the copy. Pageable memory has been read or written when this returns.
+    #[inline(always)]
     pub fn run(self, queue: &Arc<Queue>) -> Result {
         let Some(plan) = self.plan else { return Ok(()) };
-        if let Some(owners) = plan.owners_if_hip_would_stray(queue) {
-            if [plan.source.place, plan.target.place].contains(&Place::Pageable) {
-                return queue.finish().and_then(|()| plan.copy_through_host(owners));
+        let Plan { source, target, extent } = plan;
+        match (plan.direction_on_gpu(), extent) {
+            (Some(direction), [size, 1, 1]) if !may_stray() => {
+                let (to, from) = (target.address, source.address);
+                queue.on_gpu(move |stream| stream.copy(to, from, size, direction))
             }
-            return queue
-                .on_host(move |status| status.and_then(|()| plan.copy_through_host(owners)));
-        }
-        match (plan.source.place, plan.target.place) {
-            (Place::Pageable, Place::Device) => plan.upload(queue),
-            (Place::Device, Place::Pageable) => plan.download(queue),
-            (Place::Device, Place::Device) => plan.copy_on_gpu(queue, Direction::DeviceToDevice),
-            (Place::Shared, Place::Device) => plan.copy_on_gpu(queue, Direction::HostToDevice),
-            (Place::Device, Place::Shared) => plan.copy_on_gpu(queue, Direction::DeviceToHost),
-            // HIP would block and then use the CPU too.
-            (Place::Shared, Place::Shared) => queue.on_host_briefly(move || plan.copy_on_host()),
-            _ => queue.finish().map(|()| plan.copy_on_host()),
+            _ => plan.run(queue),
         }
     }
 
@@ -212,8 +208,48 @@ impl Transfer {
     }
 }
 
+/// Whether HIP could run any copy on a GPU that cannot reach both ends.
+#[inline]
+fn may_stray() -> bool {
+    device::all().len() > 1
+}
+
 impl Plan {
+    #[inline(never)]
+    fn run(self, queue: &Arc<Queue>) -> Result {
+        let places = (self.source.place, self.target.place);
+        if let Some(owners) = self.owners_if_hip_would_stray(queue) {
+            if places.0 == Place::Pageable || places.1 == Place::Pageable {
+                return queue.finish().and_then(|()| self.copy_through_host(owners));
+            }
+            return queue
+                .on_host(move |status| status.and_then(|()| self.copy_through_host(owners)));
+        }
+        if let Some(direction) = self.direction_on_gpu() {
+            return self.copy_on_gpu(queue, direction);
+        }
+        match places {
+            (Place::Pageable, Place::Device) => self.upload(queue),
+            (Place::Device, Place::Pageable) => self.download(queue),
+            // HIP would block and then use the CPU too.
+            (Place::Shared, Place::Shared) => queue.on_host_briefly(move || self.copy_on_host()),
+            _ => queue.finish().map(|()| self.copy_on_host()),
+        }
+    }
+
+    /// `None` if the CPU has a part in it.
+    #[inline(always)]
+    fn direction_on_gpu(&self) -> Option<Direction> {
+        match (self.source.place, self.target.place) {
+            (Place::Device, Place::Device) => Some(Direction::DeviceToDevice),
+            (Place::Shared, Place::Device) => Some(Direction::HostToDevice),
+            (Place::Device, Place::Shared) => Some(Direction::DeviceToHost),
+            _ => None,
+        }
+    }
+
     /// Joins slices, and then rows, that follow each other without a gap at both ends.
+    #[inline(always)]
     fn merged(mut self) -> Self {
         let [width, height, depth] = &mut self.extent;
         let ends = [self.source, self.target];
@@ -252,7 +288,7 @@ impl Plan {
     /// HIP runs a copy between a mapping and another GPU's memory, pinned memory included, on that
     /// other GPU, which cannot reach the mapping. For such a copy, gives the device of each end.
     fn owners_if_hip_would_stray(&self, queue: &Queue) -> Option<[&'static Device; 2]> {
-        if device::all().len() == 1 {
+        if !may_stray() {
             return None;
         }
         let table = provenance::read();

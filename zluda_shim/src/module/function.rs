@@ -49,6 +49,7 @@ impl Function {
     }
 
     /// The function that a handle names in a context. Launches also take a `CUkernel`.
+    #[inline(always)]
     pub fn in_context(handle: CUfunction, context: &Arc<Context>) -> Result<Arc<Self>> {
         match handle.get() {
             Ok(function) => {
@@ -64,8 +65,10 @@ impl Function {
     }
 
     /// The code for a launch, compiled now if this is the first of its kind.
+    #[inline(always)]
     pub fn variant(&self, block: [u32; 3], reaches_host: impl Fn() -> bool) -> Result<Arc<Loaded>> {
-        let loaded = self.specialised(block, Atomics::Device, false)?;
+        let usual = self.find(BlockShape::Exact(block), Atomics::Device, false);
+        let loaded = usual.map_or_else(|| self.specialised(block, Atomics::Device, false), Ok)?;
         let on_host = loaded.compiled.uses_atomics && reaches_host();
         let software_sampling = self.lacks_software_sampling(&loaded);
         if on_host || software_sampling {
@@ -76,28 +79,37 @@ impl Function {
     }
 
     /// Whether the code could be handed a texture that it cannot read.
+    #[inline]
     pub fn lacks_software_sampling(&self, loaded: &Loaded) -> bool {
         loaded.compiled.uses_textures
             && !loaded.variant.software_sampling
             && self.module.context.textures.need_software_sampling()
     }
 
+    #[inline(always)]
+    fn find(
+        &self,
+        shape: BlockShape,
+        atomics: Atomics,
+        software_sampling: bool,
+    ) -> Option<Arc<Loaded>> {
+        let promised = self.kernel.promised_waves(self.device());
+        let serves = |loaded: &&Arc<Loaded>| {
+            (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
+                && loaded.variant.software_sampling == software_sampling
+                && loaded.waves_per_simd >= promised
+        };
+        self.loaded.read().iter().find(serves).cloned()
+    }
+
+    #[inline(never)]
     fn specialised(
         &self,
         block: [u32; 3],
         atomics: Atomics,
         software_sampling: bool,
     ) -> Result<Arc<Loaded>> {
-        let device = self.device();
-        let promised = self.kernel.promised_waves(device);
-        let find = |shape| {
-            let serves = |loaded: &&Arc<Loaded>| {
-                (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
-                    && loaded.variant.software_sampling == software_sampling
-                    && loaded.waves_per_simd >= promised
-            };
-            self.loaded.read().iter().find(serves).cloned()
-        };
+        let find = |shape| self.find(shape, atomics, software_sampling);
         if let Some(loaded) = find(BlockShape::Exact(block)).or_else(|| find(self.bounded(block))) {
             return Ok(loaded);
         }
@@ -107,6 +119,8 @@ impl Function {
         if let Some(loaded) = find(shape) {
             return Ok(loaded);
         }
+        let device = self.device();
+        let promised = self.kernel.promised_waves(device);
         // Most code keeps the promise unasked, and is then shared with runs that made none.
         let mut variant = Variant { atomics, software_sampling, ..Variant::new(shape) };
         let mut compiled = self.kernel.compile(device, variant)?;

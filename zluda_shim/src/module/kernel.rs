@@ -123,10 +123,12 @@ impl Kernel {
         self.on(device).promised_waves.fetch_max(waves, Ordering::Relaxed);
     }
 
+    #[inline]
     pub fn promised_waves(&self, device: &Device) -> u32 {
         self.on(device).promised_waves.load(Ordering::Relaxed)
     }
 
+    #[inline]
     fn setting(
         &self,
         device: &Device,
@@ -139,6 +141,7 @@ impl Kernel {
     }
 
     /// The most dynamic shared memory that a launch may ask for.
+    #[inline]
     pub fn max_dynamic_shared(&self, device: &Device, own: &Settings, static_shared: u32) -> u32 {
         const WITHOUT_OPTING_IN: u32 = 48 << 10;
         let set = self.setting(device, own, |settings| &settings.max_dynamic_shared);

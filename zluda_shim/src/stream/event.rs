@@ -61,6 +61,7 @@ impl Event {
         }
     }
 
+    #[inline]
     pub fn record(&self, queue: &Arc<Queue>) -> Result {
         self.capture.recorded();
         if let Some(shared) = self.shared.get() {

@@ -26,6 +26,7 @@ impl Timeline {
     }
 
     /// How many operations are known to have finished.
+    #[inline]
     pub fn progress(&self) -> u64 {
         self.progress.load(Ordering::Acquire)
     }
@@ -47,6 +48,7 @@ pub struct Marker {
 
 impl Marker {
     /// Is made of `old`, an earlier marker of the timeline, if nobody else holds that any more.
+    #[inline(always)]
     pub(super) fn new(
         timeline: &Arc<Timeline>,
         position: u64,
@@ -103,6 +105,7 @@ impl Marker {
     }
 
     /// Puts the marker at the present end of its queue's HIP stream.
+    #[inline]
     pub(super) fn record(&self, stream: &gpu::Stream) -> Result {
         let spare = self.spare_events().lock().pop();
         let event = spare.map_or_else(|| gpu::Event::new(self.timeline.device, self.timed), Ok)?;
@@ -121,6 +124,7 @@ impl Marker {
     }
 
     /// Recording an event again does not affect the waits that HIP has already been given.
+    #[inline]
     fn release_event(&mut self) {
         if let Some(event) = self.event.take() {
             let mut spare = self.spare_events().lock();

@@ -21,7 +21,7 @@ pub use self::marker::Marker;
 pub use self::queue::Queue;
 pub use self::work::{Callback, Condition, HostFunction, MemoryOperation, Word, Work};
 use crate::context::{self, Context};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::handle::{Handle, object};
 use crate::launch::attribute;
 use crate::{capture, pool, process, wait};
@@ -45,6 +45,7 @@ pub enum DefaultStream {
 
 impl DefaultStream {
     /// The stream that a handle names, if it can do work.
+    #[inline(always)]
     pub fn resolve(self, handle: CUstream) -> Result<Arc<Stream>> {
         match (handle.bits(), self) {
             (0, Self::Legacy) | (LEGACY, _) => Streams::legacy(&context::current()?),
@@ -114,7 +115,14 @@ impl Stream {
         matches!(self.role, Role::Blocking | Role::PerThread)
     }
 
-    /// Captures or runs work for the program. All of its work comes through here.
+    /// The queue, unless a capture may want the next work. The frequent calls use it to spare
+    /// themselves the making and moving of a [`Work`]; a wait for an event must not.
+    #[inline(always)]
+    pub fn uncaptured_queue(&self) -> Result<Option<&Arc<Queue>>> {
+        if capture::any() { Ok(None) } else { self.ordered_queue().map(Some) }
+    }
+
+    /// Captures or runs work for the program.
     pub fn submit(self: &Arc<Self>, work: Work) -> Result {
         match capture::intercept(self, work)? {
             Some(work) => self.ordered_queue().and_then(|queue| work.run(queue)),
@@ -138,32 +146,43 @@ impl Stream {
     }
 
     /// The queue, having made it wait for what CUDA implicitly orders before its next operation.
+    #[inline(always)]
     pub fn ordered_queue(&self) -> Result<&Arc<Queue>> {
+        let streams = &self.context.streams;
+        let may_be_behind = match self.role {
+            Role::Legacy => streams.has_blocking.load(Ordering::Acquire),
+            Role::NonBlocking => false,
+            Role::Blocking | Role::PerThread => {
+                streams.legacy.read().as_ref().is_some_and(|it| it.is_ahead(&self.seen_of_legacy))
+            }
+        };
+        if may_be_behind {
+            self.catch_up()?;
+        }
+        Ok(&self.queue)
+    }
+
+    fn is_ahead(&self, seen: &AtomicU64) -> bool {
+        self.queue.submitted() > seen.load(Ordering::Acquire)
+    }
+
+    #[inline(never)]
+    fn catch_up(&self) -> Result {
         let follow = |other: &Self, seen: &AtomicU64| {
             let submitted = other.queue.submitted();
             if let Some(marker) = other.queue.marker()? {
                 self.queue.wait_for(marker)?;
             }
             seen.fetch_max(submitted, Ordering::Release);
-            Ok::<_, Error>(())
+            Ok(())
         };
-        let is_ahead =
-            |other: &Self, seen: &AtomicU64| other.queue.submitted() > seen.load(Ordering::Acquire);
-
         let streams = &self.context.streams;
-        if self.role == Role::Legacy && streams.has_blocking.load(Ordering::Acquire) {
-            let ahead =
-                |other: &Self| other.is_blocking() && is_ahead(other, &other.seen_by_legacy);
-            for other in streams.matching(ahead) {
-                follow(&other, &other.seen_by_legacy)?;
-            }
-        } else if self.is_blocking() {
+        if self.role != Role::Legacy {
             let legacy = streams.legacy.read().clone();
-            if let Some(legacy) = legacy.filter(|legacy| is_ahead(legacy, &self.seen_of_legacy)) {
-                follow(&legacy, &self.seen_of_legacy)?;
-            }
+            return legacy.map_or(Ok(()), |legacy| follow(&legacy, &self.seen_of_legacy));
         }
-        Ok(&self.queue)
+        let ahead = |other: &Self| other.is_blocking() && other.is_ahead(&other.seen_by_legacy);
+        streams.matching(ahead).iter().try_for_each(|other| follow(other, &other.seen_by_legacy))
     }
 
     pub fn query(&self) -> Result {

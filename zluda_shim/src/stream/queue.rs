@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
 use super::PRIORITIES;
 use super::marker::{Marker, Timeline};
@@ -40,7 +41,7 @@ pub struct Queue {
     state: Mutex<State>,
     /// Kernels with the position of their last launch. Apart from `state`, which a thread that a
     /// fault has caught inside HIP may hold for ever.
-    kernels: Mutex<VecDeque<(Arc<str>, u64)>>,
+    kernels: Mutex<SmallVec<[(Arc<str>, u64); KERNELS_REMEMBERED]>>,
 }
 
 #[derive(Default)]
@@ -99,23 +100,40 @@ impl Queue {
     }
 
     /// How many operations were ever submitted.
+    #[inline]
     pub fn submitted(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)
     }
 
     /// Gives work to the GPU. `issue` must not block.
+    #[inline(always)]
     pub fn on_gpu(&self, issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static) -> Result {
-        self.submit_to_gpu(None, 1, issue)
+        let mut state = self.state.lock();
+        let position = self.next_position();
+        match &mut state.backlog {
+            None => self.issue_paced(&mut state, position, 1, issue),
+            Some(backlog) => hold_back(backlog, position, 1, || issue),
+        }
     }
 
-    /// As [`Self::on_gpu`], for a launch whose arguments take `argument_bytes`.
-    pub fn launch(
+    /// As [`Self::on_gpu`], for a launch whose arguments take `argument_bytes`. `issue` may borrow
+    /// them; if the launch has to wait, `keep` makes one that owns them.
+    #[inline(always)]
+    pub fn launch<Kept: FnOnce(&gpu::Stream) -> Result + Send + 'static>(
         &self,
         kernel: &Arc<str>,
         argument_bytes: usize,
-        issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static,
+        issue: impl FnOnce(&gpu::Stream) -> Result,
+        keep: impl FnOnce() -> Kept,
     ) -> Result {
-        self.submit_to_gpu(Some(kernel), 1 + argument_bytes / 512, issue)
+        let mut state = self.state.lock();
+        let (position, load) = (self.next_position(), 1 + argument_bytes / 512);
+        // Noted first, since the kernel can fault before HIP returns.
+        self.note_kernel(kernel, position);
+        match &mut state.backlog {
+            None => self.issue_paced(&mut state, position, load, issue),
+            Some(backlog) => hold_back(backlog, position, load, keep),
+        }
     }
 
     /// Runs `task` on another thread once all before it has finished, or has failed.
@@ -162,6 +180,7 @@ impl Queue {
     }
 
     /// A new marker that notes the time at which it is reached.
+    #[inline(always)]
     pub fn timed_marker(&self) -> Result<Arc<Marker>> {
         self.mark(&mut self.state.lock(), true)
     }
@@ -188,45 +207,40 @@ impl Queue {
         kernels.iter().filter(|(_, last)| *last > progress).map(|(name, _)| name.clone()).collect()
     }
 
+    #[inline(always)]
     fn note_kernel(&self, kernel: &Arc<str>, position: u64) {
         let mut kernels = self.kernels.lock();
-        match kernels.iter_mut().rev().find(|(name, _)| Arc::ptr_eq(name, kernel)) {
-            Some((_, last)) => *last = position,
-            None => {
-                if kernels.len() == KERNELS_REMEMBERED {
-                    let oldest = (0..kernels.len()).min_by_key(|&index| kernels[index].1);
-                    kernels.remove(oldest.unwrap_or(0));
-                }
-                kernels.push_back((kernel.clone(), position));
-            }
+        if let Some((_, last)) = kernels.iter_mut().find(|(name, _)| Arc::ptr_eq(name, kernel)) {
+            *last = position;
+        } else if kernels.len() < KERNELS_REMEMBERED {
+            kernels.push((kernel.clone(), position));
+        } else if let Some(oldest) = kernels.iter_mut().min_by_key(|(_, last)| *last) {
+            *oldest = (kernel.clone(), position);
         }
     }
 
     /// Counts an operation. The caller holds `state`.
+    #[inline]
     fn next_position(&self) -> u64 {
         let position = self.submitted.load(Ordering::Relaxed) + 1;
         self.submitted.store(position, Ordering::Release);
         position
     }
 
-    fn submit_to_gpu(
+    #[inline(always)]
+    fn issue_paced(
         &self,
-        kernel: Option<&Arc<str>>,
+        state: &mut MutexGuard<State>,
+        position: u64,
         load: usize,
-        issue: impl FnOnce(&gpu::Stream) -> Result + Send + 'static,
+        issue: impl FnOnce(&gpu::Stream) -> Result,
     ) -> Result {
-        let mut state = self.state.lock();
-        let position = self.next_position();
-        // Noted first, since the kernel can fault before HIP returns.
-        kernel.inspect(|kernel| self.note_kernel(kernel, position));
-        if let Some(backlog) = &mut state.backlog {
-            backlog.push_back((Operation::Gpu(load, Box::new(issue)), position));
-            return Ok(());
-        }
-        self.issue(&mut state, position, issue)?;
-        self.throttle(&mut state, load)
+        self.issue(state, position, issue)?;
+        state.load += load;
+        if state.load < WINDOW { Ok(()) } else { self.end_window(state) }
     }
 
+    #[inline(always)]
     fn issue(
         &self,
         state: &mut State,
@@ -241,11 +255,8 @@ impl Queue {
         issue(stream)
     }
 
-    fn throttle(&self, state: &mut MutexGuard<State>, load: usize) -> Result {
-        state.load += load;
-        if state.load < WINDOW {
-            return Ok(());
-        }
+    #[cold]
+    fn end_window(&self, state: &mut MutexGuard<State>) -> Result {
         state.load = 0;
         let marker = self.mark_issued(state)?;
         state.windows.extend(marker);
@@ -258,6 +269,7 @@ impl Queue {
         Ok(())
     }
 
+    #[inline(always)]
     fn mark(&self, state: &mut State, timed: bool) -> Result<Arc<Marker>> {
         // Taking the time is an operation, which later waits must cover.
         let position = if timed { self.next_position() } else { self.submitted() };
@@ -285,6 +297,7 @@ impl Queue {
         Ok(state.newest_issued.clone())
     }
 
+    #[inline(always)]
     fn issue_marker(&self, state: &mut State, marker: &Arc<Marker>) -> Result {
         if !marker.timed && self.timeline.progress() >= state.issued {
             marker.reach();
@@ -326,10 +339,7 @@ impl Queue {
         position: u64,
     ) -> Result {
         match operation {
-            Operation::Gpu(load, issue) => {
-                self.issue(state, position, issue)?;
-                self.throttle(state, load)
-            }
+            Operation::Gpu(load, issue) => self.issue_paced(state, position, load, issue),
             Operation::Mark(marker) => self.issue_marker(state, &marker),
             Operation::Wait(marker) => {
                 let ready = || Ok(marker.event_for(self.device).is_some() || marker.is_reached()?);
@@ -353,4 +363,15 @@ impl Queue {
             }
         }
     }
+}
+
+#[cold]
+fn hold_back<Issue: FnOnce(&gpu::Stream) -> Result + Send + 'static>(
+    backlog: &mut VecDeque<(Operation, u64)>,
+    position: u64,
+    load: usize,
+    make: impl FnOnce() -> Issue,
+) -> Result {
+    backlog.push_back((Operation::Gpu(load, Box::new(make())), position));
+    Ok(())
 }

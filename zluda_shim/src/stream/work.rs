@@ -31,7 +31,7 @@ pub enum Work {
 impl Work {
     pub(super) fn run(self, queue: &Arc<Queue>) -> Result {
         match self {
-            Self::Launch(launch) => launch.run(queue),
+            Self::Launch(mut launch) => launch.run(queue),
             Self::Copy(transfer) => transfer.run(queue),
             Self::Fill(fill) => fill.run(queue),
             Self::HostFunction(HostFunction { function, data }) => {
