@@ -14,7 +14,7 @@ const FACTOR: usize = 10;
 /// Of the smaller kernel.
 const INSTRUCTIONS: usize = 5_000;
 const TARGET: f64 = 12.0;
-const RUNS: usize = 7;
+const RUNS: usize = 5;
 
 /// A kernel that repeats some text. In it `#` is the number of the repeat and `^` that of the next,
 /// so that most registers are set once, as in nvcc's output.
