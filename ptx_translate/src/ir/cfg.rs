@@ -79,7 +79,8 @@ impl Cfg {
     /// Post-dominators, rooted at an imaginary block that follows every block for which `is_end`
     /// holds. Blocks that reach no such block are left out.
     pub fn post_dominators(&self, is_end: impl Fn(Block) -> bool) -> Dominators {
-        let end = Block::new(self.order.iter().map(|block| block.index() + 1).max().unwrap_or(0));
+        // Past the blocks that `without_failures` has left out too, which keep their predecessors.
+        let end = Block::new(self.predecessors.keys().count().max(1));
         let (mut into, mut out_of) = (self.predecessors.clone(), self.successors.clone());
         for &block in self.order.iter().filter(|&&block| is_end(block)) {
             into[end].push(block);
