@@ -97,6 +97,13 @@ fn text_as_people_save_it() {
 }
 
 #[test]
+fn lanes_rejoin_in_a_queue_of_work() {
+    let scratch = Scratch::new();
+    let lines = printed_quietly(&mut on_gpu(GPU, &scratch.program("work_queue.cu")));
+    assert_eq!(lines, ["status 0, sum 1280, done 20", "status 0, sum 1920, done 40"]);
+}
+
+#[test]
 fn separately_compiled_objects_are_linked() {
     for version in ["11.8", CUDA_VERSION, "13.2"] {
         let scratch = Scratch::new();

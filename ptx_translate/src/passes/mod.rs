@@ -18,6 +18,7 @@ mod matrix;
 mod pointers;
 mod range;
 mod reducible;
+mod rejoin;
 mod scalar_cache;
 mod simplify;
 mod ssa;
@@ -77,6 +78,7 @@ pub const PIPELINE: &[Pass] = &[
         module.schedules_lanes = lane_scheduler::run(module.kernel_mut(), options);
         ssa::run(module.kernel_mut());
     }),
+    required("rejoin", |module, _| each(module, rejoin::run)),
     required("barriers", barriers::run),
     required("collectives", |module, _| each(module, collectives::run)),
     required("clean", |module, _| each(module, clean)),

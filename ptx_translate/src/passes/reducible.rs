@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{demote, ssa};
+use super::{demote, rejoin, ssa};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Block, Builder, Function, Type};
 
@@ -54,8 +54,7 @@ fn add_header(function: &mut Function, Tangle { body, entries }: &Tangle) {
         }
     }
     let b = Builder::new(function, header);
-    // LLVM may not copy this, and so cannot thread the edges past the header again.
-    b.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
+    rejoin::pin(&b);
     for (&entry, number) in entries.iter().zip(0u32..).skip(1) {
         b.when(b.eq(b.get(bound_for), number), || b.jump(entry));
     }

@@ -82,7 +82,12 @@ impl Sources {
             headers.push(prefix.join("include"));
             libraries.push(prefix.join("lib"));
         }
-        if sample.tier == Tier::Library {
+        if sample.needs("older-npp") {
+            let prefix = installed(&setup::OLDER_NPP)?.join("nvidia/npp");
+            make.arg("LIBRARIES=-l:libnppisu.so.12 -l:libnppif.so.12 -l:libnppc.so.12");
+            headers.push(prefix.join("include"));
+            libraries.push(prefix.join("lib"));
+        } else if sample.tier == Tier::Library {
             let prefix = installed(&setup::SAMPLE_LIBRARIES)?;
             headers.extend([prefix.join(TARGET).join("include"), prefix.join("include")]);
             libraries.extend([prefix.join(TARGET).join("lib"), prefix.join("lib")]);
@@ -101,6 +106,9 @@ impl Sources {
         if sample.needs("tensor-cores") {
             shrink_matrices(&folder.join(sample.name).with_extension("cu"))?;
             make.arg("EXTRA_NVCCFLAGS=-DCPU_DEBUG=1 -DSHARED_MEMORY_LIMIT_64K=1");
+        }
+        if sample.needs("cusolver") {
+            fs::write(folder.join("small.mtx"), laplacian(8))?;
         }
         if sample.needs("nvrtc") {
             // The default target copies these headers from where conda's toolkit has none.
@@ -135,6 +143,19 @@ impl Sources {
         let name = if sample.needs("dynamic-parallelism") { "dsl" } else { sample.name };
         Ok(project.join("install/bin").join(name))
     }
+}
+
+/// The five-point Laplacian of a square grid, in Matrix Market's format. With the solvers' own
+/// matrices, hundreds of blocks spin on each other for many minutes on the emulator.
+fn laplacian(side: u32) -> String {
+    let (size, mut entries) = (side * side, Vec::new());
+    for column in 1..=size {
+        entries.push(format!("{column} {column} 4\n"));
+        entries.extend((column % side != 0).then(|| format!("{} {column} -1\n", column + 1)));
+        entries.extend((column + side <= size).then(|| format!("{} {column} -1\n", column + side)));
+    }
+    let header = "%%MatrixMarket matrix coordinate real symmetric";
+    format!("{header}\n{size} {size} {}\n{}", entries.len(), entries.concat())
 }
 
 /// The tensor-core samples have no option for their size, and their check would take hours.

@@ -1,4 +1,4 @@
-//! Checks the figures of the utilities, which print PASS whatever they find.
+//! Checks the figures of samples that succeed whatever they find.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -18,6 +18,20 @@ pub fn check(sample: &Sample, run: &Evidence, machine: &Machine) -> Result<()> {
     }
     if sample.needs("bandwidth-figures") {
         bandwidths(&run.output, run.duration)?;
+    }
+    if sample.needs("residual-figures") {
+        residuals(&run.output)?;
+    }
+    Ok(())
+}
+
+/// A solver's relative residuals must be those of double precision.
+fn residuals(output: &str) -> Result<()> {
+    let lines: Vec<_> = output.lines().filter(|line| line.contains("|b - A*x|/")).collect();
+    ensure!(!lines.is_empty(), "printed no residual");
+    for line in lines {
+        let residual = line.split_whitespace().last().and_then(|word| word.parse().ok());
+        ensure!(residual.is_some_and(|residual: f64| residual < 1e-12), "printed {line:?}");
     }
     Ok(())
 }
@@ -107,6 +121,13 @@ mod tests {
         };
         let passes = |rate| bandwidths(&printed(rate), Duration::from_secs(1)).is_ok();
         assert_eq!([10.0, 1.0, 500.0, f64::NAN].map(passes), [true, false, false, false]);
+    }
+
+    #[test]
+    fn large_or_missing_residuals_fail() {
+        let passes = |figure| residuals(&format!("|b - A*x|/(|A|*|x|) = {figure} ")).is_ok();
+        assert_eq!(["2.5E-16", "2.5E-06", "NAN", ""].map(passes), [true, false, false, false]);
+        assert!(residuals("").is_err());
     }
 
     #[test]

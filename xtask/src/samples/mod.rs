@@ -105,7 +105,7 @@ fn run_selection(args: &Args, show_output: bool) -> Result<()> {
     let (stopped, others): (Vec<_>, Vec<_>) =
         outcomes.concat().into_iter().partition(|it| matches!(it, Some(Outcome::Stopped(_))));
     if !stopped.is_empty() {
-        println!("{} stopped, with a message that names what is missing", stopped.len());
+        println!("{} cannot run, and Cuprite names what is missing", stopped.len());
     }
     tally(&others.iter().map(Option::is_some).collect::<Vec<_>>())
 }
@@ -184,6 +184,9 @@ impl Trial {
         };
         let describe = |verdict: &Result<Outcome>| match verdict {
             Ok(Outcome::Passed) => PASS.into(),
+            Ok(Outcome::Stopped(missing)) if sample.needs("ignores-errors") => {
+                format!("ignores the error, and ends with a wrong result: {missing}")
+            }
             Ok(Outcome::Stopped(missing)) => format!("stops: {missing}"),
             Err(failure) => format!("FAIL: {failure:#}"),
         };

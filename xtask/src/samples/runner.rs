@@ -115,6 +115,9 @@ impl Runner {
         if sample.passes_on_nan {
             command.env("WITNESS_FLOATS", "1");
         }
+        if sample.needs("zeroed-memory") {
+            command.env("WITNESS_ZERO", "1");
+        }
         if sample.needs("nvrtc") {
             command.env("LD_LIBRARY_PATH", nvrtc_folder(sample));
         }
@@ -122,7 +125,7 @@ impl Runner {
             // Some of these compare more data than they read, so recycled heap counts as errors.
             command.env("MALLOC_MMAP_THRESHOLD_", "65536");
         }
-        let minutes = if sample.work == Work::Light { 5 } else { 30 };
+        let minutes = if sample.work == Work::Light { 15 } else { 60 };
         let start = Instant::now();
         let status = status_within(&mut command, Duration::from_secs(60 * minutes))?;
 

@@ -8,6 +8,8 @@
  * WITNESS_FLOATS set, the outputs are known to be floats: every NaN counts, and asynchronous
  * copies are waited for and read too.
  *
+ * With WITNESS_ZERO set it clears new device memory, for a sample that reads some unwritten.
+ *
  * The judge's own test builds it with -DSKIP_KERNELS, which drops every launch, or -DPOISON, which
  * fills new device memory with NaNs and runs one thread of each kernel.
  */
@@ -19,6 +21,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A tail call would overwrite arguments on the stack that the caller never made room for. */
+#pragma GCC optimize("no-optimize-sibling-calls")
+
 /* Every watched function takes at most eleven integers or pointers, so one type serves for all. */
 typedef uintptr_t word;
 #define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k
@@ -26,7 +31,7 @@ typedef uintptr_t word;
 typedef int (*function)(PARAMETERS);
 typedef int (*look_up_function)(const char *, void **, int, uint64_t, void *);
 
-static int log_file = -1, floats;
+static int log_file = -1, floats, fill = -1;
 static look_up_function look_up;
 
 static void note(char letter) {
@@ -80,10 +85,8 @@ static int on_async_copy(function real, int per_thread, PARAMETERS) {
 
 static int on_allocation(function real, int per_thread, PARAMETERS) {
     int result = real(ARGUMENTS);
-#ifdef POISON
-    if (!result) result = driver("cuMemsetD8", 0)(*(word *)a, 0xff, b, 0, 0, 0, 0, 0, 0, 0, 0);
-#endif
-    return result;
+    if (result || fill < 0) return result;
+    return driver("cuMemsetD8", 0)(*(word *)a, fill, b, 0, 0, 0, 0, 0, 0, 0, 0);
 }
 
 static int on_look_up(function real, int per_thread, PARAMETERS);
@@ -128,6 +131,10 @@ static int on_look_up(function real, int unused, PARAMETERS) {
 
 unsigned la_version(unsigned version) {
     floats = getenv("WITNESS_FLOATS") != NULL;
+    if (getenv("WITNESS_ZERO")) fill = 0;
+#ifdef POISON
+    fill = 0xff;
+#endif
     log_file = open(getenv("WITNESS_LOG"), O_WRONLY | O_APPEND | O_CLOEXEC);
     return LAV_CURRENT;
 }

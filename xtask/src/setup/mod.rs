@@ -183,6 +183,10 @@ pub const SAMPLE_LIBRARIES: Dependency = Dependency {
     ])],
 };
 
+/// One sample calls a function whose parameters changed in the next release.
+pub const OLDER_NPP: Dependency =
+    Dependency { folder: "npp-12.2", steps: &[Step::Pip(&["nvidia-npp-cu12==12.2.5.30"])] };
+
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 

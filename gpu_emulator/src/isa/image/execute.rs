@@ -115,7 +115,8 @@ impl Instruction {
         };
         let lod_matters = sampler.level_filter.is_some() || sampler.magnify != sampler.minify;
         let at_base = lod == Lod::Zero || !lod_matters && !has_gradients;
-        if at_base && !has_offset && self.sample_rows(machine, &unit).is_some() {
+        // SAFETY: no instruction runs unless `simd::supported` holds.
+        if at_base && !has_offset && unsafe { self.sample_rows(machine, &unit) }.is_some() {
             return Ok(());
         }
         self.load(machine, image.element.format, |machine, lane| {
@@ -149,6 +150,7 @@ impl Instruction {
     }
 
     /// The fast path, for a plain sample at level of detail 0 by the first 32 lanes.
+    #[target_feature(enable = "avx2,popcnt")]
     fn sample_rows(&self, machine: &mut impl Machine, unit: &Unit) -> Option<()> {
         let exec = u32::try_from(machine.exec()).ok()?;
         if self.gathers() || self.a16 || self.d16 {
@@ -159,8 +161,7 @@ impl Instruction {
             *row = *machine.row(register);
         }
         let at = self.coordinates(unit.image.shape, &given);
-        // SAFETY: no instruction runs unless `simd::supported` holds.
-        let texels = unsafe { unit.sample_rows(machine, at, exec) }?;
+        let texels = unit.sample_rows(machine, at, exec)?;
         for (channel, register) in lanes(self.mask.into()).zip(self.data..) {
             simd::write(machine.row(register), &texels[channel], exec);
         }
