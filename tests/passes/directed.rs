@@ -5,7 +5,7 @@ pub const THREADS: u32 = 64;
 
 pub struct Directed {
     pub name: &'static str,
-    body: &'static str,
+    pub body: &'static str,
     pub expected: fn(u32) -> u32,
 }
 

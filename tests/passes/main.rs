@@ -3,6 +3,7 @@
 
 mod directed;
 mod interpret;
+mod matrix;
 mod program;
 mod ptx;
 
@@ -47,7 +48,7 @@ fn passes_change_the_cost_and_not_the_results() {
         // The folder outlives a failure, so that `cuprite selftest --suite FOLDER --show` can print it.
         let suite = Path::new(env!("CARGO_TARGET_TMPDIR")).join("passes").join(gpu);
         let random = seeds.clone().skip(turn).step_by(RDNA2_AND_RDNA3.len()).map(random_case);
-        write_suite(&suite, random.chain(DIRECTED.iter().map(directed_case)));
+        write_suite(&suite, random.chain(DIRECTED.iter().chain(matrix::MATRIX).map(directed_case)));
         let [on, off] = ["4", "0"].map(|level| cost_of_passing(&suite, gpu, level));
         assert!(on < off, "on {gpu} the cost is {on} with the passes, and {off} without");
     }

@@ -4,7 +4,7 @@
 //! A and of column `g` of B, and columns `2t` and `2t + 1` of those two rows of C and D.
 
 use super::float::Rounding;
-use super::{Builder, Op, Type, Value};
+use super::{Builder, Op, Space, Type, Value};
 
 /// What the words of A and B hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +57,46 @@ impl Product {
     }
 }
 
+/// A change between PTX's layout and one that the GPU's instructions want.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relayout {
+    /// `(near, far)`, each a word of a set of eight lines: the four words that a quad holds of the
+    /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set.
+    Gather(Lines),
+    /// `(the elements of C…)`, of one tile or two: WMMA's vector of eight sums.
+    ToWmma,
+    /// `(WMMA's sums)`: D as a vector.
+    ToPtx,
+}
+
+/// The row of A or the column of B that a lane wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lines {
+    /// That of its own elements of D.
+    OwnRow,
+    OwnColumn {
+        odd: bool,
+    },
+    /// The one that it feeds to WMMA.
+    WmmaRow,
+    WmmaColumn,
+}
+
 impl Builder<'_> {
+    /// Pointers to the parts of this lane's word of an 8 by 8 matrix: the word, or its two halves.
+    /// Lane `8 * matrix + r` has the shared address of row `r`.
+    pub fn matrix_places(&self, address: Value, matrix: u32, transposed: bool) -> Vec<Value> {
+        let (line, pair) = (self.lshr(self.lane(), 2), self.mul(self.and(self.lane(), 3), 2));
+        let place = |row, column| {
+            let start = self.read_lane(address, self.or(row, 8 * matrix));
+            self.offset(self.pointer(start, Space::Shared), self.mul(column, 2))
+        };
+        match transposed {
+            true => vec![place(pair, line), place(self.or(pair, 1), line)],
+            false => vec![place(line, pair)],
+        }
+    }
+
     /// Gives D, laid out as C.
     pub fn mma(&self, product: &Product) -> Vec<Value> {
         let Product { factors, a, b, c } = product;

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use super::mma::Factors;
+use super::mma::{Factors, Relayout};
 use super::{Block, FunctionId, SharedId, Slot, Variable};
 
 /// Defines an enum together with LLVM's spelling of each variant.
@@ -225,6 +225,14 @@ pub enum Op {
         factors: Factors,
         tiles: u8,
     },
+    /// `(i32 shared address of a row)`: this lane's word of one of the matrices that `ldmatrix` loads.
+    /// The whole warp is running.
+    MatrixWord {
+        matrix: u8,
+        transposed: bool,
+    },
+    /// The whole warp is running.
+    Relayout(Relayout),
     /// `aligned` promises that all lanes of a warp use this same instruction.
     Barrier {
         kind: Barrier,

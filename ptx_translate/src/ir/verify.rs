@@ -10,6 +10,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::cfg::Cfg;
+use super::mma::Relayout;
 use super::*;
 
 /// Says what is wrong with `module`, if anything is.
@@ -129,12 +130,17 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
                 && words.first().is_some_and(|word| words.iter().all(|other| other == word))
                 && words.len().is_multiple_of(2 + tiles)
         }
+        (Op::Relayout(Relayout::Gather(_)), [near, far]) => near == far && near.vector(4) == ty,
+        (Op::Relayout(Relayout::ToWmma), _) => {
+            [4, 8].contains(&args.len()) && args.iter().all(|element| element.vector(8) == ty)
+        }
+        (Op::Relayout(Relayout::ToPtx), [sums]) => [sums.vector(4), *sums].contains(&ty),
         (Op::Fence(ordering, _), []) => *ordering != Ordering::Relaxed,
         (Op::Call(callee), _) => {
             *callee != Module::KERNEL
                 && module.functions.get(*callee).is_some_and(|callee| callee.parameters == args)
         }
-        (Op::Alloca(_), [Type::I32])
+        (Op::Alloca(_) | Op::MatrixWord { .. }, [Type::I32])
         | (Op::Input(_) | Op::NoUnroll, [])
         | (Op::ReadLane, [Type::I32, Type::I32])
         | (Op::Ballot, [Type::I1])

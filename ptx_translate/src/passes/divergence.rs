@@ -166,6 +166,7 @@ impl Divergence {
                 Divergent
             }
             Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(_) | Op::Collective(_) => Divergent,
+            Op::MatrixWord { .. } | Op::Relayout(_) => Divergent,
             _ if highest != LowBits => highest,
             Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc) | Op::Freeze => LowBits,
             Op::Binary(Binary::And) if args.iter().any(|&arg| is_round(arg)) => Uniform,

@@ -26,6 +26,7 @@ mod stack;
 mod subnormals;
 mod tidy_blocks;
 
+use self::matrix::{layouts, moves, pairs};
 use crate::abi::{BlockShape, ParamLayout, Variant};
 use crate::ir::{Function, Module};
 use crate::target::Target;
@@ -71,7 +72,10 @@ pub const PIPELINE: &[Pass] = &[
     required("subnormals", |module, options| subnormals::run(module, options.target)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
+    optional("matrix-pairs", |module, options| each(module, |f| pairs::run(f, options.target))),
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
+    optional("matrix-layouts", |module, options| layouts::run(module.kernel_mut(), options)),
+    required("matrix-moves", |module, _| each(module, moves::run)),
     required("reducible", |module, _| each(module, reducible::run)),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
     required("lane-scheduler", |module, options| {

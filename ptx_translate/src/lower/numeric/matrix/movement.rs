@@ -5,7 +5,7 @@
 
 use super::converge;
 use crate::error::Result;
-use crate::ir::{Cast, Space, Type, Value};
+use crate::ir::{Cast, Op, Space, Type, Value};
 use crate::lower::{Instr, Ty};
 
 fn take_shape(i: &Instr) -> Result<()> {
@@ -16,43 +16,29 @@ fn take_shape(i: &Instr) -> Result<()> {
     i.ty_in(&[Ty::B16]).map(drop)
 }
 
-/// For each matrix, pointers to the parts of this lane's register: one word, or two halves.
-fn places(i: &Instr, operand: usize) -> Result<Vec<Vec<Value>>> {
+/// This lane's row address, the number of matrices, and whether they are transposed.
+fn take_rows(i: &Instr, operand: usize) -> Result<(Value, u8, bool)> {
     take_shape(i)?;
     let (count, transposed) = (i.required(&[("x1", 1), ("x2", 2), ("x4", 4)])?, i.flag("trans"));
     // Even a generic address must point into shared memory.
     let pointer =
         i.cast(Cast::AddrSpace, i.address(operand, i.state_space())?, Type::ptr(Space::Shared));
-    let address = i.ptr_to_int(pointer, Type::I32);
-    let (line, pair) = (i.lshr(i.lane(), 2), i.mul(i.and(i.lane(), 3), 2));
-    let place = |matrix: u32, row, column| {
-        let start = i.read_lane(address, i.or(row, 8 * matrix));
-        i.offset(i.pointer(start, Space::Shared), i.mul(column, 2))
-    };
-    let parts = |matrix| match transposed {
-        true => vec![place(matrix, pair, line), place(matrix, i.or(pair, 1), line)],
-        false => vec![place(matrix, line, pair)],
-    };
-    Ok((0..count).map(parts).collect())
-}
-
-fn part_type(parts: &[Value]) -> Type {
-    Type::int(32 / parts.len() as u32)
+    Ok((i.ptr_to_int(pointer, Type::I32), count, transposed))
 }
 
 pub(super) fn load(i: &Instr) -> Result<()> {
-    let load = |parts: &Vec<Value>| {
-        i.vector(&parts.iter().map(|&place| i.load(part_type(parts), place)).collect::<Vec<_>>())
-    };
-    i.write_vector(0, Ty::B32, &places(i, 1)?.iter().map(load).collect::<Vec<_>>())
+    let (address, count, transposed) = take_rows(i, 1)?;
+    let load = |matrix| i.push(Op::MatrixWord { matrix, transposed }, Type::I32, &[address]);
+    i.write_vector(0, Ty::B32, &(0..count).map(load).collect::<Vec<_>>())
 }
 
 pub(super) fn store(i: &Instr) -> Result<()> {
-    let places = places(i, 0)?;
-    let words = super::read_fragment(i, 1, Ty::B16, places.len() as u32)?;
-    for (parts, word) in places.iter().zip(words) {
-        let values = i.elements(i.bitcast(word, part_type(parts).vector(parts.len() as u32)));
-        parts.iter().zip(values).for_each(|(&place, value)| i.store(place, value));
+    let (address, count, transposed) = take_rows(i, 0)?;
+    for (word, matrix) in super::read_fragment(i, 1, Ty::B16, count.into())?.into_iter().zip(0..) {
+        let places = i.matrix_places(address, matrix, transposed);
+        let parts = places.len() as u32;
+        let values = i.elements(i.bitcast(word, Type::int(32 / parts).vector(parts)));
+        places.into_iter().zip(values).for_each(|(place, value)| i.store(place, value));
     }
     Ok(())
 }

@@ -1,0 +1,149 @@
+//! Turns matrix products into WMMA where the GPU has it, and into dot instructions elsewhere.
+//!
+//! Both want a whole row of A and a whole column of B in a lane, and WMMA has a layout of its own
+//! for sums. Changing layouts costs more than the product, so the changes are instructions of their
+//! own ([`Relayout`]): [`layouts`] does away with those that it can, and [`moves`] expands the rest.
+
+pub mod layouts;
+pub mod moves;
+pub mod pairs;
+
+use crate::ir::float::Arithmetic;
+use crate::ir::mma::{Factors, Lines, Product, Relayout};
+use crate::ir::{Builder, Cast, Effects, Function, Op, Type, Value};
+use crate::target::Target;
+
+pub fn run(function: &mut Function, target: &Target) {
+    if !contains(function, |op| matches!(op, Op::Mma { .. })) {
+        return;
+    }
+    function.rewrite(|b, _, instruction| {
+        let Op::Mma { factors, tiles } = instruction.op else { return None };
+        let product = Product::of(factors, tiles, &instruction.args);
+        Some(match Wmma::for_factors(factors, target) {
+            Some(wmma) => wmma.multiply(b, &product),
+            None => b.vector(&multiply_by_dots(b, target, &product)),
+        })
+    });
+}
+
+fn contains(function: &Function, is_wanted: impl Fn(&Op) -> bool) -> bool {
+    function.placed().any(|value| is_wanted(&function[value].op))
+}
+
+/// The value whose bits these are.
+fn uncast(function: &Function, mut value: Value) -> Value {
+    while function[value].op == Op::Cast(Cast::Bitcast) {
+        value = function[value].args[0];
+    }
+    value
+}
+
+/// The whole of this lane's line, from the words of one set of lines or of two.
+fn gather(b: &Builder, lines: Lines, sets: &[Vec<Value>]) -> Vec<Value> {
+    let of_quad = |(&near, &far)| {
+        let ty = b.type_of(near).vector(4);
+        b.elements(b.push(Op::Relayout(Relayout::Gather(lines)), ty, &[near, far]))
+    };
+    sets[0].iter().zip(&sets[sets.len() - 1]).flat_map(of_quad).collect()
+}
+
+/// Each lane computes its own elements of D.
+fn multiply_by_dots(b: &Builder, target: &Target, product: &Product) -> Vec<Value> {
+    let rows: Vec<_> = product.a.chunks(1).map(|row| gather(b, Lines::OwnRow, row)).collect();
+    let mut d = Vec::new();
+    for (tile, c) in product.b.chunks(1).zip(product.c.chunks(4)) {
+        let columns = [false, true].map(|odd| gather(b, Lines::OwnColumn { odd }, tile));
+        for (element, &c) in c.iter().enumerate() {
+            let pairs = rows[element / 2].iter().zip(&columns[element % 2]);
+            d.push(pairs.fold(c, |sum, (&x, &y)| dot(b, target, product.factors, [x, y], sum)));
+        }
+    }
+    d
+}
+
+/// Adds the products of the elements of two words to `sum`.
+fn dot(b: &Builder, target: &Target, factors: Factors, words: [Value; 2], sum: Value) -> Value {
+    let read_as = |ty| words.map(|word| b.bitcast(word, ty));
+    let unclamped =
+        |name, [x, y]: [Value; 2]| b.intrinsic(name, b.type_of(sum), &[x, y, sum, b.bool(false)]);
+    match factors {
+        Factors::F16 => unclamped("llvm.amdgcn.fdot2", read_as(Type::F16.vector(2))),
+        Factors::Bf16 => {
+            let [low, high] = [words.map(|x| b.shl(x, 16)), words.map(|x| b.and(x, !0xffff))];
+            dot(b, target, Factors::F32, high, dot(b, target, Factors::F32, low, sum))
+        }
+        Factors::F32 => {
+            let [x, y] = read_as(Type::F32);
+            b.fma(x, y, sum)
+        }
+        Factors::F64(rounding) => {
+            let [x, y] = read_as(Type::F64);
+            b.arithmetic(target, Arithmetic::Fma, rounding, &[x, y, sum])
+        }
+        Factors::Bits { xor } => {
+            let [x, y] = words;
+            b.add(sum, b.math("llvm.ctpop", &[if xor { b.xor(x, y) } else { b.and(x, y) }]))
+        }
+        Factors::Int { bits, signed } => {
+            let (unsigned_dot, signed_dot, top_bits) = match bits {
+                8 => ("llvm.amdgcn.udot4", "llvm.amdgcn.sdot4", 0x8080_8080u32),
+                _ => ("llvm.amdgcn.udot8", "llvm.amdgcn.sdot8", 0x8888_8888),
+            };
+            if signed[0] == signed[1] {
+                return unclamped(if signed[0] { signed_dot } else { unsigned_dot }, words);
+            }
+            // A signed element is its low bits less its top bit.
+            let [with_sign, without] = if signed[0] { words } else { [words[1], words[0]] };
+            let top = [b.and(with_sign, top_bits), without, b.i32(0), b.bool(false)];
+            let low = unclamped(unsigned_dot, [b.and(with_sign, !top_bits), without]);
+            b.sub(low, b.math(unsigned_dot, &top))
+        }
+    }
+}
+
+/// One of the instructions that multiply 16 by 16 matrices.
+struct Wmma {
+    name: &'static str,
+    /// A row of A, or a column of B.
+    line: Type,
+}
+
+impl Wmma {
+    fn for_factors(factors: Factors, target: &Target) -> Option<Self> {
+        let (name, line) = match factors {
+            Factors::F16 => ("llvm.amdgcn.wmma.f32.16x16x16.f16", Type::F16.vector(16)),
+            Factors::Bf16 => ("llvm.amdgcn.wmma.f32.16x16x16.bf16", Type::I16.vector(16)),
+            Factors::Int { bits: 8, .. } => {
+                ("llvm.amdgcn.wmma.i32.16x16x16.iu8", Type::I32.vector(4))
+            }
+            Factors::Int { .. } => ("llvm.amdgcn.wmma.i32.16x16x16.iu4", Type::I32.vector(2)),
+            Factors::F32 | Factors::F64(_) | Factors::Bits { .. } => return None,
+        };
+        target.has_wmma().then_some(Wmma { name, line })
+    }
+
+    fn multiply(&self, b: &Builder, product: &Product) -> Value {
+        let rows = gather(b, Lines::WmmaRow, &product.a);
+        let columns = gather(b, Lines::WmmaColumn, &product.b);
+        let accumulator = product.factors.accumulator();
+        let c = b.push(Op::Relayout(Relayout::ToWmma), accumulator.vector(8), &product.c);
+
+        let words = self.line.bits() as usize / 32;
+        let operand = |chunk: &[Value]| {
+            let padded = chunk.iter().copied().chain(std::iter::repeat(b.i32(0))).take(words);
+            b.bitcast(b.vector(&padded.collect::<Vec<_>>()), self.line)
+        };
+        let d = rows.chunks(words).zip(columns.chunks(words)).fold(c, |sums, (row, column)| {
+            let (x, y) = (operand(row), operand(column));
+            let args = match product.factors {
+                Factors::Int { signed, .. } => {
+                    vec![b.bool(signed[0]), x, b.bool(signed[1]), y, sums, b.bool(false)]
+                }
+                _ => vec![x, y, sums],
+            };
+            b.intrinsic_with(Effects::CrossLane, self.name, b.type_of(sums), &args)
+        });
+        b.push(Op::Relayout(Relayout::ToPtx), accumulator.vector(product.c.len() as u32), &[d])
+    }
+}

@@ -1,0 +1,122 @@
+//! Expands changes of layout into moves between lanes, and `ldmatrix` into loads.
+//!
+//! WMMA leaves row `2r + h` of column `j` in register `r` of lane `16h + j`. Rows and columns are fed
+//! in the order that puts each result within four lanes of the one that PTX wants it in. Products
+//! that share an operand share its moves, through LLVM.
+
+use super::contains;
+use crate::ir::mma::{Lines, Relayout};
+use crate::ir::{Builder, Function, Op, Type, Value};
+
+/// The lanes that share a row of A or a column of B.
+const QUAD: u32 = 4;
+
+pub fn run(function: &mut Function) {
+    if !contains(function, |op| matches!(op, Op::Relayout(_) | Op::MatrixWord { .. })) {
+        return;
+    }
+    function.rewrite(|b, _, instruction| {
+        let args = &instruction.args;
+        let parts = match instruction.op {
+            Op::Relayout(Relayout::Gather(lines)) => gather(b, lines, [args[0], args[1]]),
+            Op::Relayout(Relayout::ToWmma) => to_wmma(b, args),
+            Op::Relayout(Relayout::ToPtx) => to_ptx(b, args[0], instruction.ty.lanes() / 4),
+            Op::MatrixWord { matrix, transposed } => {
+                let places = b.matrix_places(args[0], matrix.into(), transposed);
+                let ty = Type::int(32 / places.len() as u32);
+                places.into_iter().map(|place| b.load(ty, place)).collect()
+            }
+            _ => return None,
+        };
+        Some(b.bitcast(b.vector(&parts), instruction.ty))
+    });
+}
+
+/// Which of a set's eight lines this lane takes.
+pub(super) fn line_number(b: &Builder, lines: Lines) -> Value {
+    let bits = |mask: u32, right: u32, left: u32| b.shl(b.lshr(b.and(b.lane(), mask), right), left);
+    match lines {
+        Lines::OwnRow => bits(28, 2, 0),
+        Lines::OwnColumn { odd } => b.or(bits(3, 0, 1), u32::from(odd)),
+        // Lane 8l + 2r + h feeds row 8l + 4h + r; lane 8n + 4p + t feeds column 2t + p of tile n.
+        Lines::WmmaRow => b.or(bits(6, 1, 0), bits(1, 0, 2)),
+        Lines::WmmaColumn => b.or(bits(3, 0, 1), bits(4, 2, 0)),
+    }
+}
+
+/// Whether this lane takes its line from the second of two sets.
+pub(super) fn takes_far(b: &Builder) -> Value {
+    lane_has(b, 8)
+}
+
+fn lane_has(b: &Builder, bit: u32) -> Value {
+    b.ne(b.and(b.lane(), bit), 0)
+}
+
+/// A word of 32 or 64 bits from another lane.
+fn fetch(b: &Builder, word: Value, lane: Value) -> Value {
+    let ty = b.type_of(word);
+    let halves = b.elements(b.bitcast(word, Type::I32.vector(ty.bits() / 32)));
+    let halves: Vec<_> = halves.into_iter().map(|half| b.read_lane(half, lane)).collect();
+    b.bitcast(b.vector(&halves), ty)
+}
+
+fn gather(b: &Builder, lines: Lines, [near, far]: [Value; 2]) -> Vec<Value> {
+    let first = b.mul(line_number(b, lines), QUAD);
+    if near == far {
+        return (0..QUAD).map(|member| fetch(b, near, b.or(first, member))).collect();
+    }
+    // Neighbours in a quad offer different sets, so that one exchange serves both kinds of reader.
+    let first = b.or(first, b.zext(takes_far(b), Type::I32));
+    let offers = swap_if(b, lane_has(b, 1), [near, far]);
+    let of_pair = |pair: u32| {
+        let taken = [0, 1].map(|odd| b.read_lane(offers[odd], b.xor(first, pair + odd as u32)));
+        swap_if(b, takes_far(b), taken)
+    };
+    [0, 2].map(of_pair).concat()
+}
+
+fn swap_if(b: &Builder, condition: Value, [x, y]: [Value; 2]) -> [Value; 2] {
+    [b.select(condition, y, x), b.select(condition, x, y)]
+}
+
+/// What was numbered by two registers comes to be numbered by a bit of the lane, and the other way
+/// about.
+fn transpose(b: &Builder, bit: u32, x: Value, y: Value) -> [Value; 2] {
+    let is_far = lane_has(b, bit);
+    let taken = b.read_lane(b.select(is_far, x, y), b.xor(b.lane(), bit));
+    [b.select(is_far, taken, x), b.select(is_far, y, taken)]
+}
+
+/// Registers 0 to 3 of WMMA's sums change places with lanes 0, 4, 8 and 12, and so do 4 to 7.
+fn to_ptx(b: &Builder, sums: Value, tiles: u32) -> Vec<Value> {
+    let mut d = vec![Vec::new(); tiles as usize];
+    for rows in b.elements(sums).chunks(4) {
+        let [even, odd] = [0, 1].map(|row| match tiles {
+            // A lone tile was fed twice, so both halves of the lanes have it already.
+            1 => vec![b.select(takes_far(b), rows[row + 2], rows[row])],
+            _ => transpose(b, 8, rows[row], rows[row + 2]).into(),
+        });
+        for (tile, elements) in d.iter_mut().enumerate() {
+            elements.extend(transpose(b, 4, even[tile], odd[tile]));
+        }
+    }
+    d.concat()
+}
+
+/// The inverse of [`to_ptx`].
+fn to_wmma(b: &Builder, c: &[Value]) -> Vec<Value> {
+    if c.iter().all(|&element| element == c[0]) && b.definition(c[0]).op.is_floating() {
+        return vec![c[0]; 8];
+    }
+    let of_half = |half: usize| {
+        let of_tile = |tile: &[Value]| transpose(b, 4, tile[2 * half], tile[2 * half + 1]);
+        let tiles: Vec<_> = c.chunks(4).map(of_tile).collect();
+        let [even, odd] = [0, 1].map(|row| match tiles[..] {
+            [near, far] => transpose(b, 8, near[row], far[row]),
+            _ => [tiles[0][row]; 2],
+        });
+        [even[0], odd[0], even[1], odd[1]]
+    };
+    [0, 1].map(of_half).concat()
+}

@@ -1,0 +1,193 @@
+//! Directed programs in which matrix products and `ldmatrix` meet loops, branches and stores. They
+//! multiply bytes, so every sum is exact.
+
+use std::array::from_fn;
+
+use crate::directed::Directed;
+
+/// Fills eight matrices, loads the first four as `%a` and the others as `%b`, and starts two tiles
+/// of sums. Afterwards it folds the sums into `%out`.
+macro_rules! program {
+    ($($body:expr),*) => {
+        concat!(
+            ".shared .align 16 .b32 tile[256]; .reg .b32 %a<4>, %b<4>, %c<8>, %row, %mine;
+            mov.u32 %r0, tile; mad.lo.u32 %mine, %t, 16, %r0;
+            and.b32 %row, %t, 31; mad.lo.u32 %row, %row, 16, %r0;
+            mad.lo.u32 %r0, %t, 4, 1; mul.lo.u32 %r0, %r0, 0x9e3779b1; add.u32 %r1, %r0, 0x9e3779b1;
+            add.u32 %r2, %r1, 0x9e3779b1; add.u32 %r3, %r2, 0x9e3779b1;
+            st.shared.v4.b32 [%mine], {%r0, %r1, %r2, %r3}; bar.sync 0;
+            ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%a0, %a1, %a2, %a3}, [%row];
+            ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%b0, %b1, %b2, %b3}, [%row + 512];
+            mul.lo.u32 %c0, %t, 0; mul.lo.u32 %c1, %t, 1; mul.lo.u32 %c2, %t, 2; mul.lo.u32 %c3, %t, 3;
+            mul.lo.u32 %c4, %t, 4; mul.lo.u32 %c5, %t, 5; mul.lo.u32 %c6, %t, 6; mul.lo.u32 %c7, %t, 7;",
+            $($body,)*
+            "mad.lo.u32 %out, %c0, 7, %c1; mad.lo.u32 %out, %out, 7, %c2; mad.lo.u32 %out, %out, 7, %c3;
+            mad.lo.u32 %out, %out, 7, %c4; mad.lo.u32 %out, %out, 7, %c5; mad.lo.u32 %out, %out, 7, %c6;
+            mad.lo.u32 %out, %out, 7, %c7;"
+        )
+    };
+}
+
+/// Adds the product with tile 0 or 1 of B to its sums.
+macro_rules! mma {
+    (0) => {
+        mma!("{%b0, %b1}", "{%c0, %c1, %c2, %c3}")
+    };
+    (1) => {
+        mma!("{%b2, %b3}", "{%c4, %c5, %c6, %c7}")
+    };
+    ($b:literal, $c:literal) => {
+        concat!(
+            "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 ",
+            $c,
+            ", {%a0, %a1, %a2, %a3}, ",
+            $b,
+            ", ",
+            $c,
+            ";"
+        )
+    };
+}
+
+/// A register in each lane.
+type Register = [u32; 32];
+
+/// The registers of a warp, as the PTX ISA defines them.
+struct Warp {
+    a: [Register; 4],
+    b: [Register; 4],
+    c: [Register; 8],
+}
+
+fn loaded(matrix: usize) -> Register {
+    from_fn(|lane| (32 * matrix as u32 + lane as u32 + 1).wrapping_mul(0x9e37_79b1))
+}
+
+fn transposed(words: Register) -> Register {
+    let element = |row: usize, column: usize| words[4 * row + column / 2] >> (column % 2 * 16);
+    from_fn(|lane| {
+        element(lane % 4 * 2, lane / 4) & 0xffff | element(lane % 4 * 2 + 1, lane / 4) << 16
+    })
+}
+
+impl Warp {
+    fn run(thread: u32, body: impl FnOnce(&mut Warp)) -> u32 {
+        let c = from_fn(|at| from_fn(|lane| (thread / 32 * 32 + lane as u32) * at as u32));
+        let mut warp = Warp { a: from_fn(loaded), b: from_fn(|at| loaded(4 + at)), c };
+        body(&mut warp);
+        let fold =
+            |out: u32, c: &Register| out.wrapping_mul(7).wrapping_add(c[thread as usize % 32]);
+        warp.c.iter().fold(0, fold)
+    }
+
+    /// Adds the product with one tile of B to one tile of sums.
+    fn multiply(&mut self, tile: usize, sums: usize) {
+        for (element, lane) in (0..4).flat_map(|element| (0..32).map(move |lane| (element, lane))) {
+            let (row, column) = (lane / 4, lane % 4 * 2 + element % 2);
+            for k in 0..32 {
+                let byte = |words: Register, line: usize| {
+                    i32::from((words[4 * line + k % 16 / 4] >> (k % 4 * 8)) as i8)
+                };
+                let (a, b) = (self.a[element / 2 + k / 16 * 2], self.b[2 * tile + k / 16]);
+                let sum = &mut self.c[4 * sums + element][lane];
+                *sum = sum.wrapping_add_signed(byte(a, row) * byte(b, column));
+            }
+        }
+    }
+
+    fn multiply_both(&mut self) {
+        (0..2).for_each(|tile| self.multiply(tile, tile));
+    }
+}
+
+pub const MATRIX: &[Directed] = &[
+    Directed {
+        name: "sums and a transposed operand go round a loop that one warp leaves first",
+        body: program!(
+            "shr.u32 %r4, %t, 5; add.u32 %r4, %r4, 2; again:", mma!(1), mma!(0),
+            "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%b0, %b1, %b2, %b3}, [%row];
+            sub.u32 %r4, %r4, 1; setp.ne.u32 %p, %r4, 0; @%p bra again;"
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                for _ in 0..2 + thread / 32 {
+                    warp.multiply_both();
+                    warp.b = from_fn(|at| transposed(loaded(at)));
+                }
+            })
+        },
+    },
+    Directed {
+        name: "one warp skips a product",
+        body: program!(mma!(0), "setp.lt.u32 %p, %t, 32; @%p bra past;", mma!(0), "past:", mma!(0)),
+        expected: |thread| {
+            Warp::run(thread, |warp| (0..2 + thread / 32).for_each(|_| warp.multiply(0, 0)))
+        },
+    },
+    Directed {
+        name: "some lanes exchange their sums and operands between products",
+        body: program!(
+            mma!(0), mma!(1),
+            "and.b32 %r4, %t, 4; setp.eq.u32 %p, %r4, 0; @%p bra past; st.global.b32 [%own], %c2;
+            mov.b32 %r0, %c0; mov.b32 %r1, %c1; mov.b32 %r2, %c2; mov.b32 %r3, %c3;
+            mov.b32 %c0, %c4; mov.b32 %c1, %c5; mov.b32 %c2, %c6; mov.b32 %c3, %c7;
+            mov.b32 %c4, %r0; mov.b32 %c5, %r1; mov.b32 %c6, %r2; mov.b32 %c7, %r3;
+            mov.b32 %a0, %b0; mov.b32 %a1, %b1; past:",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                warp.multiply_both();
+                for lane in (0..32).filter(|lane| lane & 4 != 0) {
+                    let old = warp.c;
+                    (0..8).for_each(|at| warp.c[at][lane] = old[at ^ 4][lane]);
+                    (0..2).for_each(|at| warp.a[at][lane] = warp.b[at][lane]);
+                }
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "a store comes between the loads of two tiles",
+        body: program!(
+            "bar.sync 0; st.shared.v4.b32 [%mine], {0x01020304, 0x01020304, 0x01020304, 0x01020304};
+            bar.sync 0; ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%b2, %b3}, [%row];",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                warp.b[2..].fill([0x0102_0304; 32]);
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "two tiles come from addresses that differ by more than a constant",
+        body: program!(
+            "xor.b32 %r4, %t, 16; and.b32 %r4, %r4, 31; mov.u32 %r5, tile; mad.lo.u32 %r4, %r4, 16, %r5;
+            ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%b2, %b3}, [%r4];",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                warp.b[2..].copy_from_slice(&[2, 3].map(loaded));
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "products that share A depend on each other, and on arithmetic",
+        body: program!(
+            mma!(0), mma!("{%b2, %b3}", "{%c0, %c1, %c2, %c3}"), "mul.lo.u32 %c1, %c1, 3;", mma!(1),
+            "add.u32 %c5, %c5, %c1;", mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                (0..2).for_each(|tile| warp.multiply(tile, 0));
+                warp.c[1] = warp.c[1].map(|sum| sum.wrapping_mul(3));
+                warp.c[5] = from_fn(|lane| warp.c[5][lane].wrapping_add(warp.c[1][lane]));
+                (0..2).for_each(|_| warp.multiply(1, 1));
+            })
+        },
+    },
+];
