@@ -15,7 +15,7 @@ fn main() {
     let clang = prefix.join("bin/clang++");
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
 
-    for module in ["product", "vector", "solve"] {
+    for module in ["blocked", "product", "vector", "solve"] {
         let status = Command::new(&clang)
             .args(["-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "--cuda-feature=+ptx78"])
             .args(["-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", "--no-default-config"])

@@ -15,7 +15,7 @@ using bf16 = __bf16;
 using f32 = float;
 using f64 = double;
 
-// Every kernel runs in one-dimensional blocks of this size, on a one-dimensional grid.
+// Every kernel runs in one-dimensional blocks of at most this size, on a one-dimensional grid.
 constexpr u32 THREADS = 256;
 
 DEVICE u32 thread() { return __nvvm_read_ptx_sreg_tid_x(); }

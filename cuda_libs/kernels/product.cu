@@ -1,49 +1,5 @@
-// Matrix products: D = activation(alpha A B + beta C + bias), for any strides.
-#include "common.h"
-
-enum Activation : u32 { IDENTITY, RELU, GELU };
-enum Part : u32 { LOWER, UPPER, WHOLE };
-
-struct Product {
-    Matrices a, b, c, d, bias;
-    Scalar alpha, beta;
-    i64 m, n, k, batches;
-    Activation activation;
-    Part part;  // of D to write
-    u32 real_diagonal;
-};
-
-template <class T> DEVICE T activate(T x, Activation) { return x; }
-DEVICE f64 activate(f64 x, Activation activation) { return activation == RELU && x < 0 ? 0 : x; }
-DEVICE f32 activate(f32 x, Activation activation) {
-    if (activation == RELU) return x < 0 ? 0 : x;
-    if (activation != GELU) return x;
-    // cuBLASLt's GELU is the tanh form, and (1 + tanh u) / 2 = 1 / (1 + e^-2u).
-    f32 u = 0.7978845608f * (x + 0.044715f * x * x * x);
-    return x / (1 + __nvvm_ex2_approx_f(-2 * 1.4426950409f * u));
-}
-
-// Turns sums into elements of D. As in BLAS, a zero factor means that its operands are not read.
-template <class Out, class Sum> struct Epilogue {
-    const Product &p;
-    Sum alpha, beta;
-    View<Out> c, d, bias;
-    DEVICE Epilogue(const Product &p, i64 batch)
-        : p(p), alpha(p.alpha.get<Sum>()), beta(p.beta.get<Sum>()), d(p.d.view<Out>(batch)) {
-        c = beta == Sum(0) ? d : p.c.view<Out>(batch);
-        bias = p.bias.view<Out>(batch);
-    }
-    DEVICE i64 depth() const { return alpha == Sum(0) ? 0 : p.k; }
-    DEVICE void store(i64 row, i64 column, Sum sum) const {
-        if (row >= p.m || column >= p.n) return;
-        if (p.part == LOWER ? row < column : p.part == UPPER && row > column) return;
-        Sum value = alpha * sum;
-        if (!(beta == Sum(0))) value = value + beta * Sum(c.get(row, column));
-        if (p.bias.address) value = value + Sum(bias(row, column));
-        if (p.real_diagonal && row == column) value = Sum(real(value));
-        d(row, column) = Out(activate(value, p.activation));
-    }
-};
+// Matrix products of any type, size and strides.
+#include "product.h"
 
 // A block makes a TILE x TILE piece of D, each thread PER_THREAD x PER_THREAD of it, DEPTH terms at a time.
 constexpr u32 TILE = 64, PER_THREAD = 4, DEPTH = 16, LOADS = TILE * DEPTH / THREADS;
@@ -82,15 +38,9 @@ template <class In, class Sum> struct Loader {
     }
 };
 
-template <class T> DEVICE View<T> transposed(View<T> view) {
-    return {view.first, view.column_stride, view.row_stride, view.conjugated};
-}
-
 template <class In, class Out, class Sum> DEVICE void tiled(const Product &p) {
     SHARED Panel<Sum> a_panel, b_panel;
-    u32 down = (p.m + TILE - 1) / TILE, across = (p.n + TILE - 1) / TILE;
-    i64 batch = block() / down / across;
-    i64 top = i64(block() % down) * TILE, left = i64(block() / down % across) * TILE;
+    auto [batch, top, left] = tile_of_block<TILE>(p);
     u32 row = thread() % (TILE / PER_THREAD) * PER_THREAD, column = thread() / (TILE / PER_THREAD) * PER_THREAD;
 
     Epilogue<Out, Sum> epilogue(p, batch);

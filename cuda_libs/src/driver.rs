@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
+use cuda_types::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use cuda_types::private::{HIP_TABLE, HipTable, HipTarget};
 use libloading::Library;
 use once_cell::sync::OnceCell;
@@ -54,6 +55,7 @@ driver_functions! {
     cuCtxGetDevice(device: *mut i32);
     cuStreamIsCapturing(stream: u64, status: *mut u32);
     cuDeviceGetCount(count: *mut i32);
+    cuDeviceGetAttribute(value: *mut i32, attribute: u32, device: i32);
     cuCtxGetCurrent(context: *mut u64);
     cuCtxSetCurrent(context: u64);
     cuDevicePrimaryCtxRetain(context: *mut u64, device: i32);
@@ -92,6 +94,14 @@ pub fn current_device() -> Result<i32> {
     let mut device = 0;
     // SAFETY: the only pointer is to `device`.
     unsafe { cuCtxGetDevice(&mut device) }.map(|()| device)
+}
+
+/// Of the current context's device.
+pub fn multiprocessors() -> Result<u64> {
+    let mut count = 0;
+    // SAFETY: the only pointer is to `count`.
+    unsafe { cuDeviceGetAttribute(&mut count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, current_device()?) }?;
+    Ok(count as u64)
 }
 
 fn hip_table() -> Result<&'static HipTable> {

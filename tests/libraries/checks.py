@@ -1,9 +1,13 @@
 """Calls the libraries as programs do. The argument names a function."""
 
 import ctypes
+import itertools
+import operator
 import sys
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p, create_string_buffer
 from pathlib import Path
+
+NAN = float("nan")
 
 
 def ok(status):
@@ -95,6 +99,40 @@ def nvrtc():
     squares = (c_int * 4)()
     ok(cuda.cuMemcpyDtoH_v2(squares, out, c_size_t(16)))
     assert list(squares) == [0, 1, 4, 9]
+
+
+def products():
+    sys.path.insert(0, str(Path(__file__).parents[1] / "conformance/blas"))
+    from harness import BF16, F16, F32, Memory, Session
+
+    def multiply(s, kind, result, transa, transb, m, n, k, alpha, beta):
+        def matrix(kind, rows, columns, transposed):
+            """A misaligned matrix with NaNs around it: its rows, its leading dimension, its memory."""
+            values = [[value % 3 - 1 for value in s.numbers(kind, columns)] for _ in range(rows)]
+            lines = values if transposed else list(zip(*values, strict=True))
+            memory = s.device(kind, [NAN] + [value for line in lines for value in (*line, NAN)])
+            return values, len(lines[0]) + 1, Memory(kind, memory.address + kind.size, memory.bytes - kind.size)
+
+        (a, lda, at_a), (b, ldb, at_b) = matrix(kind, m, k, transa), matrix(kind, k, n, transb)
+        c, ldc, at_c = matrix(result, m, n, False)
+        factors = s.scalar(F32, alpha), at_a, kind.code, lda, at_b, kind.code, ldb, s.scalar(F32, beta)
+        s.must("cublasGemmEx", s.handle, transa, transb, m, n, k, *factors, at_c, result.code, ldc, 68, -1)
+        d = s.read(at_c)
+        assert all(value != value for value in d[m::ldc]), "wrote outside C"
+
+        # Freivalds's test, with a vector that has no zero.
+        def times(rows, vector):
+            return [sum(map(operator.mul, row, vector)) for row in rows]
+
+        x = [1 + 7919 * column % 1009 for column in range(n)]
+        expected = [alpha * p + beta * q for p, q in zip(times(a, times(b, x)), times(c, x), strict=True)]
+        assert times([d[row::ldc] for row in range(m)], x) == expected, (kind, result, transa, transb, m, n, k)
+
+    types = [(F32, F32), (F16, F16), (BF16, F32)]
+    shapes = [(261, 133, 75, 2, -1), (64, 45, 64, 1, 0), (67, 9, 3, 1, 1)]
+    with Session(start_cuda(), CDLL("libcublas.so.12"), CDLL("libcublasLt.so.12")) as s:
+        for pair, transa, transb, shape in itertools.product(types, [0, 1], [0, 1], shapes):
+            multiply(s, *pair, transa, transb, *shape)
 
 
 def missing_functions():

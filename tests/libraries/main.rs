@@ -36,6 +36,14 @@ fn nvrtc_gives_ptx_for_a_cubin_and_it_runs() {
     assert_eq!(check(cuprite, "nvrtc"), "");
 }
 
+/// These two GPUs have few multiprocessors, so small products reach both sizes of tile.
+#[test]
+fn large_products_are_exact_in_every_layout_and_at_every_edge() {
+    for gpu in ["gfx1036", "gfx1103"] {
+        assert_eq!(check(emulated(gpu), "products"), "");
+    }
+}
+
 #[test]
 fn a_missing_function_names_itself_once() {
     let said = check(emulated("gfx1100"), "missing_functions");

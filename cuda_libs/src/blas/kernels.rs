@@ -3,7 +3,7 @@
 use super::operand::{Matrices, Scalar};
 use super::status::{Result, unsupported};
 use super::types::{ProductTypes, Type};
-use crate::driver::{Module, Parameters, Stream};
+use crate::driver::{self, Module, Parameters, Stream};
 
 const THREADS: u64 = 256;
 
@@ -22,12 +22,19 @@ macro_rules! parameters_of {
 
 /// Launches the product of `factors` blocks.
 fn launch(stream: Stream, kernel: &str, factors: [u64; 3], parameters: &impl Parameters) -> Result {
-    let blocks = factors.into_iter().fold(1, u64::saturating_mul);
-    let blocks = i32::try_from(blocks).map_err(|_| unsupported("an operation on 2^31 tiles"))?;
+    launch_with(THREADS, stream, kernel, factors, parameters)
+}
+
+fn launch_with(threads: u64, stream: Stream, kernel: &str, factors: [u64; 3], parameters: &impl Parameters) -> Result {
+    let blocks = i32::try_from(product_of(factors)).map_err(|_| unsupported("an operation on 2^31 tiles"))?;
     if blocks > 0 {
-        stream.launch(kernel, blocks as u32, THREADS as u32, parameters)?;
+        stream.launch(kernel, blocks as u32, threads as u32, parameters)?;
     }
     Ok(())
+}
+
+fn product_of(factors: [u64; 3]) -> u64 {
+    factors.into_iter().fold(1, u64::saturating_mul)
 }
 
 fn pieces(length: i64, piece: u64) -> u64 {
@@ -94,16 +101,45 @@ impl Product {
     }
 
     fn run_own(&self, stream: Stream, types: ProductTypes) -> Result {
-        let (kernel, down, across) =
-            if self.n <= Self::NARROW { ("gemv", Self::STRIP, 1) } else { ("gemm", Self::TILE, Self::TILE) };
-        let kernel = format!("{kernel}_{}_{}", types.input.name(), types.output.name());
-        launch(stream, &kernel, [pieces(self.m, down), pieces(self.n, across), pieces(self.batches, 1)], self)
+        let name = |kernel: &str| format!("{kernel}_{}_{}", types.input.name(), types.output.name());
+        let tiles = |down, across| [pieces(self.m, down), pieces(self.n, across), pieces(self.batches, 1)];
+        if self.n <= Self::NARROW {
+            return launch(stream, &name("gemv"), tiles(Self::STRIP, 1), self);
+        }
+        if !Blocked::suits(self, types) {
+            return launch(stream, &name("gemm"), tiles(Self::TILE, Self::TILE), self);
+        }
+        // Large tiles load less for each product, but only small ones can spread a few over the GPU.
+        let [small, large] = Blocked::TILES;
+        let fills_gpu = product_of(tiles(large, large)) >= driver::multiprocessors()?;
+        let tile = if fills_gpu && self.m.min(self.n) as u64 > small { large } else { small };
+        let threads = tile * tile / Blocked::SUMS_PER_THREAD;
+        launch_with(threads, stream, &name(&format!("gemm{tile}")), tiles(tile, tile), &Blocked(*self))
     }
 
     /// The same product, seen as one that makes the transpose of D.
     fn transposed(&self) -> Self {
         let [a, b, c, d, bias] = [self.b, self.a, self.c, self.d, self.bias].map(Matrices::transposed);
         Self { a, b, c, d, bias, m: self.n, n: self.m, ..*self }
+    }
+}
+
+/// A product for the kernels that are made for speed.
+#[repr(transparent)]
+struct Blocked(Product);
+parameters_of!(Blocked, "blocked");
+
+impl Blocked {
+    const TILES: [u64; 2] = [64, 128];
+    const SUMS_PER_THREAD: u64 = 64;
+
+    /// What `blocked.cu` requires, and enough rows to fill most of a warp.
+    fn suits(product: &Product, types: ProductTypes) -> bool {
+        let Product { a, b, c, d, bias, m, .. } = *product;
+        matches!(types.input, Type::F32 | Type::F16 | Type::Bf16)
+            && m > 32
+            && [a, b].iter().all(|factor| factor.row_stride == 1 || factor.column_stride == 1)
+            && [c, d, bias].iter().all(|other| other.row_stride == 1 || other.address == 0)
     }
 }
 
