@@ -30,21 +30,6 @@ pub const SAMPLES: [&str; 14] = [
     "vectorAdd",
 ];
 
-/// Each column of instructions, and the emulator's classes in it.
-const COLUMNS: [(&str, &[&str]); 11] = [
-    ("valu", &["valu"]),
-    ("quarter", &["quarter_rate", "transcendental"]),
-    ("f64", &["f64"]),
-    ("salu", &["salu"]),
-    ("branch", &["branch", "barrier"]),
-    ("smem", &["scalar_memory"]),
-    ("lds", &["lds"]),
-    ("global", &["global"]),
-    ("flat", &["flat"]),
-    ("scratch", &["scratch"]),
-    ("other", &["wait", "wmma", "image"]),
-];
-
 struct Comparison {
     name: String,
     ours: Kernel,
@@ -54,12 +39,8 @@ struct Comparison {
 }
 
 impl Comparison {
-    fn ratio_to(&self, baseline: &Kernel) -> f64 {
-        self.ours.cost as f64 / baseline.cost as f64
-    }
-
     fn ratio(&self) -> f64 {
-        self.ratio_to(&self.native)
+        self.ours.cost as f64 / self.native.cost as f64
     }
 }
 
@@ -79,7 +60,10 @@ pub fn run(names: &[&str], gpus: &[&str]) -> Result<Vec<Row>> {
         }
     }
     for (gpu, rows) in &by_gpu {
-        print_table(gpu, rows);
+        measure::print_headings(gpu);
+        for Comparison { name, ours, native, told } in rows {
+            measure::print_sides(name, [("ours", ours), ("native", native), ("told", told)]);
+        }
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(by_gpu.iter().flat_map(|(gpu, kernels)| summary(gpu, kernels)).collect())
@@ -152,34 +136,4 @@ fn summary(gpu: &str, kernels: &[Comparison]) -> Vec<Row> {
         cost(format!("The worst, `{}` / native HIP", worst.name), worst_sides, 1.25),
         row("Spilling, where native HIP does not".into(), "kernels", spills, Target::Own(0.0)),
     ]
-}
-
-fn print_table(gpu: &str, rows: &[Comparison]) {
-    println!("{gpu}: executed instructions, bytes moved and modelled cost, per wave");
-    let headings: String = COLUMNS.iter().map(|(heading, _)| format!("{heading:>8}")).collect();
-    println!("{:8}{headings}    bytes     cost vgprs spills waves/simd  ours/this", "");
-    for row in rows {
-        println!("{}", row.name);
-        println!("  ours  {}", figures(&row.ours));
-        for (name, baseline) in [("native", &row.native), ("told", &row.told)] {
-            println!("  {name:6}{}{:>11.2}", figures(baseline), row.ratio_to(baseline));
-        }
-    }
-    println!();
-}
-
-fn figures(kernel: &Kernel) -> String {
-    let per_wave = |count: u64| match count as f64 / kernel.waves as f64 {
-        0.0 => "-".into(),
-        mean @ ..100.0 => format!("{mean:.1}"),
-        mean => format!("{mean:.0}"),
-    };
-    let column = |(_, classes): &(_, &[&str])| {
-        let count = classes.iter().filter_map(|&class| kernel.instructions.get(class)).sum();
-        format!("{:>8}", per_wave(count))
-    };
-    let columns: String = COLUMNS.iter().map(column).collect();
-    let [bytes, cost] = [kernel.bytes.values().sum(), kernel.cost].map(per_wave);
-    let Kernel { vgprs, occupancy, .. } = kernel;
-    format!("{columns}{bytes:>9}{cost:>9}{vgprs:>6}{:>7}{occupancy:>11.1}", kernel.spills())
 }

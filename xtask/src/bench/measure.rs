@@ -1,9 +1,9 @@
-//! Runs a sample on the emulator and reads what its kernels executed.
+//! Runs a program on the emulator and reads what its kernels executed.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use cpp_demangle::{DemangleOptions, Symbol};
@@ -13,6 +13,22 @@ use test_support::{HIP_VERSION, emulated_on, output_of};
 use crate::samples::{Sample, Sources};
 
 pub const COST_UNIT: &str = "model cycles";
+
+/// Each column of instructions, and the emulator's classes in it.
+const COLUMNS: [(&str, &[&str]); 12] = [
+    ("valu", &["valu"]),
+    ("quarter", &["quarter_rate", "transcendental"]),
+    ("f64", &["f64"]),
+    ("salu", &["salu"]),
+    ("branch", &["branch", "barrier"]),
+    ("smem", &["scalar_memory"]),
+    ("lds", &["lds"]),
+    ("global", &["global"]),
+    ("flat", &["flat"]),
+    ("scratch", &["scratch"]),
+    ("wmma", &["wmma"]),
+    ("other", &["wait", "image"]),
+];
 
 /// A record of `cuprite run --stats`.
 #[derive(Deserialize)]
@@ -63,26 +79,69 @@ pub fn run(
 ) -> Result<BTreeMap<String, Kernel>> {
     // Samples read their data from the working folder and write into it, so each run has its own.
     let folder = tempfile::tempdir()?;
-    let (data, stats) = (sources.folder(sample).join("data"), folder.path().join("stats.json"));
+    let data = sources.folder(sample).join("data");
     if data.is_dir() {
-        output_of(std::process::Command::new("cp").arg("-r").arg(data).arg(folder.path()))?;
+        output_of(Command::new("cp").arg("-r").arg(data).arg(folder.path()))?;
     }
-    let mut command = emulated_on(HIP_VERSION, gpu);
-    command.arg("--stats").arg(&stats).arg("--").arg(executable).args(arguments);
-    let printed = output_of(command.current_dir(folder.path()).stdin(Stdio::null()))?;
+    let mut cuprite = emulated_on(HIP_VERSION, gpu);
+    cuprite.current_dir(folder.path());
+    let (printed, kernels) = observe(cuprite, executable, arguments)?;
     ensure!(
         sample.pass_text.is_none_or(|text| printed.contains(text))
             && !sample.fail_text.is_some_and(|text| printed.contains(text)),
         "{} failed its own check on {gpu}:\n{printed}",
         executable.display()
     );
+    Ok(kernels)
+}
 
+/// Runs a program under a `cuprite run` command. Returns what it printed, and its kernels by name.
+pub fn observe(
+    mut cuprite: Command,
+    executable: &Path,
+    arguments: &[&str],
+) -> Result<(String, BTreeMap<String, Kernel>)> {
+    let stats = tempfile::NamedTempFile::new()?;
+    cuprite.arg("--stats").arg(stats.path()).arg("--").arg(executable).args(arguments);
+    let printed = output_of(cuprite.stdin(Stdio::null()))?;
     let mut records: Vec<Kernel> = serde_json::from_slice(&fs::read(stats)?)?;
     records.retain(|record| !record.runtime);
     let count = records.len();
     let kernels: BTreeMap<_, _> =
         records.into_iter().map(|record| (record.plain_name(), record)).collect();
-    ensure!(count > 0, "{} launched no kernel", sample.name);
-    ensure!(kernels.len() == count, "two kernels of {} have the same name", sample.name);
-    Ok(kernels)
+    ensure!(count > 0, "{} launched no kernel", executable.display());
+    ensure!(kernels.len() == count, "two kernels of {} have the same name", executable.display());
+    Ok((printed, kernels))
+}
+
+pub fn print_headings(title: &str) {
+    println!("\n{title}: executed instructions, bytes moved and modelled cost, per wave");
+    let headings: String = COLUMNS.iter().map(|(heading, _)| format!("{heading:>8}")).collect();
+    println!("{:10}{headings}    bytes     cost vgprs spills waves/simd   waves ours/this", "");
+}
+
+/// Prints each side's kernel. Ours comes first.
+pub fn print_sides<'a>(name: &str, sides: impl IntoIterator<Item = (&'a str, &'a Kernel)>) {
+    println!("{name}");
+    let mut ours = None;
+    for (side, kernel) in sides {
+        let ratio = *ours.get_or_insert(kernel.cost) as f64 / kernel.cost as f64;
+        println!("  {side:8}{}{:>8}{ratio:>10.2}", figures(kernel), kernel.waves);
+    }
+}
+
+fn figures(kernel: &Kernel) -> String {
+    let per_wave = |count: u64| match count as f64 / kernel.waves as f64 {
+        0.0 => "-".into(),
+        mean @ ..100.0 => format!("{mean:.1}"),
+        mean => format!("{mean:.0}"),
+    };
+    let column = |(_, classes): &(_, &[&str])| {
+        let count = classes.iter().filter_map(|&class| kernel.instructions.get(class)).sum();
+        format!("{:>8}", per_wave(count))
+    };
+    let columns: String = COLUMNS.iter().map(column).collect();
+    let [bytes, cost] = [kernel.bytes.values().sum(), kernel.cost].map(per_wave);
+    let Kernel { vgprs, occupancy, .. } = kernel;
+    format!("{columns}{bytes:>9}{cost:>9}{vgprs:>6}{:>7}{occupancy:>11.1}", kernel.spills())
 }

@@ -2,8 +2,10 @@
 
 mod calls;
 mod emulator;
+mod gemm;
 mod kernels;
 mod measure;
+mod mma;
 mod native;
 mod report;
 mod row;
@@ -25,6 +27,8 @@ struct Benchmark {
 /// In the order of the table.
 const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "kernels", run: |gpus| kernels::run(&kernels::SAMPLES, gpus) },
+    Benchmark { name: "mma", run: mma::run },
+    Benchmark { name: "gemm", run: gemm::run },
     Benchmark { name: "calls", run: calls::run },
     Benchmark { name: "startup", run: startup::run },
     Benchmark { name: "scaling", run: scaling::run },
