@@ -14,6 +14,10 @@ const LOCK: &str = "spin: atom.global.cas.b32 r, [d], 0, 1; setp.ne.u32 q, r, 0;
 
 /// Translates a body in which `t` is the thread, `d` a pointer, and `p` differs between lanes.
 fn translated(body: &str, emit: Emit) -> String {
+    translated_for("gfx1030", body, emit)
+}
+
+fn translated_for(gpu: &str, body: &str, emit: Emit) -> String {
     let text = format!(
         ".version 7.8\n.target sm_80\n.address_size 64
         .extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b);
@@ -26,8 +30,7 @@ fn translated(body: &str, emit: Emit) -> String {
             end: ret;
         }}"
     );
-    let (input, target) =
-        (link::kernel_of(&text, "k").unwrap(), Target::from_name("gfx1030").unwrap());
+    let (input, target) = (link::kernel_of(&text, "k").unwrap(), Target::from_name(gpu).unwrap());
     let variant = Variant::new(BlockShape::Exact([128, 1, 1]));
     let switches = Switches { every_pass: true, ..Switches::default() };
     translate_with(&input, &target, &variant, emit, switches).unwrap().text
@@ -95,4 +98,38 @@ fn a_generic_access_to_shared_memory_is_direct() {
     let text = translated(body, Emit::Llvm);
     let store = text.lines().find(|line| line.contains("store")).unwrap();
     assert!(store.contains("addrspace(3)"), "{text}");
+}
+
+#[test]
+fn a_loop_of_products_moves_nothing_but_addresses_between_lanes() {
+    for (ty, words) in [("f32", 4), ("f16", 2)] {
+        let sums =
+            |tile| (0..words).map(|at| format!("c{}", tile * words + at)).collect::<Vec<_>>();
+        let mma = |tile: usize| {
+            let (c, b) = (sums(tile).join(", "), format!("b{}, b{}", 2 * tile, 2 * tile + 1));
+            format!(
+                "mma.sync.aligned.m16n8k16.row.col.{ty}.f16.f16.{ty}
+                    {{{c}}}, {{a0, a1, a2, a3}}, {{{b}}}, {{{c}}};"
+            )
+        };
+        let each = |text: &str| {
+            [0, 1].map(sums).concat().iter().map(|c| text.replace('C', c)).collect::<String>()
+        };
+        let body = format!(
+            ".reg .b32 a<4>, b<4>, c<8>; {}
+            again: ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{a0, a1, a2, a3}}, [t];
+            ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{b0, b1, b2, b3}}, [t + 512]; {} {}
+            add.u32 t, t, 1024; setp.lt.u32 q, t, 8192; @q bra again; {}",
+            each("mov.b32 C, 0;"),
+            mma(0),
+            mma(1),
+            each("st.volatile.global.b32 [d], C;"),
+        );
+        let text = translated_for("gfx1100", &body, Emit::Llvm);
+        let mut blocks = text.split(":\n");
+        let body = blocks.find(|block| block.contains("wmma")).unwrap();
+        let counts =
+            ["wmma", "load <4 x i32>", "bpermute", "dpp"].map(|it| body.matches(it).count());
+        assert_eq!(counts, [1, 4, 4, 0], "{text}");
+    }
 }

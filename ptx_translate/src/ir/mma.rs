@@ -42,7 +42,8 @@ pub struct Product {
     pub a: [Vec<Value>; 2],
     /// For each tile, this lane's words of its column.
     pub b: Vec<Vec<Value>>,
-    /// For each tile, two elements of the upper row and two of the lower.
+    /// For each tile, two elements of the upper row and two of the lower. If they are f16, so is D: it
+    /// is summed in f32, and rounded once.
     pub c: Vec<Value>,
 }
 
@@ -63,10 +64,15 @@ pub enum Relayout {
     /// `(near, far)`, each a word of a set of eight lines: the four words that a quad holds of the
     /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set.
     Gather(Lines),
-    /// `(the elements of C…)`, of one tile or two: WMMA's vector of eight sums.
+    /// `(the words of C…)`, of one tile or two: WMMA's vector of eight sums.
     ToWmma,
-    /// `(WMMA's sums)`: D as a vector.
+    /// `(WMMA's sums)`: the words of D, as a vector.
     ToPtx,
+}
+
+/// What PTX's layout keeps the elements of a vector in: two f16 share a word.
+pub fn word_of(vector: Type) -> Type {
+    if vector.element() == Type::F16 { Type::I32 } else { vector.element() }
 }
 
 /// The row of A or the column of B that a lane wants.
@@ -101,7 +107,7 @@ impl Builder<'_> {
     pub fn mma(&self, product: &Product) -> Vec<Value> {
         let Product { factors, a, b, c } = product;
         let args = [a.concat(), b.concat(), c.clone()].concat();
-        let ty = factors.accumulator().vector(c.len() as u32);
+        let ty = self.type_of(c[0]).vector(c.len() as u32);
         self.elements(self.push(Op::Mma { factors: *factors, tiles: b.len() as u8 }, ty, &args))
     }
 }

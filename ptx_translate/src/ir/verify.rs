@@ -10,7 +10,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::cfg::Cfg;
-use super::mma::Relayout;
+use super::mma::{Factors, Relayout, word_of};
 use super::*;
 
 /// Says what is wrong with `module`, if anything is.
@@ -123,18 +123,21 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
             is_pointer(address) && *old == ty && *new == ty && ty.is_int()
         }
         (Op::Mma { factors, tiles }, _) => {
-            let (tiles, sum) = (usize::from(*tiles), factors.accumulator());
+            let (tiles, sum) = (usize::from(*tiles), ty.element());
             let (words, c) = args.split_at(args.len().saturating_sub(4 * tiles));
-            ty == sum.vector(4 * tiles as u32)
+            ty.lanes() == 4 * tiles as u32
+                && (sum == factors.accumulator() || (sum, *factors) == (Type::F16, Factors::F16))
                 && c.iter().all(|&element| element == sum)
                 && words.first().is_some_and(|word| words.iter().all(|other| other == word))
                 && words.len().is_multiple_of(2 + tiles)
         }
         (Op::Relayout(Relayout::Gather(_)), [near, far]) => near == far && near.vector(4) == ty,
         (Op::Relayout(Relayout::ToWmma), _) => {
-            [4, 8].contains(&args.len()) && args.iter().all(|element| element.vector(8) == ty)
+            ty.lanes() == 8 && args.iter().all(|&word| word == word_of(ty))
         }
-        (Op::Relayout(Relayout::ToPtx), [sums]) => [sums.vector(4), *sums].contains(&ty),
+        (Op::Relayout(Relayout::ToPtx), [sums]) => {
+            sums.lanes() == 8 && ty.element() == word_of(*sums)
+        }
         (Op::Fence(ordering, _), []) => *ordering != Ordering::Relaxed,
         (Op::Call(callee), _) => {
             *callee != Module::KERNEL

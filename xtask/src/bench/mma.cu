@@ -1,4 +1,4 @@
-// A checked f16 GEMM with f32 sums. nvcc builds it on `ldmatrix` and `mma.sync`, and clang as HIP on
+// A checked f16 GEMM. nvcc builds it on `ldmatrix` and `mma.sync`, and clang as HIP on
 // RDNA3's WMMA. Only `Warp` differs: the tiles, the staging and the loop are the same.
 #include <cuda_runtime.h>
 
@@ -11,10 +11,11 @@ constexpr int SIZE = 512, DEPTH = 32, PADDING = 8;
 
 // A warp's M by N tiles, each 16 by 16. `a` is stored row by row; `b` too if B_BY_ROWS, and otherwise
 // column by column. Each points at the warp's corner, and the pitches are in elements.
+// The sums are f16 if SHORT, and otherwise f32.
 #ifdef __HIP__
-template <int M, int N, bool B_BY_ROWS, int A_PITCH, int B_PITCH> struct Warp {
+template <int M, int N, bool B_BY_ROWS, bool SHORT, int A_PITCH, int B_PITCH> struct Warp {
     using Line = _Float16 __attribute__((ext_vector_type(16), aligned(16)));
-    using Sums = float __attribute__((ext_vector_type(8)));
+    using Sums = std::conditional_t<SHORT, Line, float __attribute__((ext_vector_type(8)))>;
     Sums sums[M][N] = {};
 
     __device__ void multiply(const Bits *a, const Bits *b) {
@@ -29,25 +30,30 @@ template <int M, int N, bool B_BY_ROWS, int A_PITCH, int B_PITCH> struct Warp {
             }
         }
         UNROLLED (int i = 0; i < M; i++)
-            UNROLLED (int j = 0; j < N; j++)
-                sums[i][j] = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(rows[i], columns[j], sums[i][j]);
+            UNROLLED (int j = 0; j < N; j++) {
+                Sums &sum = sums[i][j];
+                if constexpr (SHORT) sum = __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(rows[i], columns[j], sum, false);
+                else sum = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(rows[i], columns[j], sum);
+            }
     }
 
     __device__ void store(float *d, int pitch) const {
         d += threadIdx.x / 16 % 2 * pitch + threadIdx.x % 16;
         UNROLLED (int i = 0; i < M; i++)
             UNROLLED (int j = 0; j < N; j++)
-                UNROLLED (int r = 0; r < 8; r++) d[(16 * i + 2 * r) * pitch + 16 * j] = sums[i][j][r];
+                UNROLLED (int r = 0; r < 8; r++) d[(16 * i + 2 * r) * pitch + 16 * j] = sums[i][j][r << SHORT];
     }
 };
 #else
+#include <cuda_fp16.h>
+
 #define LDMATRIX(form, words, row)                                                              \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"     \
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])               \
                  : "r"(unsigned(__cvta_generic_to_shared(row))))
 
-template <int M, int N, bool B_BY_ROWS, int A_PITCH, int B_PITCH> struct Warp {
-    float sums[M][2 * N][4] = {};
+template <int M, int N, bool B_BY_ROWS, bool SHORT, int A_PITCH, int B_PITCH> struct Warp {
+    std::conditional_t<SHORT, unsigned[2], float[4]> sums[M][2 * N] = {};
 
     __device__ void multiply(const Bits *a, const Bits *b) {
         int lane = threadIdx.x % 32;
@@ -60,11 +66,17 @@ template <int M, int N, bool B_BY_ROWS, int A_PITCH, int B_PITCH> struct Warp {
         UNROLLED (int i = 0; i < M; i++)
             UNROLLED (int j = 0; j < 2 * N; j++) {
                 unsigned *x = rows[i], *y = &columns[j / 2][j % 2 * 2];
-                float *sum = sums[i][j];
-                asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-                             "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                             : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-                             : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]));
+                auto *sum = sums[i][j];
+                if constexpr (SHORT)
+                    asm volatile("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 "
+                                 "{%0, %1}, {%2, %3, %4, %5}, {%6, %7}, {%0, %1};"
+                                 : "+r"(sum[0]), "+r"(sum[1])
+                                 : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]));
+                else
+                    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+                                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                                 : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]));
             }
     }
 
@@ -72,8 +84,11 @@ template <int M, int N, bool B_BY_ROWS, int A_PITCH, int B_PITCH> struct Warp {
         d += threadIdx.x % 32 / 4 * pitch + threadIdx.x % 4 * 2;
         UNROLLED (int i = 0; i < M; i++)
             UNROLLED (int j = 0; j < 2 * N; j++)
-                UNROLLED (int half = 0; half < 2; half++)
-                    *(float2 *)&d[(16 * i + 8 * half) * pitch + 8 * j] = make_float2(sums[i][j][2 * half], sums[i][j][2 * half + 1]);
+                UNROLLED (int half = 0; half < 2; half++) {
+                    float2 &pair = *(float2 *)&d[(16 * i + 8 * half) * pitch + 8 * j];
+                    if constexpr (SHORT) pair = __half22float2(*(const half2 *)&sums[i][j][half]);
+                    else pair = make_float2(sums[i][j][2 * half], sums[i][j][2 * half + 1]);
+                }
     }
 };
 #endif
@@ -88,13 +103,13 @@ __device__ void stage(Bits (&tile)[ROWS][COLUMNS], const Bits *from, int pitch) 
 
 template <int TILE, int WARP_ROWS, int WARP_COLUMNS> constexpr int THREADS = TILE / WARP_ROWS * TILE / WARP_COLUMNS * 32;
 
-template <int TILE, int WARP_ROWS, int WARP_COLUMNS, bool B_BY_ROWS>
+template <int TILE, int WARP_ROWS, int WARP_COLUMNS, bool B_BY_ROWS, bool SHORT>
 __global__ void __launch_bounds__((THREADS<TILE, WARP_ROWS, WARP_COLUMNS>)) gemm(const Bits *a, const Bits *b, float *d, int size) {
     constexpr int B_PITCH = (B_BY_ROWS ? TILE : DEPTH) + PADDING, ALL = THREADS<TILE, WARP_ROWS, WARP_COLUMNS>;
     __shared__ __align__(16) Bits a_tile[TILE][DEPTH + PADDING], b_tile[B_BY_ROWS ? DEPTH : TILE][B_PITCH];
     int top = blockIdx.y * TILE, left = blockIdx.x * TILE, number = threadIdx.x / 32;
     int row = number % (TILE / WARP_ROWS) * WARP_ROWS, column = number / (TILE / WARP_ROWS) * WARP_COLUMNS;
-    Warp<WARP_ROWS / 16, WARP_COLUMNS / 16, B_BY_ROWS, DEPTH + PADDING, B_PITCH> warp;
+    Warp<WARP_ROWS / 16, WARP_COLUMNS / 16, B_BY_ROWS, SHORT, DEPTH + PADDING, B_PITCH> warp;
     for (int start = 0; start < size; start += DEPTH) {
         stage<ALL>(a_tile, &a[top * size + start], size);
         stage<ALL>(b_tile, &b[B_BY_ROWS ? start * size + left : left * size + start], size);
@@ -119,12 +134,12 @@ struct Unit {
     operator float() const { return bits == 0xbc00 ? -1 : bits != 0; }
 };
 
-template <int TILE, int WARP_ROWS, int WARP_COLUMNS, bool B_BY_ROWS> void multiply() {
+template <int TILE, int WARP_ROWS, int WARP_COLUMNS, bool B_BY_ROWS, bool SHORT = false> void multiply() {
     auto a = factor<Unit>(SIZE * SIZE), b = factor<Unit>(SIZE * SIZE);
     auto d = factor<float>(SIZE * SIZE);
     float *result = upload(d);
     dim3 grid(SIZE / TILE, SIZE / TILE), block(THREADS<TILE, WARP_ROWS, WARP_COLUMNS>);
-    gemm<TILE, WARP_ROWS, WARP_COLUMNS, B_BY_ROWS><<<grid, block>>>(&upload(a)->bits, &upload(b)->bits, result, SIZE);
+    gemm<TILE, WARP_ROWS, WARP_COLUMNS, B_BY_ROWS, SHORT><<<grid, block>>>(&upload(a)->bits, &upload(b)->bits, result, SIZE);
     OK(cudaMemcpy(d.data(), result, d.size() * sizeof(float), cudaMemcpyDeviceToHost));
     check_product(SIZE, SIZE, SIZE, [&](int row, int k) { return a[row * SIZE + k]; },
         [&](int k, int column) { return b[B_BY_ROWS ? k * SIZE + column : column * SIZE + k]; },
@@ -138,4 +153,6 @@ int main() {
     multiply<128, 64, 64, true>();
     multiply<64, 32, 32, false>();
     multiply<64, 32, 32, true>();
+    multiply<128, 64, 64, false, true>();
+    multiply<64, 32, 32, true, true>();
 }

@@ -34,7 +34,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         let worst = costs.max_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
         let [ours, baseline] = worst.context("no kernel ran")?;
         rows.push(Row {
-            what: format!("`mma.sync` GEMM, the worst of {} tilings / WMMA", tilings.len()),
+            what: format!("`mma.sync` GEMM, the worst of {} forms / WMMA", tilings.len()),
             gpu: gpu.to_string(),
             unit: measure::COST_UNIT,
             ours,

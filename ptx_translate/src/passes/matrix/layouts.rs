@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{contains, moves, uncast};
 use crate::abi::BlockShape;
 use crate::ir::cfg::Cfg;
-use crate::ir::mma::{Lines, Relayout};
+use crate::ir::mma::{Lines, Relayout, word_of};
 use crate::ir::{
     Binary, Block, BlockData, Builder, Cast, Collective, Function, Instruction, Op, Replacements,
     Space, Terminator, Type, Value,
@@ -96,7 +96,7 @@ impl Control {
             }
         }
         for fork in Divergence::new(function, &cfg, options).forks {
-            let [yes, no] = &fork.arms;
+            let [yes, no] = fork.arms(&cfg);
             // PTX requires a warp to agree on a condition that guards an `.aligned` instruction.
             if yes.symmetric_difference(no).any(|block| converging.contains(block)) {
                 continue;
@@ -179,7 +179,7 @@ impl Shortcuts<'_> {
                 let input = self.avoid(&change).unwrap_or_else(|| {
                     let b = Builder::new(self.function, edge);
                     b.converge_warp();
-                    let ty = change.ty.element();
+                    let ty = word_of(change.ty);
                     let args = change.args.iter().map(|&arg| b.bitcast(arg, ty)).collect();
                     b.append(Instruction { args, ..change })
                 });
@@ -206,7 +206,8 @@ impl Shortcuts<'_> {
                     function[arg].op == Op::Extract(at) && function[arg].args == first.args
                 };
                 let fits = whole.op == Op::Relayout(Relayout::ToPtx)
-                    && whole.ty == change.ty.vector(args.len() as u32)
+                    && function[whole.args[0]].ty == change.ty
+                    && whole.ty.lanes() == args.len() as u32
                     && args.iter().zip(0..).all(is_part);
                 fits.then(|| Source::Sums(whole.args[0]))
             }
@@ -278,7 +279,7 @@ impl Shortcuts<'_> {
                 if change.op == Op::Relayout(Relayout::ToWmma) {
                     // The old phis would keep the change alive within the loop.
                     b.converge_warp();
-                    let ty = change.ty.vector(change.args.len() as u32);
+                    let ty = word_of(change.ty).vector(change.args.len() as u32);
                     let elements = b.elements(b.push(Op::Relayout(Relayout::ToPtx), ty, &[phi]));
                     for (&old, new) in change.args.iter().zip(elements) {
                         self.replacements.insert(old, b.bitcast(new, b.type_of(old)));

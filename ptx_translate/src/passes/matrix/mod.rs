@@ -8,8 +8,9 @@ pub mod layouts;
 pub mod moves;
 pub mod pairs;
 
+use super::simplify;
 use crate::ir::float::Arithmetic;
-use crate::ir::mma::{Factors, Lines, Product, Relayout};
+use crate::ir::mma::{Factors, Lines, Product, Relayout, word_of};
 use crate::ir::{Builder, Cast, Effects, Function, Op, Type, Value};
 use crate::target::Target;
 
@@ -20,11 +21,12 @@ pub fn run(function: &mut Function, target: &Target) {
     function.rewrite(|b, _, instruction| {
         let Op::Mma { factors, tiles } = instruction.op else { return None };
         let product = Product::of(factors, tiles, &instruction.args);
-        Some(match Wmma::for_factors(factors, target) {
+        Some(b.vector(&match Wmma::for_factors(factors, target) {
             Some(wmma) => wmma.multiply(b, &product),
-            None => b.vector(&multiply_by_dots(b, target, &product)),
-        })
+            None => multiply_by_dots(b, target, &product),
+        }))
     });
+    simplify::run(function);
 }
 
 fn contains(function: &Function, is_wanted: impl Fn(&Op) -> bool) -> bool {
@@ -56,7 +58,10 @@ fn multiply_by_dots(b: &Builder, target: &Target, product: &Product) -> Vec<Valu
         let columns = [false, true].map(|odd| gather(b, Lines::OwnColumn { odd }, tile));
         for (element, &c) in c.iter().enumerate() {
             let pairs = rows[element / 2].iter().zip(&columns[element % 2]);
-            d.push(pairs.fold(c, |sum, (&x, &y)| dot(b, target, product.factors, [x, y], sum)));
+            let start = b.fpext(c, product.factors.accumulator());
+            let sum =
+                pairs.fold(start, |sum, (&x, &y)| dot(b, target, product.factors, [x, y], sum));
+            d.push(b.fptrunc(sum, b.type_of(c)));
         }
     }
     d
@@ -123,11 +128,15 @@ impl Wmma {
         target.has_wmma().then_some(Wmma { name, line })
     }
 
-    fn multiply(&self, b: &Builder, product: &Product) -> Value {
+    fn multiply(&self, b: &Builder, product: &Product) -> Vec<Value> {
         let rows = gather(b, Lines::WmmaRow, &product.a);
         let columns = gather(b, Lines::WmmaColumn, &product.b);
-        let accumulator = product.factors.accumulator();
-        let c = b.push(Op::Relayout(Relayout::ToWmma), accumulator.vector(8), &product.c);
+        let ty = b.type_of(product.c[0]).vector(8);
+        let per_word = word_of(ty).bits() / ty.element().bits();
+        let pack = |elements| b.bitcast(b.vector(elements), word_of(ty));
+        let packed: Vec<_> = product.c.chunks(per_word as usize).map(pack).collect();
+        let c = b.push(Op::Relayout(Relayout::ToWmma), ty, &packed);
+        let c = b.fpext(c, product.factors.accumulator().vector(8));
 
         let words = self.line.bits() as usize / 32;
         let operand = |chunk: &[Value]| {
@@ -144,6 +153,10 @@ impl Wmma {
             };
             b.intrinsic_with(Effects::CrossLane, self.name, b.type_of(sums), &args)
         });
-        b.push(Op::Relayout(Relayout::ToPtx), accumulator.vector(product.c.len() as u32), &[d])
+        let d = b.fptrunc(d, ty);
+        let d =
+            b.push(Op::Relayout(Relayout::ToPtx), word_of(ty).vector(packed.len() as u32), &[d]);
+        let unpack = |word| b.elements(b.bitcast(word, ty.vector(per_word)));
+        b.elements(d).into_iter().flat_map(unpack).collect()
     }
 }

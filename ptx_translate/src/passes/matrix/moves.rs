@@ -4,7 +4,7 @@
 //! in the order that puts each result within four lanes of the one that PTX wants it in. Products
 //! that share an operand share its moves, through LLVM.
 
-use super::contains;
+use super::{contains, uncast};
 use crate::ir::mma::{Lines, Relayout};
 use crate::ir::{Builder, Function, Op, Type, Value};
 
@@ -17,9 +17,22 @@ pub fn run(function: &mut Function) {
     }
     function.rewrite(|b, _, instruction| {
         let args = &instruction.args;
+        let is_zero = |&word: &Value| b.as_constant(uncast(&b.function(), word)) == Some(0);
         let parts = match instruction.op {
             Op::Relayout(Relayout::Gather(lines)) => gather(b, lines, [args[0], args[1]]),
+            Op::Relayout(Relayout::ToWmma) if args.iter().all(is_zero) => {
+                return Some(b.bits(instruction.ty, 0));
+            }
+            Op::Relayout(Relayout::ToWmma) if instruction.ty.element() == Type::F16 => {
+                let halves: Vec<_> = args.iter().flat_map(|&it| [it, b.lshr(it, 16)]).collect();
+                to_wmma(b, &halves).into_iter().map(|half| b.trunc(half, Type::I16)).collect()
+            }
             Op::Relayout(Relayout::ToWmma) => to_wmma(b, args),
+            Op::Relayout(Relayout::ToPtx) if b.type_of(args[0]).element() == Type::F16 => {
+                let halves = b.zext(b.bitcast(args[0], Type::I16.vector(8)), Type::I32.vector(8));
+                let halves = to_ptx(b, halves, instruction.ty.lanes() / 2);
+                halves.into_iter().map(|half| b.trunc(half, Type::I16)).collect()
+            }
             Op::Relayout(Relayout::ToPtx) => to_ptx(b, args[0], instruction.ty.lanes() / 4),
             Op::MatrixWord { matrix, transposed } => {
                 let places = b.matrix_places(args[0], matrix.into(), transposed);
@@ -106,9 +119,6 @@ fn to_ptx(b: &Builder, sums: Value, tiles: u32) -> Vec<Value> {
 
 /// The inverse of [`to_ptx`].
 fn to_wmma(b: &Builder, c: &[Value]) -> Vec<Value> {
-    if c.iter().all(|&element| element == c[0]) && b.definition(c[0]).op.is_floating() {
-        return vec![c[0]; 8];
-    }
     let of_half = |half: usize| {
         let of_tile = |tile: &[Value]| transpose(b, 4, tile[2 * half], tile[2 * half + 1]);
         let tiles: Vec<_> = c.chunks(4).map(of_tile).collect();

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Wmma, contains, uncast};
 use crate::ir::mma::{Factors, Product};
-use crate::ir::{Builder, Function, Op, Replacements, Value};
+use crate::ir::{Builder, Function, Op, Replacements, Type, Value};
 use crate::passes::simplify;
 use crate::target::Target;
 
@@ -59,12 +59,13 @@ fn product(function: &Function, value: Value) -> Option<Product> {
 
 /// For each product, the next one with the same A.
 fn partners(function: &Function, values: &[Value], target: &Target) -> FxHashMap<Value, Value> {
-    let mut latest = FxHashMap::<(Factors, Vec<Value>), (usize, Value)>::default();
+    let mut latest = FxHashMap::<(Factors, Type, Vec<Value>), (usize, Value)>::default();
     let mut partners = FxHashMap::default();
     let products = values.iter().filter_map(|&value| Some((value, product(function, value)?)));
     for (at, (value, Product { factors, a, .. })) in products.enumerate() {
         let a = a.concat().into_iter().map(|word| uncast(function, word)).collect();
-        if let Some((earlier_at, earlier)) = latest.insert((factors, a), (at, value))
+        if let Some((earlier_at, earlier)) =
+            latest.insert((factors, function[value].ty, a), (at, value))
             && at - earlier_at <= WINDOW
             && Wmma::for_factors(factors, target).is_some()
         {

@@ -35,7 +35,7 @@ pub(super) fn lower(i: &Instr) -> Result<()> {
 
     let a = read_fragment(i, 1, element, (depth * m / 8) >> u32::from(is_sparse))?;
     let b = read_fragment(i, 2, element, depth)?;
-    let mut c = read_accumulator(i, 3, c_type, m / 4)?;
+    let mut c = read_accumulator(i, 3, c_type, d_type, m / 4)?;
     let rows = match (m, is_sparse) {
         (8, _) => [a, vec![i.constant(word_type(element).ir(), 0)]],
         (_, false) => split_rows(&a),

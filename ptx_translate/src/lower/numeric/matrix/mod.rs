@@ -70,19 +70,23 @@ fn read_fragment(i: &Instr, index: usize, element: Ty, count: u32) -> Result<Vec
     Ok(words)
 }
 
-/// Reads this lane's `count` elements of C. f16 is accumulated in f32, and rounded once.
-fn read_accumulator(i: &Instr, index: usize, ty: Ty, count: u32) -> Result<Vec<Value>> {
+/// Reads this lane's `count` elements of C, in f32 if they are f16 and the sums are not.
+fn read_accumulator(i: &Instr, index: usize, ty: Ty, sums: Ty, count: u32) -> Result<Vec<Value>> {
     let per_word = word_type(ty).bits() / ty.bits();
     let words = read_fragment(i, index, ty, count / per_word)?.into_iter();
     let elements = words.flat_map(|word| i.elements(i.bitcast(word, ty.ir().vector(per_word))));
-    Ok(elements.map(|x| if ty == Ty::F16 { i.fpext(x, Type::F32) } else { x }).collect())
+    let widens = ty == Ty::F16 && sums != Ty::F16;
+    Ok(elements.map(|x| if widens { i.fpext(x, Type::F32) } else { x }).collect())
 }
 
 fn write_accumulator(i: &Instr, ty: Ty, elements: &[Value]) -> Result<()> {
     if ty != Ty::F16 {
         return i.write_vector(0, ty, elements);
     }
-    let half = |x| narrow(i, Rounding::Nearest, x, Type::F16);
+    let half = |x| match i.type_of(x) {
+        Type::F16 => x,
+        _ => narrow(i, Rounding::Nearest, x, Type::F16),
+    };
     let words: Vec<_> = elements.chunks(2).map(|x| i.vector(&[half(x[0]), half(x[1])])).collect();
     i.write_vector(0, Ty::F16x2, &words)
 }

@@ -32,7 +32,7 @@ pub(super) fn multiply(i: &Instr, row_major: [bool; 2], d_type: Ty, c_type: Ty) 
         _ => (i.or(upper, i.or(i.and(lane, 1), index & 2)), i.or(i.and(lane, 2), index & 5)),
     };
     let c = if c_type == d_type {
-        read_accumulator(i, 3, c_type, 8)?
+        read_accumulator(i, 3, c_type, Ty::F32, 8)?
     } else {
         let words = read_fragment(i, 3, c_type, 4)?;
         let fetch = |(row, column)| element(&words, holder(row, i.and(row, 3)), column);

@@ -214,7 +214,7 @@ pub(super) fn multiply(i: &Instr) -> Result<()> {
         std::mem::swap(&mut tall, &mut narrow);
     }
     let count = shape.m * shape.n / 32;
-    let mut c = read_accumulator(i, 3, c_type, count)?;
+    let mut c = read_accumulator(i, 3, c_type, d_type, count)?;
     if tall.len() == 1 {
         tall.push(vec![i.constant(word_type(a_type).ir(), 0)]);
         c.resize(4, i.constant(i.type_of(c[0]), 0));
