@@ -8,7 +8,7 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 
-use test_support::{cuprite, dist, output_of};
+use test_support::{cuprite, dist, emulated, output_of};
 
 fn run(args: &[&str]) -> Output {
     cuprite().arg("run").args(args).output().unwrap()
@@ -100,6 +100,22 @@ fn the_emulator_is_never_implied() {
     let plain = maps(&[]);
     assert!(plain.contains("libcuda.so") && !plain.contains("libcuprite_emulator"));
     assert!(maps(&["--emulate", "gfx1100"]).contains("libcuprite_emulator"));
+}
+
+/// The emulator models neither kind, so HIP is told to take one of its GPUs for them.
+#[test]
+fn an_untested_gpu_gets_one_line_and_a_wave64_gpu_is_refused_by_name() {
+    let list = |gpu, version| {
+        let mut run = emulated(gpu);
+        run.env("HSA_OVERRIDE_GFX_VERSION", version).arg("--").arg(dist("bin/cuprite")).arg("gpus");
+        run
+    };
+    for (gpu, version, name) in [("gfx1100", "11.5.0", "gfx1150"), ("gfx1030", "10.1.0", "gfx1010")]
+    {
+        let printed = assert_says(&mut list(gpu, version), 0, &[name, "is untested", "GPU-"]);
+        assert_eq!(printed.matches("cuprite: ").count(), 1, "{printed}");
+    }
+    assert_says(&mut list("gfx1030", "9.0.6"), 1, &["cannot use AMD Radeon RX 6900 XT (gfx906"]);
 }
 
 #[test]

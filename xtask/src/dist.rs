@@ -27,10 +27,11 @@ const FILES: [(&str, &str); 8] = [
 const SELFTEST: &str = "share/cuprite/selftest";
 
 /// Folders of the tree, each with a folder of the checkout and how the names end that it takes.
-const FOLDERS: [(&str, &str, &str); 3] = [
+const FOLDERS: [(&str, &str, &str); 4] = [
     (SELFTEST, "tests/conformance/ptx", ".jsonl.xz"),
     (SELFTEST, "tests/conformance/ptx/more", ".jsonl.xz"),
     ("share/doc/cuprite/docs", "docs", ".md"),
+    ("share/doc/cuprite/docs", "docs", ".svg"),
 ];
 
 pub fn build_tree() -> Result<()> {

@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::spaces::{Buffer, Flat, Global, Lds, Request, Space, Target};
+use super::buffer::Buffer;
+use super::spaces::{Flat, Global, Lds, Request, Space};
+use super::target::Target;
 use super::{Checked, ordering};
 use crate::isa::FaultKind;
 use crate::isa::exec::float::{self, Float, mode};

@@ -4,9 +4,11 @@
 //! other waves may see of it is `ordering`'s.
 
 pub mod atomic;
+mod buffer;
 pub mod ordering;
 pub mod scalar;
 mod spaces;
+mod target;
 pub mod texture;
 pub mod transfer;
 

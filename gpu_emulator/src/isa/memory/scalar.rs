@@ -1,7 +1,7 @@
 //! Scalar loads.
 
+use super::buffer::Buffer;
 use super::ordering;
-use super::spaces::Buffer;
 use crate::isa::wave::{Op, Shared, Step, Wave};
 
 /// Loads `k[1]` dwords, at the offset `src[0] + k[0]` from the address or in the buffer at `mask`.

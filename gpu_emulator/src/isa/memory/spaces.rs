@@ -4,21 +4,10 @@
 //! buffer's index in `src[2]`, a scalar offset in `src[3]`, a scalar base or a descriptor in
 //! `mask`, and the immediate offset in `k[0]`.
 
-use super::{Checked, ordering};
-use crate::isa::exec::simd::{self, read_element, write_element};
-use crate::isa::wave::{LANES, Op, Row, Shared, Step, Wave, hidden};
-use crate::isa::{Class, FaultKind, Generation, Region, SCRATCH_BASE};
-
-/// Where one lane's access goes.
-#[derive(Clone, Copy)]
-pub enum Target {
-    Global(u64),
-    Lds(u32),
-    /// An offset in the lane's own memory.
-    Scratch(u64),
-    /// Past the end of a buffer: loads give zero, and stores are dropped.
-    Nowhere,
-}
+use super::target::{Target, touch_scratch};
+use crate::isa::exec::simd;
+use crate::isa::wave::{LANES, Op, Row, Shared, Wave, hidden};
+use crate::isa::{Region, SCRATCH_BASE};
 
 /// Where a whole row's accesses go, if that is simple. They have been checked and counted.
 pub enum Located {
@@ -122,7 +111,7 @@ fn window(
 }
 
 #[inline(always)]
-fn global_window(
+pub fn global_window(
     shared: &mut Shared,
     request: &Request,
     origin: u64,
@@ -195,14 +184,14 @@ impl Space for Global {
 
 /// The offset in each lane's scratch that a wave's unswizzled base address stands for.
 #[inline(always)]
-fn scratch_origin(wave: &Wave, shared: &Shared, base: u64) -> u64 {
+pub fn scratch_origin(wave: &Wave, shared: &Shared, base: u64) -> u64 {
     let own = SCRATCH_BASE + u64::from(shared.config.scratch_wave_offset(wave.index));
     base.wrapping_sub(own) >> shared.config.wave_size.trailing_zeros()
 }
 
 /// The fast path for scratch: every lane has the first one's offset.
 #[inline(always)]
-fn scratch_row<S: Space>(wave: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
+pub fn scratch_row<S: Space>(wave: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
     let first = request.first();
     let same = simd::mask(
         #[inline(always)]
@@ -280,236 +269,5 @@ impl Space for Flat {
         } else {
             Global::target(wave, shared, request, lane, skip, bytes)
         }
-    }
-}
-
-/// A buffer's descriptor.
-pub struct Buffer {
-    pub base: u64,
-    pub stride: u64,
-    pub records: u64,
-    /// The bytes that a swizzled buffer keeps together, or 0.
-    element: u64,
-    options: u32,
-}
-
-impl Buffer {
-    const RAW: u32 = 3;
-
-    #[inline(always)]
-    pub fn new(wave: &Wave, shared: &Shared, op: &Op) -> Buffer {
-        let (first, second) = (wave.scalars.pair(op.mask), wave.scalars.pair(op.mask + 2));
-        let elements = match shared.config.generation {
-            Generation::Rdna2 => [0, 0, 4, 4],
-            Generation::Rdna3 => [0, 4, 0, 16],
-        };
-        Buffer {
-            base: first & ((1 << 48) - 1),
-            stride: first >> 48 & 0x3fff,
-            records: second & u64::from(u32::MAX),
-            element: elements[(first >> 62) as usize],
-            options: (second >> 32) as u32,
-        }
-    }
-
-    fn adds_lane(&self) -> bool {
-        self.options >> 23 & 1 != 0
-    }
-
-    fn bounds(&self) -> u32 {
-        self.options >> 28 & 3
-    }
-
-    fn is_scratch(&self) -> bool {
-        self.base >= SCRATCH_BASE && self.element == 4 && self.adds_lane()
-    }
-}
-
-impl Space for Buffer {
-    const BY_DWORD: bool = true;
-
-    #[inline(always)]
-    fn begin(wave: &Wave, shared: &mut Shared, op: &Op) {
-        if op.half == 0 && Buffer::new(wave, shared, op).is_scratch() {
-            shared.counts[Class::Global] -= 1;
-            shared.counts[Class::Scratch] += 1;
-        }
-    }
-
-    #[inline(always)]
-    fn locate(wave: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
-        let (op, buffer) = (request.op, Buffer::new(wave, shared, request.op));
-        if buffer.is_scratch() {
-            return scratch_row::<Self>(wave, shared, request);
-        }
-        let skipped = u64::from(wave.uniform(op, 3)) + op.k[0];
-        let size = buffer.records.saturating_sub(skipped) as u32;
-        let lanes = request.exec
-            & simd::mask(
-                #[inline(always)]
-                |lane| request.low[lane] < size,
-            );
-        let cut = simd::mask(
-            #[inline(always)]
-            |lane| size.wrapping_sub(request.low[lane]) < request.bytes,
-        );
-        if buffer.stride | buffer.element != 0
-            || buffer.bounds() != Buffer::RAW
-            || lanes == 0
-            || lanes & cut != 0
-        {
-            return Located::Scattered;
-        }
-        global_window(shared, request, buffer.base + skipped, &Row::default(), lanes)
-    }
-
-    #[inline(always)]
-    fn target(
-        wave: &Wave,
-        shared: &Shared,
-        request: &Request,
-        lane: usize,
-        skip: u32,
-        bytes: u32,
-    ) -> Target {
-        let (op, buffer) = (request.op, Buffer::new(wave, shared, request.op));
-        let scalar = u64::from(wave.uniform(op, 3));
-        let offset = u64::from(request.low[lane]) + op.k[0] + u64::from(skip);
-        if buffer.is_scratch() {
-            return Target::Scratch(
-                scratch_origin(wave, shared, buffer.base + scalar) + u64::from(offset as u32),
-            );
-        }
-        let own = if buffer.adds_lane() { lane + LANES * usize::from(op.half) } else { 0 };
-        let index = u64::from(wave.lane(op, 2, lane)) + own as u64;
-        let Buffer { stride, records, element, .. } = buffer;
-        let end = offset + u64::from(bytes);
-        let outside = match buffer.bounds() {
-            1 => index >= records,
-            2 => records == 0,
-            Buffer::RAW if element == 0 || stride == 0 => scalar + end > records,
-            _ => index >= records || end > stride,
-        };
-        let together = 8 << (buffer.options >> 21 & 3);
-        let position = match offset.checked_div(element) {
-            None => index * stride + offset,
-            Some(elements) => {
-                (index / together * stride + elements * element) * together
-                    + index % together * element
-                    + offset % element
-            }
-        };
-        if outside { Target::Nowhere } else { Target::Global(buffer.base + scalar + position) }
-    }
-}
-
-/// Checks a range of scratch, and fills it with junk if it is new.
-#[inline(always)]
-fn touch_scratch(wave: &mut Wave, shared: &Shared, half: u8, offset: u64, bytes: u32) -> Step {
-    let (size, end) = (shared.config.scratch_bytes, offset + u64::from(bytes));
-    if end > size.next_multiple_of(4).into() {
-        return Err(FaultKind::ScratchOutOfRange { offset, size }.into());
-    }
-    let (rows, needed) = (&mut wave.scratch[usize::from(half)], end.div_ceil(4) as usize);
-    if rows.len() < needed {
-        rows.resize(needed, shared.junk);
-    }
-    Ok(())
-}
-
-/// Where `bytes` bytes of LDS lie in this process.
-#[inline(always)]
-pub fn lds_pointer(shared: &mut Shared, offset: u32, bytes: usize) -> Checked<*mut u8> {
-    let size = shared.config.lds_bytes;
-    if offset as usize + bytes > size as usize {
-        return Err(FaultKind::LdsOutOfRange { offset, size }.into());
-    }
-    shared.counts.lds_bytes += bytes as u64;
-    Ok(shared.lds.as_mut_ptr().cast::<u8>().wrapping_add(offset as usize))
-}
-
-/// The rows that hold a range of scratch, and the bit at which it begins in a lane of them.
-#[inline(always)]
-fn scratch_rows<'a>(
-    wave: &'a mut Wave,
-    shared: &mut Shared,
-    op: &Op,
-    offset: u64,
-    bytes: usize,
-) -> Checked<(&'a mut [Row], usize)> {
-    touch_scratch(wave, shared, op.half, offset, bytes as u32)?;
-    shared.counts.scratch_bytes += bytes as u64;
-    let offset = offset as usize;
-    Ok((
-        &mut wave.scratch[usize::from(op.half)][offset / 4..(offset + bytes).div_ceil(4)],
-        offset % 4 * 8,
-    ))
-}
-
-impl Target {
-    #[inline(always)]
-    pub fn read(
-        self,
-        wave: &mut Wave,
-        shared: &mut Shared,
-        op: &Op,
-        lane: usize,
-        bytes: usize,
-    ) -> Checked<u128> {
-        match self {
-            Target::Global(address) => {
-                shared.counts.global_bytes += bytes as u64;
-                ordering::load(wave, shared, op, address, bytes)
-            }
-            Target::Lds(offset) => {
-                let from = lds_pointer(shared, offset, bytes)?;
-                // SAFETY: the bytes were checked to lie in LDS.
-                Ok(unsafe { read_element(from, bytes) })
-            }
-            Target::Scratch(offset) => {
-                let (rows, shift) = scratch_rows(wave, shared, op, offset, bytes)?;
-                let rest = simd::element(&rows[1..], lane) << (32 - shift);
-                Ok((u128::from(rows[0][lane] >> shift) | rest) & u128::MAX >> (128 - 8 * bytes))
-            }
-            Target::Nowhere => Ok(0),
-        }
-    }
-
-    #[inline(always)]
-    pub fn write(
-        self,
-        wave: &mut Wave,
-        shared: &mut Shared,
-        op: &Op,
-        lane: usize,
-        bytes: usize,
-        value: u128,
-    ) -> Step {
-        match self {
-            Target::Global(address) => {
-                shared.counts.global_bytes += bytes as u64;
-                ordering::store(wave, shared, address, bytes, value)?;
-            }
-            Target::Lds(offset) => {
-                let to = lds_pointer(shared, offset, bytes)?;
-                // SAFETY: the bytes were checked to lie in LDS.
-                unsafe { write_element(to, bytes, value) };
-            }
-            Target::Scratch(offset) => {
-                let (rows, shift) = scratch_rows(wave, shared, op, offset, bytes)?;
-                for (index, row) in rows.iter_mut().enumerate() {
-                    let dword = |bits: u128| if index == 0 { bits << shift } else { bits >> (32 * index - shift) } as u32;
-                    let mask = dword(u128::MAX >> (128 - 8 * bytes));
-                    row[lane] = row[lane] & !mask | dword(value) & mask;
-                }
-            }
-            Target::Nowhere => {}
-        }
-        Ok(())
-    }
-
-    /// The bit of [`Wave::reached`] for a flat load from here.
-    pub fn counter(self) -> u8 {
-        1 << u8::from(matches!(self, Target::Lds(_)))
     }
 }

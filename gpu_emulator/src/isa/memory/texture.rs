@@ -1,6 +1,6 @@
 //! Gives the texture unit a wave to work on.
 
-use super::spaces::Target;
+use super::target::Target;
 use crate::isa::image::Machine;
 use crate::isa::inst::scalar;
 use crate::isa::wave::{LANES, Op, Row, Shared, Step, Wave, vgpr_row};

@@ -1,6 +1,7 @@
 //! Vector loads and stores: whole rows where that is simple, and otherwise lane by lane.
 
-use super::spaces::{Buffer, Flat, Global, Lds, Located, Request, Scratch, Space, lds_offsets};
+use super::buffer::Buffer;
+use super::spaces::{Flat, Global, Lds, Located, Request, Scratch, Space, lds_offsets};
 use crate::isa::exec::simd::{self, kernel};
 use crate::isa::inst::Encoding;
 use crate::isa::wave::{Handler, LANES, Op, Row, Shared, Step, Wave, lanes_of};
