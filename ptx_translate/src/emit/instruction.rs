@@ -134,8 +134,11 @@ impl Body<'_> {
             Op::Intrinsic(name, _) => write!(out, "call{approximate} {ty} @{name}({all_args})"),
             Op::Asm(asm, effects) => {
                 let (text, constraints) = (asm.0.replace('\n', "\\0A"), &asm.1);
-                let (volatile, attributes) =
-                    if *effects == Effects::Pure { ("", 2) } else { (" sideeffect", 3) };
+                let (volatile, attributes) = match effects {
+                    Effects::Pure => ("", 2),
+                    _ if constraints.contains("~{memory}") => (" sideeffect", 3),
+                    _ => (" sideeffect", 4),
+                };
                 write!(out, "call {ty} asm{volatile} \"{text}\", \"{constraints}\"")?;
                 write!(out, "({all_args}) #{attributes}")
             }

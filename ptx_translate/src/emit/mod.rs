@@ -100,7 +100,9 @@ fn write_module(
     writeln!(out, "\nattributes #0 = {{ {common} }}")?;
     writeln!(out, "attributes #1 = {{ norecurse {common} }}")?;
     writeln!(out, "attributes #2 = {{ nounwind willreturn memory(none) }}")?;
-    writeln!(out, "attributes #3 = {{ convergent nounwind }}\n\n{METADATA}")?;
+    writeln!(out, "attributes #3 = {{ convergent nounwind }}")?;
+    writeln!(out, "attributes #4 = {{ convergent nounwind memory(inaccessiblemem: readwrite) }}")?;
+    writeln!(out, "\n{METADATA}")?;
     if let BlockShape::Exact([x, y, z]) = variant.block {
         writeln!(out, "!6 = !{{i32 {x}, i32 {y}, i32 {z}}}")?;
     }

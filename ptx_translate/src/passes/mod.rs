@@ -26,7 +26,7 @@ mod stack;
 mod subnormals;
 mod tidy_blocks;
 
-use self::matrix::{layouts, moves, pairs};
+use self::matrix::{guards, layouts, moves, pairs};
 use crate::abi::{BlockShape, ParamLayout, Variant};
 use crate::ir::{Function, Module};
 use crate::target::Target;
@@ -87,6 +87,7 @@ pub const PIPELINE: &[Pass] = &[
     required("collectives", |module, _| each(module, collectives::run)),
     required("clean", |module, _| each(module, clean)),
     required("lane-moves", |module, options| each(module, |f| lane_moves::run(f, options))),
+    required("matrix-guards", |module, _| each(module, guards::run)),
     required("launch", |module, options| each(module, |f| launch::expand(f, options))),
     required("dead-code", |module, _| each(module, dead_code::run)),
 ];

@@ -4,6 +4,7 @@
 //! for sums. Changing layouts costs more than the product, so the changes are instructions of their
 //! own ([`Relayout`]): [`layouts`] does away with those that it can, and [`moves`] expands the rest.
 
+pub mod guards;
 pub mod layouts;
 pub mod moves;
 pub mod pairs;
