@@ -89,7 +89,8 @@ impl Probe {
     pub fn start(machine: &Machine) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let output = tempfile::tempfile().context("cannot make a temporary file; set TMPDIR")?;
-        let mut command = machine.command(env::current_exe()?);
+        // Unlike its path, this still names the executable after an upgrade has replaced it.
+        let mut command = machine.command("/proc/self/exe");
         command.arg(ARGUMENT).env(DRIVER_VARIABLE, &machine.driver).stdin(OwnedFd::from(theirs));
         command.stdout(output.try_clone()?).stderr(output.try_clone()?);
         // SAFETY: prctl is async-signal-safe and touches no memory.

@@ -22,6 +22,7 @@ macro_rules! scenarios {
 scenarios! {
     a_linked_program_runs_a_kernel;
     functions_of_cuda_13_2;
+    the_undocumented_tables_name_contexts_and_streams;
     stale_handles_are_refused;
     foreign_and_null_handles_are_refused;
     per_thread_calls_avoid_the_legacy_stream;
@@ -182,14 +183,22 @@ fn eight_threads_leak_nothing() {
     print!("{}", printed_quietly(&mut scenario("eight_threads_leak_nothing")));
 }
 
+/// glibc counts the free blocks that each thread keeps at hand as in use, so it is told to keep none.
+fn stays_flat(name: &str) {
+    print!(
+        "{}",
+        printed_quietly(scenario(name).env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"))
+    );
+}
+
 #[test]
 fn launches_leak_nothing() {
-    print!("{}", printed_quietly(&mut scenario("launches_leak_nothing")));
+    stays_flat("launches_leak_nothing");
 }
 
 #[test]
 fn loading_and_allocating_leak_nothing() {
-    print!("{}", printed_quietly(&mut scenario("loading_and_allocating_leak_nothing")));
+    stays_flat("loading_and_allocating_leak_nothing");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Builds the relocatable tree in `target/dist`, and its tarball.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -62,6 +62,8 @@ pub fn build_tree() -> Result<()> {
             }
         }
     }
+    let inode = |path: &PathBuf| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
+    files.retain(|(path, source)| inode(path).is_none_or(|old| Some(old) != inode(source)));
     for (path, source) in files {
         // A new file, never one rewritten in place: running programs have the old one mapped. A
         // link also keeps the modification time.

@@ -118,3 +118,26 @@ SCENARIO(foreign_and_null_handles_are_refused) {
     }
     OK(cuStreamSynchronize(live[STREAM]));
 }
+
+// What an H200 with driver 580 answers to the calls that a statically linked cuBLAS makes.
+SCENARIO(the_undocumented_tables_name_contexts_and_streams) {
+    start();
+    CUuuid ids[] = {{"\x42\xd8\x5a\x81\x23\xf6\xcb\x47\x82\x98\xf6\xe7\x8a\x3a\xec\xdc"},
+                    {"\x21\x31\x8c\x60\x97\x14\x32\x48\x8c\xa6\x41\xff\x73\x24\xc8\xf2"}};
+    CUresult (**of_thread)(CUcontext *), (**of_streams)(CUcontext, void *, void *);
+    OK(cuGetExportTable((const void **)&of_thread, &ids[0]));
+    OK(cuGetExportTable((const void **)&of_streams, &ids[1]));
+    CUcontext current, context;
+    OK(cuCtxGetCurrent(&current));
+    OK(of_thread[2](&context));
+    HOLDS(context == current);
+    CUstream streams[] = {NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, new_stream(0)};
+    for (int i = 0; i < 4; i++) {
+        void *inner = NULL;
+        unsigned long long expected, id;
+        OK(cuStreamGetId(streams[i], &expected));
+        OK(of_streams[51](context, streams[i], &inner));
+        OK(of_streams[39](context, inner, &id));
+        HOLDS(inner && id == expected);
+    }
+}

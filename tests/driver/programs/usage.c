@@ -62,7 +62,7 @@ void print_growth(Usage before, Usage after) {
 }
 
 // A first run fills the pools and caches. The smallest leak, one block of the heap in each round,
-// would be 32 bytes a round.
+// would be 32 bytes a round. ROCr keeps 8 for each code object ever loaded, in an array that doubles.
 static void stays_flat(void (*run)(int rounds), int first_rounds, int rounds) {
     start();
     run(first_rounds);

@@ -56,8 +56,7 @@ pub fn judge(sample: &Sample, run: &Evidence) -> Result<Outcome, Failure> {
     if let Some(missing) = sample.stops_at {
         let names_it = |line: &str| line.split("cuprite: ").skip(1).any(|it| it.contains(missing));
         return match status.code() {
-            None => Err(Failure::Status(status)),
-            Some(0) if !sample.needs("ignores-errors") => Err(Failure::Status(status)),
+            None | Some(0) => Err(Failure::Status(status)),
             Some(_) if run.output.lines().any(names_it) => Ok(Outcome::Stopped(missing)),
             Some(_) => Err(Failure::Unexplained(missing)),
         };

@@ -184,9 +184,6 @@ impl Trial {
         };
         let describe = |verdict: &Result<Outcome>| match verdict {
             Ok(Outcome::Passed) => PASS.into(),
-            Ok(Outcome::Stopped(missing)) if sample.needs("ignores-errors") => {
-                format!("ignores the error, and ends with a wrong result: {missing}")
-            }
             Ok(Outcome::Stopped(missing)) => format!("stops: {missing}"),
             Err(failure) => format!("FAIL: {failure:#}"),
         };

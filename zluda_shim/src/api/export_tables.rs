@@ -1,7 +1,7 @@
 //! The undocumented tables that NVIDIA's runtime fetches with `cuGetExportTable`.
 //!
 //! The ZLUDA project first published them. What is here was observed from the outside, under the
-//! runtimes of CUDA 11.8 to 13.2; the names are ours. A table is an array of pointer-sized slots.
+//! runtimes of CUDA 11.8 to 13.2 and cuBLAS 12.8; the names are ours. A table is an array of pointer-sized slots.
 
 use std::ptr::without_provenance;
 use std::sync::atomic::AtomicU32;
@@ -13,6 +13,7 @@ use super::prelude::*;
 use crate::context::{self, CUcontext, Destructor};
 use crate::device::{self, Uuid};
 use crate::module::CUmodule;
+use crate::stream::{CUstream, DefaultStream};
 use crate::{driver, log};
 
 type Slot = *const ();
@@ -46,7 +47,9 @@ static RUNTIME: Table<13> = Table::new(&[
     (12, nothing_to_do as Slot),
 ]);
 static TOOLS_HOOKS: Table<7> = Table::new(&[(2, call_hooks as Slot), (6, other_hooks as Slot)]);
-static TOOLS_TLS: Table<4> = Table::new(&[]);
+static TOOLS_TLS: Table<4> = Table::new(&[(2, current_context as Slot)]);
+static TOOLS_STREAMS: Table<93> =
+    Table::new(&[(39, stream_id as Slot), (51, inner_stream as Slot)]);
 static STORAGE: Table<4> =
     Table::new(&[(0, storage_set as Slot), (1, storage_remove as Slot), (2, storage_get as Slot)]);
 static CONTEXT_CHECK: Table<4> =
@@ -60,6 +63,7 @@ fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
         0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9 => &RUNTIME.0,
         0xa094798c_2e74_2e74_93f2_0800200c0a66 => &TOOLS_HOOKS.0,
         0x42d85a81_23f6_cb47_8298_f6e78a3aecdc => &TOOLS_TLS.0,
+        0x21318c60_9714_3248_8ca6_41ff7324c8f2 => &TOOLS_STREAMS.0,
         0xc693336e_1121_df11_a8c3_68f355d89593 => &STORAGE.0,
         0x263e8860_7cd2_6143_92f6_bbd5006dfa7e => &CONTEXT_CHECK.0,
         0xd4082055_bde6_704b_8d34_ba123c66e1f2 => &HANDSHAKE.0,
@@ -69,11 +73,8 @@ fn cuGetExportTable(table: Out<*const Slot>, id: In<[u8; 16]>) -> Result {
         _ => {
             // The runtime and NVRTC each ask for one that they can do without.
             tracing::info!("there is no export table {id:032x}");
-            if id == 0x21318c60_9714_3248_8ca6_41ff7324c8f2 {
-                log::once(
-                    "the driver lacks an undocumented table that cuFFT and a statically linked \
-                     cuBLAS cannot do without; cuBLAS works when it is linked dynamically",
-                );
+            if id == 0x6e163fbe_b958_444d_835c_e182aff1991e {
+                log::once("the driver lacks an undocumented table that cuFFT cannot do without");
             }
             table.write(std::ptr::null())?;
             return Err(Error::InvalidValue);
@@ -113,6 +114,23 @@ extern "C" fn primary_context(handle: Out<CUcontext>, device: i32) -> u32 {
 
 extern "C" fn check_context(_: CUcontext, special: Out<u32>) -> u32 {
     call("the runtime's context check", false, || special.write(0))
+}
+
+// A statically linked cuBLAS asks these three which stream a reduction's workspace belongs to.
+
+extern "C" fn current_context(handle: Out<CUcontext>) -> u32 {
+    call("cuBLAS's current context", true, || {
+        handle.write(context::top().map_or(Handle::NULL, |top| top.handle))
+    })
+}
+
+/// NVIDIA's driver gives an address of its own, which callers only hand back.
+extern "C" fn inner_stream(_: CUcontext, stream: CUstream, inner: Out<u64>) -> u32 {
+    call("cuBLAS's stream", true, || inner.write(DefaultStream::Legacy.resolve(stream)?.id))
+}
+
+extern "C" fn stream_id(_: CUcontext, inner: u64, id: Out<u64>) -> u32 {
+    call("cuBLAS's stream id", true, || id.write(inner))
 }
 
 // A profiler would set these flags to be called back. The runtime refuses shorter arrays.
