@@ -60,6 +60,8 @@ fn lanes_are_scheduled_only_if_they_can_wait_for_each_other() {
     let cases = [
         (true, LOCK.into()),
         (true, LOCK.replace("st.volatile", "st")),
+        (true, LOCK.replace("st.volatile.global.b32 [d], 0;", "st.global.b32 [d], 0; bar.sync 0;")),
+        (false, LOCK.replace("st.volatile", "bar.sync 0; st.volatile")),
         (true, both.clone()),
         (false, format!("setp.ne.u32 p, t, 0; @p bra end; {LOCK}")),
         (false, format!("setp.lt.u32 p, t, 64; {both}")),

@@ -12,14 +12,15 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DEPS = Path(os.environ["DEPS"])
 TOOLS = DEPS / "llama/bin"
 PLACES = {"gpu": ["-ngl", "99"], "cpu": ["-ngl", "0", "--device", "none"]}
-# One chunk of llama.cpp's usual length. Both sides round activations to 8 bits, each in its own way,
-# and with chunks of 64 tokens that alone moves the CPU's figure by 0.9% from unrounded arithmetic's.
 CONTEXT = 512
+# With quantised weights both sides round activations to 8 bits, each in its own way. That noise alone
+# is about 1% of the perplexity of one chunk, so those models get a longer text.
+CHUNKS = {"F16": 1, "Q8_0": 3, "Q4_K_M": 3}
 
 
 def run(*command):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    print(done.stdout, done.stderr, file=sys.stderr)
+    print(done.stdout, done.stderr, file=sys.stderr, flush=True)
     done.check_returncode()
     return done
 
@@ -39,7 +40,7 @@ def model(kind):
 
 def perplexity(kind, place):
     text = Path(__file__).parents[2] / "LICENSE-APACHE"
-    sizes = ["-c", CONTEXT, "-b", CONTEXT, "--chunks", 1]
+    sizes = ["-c", CONTEXT, "-b", CONTEXT, "--chunks", CHUNKS[kind]]
     done = run(TOOLS / "llama-perplexity", "-m", model(kind), "-f", text, *sizes, "--no-warmup", *PLACES[place])
     on_gpu, layers = re.search(r"offloaded (\d+)/(\d+) layers", done.stderr).groups()
     assert on_gpu == (layers if place == "gpu" else "0")
@@ -53,7 +54,7 @@ def completion(kind):
 
 if __name__ == "__main__":
     summary = []
-    for kind in sys.argv[1:] or ["F16", "Q8_0", "Q4_K_M"]:
+    for kind in sys.argv[1:] or CHUNKS:
         assert "Paris" in completion(kind)
         on_gpu, on_cpu = perplexity(kind, "gpu"), perplexity(kind, "cpu")
         assert abs(on_gpu / on_cpu - 1) <= 0.01, (kind, on_gpu, on_cpu)

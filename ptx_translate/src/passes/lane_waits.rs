@@ -70,6 +70,8 @@ struct PollingLoop {
     header: Block,
     /// The blocks whose branch leaves the loop depending on what was polled.
     exits: Vec<Block>,
+    /// If it writes nothing but by its one poll, the blocks to which it leads.
+    only_polls_until: Option<Vec<Block>>,
 }
 
 fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<PollingLoop> {
@@ -133,7 +135,19 @@ fn polling_loop(function: &Function, cfg: &Cfg, blocks: &[Block]) -> Option<Poll
     let leaves = |block: Block| cfg.successors[block].iter().any(|next| !body.contains(next));
     let exits: Vec<_> =
         blocks.iter().copied().filter(|&at| leaves(at) && decides(&polled, at)).collect();
-    (!exits.is_empty()).then_some(PollingLoop { header, exits })
+    let mut writing = values().filter(|&value| writes(function, value));
+    let only_polls =
+        writing.next().is_none_or(|it| function[it].is_poll()) && writing.next().is_none();
+    let after = blocks.iter().flat_map(|&at| &cfg.successors[at]).filter(|to| !body.contains(to));
+    let only_polls_until = only_polls.then(|| after.copied().collect());
+    (!exits.is_empty()).then_some(PollingLoop { header, exits, only_polls_until })
+}
+
+fn writes(function: &Function, value: Value) -> bool {
+    matches!(
+        function[value].op,
+        Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(_)
+    )
 }
 
 /// Whether some trip through the loop gives a phi its own value back, as when a probe of a hash table
@@ -190,14 +204,19 @@ fn can_starve(
     found: &PollingLoop,
     options: &Options,
 ) -> bool {
-    let signals_from = |start: Block| {
+    let runs_into = |start: Block, is_wanted: &dyn Fn(Value) -> bool| {
         let first_event = |block: Block| {
             let mut values = function.blocks[block].values.iter().copied();
-            values.find(|&value| function[value].is_signal() || gathers_warp(function, value))
+            values.find(|&value| is_wanted(value) || gathers_warp(function, value))
         };
         let reached = cfg.reach(start, |block| first_event(block).is_none());
-        reached.into_iter().filter_map(first_event).any(|value| function[value].is_signal())
+        reached.into_iter().filter_map(first_event).any(is_wanted)
     };
+    let signals_from = |start| runs_into(start, &|value| function[value].is_signal());
+    // A lane that takes a lock and goes straight to a barrier frees it for no lane of its warp.
+    let frees_nothing = found.only_polls_until.as_ref().is_some_and(|after| {
+        !after.iter().any(|&block| runs_into(block, &|value| writes(function, value)))
+    });
     let dominators = cfg.dominators();
     let is_alone = divergence.forks.iter().any(|fork| {
         single_lane_side(function, divergence, fork.block, options).is_some_and(|side| {
@@ -211,7 +230,7 @@ fn can_starve(
         let sides = &cfg.successors[fork.block];
         if found.exits.contains(&fork.block) {
             // The looping side counts too: a lock taken by an atomic may be freed by a plain store.
-            return !is_alone && sides.iter().any(|&side| signals_from(side));
+            return !is_alone && !frees_nothing && sides.iter().any(|&side| signals_from(side));
         }
         let holds_other = |side: usize| {
             fork.arms(cfg)[side].contains(&found.header) && signals_from(sides[1 - side])
