@@ -3,23 +3,26 @@
 Prints by how many megabytes the process grows from before the GPU is first used to its peak.
 """
 
+# PyTorch is installed only for this benchmark, and not for the linters.
+# mypy: disable-error-code="import-not-found"
+
 import ctypes
 import sys
 import tempfile
 from pathlib import Path
 
 
-def megabytes(field):
+def megabytes(field: str) -> float:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-def before_the_gpu():
+def before_the_gpu() -> float:
     assert "libamdhip64" not in Path("/proc/self/maps").read_text(), "HIP has started already"
     return megabytes("VmRSS")
 
 
-def hip_alone(path):
+def hip_alone(path: str) -> float:
     start, hip = before_the_gpu(), ctypes.CDLL(path)
     stream, memory, size = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_size_t(4096)
     assert hip.hipStreamCreate(ctypes.byref(stream)) == 0
@@ -29,7 +32,7 @@ def hip_alone(path):
     return start
 
 
-def step():
+def step() -> float:
     import torch
     from transformers import DistilBertConfig, DistilBertForSequenceClassification, Trainer, TrainingArguments
 

@@ -24,6 +24,9 @@ const WINDOW: usize = 256;
 const WINDOWS: usize = 3;
 const KERNELS_REMEMBERED: usize = 8;
 
+/// A kernel's name, and the position of its last launch.
+type LastLaunch = (Arc<str>, u64);
+
 enum Operation {
     /// With its share of a window.
     Gpu(usize, Box<dyn FnOnce(&gpu::Stream) -> Result + Send>),
@@ -39,9 +42,8 @@ pub struct Queue {
     submitted: AtomicU64,
     timeline: Arc<Timeline>,
     state: Mutex<State>,
-    /// Kernels with the position of their last launch. Apart from `state`, which a thread that a
-    /// fault has caught inside HIP may hold for ever.
-    kernels: Mutex<SmallVec<[(Arc<str>, u64); KERNELS_REMEMBERED]>>,
+    /// Apart from `state`, which a thread that a fault has caught inside HIP may hold for ever.
+    kernels: Mutex<SmallVec<[LastLaunch; KERNELS_REMEMBERED]>>,
 }
 
 #[derive(Default)]
