@@ -28,6 +28,8 @@ use crate::process::parallel_map;
 use crate::{dist, setup};
 
 const DEMO: [&str; 3] = ["vectorAdd", "matrixMul", "reduction"];
+/// For a sample whose emulation takes time in proportion to the blocks that are resident.
+const SMALL_GPU: &str = "gfx1036";
 const LOGS: &str = "target/sample-logs";
 
 #[derive(clap::Args, Default)]
@@ -169,8 +171,11 @@ impl Trial {
         let start = Instant::now();
         let (mut output, mut launches) = (String::new(), 0);
         let runs = sample.runs(machine.is_emulated());
+        let stand_in = (machine.is_emulated() && sample.needs("small-gpu"))
+            .then(|| Machine::Emulated(SMALL_GPU.into()));
         let verdict = match built {
             Ok(executable) => runs.iter().try_fold(Outcome::Passed, |_, args| {
+                let machine = stand_in.as_ref().unwrap_or(machine);
                 let run = self.runner.run(sample, executable, args, machine)?;
                 output += &run.output;
                 launches += run.launches;
@@ -183,6 +188,7 @@ impl Trial {
             }
         };
         let describe = |verdict: &Result<Outcome>| match verdict {
+            Ok(Outcome::Passed) if stand_in.is_some() => format!("{PASS} on {SMALL_GPU}"),
             Ok(Outcome::Passed) => PASS.into(),
             Ok(Outcome::Stopped(missing)) => format!("stops: {missing}"),
             Err(failure) => format!("FAIL: {failure:#}"),

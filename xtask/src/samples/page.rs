@@ -79,7 +79,9 @@ impl Page {
             };
             let names: Vec<_> = SAMPLES.iter().filter(listed).map(|sample| sample.name).collect();
             let totals = COLUMNS.map(|column| {
-                let count = |result| names.iter().filter(|&&it| cell(it, column) == result).count();
+                let count = |result| {
+                    names.iter().filter(|&&it| cell(it, column).starts_with(result)).count()
+                };
                 match count(NOT_RUN) == names.len() {
                     true => NOT_RUN.into(),
                     false => format!("{} of {}", count(PASS), names.len()),

@@ -65,14 +65,15 @@ impl Launch {
         let reaches_host = || managed != 0 || words.clone().any(provenance::points_to_host);
         let loaded = function.variant(block, reaches_host)?;
         let code = &loaded.compiled;
-        valid(
-            dynamic_shared
-                <= kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes),
-        )?;
-        let lds_bytes = code.lds_bytes + dynamic_shared;
-        if lds_bytes > device.properties.lds_bytes_per_work_group {
-            return Err(too_much_shared(kernel, lds_bytes));
+        let most = kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes);
+        let lds_bytes = code.lds_bytes.saturating_add(dynamic_shared);
+        let fits = lds_bytes <= device.properties.lds_bytes_per_work_group;
+        // Code written for compute capability 8.6 may count on 99 KB, so its user is told.
+        if !fits {
+            explain_shared_limit(kernel, lds_bytes);
         }
+        valid(dynamic_shared <= most)?;
+        ensure(fits, Error::LaunchOutOfResources)?;
         if cooperative {
             check_cooperative(device, code, shape)?;
         }
@@ -207,13 +208,12 @@ fn issue_in_pieces(
 }
 
 #[cold]
-fn too_much_shared(kernel: &Kernel, bytes: u32) -> Error {
+fn explain_shared_limit(kernel: &Kernel, bytes: u32) {
     log::once(format_args!(
         "kernel {} needs {bytes} bytes of shared memory on this GPU, more than a block can have; \
          ask for less dynamic shared memory",
         ptx_translate::error::demangle(&kernel.name),
     ));
-    Error::LaunchOutOfResources
 }
 
 #[cold]
