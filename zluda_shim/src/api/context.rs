@@ -113,7 +113,7 @@ fn cuCtxSetCurrent(context: CUcontext) -> Result {
 }
 
 #[export]
-fn cuCtxGetCurrent(context: Out<CUcontext>) -> Result {
+pub fn cuCtxGetCurrent(context: Out<CUcontext>) -> Result {
     context.write(context::top().map_or(Handle::NULL, |top| top.handle))
 }
 

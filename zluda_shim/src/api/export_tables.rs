@@ -1,7 +1,8 @@
 //! The undocumented tables that NVIDIA's runtime fetches with `cuGetExportTable`.
 //!
 //! The ZLUDA project first published them. What is here was observed from the outside, under the
-//! runtimes of CUDA 11.8 to 13.2 and cuBLAS 12.8; the names are ours. A table is an array of pointer-sized slots.
+//! runtimes of CUDA 11.8 to 13.2 and cuBLAS 12.8; the names are ours. A table is an array of
+//! pointer-sized slots.
 
 use std::ptr::without_provenance;
 use std::sync::atomic::AtomicU32;
@@ -119,9 +120,7 @@ extern "C" fn check_context(_: CUcontext, special: Out<u32>) -> u32 {
 // A statically linked cuBLAS asks these three which stream a reduction's workspace belongs to.
 
 extern "C" fn current_context(handle: Out<CUcontext>) -> u32 {
-    call("cuBLAS's current context", true, || {
-        handle.write(context::top().map_or(Handle::NULL, |top| top.handle))
-    })
+    call("cuBLAS's current context", true, || super::context::cuCtxGetCurrent(handle))
 }
 
 /// NVIDIA's driver gives an address of its own, which callers only hand back.
