@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Span;
 
+/// A name or a modifier in an instruction. Nearly all are short enough to need no allocation.
+pub type Word = compact_str::CompactString;
+
 /// A `.entry` or a `.func`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
@@ -78,9 +81,9 @@ pub enum Statement {
 pub struct Instruction {
     pub guard: Option<Guard>,
     /// The text before the first dot: `ld`.
-    pub opcode: String,
+    pub opcode: Word,
     /// In source order, without dots, types included: `global`, `L2::128B`, `v4`, `f32`.
-    pub modifiers: Vec<String>,
+    pub modifiers: Vec<Word>,
     pub operands: Vec<Operand>,
     pub span: Span,
 }
@@ -92,27 +95,27 @@ impl Instruction {
 
     /// The opcode with its modifiers: `ld.global.f32`.
     pub fn mnemonic(&self) -> String {
-        self.modifiers.iter().fold(self.opcode.clone(), |text, modifier| text + "." + modifier)
+        self.modifiers.iter().fold(self.opcode.to_string(), |text, modifier| text + "." + modifier)
     }
 }
 
 /// `@p` or `@!p`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Guard {
-    pub predicate: String,
+    pub predicate: Word,
     pub negated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operand {
     /// A register, special register, variable, function or label: `%r1`, `%laneid`, `$L__BB0_2`.
-    Name(String),
+    Name(Word),
     /// A name and what follows its dot: `%tid.x`, `v.w`, `%r1.b0`, `%r2.h10`.
-    Component(String, String),
+    Component(Word, Word),
     /// `name+8`, in bytes.
-    Offset(String, i64),
+    Offset(Word, i64),
     /// `name[2]`, `name[%r1]` or `name[%r1+2]`: an array element, counted in elements.
-    Element(String, Box<Operand>),
+    Element(Word, Box<Operand>),
     /// An integer's 64 bits. `WARP_SZ` arrives as 32.
     Int(i64),
     /// The bits of a `0f…` literal.
@@ -120,7 +123,7 @@ pub enum Operand {
     /// The bits of a `0d…` or decimal literal, to be rounded to the instruction's type.
     F64(u64),
     /// `[base+offset]`, or `[offset]`.
-    Address { base: Option<String>, offset: i64 },
+    Address { base: Option<Word>, offset: i64 },
     /// `[a, b, …]`, as texture, surface and tensor instructions take.
     Tuple(Vec<Operand>),
     /// `{a, b, …}`

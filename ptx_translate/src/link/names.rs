@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::TRAP_ROUTINE;
-use crate::ast::{Function, Instruction, Operand, Statement, Variable};
+use crate::ast::{Function, Instruction, Operand, Statement, Variable, Word};
 use crate::error::Span;
 
 /// The digits of the greatest register number.
@@ -103,7 +103,7 @@ impl<'a> Uses<'a> {
         match instruction.opcode.as_str() {
             "trap" | "brkpt" => self.names.push(Use { name: TRAP_ROUTINE, called: true, span }),
             "atom" | "red" => {
-                let exempt = |it: &String| it == "sys" || it.starts_with("shared");
+                let exempt = |it: &Word| it == "sys" || it.starts_with("shared");
                 self.has_device_atomics |= !instruction.modifiers.iter().any(exempt);
             }
             "tex" | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" => self.has_textures = true,

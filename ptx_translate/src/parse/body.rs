@@ -33,7 +33,7 @@ impl Parser<'_> {
         let guard = self.eat("@").then(|| self.guard()).transpose()?;
         let word = self.take(Token::Name, "an instruction")?;
         if guard.is_none() && self.eat(":") {
-            let name = self.renamed(word);
+            let name = self.renamed(word).to_owned();
             into.push(if self.eat(".callprototype") {
                 Statement::CallPrototype(name, self.prototype()?)
             } else if self.eat(".calltargets") {
@@ -47,7 +47,7 @@ impl Parser<'_> {
         }
         let mut modifiers = Vec::new();
         while self.token == Token::Dotted {
-            modifiers.push(self.take(Token::Dotted, "a modifier")?[1..].to_owned());
+            modifiers.push(self.take(Token::Dotted, "a modifier")?[1..].into());
         }
         let operands = self.list(";", |parser| {
             if word == "call" && parser.eat("(") {
@@ -55,7 +55,7 @@ impl Parser<'_> {
             }
             parser.operand()
         })?;
-        let opcode = word.to_owned();
+        let opcode = word.into();
         into.push(Statement::Instruction(Instruction { guard, opcode, modifiers, operands, span }));
         Ok(())
     }
@@ -79,7 +79,7 @@ impl Parser<'_> {
 
     fn guard(&mut self) -> Result<Guard> {
         let negated = self.eat("!");
-        Ok(Guard { predicate: self.name()?, negated })
+        Ok(Guard { predicate: self.word()?, negated })
     }
 
     /// Labels, where `L<3>` stands for `L0, L1, L2`.
@@ -130,9 +130,9 @@ impl Parser<'_> {
     }
 
     fn named_operand(&mut self) -> Result<Operand> {
-        let name = self.name()?;
+        let name = self.word()?;
         if self.token == Token::Dotted {
-            let component = self.take(Token::Dotted, "a component")?[1..].to_owned();
+            let component = self.take(Token::Dotted, "a component")?[1..].into();
             return Ok(Operand::Component(name, component));
         }
         if self.eat("[") {

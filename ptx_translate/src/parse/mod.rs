@@ -16,7 +16,7 @@ use logos::{Lexer, Logos};
 use serde::{Deserialize, Serialize};
 
 use self::lexer::Token;
-use crate::ast::{Function, Header, Linkage, Space, Variable};
+use crate::ast::{Function, Header, Linkage, Space, Variable, Word};
 use crate::error::{Error, Result, Span};
 use crate::limits;
 
@@ -290,14 +290,18 @@ impl<'a> Parser<'a> {
 
     /// A name, under the spelling that linking gave it.
     fn name(&mut self) -> Result<String> {
-        let name = self.take(Token::Name, "a name")?;
-        Ok(self.renamed(name))
+        self.word().map(String::from)
     }
 
-    fn renamed(&self, name: &str) -> String {
+    fn word(&mut self) -> Result<Word> {
+        let name = self.take(Token::Name, "a name")?;
+        Ok(self.renamed(name).into())
+    }
+
+    fn renamed<'n>(&'n self, name: &'n str) -> &'n str {
         let hoisted = self.statics_in_scope.iter().rfind(|(written, _)| *written == name);
         let renamed = hoisted.map(|(_, unique)| unique).or_else(|| self.renames.get(name));
-        renamed.map_or(name, String::as_str).to_owned()
+        renamed.map_or(name, String::as_str)
     }
 
     fn string(&mut self) -> Result<String> {
