@@ -3,10 +3,13 @@
 use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
-use cuda_types::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use cuda_types::private::{HIP_TABLE, HipTable, HipTarget};
+use cuda_types::{
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, CU_MEMORYTYPE_UNIFIED, CUDA_ERROR_NOT_FOUND, CUDA_ERROR_NOT_INITIALIZED,
+    CUDA_ERROR_OUT_OF_MEMORY, CUDA_MEMCPY2D,
+};
 use libloading::Library;
 use once_cell::sync::OnceCell;
 
@@ -14,9 +17,9 @@ use once_cell::sync::OnceCell;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Error(pub u32);
 
-pub const OUT_OF_MEMORY: Error = Error(2);
-const NOT_INITIALIZED: Error = Error(3);
-const NOT_FOUND: Error = Error(500);
+pub const OUT_OF_MEMORY: Error = Error(CUDA_ERROR_OUT_OF_MEMORY);
+const NOT_INITIALIZED: Error = Error(CUDA_ERROR_NOT_INITIALIZED);
+const NOT_FOUND: Error = Error(CUDA_ERROR_NOT_FOUND);
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -65,7 +68,7 @@ driver_functions! {
         stream: u64, parameters: *const *const c_void, extra: *const c_void);
     cuMemAllocAsync(address: *mut u64, bytes: usize, stream: u64);
     cuMemFreeAsync(address: u64, stream: u64);
-    cuMemcpy2DAsync_v2(copy: *const Copy2D, stream: u64);
+    cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: u64);
     cuStreamSynchronize(stream: u64);
 }
 
@@ -160,24 +163,6 @@ pub struct Rows {
     pub pitch: usize,
 }
 
-/// One side of `CUDA_MEMCPY2D`.
-#[repr(C)]
-struct CopySide {
-    origin: [usize; 2],
-    memory_type: u32,
-    host: *mut c_void,
-    address: u64,
-    array: u64,
-    pitch: usize,
-}
-
-#[repr(C)]
-struct Copy2D {
-    sides: [CopySide; 2],
-    width: usize,
-    height: usize,
-}
-
 impl Stream {
     pub fn launch<P: Parameters>(self, kernel: &str, blocks: u32, threads: u32, parameters: &P) -> Result<()> {
         let kernel = P::module().kernel(&CString::new(kernel).map_err(|_| NOT_FOUND)?)?;
@@ -188,17 +173,20 @@ impl Stream {
 
     /// Copies between addresses that the library's caller vouches for, or that we allocated.
     pub fn copy(self, to: Rows, from: Rows, width: usize, height: usize) -> Result<()> {
-        const UNIFIED: u32 = 4;
-        let sides = [from, to].map(|Rows { address, pitch }| CopySide {
-            origin: [0; 2],
-            memory_type: UNIFIED,
-            host: null_mut(),
-            address,
-            array: 0,
-            pitch,
-        });
+        let copy = CUDA_MEMCPY2D {
+            srcMemoryType: CU_MEMORYTYPE_UNIFIED,
+            srcDevice: from.address,
+            srcPitch: from.pitch,
+            dstMemoryType: CU_MEMORYTYPE_UNIFIED,
+            dstDevice: to.address,
+            dstPitch: to.pitch,
+            WidthInBytes: width,
+            Height: height,
+            // SAFETY: all-zero bytes are a value of every type in `cuda_types`.
+            ..unsafe { std::mem::zeroed() }
+        };
         // SAFETY: the structure is complete, and its addresses are as this function requires.
-        unsafe { cuMemcpy2DAsync_v2(&Copy2D { sides, width, height }, self.0) }
+        unsafe { cuMemcpy2DAsync_v2(&copy, self.0) }
     }
 
     pub fn synchronize(self) -> Result<()> {

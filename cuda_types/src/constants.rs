@@ -2,48 +2,16 @@
 
 use core::ffi::{c_int, c_uint};
 
-pub const CUDA_ARRAY3D_2DARRAY: u32 = 1;
-pub const CUDA_ARRAY3D_COLOR_ATTACHMENT: u32 = 32;
 pub const CUDA_ARRAY3D_CUBEMAP: u32 = 4;
 pub const CUDA_ARRAY3D_DEFERRED_MAPPING: u32 = 128;
-pub const CUDA_ARRAY3D_DEPTH_TEXTURE: u32 = 16;
 pub const CUDA_ARRAY3D_LAYERED: u32 = 1;
 pub const CUDA_ARRAY3D_SPARSE: u32 = 64;
 pub const CUDA_ARRAY3D_SURFACE_LDST: u32 = 2;
 pub const CUDA_ARRAY3D_TEXTURE_GATHER: u32 = 8;
-pub const CUDA_ARRAY3D_VIDEO_ENCODE_DECODE: u32 = 256;
 pub const CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC: u32 = 2;
 pub const CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC: u32 = 1;
-pub const CUDA_EXTERNAL_MEMORY_DEDICATED: u32 = 1;
-pub const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_SKIP_NVSCIBUF_MEMSYNC: u32 = 1;
-pub const CUDA_EXTERNAL_SEMAPHORE_WAIT_SKIP_NVSCIBUF_MEMSYNC: u32 = 2;
-pub const CUDA_NVSCISYNC_ATTR_SIGNAL: u32 = 1;
-pub const CUDA_NVSCISYNC_ATTR_WAIT: u32 = 2;
-pub const CUDA_VERSION: u32 = 13020;
-pub const CU_ARRAY_SPARSE_PROPERTIES_SINGLE_MIPTAIL: u32 = 1;
-pub const CU_COMPUTE_ACCELERATED_TARGET_BASE: u32 = 65536;
-pub const CU_COMPUTE_FAMILY_TARGET_BASE: u32 = 131072;
-pub const CU_GRAPH_COND_ASSIGN_DEFAULT: u32 = 1;
-pub const CU_GRAPH_KERNEL_NODE_PORT_DEFAULT: u32 = 0;
 pub const CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER: u32 = 2;
-pub const CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC: u32 = 1;
-pub const CU_IPC_HANDLE_SIZE: u32 = 64;
-pub const CU_LAUNCH_KERNEL_REQUIRED_BLOCK_DIM: u32 = 1;
-pub const CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT: u32 = 1;
-pub const CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT: u32 = 2;
-pub const CU_LAUNCH_PARAM_END_AS_INT: u32 = 0;
-pub const CU_MEMHOSTALLOC_DEVICEMAP: u32 = 2;
-pub const CU_MEMHOSTALLOC_PORTABLE: u32 = 1;
-pub const CU_MEMHOSTALLOC_WRITECOMBINED: u32 = 4;
-pub const CU_MEMHOSTREGISTER_DEVICEMAP: u32 = 2;
 pub const CU_MEMHOSTREGISTER_IOMEMORY: u32 = 4;
-pub const CU_MEMHOSTREGISTER_PORTABLE: u32 = 1;
-pub const CU_MEMHOSTREGISTER_READ_ONLY: u32 = 8;
-pub const CU_MEM_CREATE_USAGE_HW_DECOMPRESS: u32 = 2;
-pub const CU_MEM_CREATE_USAGE_TILE_POOL: u32 = 1;
-pub const CU_MEM_POOL_CREATE_USAGE_HW_DECOMPRESS: u32 = 2;
-pub const CU_PARAM_TR_DEFAULT: i32 = -1;
-pub const CU_TENSOR_MAP_NUM_QWORDS: u32 = 16;
 pub const CU_TRSA_OVERRIDE_FORMAT: u32 = 1;
 pub const CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION: u32 = 32;
 pub const CU_TRSF_NORMALIZED_COORDINATES: u32 = 2;
@@ -51,49 +19,13 @@ pub const CU_TRSF_READ_AS_INTEGER: u32 = 1;
 pub const CU_TRSF_SEAMLESS_CUBEMAP: u32 = 64;
 pub const CU_TRSF_SRGB: u32 = 16;
 
-pub type CUCoredumpGenerationFlags = c_uint;
-pub const CU_COREDUMP_DEFAULT_FLAGS: CUCoredumpGenerationFlags = 0;
-pub const CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES: CUCoredumpGenerationFlags = 1;
-pub const CU_COREDUMP_SKIP_GLOBAL_MEMORY: CUCoredumpGenerationFlags = 2;
-pub const CU_COREDUMP_SKIP_SHARED_MEMORY: CUCoredumpGenerationFlags = 4;
-pub const CU_COREDUMP_SKIP_LOCAL_MEMORY: CUCoredumpGenerationFlags = 8;
-pub const CU_COREDUMP_SKIP_ABORT: CUCoredumpGenerationFlags = 16;
-pub const CU_COREDUMP_SKIP_CONSTBANK_MEMORY: CUCoredumpGenerationFlags = 32;
-pub const CU_COREDUMP_GZIP_COMPRESS: CUCoredumpGenerationFlags = 64;
-pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags = 47;
-
-pub type CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS = c_uint;
-pub const CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE: CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS = 0;
-pub const CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ: CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS = 1;
-pub const CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE: CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS = 3;
-
-pub type CUGPUDirectRDMAWritesOrdering = c_uint;
-pub const CU_GPU_DIRECT_RDMA_WRITES_ORDERING_NONE: CUGPUDirectRDMAWritesOrdering = 0;
-pub const CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER: CUGPUDirectRDMAWritesOrdering = 100;
-pub const CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES: CUGPUDirectRDMAWritesOrdering = 200;
-
 pub type CUaccessProperty = c_uint;
-pub const CU_ACCESS_PROPERTY_NORMAL: CUaccessProperty = 0;
-pub const CU_ACCESS_PROPERTY_STREAMING: CUaccessProperty = 1;
-pub const CU_ACCESS_PROPERTY_PERSISTING: CUaccessProperty = 2;
 
 pub type CUaddress_mode = c_uint;
 pub const CU_TR_ADDRESS_MODE_WRAP: CUaddress_mode = 0;
 pub const CU_TR_ADDRESS_MODE_CLAMP: CUaddress_mode = 1;
 pub const CU_TR_ADDRESS_MODE_MIRROR: CUaddress_mode = 2;
 pub const CU_TR_ADDRESS_MODE_BORDER: CUaddress_mode = 3;
-
-pub type CUarraySparseSubresourceType = c_uint;
-pub const CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL: CUarraySparseSubresourceType = 0;
-pub const CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL: CUarraySparseSubresourceType = 1;
-
-pub type CUarray_cubemap_face = c_uint;
-pub const CU_CUBEMAP_FACE_POSITIVE_X: CUarray_cubemap_face = 0;
-pub const CU_CUBEMAP_FACE_NEGATIVE_X: CUarray_cubemap_face = 1;
-pub const CU_CUBEMAP_FACE_POSITIVE_Y: CUarray_cubemap_face = 2;
-pub const CU_CUBEMAP_FACE_NEGATIVE_Y: CUarray_cubemap_face = 3;
-pub const CU_CUBEMAP_FACE_POSITIVE_Z: CUarray_cubemap_face = 4;
-pub const CU_CUBEMAP_FACE_NEGATIVE_Z: CUarray_cubemap_face = 5;
 
 pub type CUarray_format = c_uint;
 pub const CU_AD_FORMAT_UNSIGNED_INT8: CUarray_format = 1;
@@ -163,18 +95,6 @@ pub const CU_AD_FORMAT_UINT8_PLANAR_444: CUarray_format = 93;
 pub const CU_AD_FORMAT_UINT16_PLANAR_444: CUarray_format = 94;
 pub const CU_AD_FORMAT_MAX: CUarray_format = 2147483647;
 
-pub type CUasyncNotificationType = c_uint;
-pub const CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET: CUasyncNotificationType = 1;
-
-pub type CUatomicOperationCapability = c_uint;
-pub const CU_ATOMIC_CAPABILITY_SIGNED: CUatomicOperationCapability = 1;
-pub const CU_ATOMIC_CAPABILITY_UNSIGNED: CUatomicOperationCapability = 2;
-pub const CU_ATOMIC_CAPABILITY_REDUCTION: CUatomicOperationCapability = 4;
-pub const CU_ATOMIC_CAPABILITY_SCALAR_32: CUatomicOperationCapability = 8;
-pub const CU_ATOMIC_CAPABILITY_SCALAR_64: CUatomicOperationCapability = 16;
-pub const CU_ATOMIC_CAPABILITY_SCALAR_128: CUatomicOperationCapability = 32;
-pub const CU_ATOMIC_CAPABILITY_VECTOR_32x4: CUatomicOperationCapability = 64;
-
 pub type CUatomicOperation = c_uint;
 pub const CU_ATOMIC_OPERATION_INTEGER_ADD: CUatomicOperation = 0;
 pub const CU_ATOMIC_OPERATION_INTEGER_MIN: CUatomicOperation = 1;
@@ -192,65 +112,8 @@ pub const CU_ATOMIC_OPERATION_FLOAT_MAX: CUatomicOperation = 12;
 pub const CU_ATOMIC_OPERATION_MAX: CUatomicOperation = 13;
 
 pub type CUcigDataType = c_uint;
-pub const CIG_DATA_TYPE_D3D12_COMMAND_QUEUE: CUcigDataType = 1;
-pub const CIG_DATA_TYPE_NV_BLOB: CUcigDataType = 2;
 
 pub type CUclusterSchedulingPolicy = c_uint;
-pub const CU_CLUSTER_SCHEDULING_POLICY_DEFAULT: CUclusterSchedulingPolicy = 0;
-pub const CU_CLUSTER_SCHEDULING_POLICY_SPREAD: CUclusterSchedulingPolicy = 1;
-pub const CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING: CUclusterSchedulingPolicy = 2;
-
-pub type CUcomputemode = c_uint;
-pub const CU_COMPUTEMODE_DEFAULT: CUcomputemode = 0;
-pub const CU_COMPUTEMODE_PROHIBITED: CUcomputemode = 2;
-pub const CU_COMPUTEMODE_EXCLUSIVE_PROCESS: CUcomputemode = 3;
-
-pub type CUcoredumpSettings = c_uint;
-pub const CU_COREDUMP_ENABLE_ON_EXCEPTION: CUcoredumpSettings = 1;
-pub const CU_COREDUMP_TRIGGER_HOST: CUcoredumpSettings = 2;
-pub const CU_COREDUMP_LIGHTWEIGHT: CUcoredumpSettings = 3;
-pub const CU_COREDUMP_ENABLE_USER_TRIGGER: CUcoredumpSettings = 4;
-pub const CU_COREDUMP_FILE: CUcoredumpSettings = 5;
-pub const CU_COREDUMP_PIPE: CUcoredumpSettings = 6;
-pub const CU_COREDUMP_GENERATION_FLAGS: CUcoredumpSettings = 7;
-pub const CU_COREDUMP_MAX: CUcoredumpSettings = 8;
-
-pub type CUctx_flags = c_uint;
-pub const CU_CTX_SCHED_AUTO: CUctx_flags = 0;
-pub const CU_CTX_SCHED_SPIN: CUctx_flags = 1;
-pub const CU_CTX_SCHED_YIELD: CUctx_flags = 2;
-pub const CU_CTX_SCHED_BLOCKING_SYNC: CUctx_flags = 4;
-pub const CU_CTX_SCHED_MASK: CUctx_flags = 7;
-pub const CU_CTX_MAP_HOST: CUctx_flags = 8;
-pub const CU_CTX_LMEM_RESIZE_TO_MAX: CUctx_flags = 16;
-pub const CU_CTX_COREDUMP_ENABLE: CUctx_flags = 32;
-pub const CU_CTX_USER_COREDUMP_ENABLE: CUctx_flags = 64;
-pub const CU_CTX_SYNC_MEMOPS: CUctx_flags = 128;
-pub const CU_CTX_FLAGS_MASK: CUctx_flags = 255;
-pub const CU_CTX_BLOCKING_SYNC: CUctx_flags = CU_CTX_SCHED_BLOCKING_SYNC;
-
-pub type CUdevResourceType = c_uint;
-pub const CU_DEV_RESOURCE_TYPE_INVALID: CUdevResourceType = 0;
-pub const CU_DEV_RESOURCE_TYPE_SM: CUdevResourceType = 1;
-pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG: CUdevResourceType = 1000;
-pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE: CUdevResourceType = 10000;
-
-pub type CUdevSmResourceGroup_flags = c_uint;
-pub const CU_DEV_SM_RESOURCE_GROUP_DEFAULT: CUdevSmResourceGroup_flags = 0;
-pub const CU_DEV_SM_RESOURCE_GROUP_BACKFILL: CUdevSmResourceGroup_flags = 1;
-
-pub type CUdevSmResourceSplitByCount_flags = c_uint;
-pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: CUdevSmResourceSplitByCount_flags = 1;
-pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: CUdevSmResourceSplitByCount_flags =
-    2;
-
-pub type CUdevWorkqueueConfigScope = c_uint;
-pub const CU_WORKQUEUE_SCOPE_DEVICE_CTX: CUdevWorkqueueConfigScope = 0;
-pub const CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED: CUdevWorkqueueConfigScope = 1;
-
-pub type CUdeviceNumaConfig = c_uint;
-pub const CU_DEVICE_NUMA_CONFIG_NONE: CUdeviceNumaConfig = 0;
-pub const CU_DEVICE_NUMA_CONFIG_NUMA_NODE: CUdeviceNumaConfig = 1;
 
 pub type CUdevice_P2PAttribute = c_uint;
 pub const CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK: CUdevice_P2PAttribute = 1;
@@ -436,21 +299,9 @@ pub const CU_GET_PROC_ADDRESS_DEFAULT: CUdriverProcAddress_flags = 0;
 pub const CU_GET_PROC_ADDRESS_LEGACY_STREAM: CUdriverProcAddress_flags = 1;
 pub const CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM: CUdriverProcAddress_flags = 2;
 
-pub type CUevent_flags = c_uint;
-pub const CU_EVENT_DEFAULT: CUevent_flags = 0;
-pub const CU_EVENT_BLOCKING_SYNC: CUevent_flags = 1;
-pub const CU_EVENT_DISABLE_TIMING: CUevent_flags = 2;
-pub const CU_EVENT_INTERPROCESS: CUevent_flags = 4;
-
 pub type CUevent_record_flags = c_uint;
 pub const CU_EVENT_RECORD_DEFAULT: CUevent_record_flags = 0;
 pub const CU_EVENT_RECORD_EXTERNAL: CUevent_record_flags = 1;
-
-pub type CUevent_sched_flags = c_uint;
-pub const CU_EVENT_SCHED_AUTO: CUevent_sched_flags = 0;
-pub const CU_EVENT_SCHED_SPIN: CUevent_sched_flags = 1;
-pub const CU_EVENT_SCHED_YIELD: CUevent_sched_flags = 2;
-pub const CU_EVENT_SCHED_BLOCKING_SYNC: CUevent_sched_flags = 4;
 
 pub type CUevent_wait_flags = c_uint;
 pub const CU_EVENT_WAIT_DEFAULT: CUevent_wait_flags = 0;
@@ -460,57 +311,15 @@ pub type CUexecAffinityType = c_uint;
 pub const CU_EXEC_AFFINITY_TYPE_SM_COUNT: CUexecAffinityType = 0;
 pub const CU_EXEC_AFFINITY_TYPE_MAX: CUexecAffinityType = 1;
 
-pub type CUexternalMemoryHandleType = c_uint;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD: CUexternalMemoryHandleType = 1;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32: CUexternalMemoryHandleType = 2;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_KMT: CUexternalMemoryHandleType = 3;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP: CUexternalMemoryHandleType = 4;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE: CUexternalMemoryHandleType = 5;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE: CUexternalMemoryHandleType = 6;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT: CUexternalMemoryHandleType = 7;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF: CUexternalMemoryHandleType = 8;
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD: CUexternalMemoryHandleType = 9;
-
-pub type CUexternalSemaphoreHandleType = c_uint;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD: CUexternalSemaphoreHandleType = 1;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32: CUexternalSemaphoreHandleType = 2;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32_KMT: CUexternalSemaphoreHandleType = 3;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE: CUexternalSemaphoreHandleType = 4;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_FENCE: CUexternalSemaphoreHandleType = 5;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_NVSCISYNC: CUexternalSemaphoreHandleType = 6;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_KEYED_MUTEX: CUexternalSemaphoreHandleType = 7;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_KEYED_MUTEX_KMT: CUexternalSemaphoreHandleType =
-    8;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD: CUexternalSemaphoreHandleType =
-    9;
-pub const CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32:
-    CUexternalSemaphoreHandleType = 10;
-
 pub type CUfilter_mode = c_uint;
 pub const CU_TR_FILTER_MODE_POINT: CUfilter_mode = 0;
 pub const CU_TR_FILTER_MODE_LINEAR: CUfilter_mode = 1;
-
-pub type CUflushGPUDirectRDMAWritesOptions = c_uint;
-pub const CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST: CUflushGPUDirectRDMAWritesOptions = 1;
-pub const CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_MEMOPS: CUflushGPUDirectRDMAWritesOptions = 2;
-
-pub type CUflushGPUDirectRDMAWritesScope = c_uint;
-pub const CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER: CUflushGPUDirectRDMAWritesScope = 100;
-pub const CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES: CUflushGPUDirectRDMAWritesScope = 200;
-
-pub type CUflushGPUDirectRDMAWritesTarget = c_uint;
-pub const CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX: CUflushGPUDirectRDMAWritesTarget = 0;
 
 pub type CUfunc_cache = c_uint;
 pub const CU_FUNC_CACHE_PREFER_NONE: CUfunc_cache = 0;
 pub const CU_FUNC_CACHE_PREFER_SHARED: CUfunc_cache = 1;
 pub const CU_FUNC_CACHE_PREFER_L1: CUfunc_cache = 2;
 pub const CU_FUNC_CACHE_PREFER_EQUAL: CUfunc_cache = 3;
-
-pub type CUfunctionLoadingState = c_uint;
-pub const CU_FUNCTION_LOADING_STATE_UNLOADED: CUfunctionLoadingState = 0;
-pub const CU_FUNCTION_LOADING_STATE_LOADED: CUfunctionLoadingState = 1;
-pub const CU_FUNCTION_LOADING_STATE_MAX: CUfunctionLoadingState = 2;
 
 pub type CUfunction_attribute = c_uint;
 pub const CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: CUfunction_attribute = 0;
@@ -535,11 +344,6 @@ pub type CUgraphChildGraphNodeOwnership = c_int;
 pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE: CUgraphChildGraphNodeOwnership = 0;
 pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE: CUgraphChildGraphNodeOwnership = 1;
 pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID: CUgraphChildGraphNodeOwnership = -1;
-
-pub type CUgraphConditionalNodeType = c_uint;
-pub const CU_GRAPH_COND_TYPE_IF: CUgraphConditionalNodeType = 0;
-pub const CU_GRAPH_COND_TYPE_WHILE: CUgraphConditionalNodeType = 1;
-pub const CU_GRAPH_COND_TYPE_SWITCH: CUgraphConditionalNodeType = 2;
 
 pub type CUgraphDebugDot_flags = c_uint;
 pub const CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE: CUgraphDebugDot_flags = 1;
@@ -604,21 +408,6 @@ pub const CU_GRAPH_NODE_TYPE_MEM_FREE: CUgraphNodeType = 11;
 pub const CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: CUgraphNodeType = 12;
 pub const CU_GRAPH_NODE_TYPE_CONDITIONAL: CUgraphNodeType = 13;
 
-pub type CUgraphicsMapResourceFlags = c_uint;
-pub const CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE: CUgraphicsMapResourceFlags = 0;
-pub const CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY: CUgraphicsMapResourceFlags = 1;
-pub const CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD: CUgraphicsMapResourceFlags = 2;
-
-pub type CUgraphicsRegisterFlags = c_uint;
-pub const CU_GRAPHICS_REGISTER_FLAGS_NONE: CUgraphicsRegisterFlags = 0;
-pub const CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY: CUgraphicsRegisterFlags = 1;
-pub const CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD: CUgraphicsRegisterFlags = 2;
-pub const CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST: CUgraphicsRegisterFlags = 4;
-pub const CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER: CUgraphicsRegisterFlags = 8;
-
-pub type CUgreenCtxCreate_flags = c_uint;
-pub const CU_GREEN_CTX_DEFAULT_STREAM: CUgreenCtxCreate_flags = 1;
-
 pub type CUhostTaskSyncMode = c_uint;
 pub const CU_HOST_TASK_BLOCKING: CUhostTaskSyncMode = 0;
 pub const CU_HOST_TASK_SPINWAIT: CUhostTaskSyncMode = 1;
@@ -634,15 +423,6 @@ pub const CU_JIT_INPUT_OBJECT: CUjitInputType = 3;
 pub const CU_JIT_INPUT_LIBRARY: CUjitInputType = 4;
 pub const CU_JIT_INPUT_NVVM: CUjitInputType = 5;
 pub const CU_JIT_NUM_INPUT_TYPES: CUjitInputType = 6;
-
-pub type CUjit_cacheMode = c_uint;
-pub const CU_JIT_CACHE_OPTION_NONE: CUjit_cacheMode = 0;
-pub const CU_JIT_CACHE_OPTION_CG: CUjit_cacheMode = 1;
-pub const CU_JIT_CACHE_OPTION_CA: CUjit_cacheMode = 2;
-
-pub type CUjit_fallback = c_uint;
-pub const CU_PREFER_PTX: CUjit_fallback = 0;
-pub const CU_PREFER_BINARY: CUjit_fallback = 1;
 
 pub type CUjit_option = c_uint;
 pub const CU_JIT_MAX_REGISTERS: CUjit_option = 0;
@@ -683,42 +463,6 @@ pub const CU_JIT_SPLIT_COMPILE: CUjit_option = 34;
 pub const CU_JIT_BINARY_LOADER_THREAD_COUNT: CUjit_option = 35;
 pub const CU_JIT_NUM_OPTIONS: CUjit_option = 36;
 
-pub type CUjit_target = c_uint;
-pub const CU_TARGET_COMPUTE_30: CUjit_target = 30;
-pub const CU_TARGET_COMPUTE_32: CUjit_target = 32;
-pub const CU_TARGET_COMPUTE_35: CUjit_target = 35;
-pub const CU_TARGET_COMPUTE_37: CUjit_target = 37;
-pub const CU_TARGET_COMPUTE_50: CUjit_target = 50;
-pub const CU_TARGET_COMPUTE_52: CUjit_target = 52;
-pub const CU_TARGET_COMPUTE_53: CUjit_target = 53;
-pub const CU_TARGET_COMPUTE_60: CUjit_target = 60;
-pub const CU_TARGET_COMPUTE_61: CUjit_target = 61;
-pub const CU_TARGET_COMPUTE_62: CUjit_target = 62;
-pub const CU_TARGET_COMPUTE_70: CUjit_target = 70;
-pub const CU_TARGET_COMPUTE_72: CUjit_target = 72;
-pub const CU_TARGET_COMPUTE_75: CUjit_target = 75;
-pub const CU_TARGET_COMPUTE_80: CUjit_target = 80;
-pub const CU_TARGET_COMPUTE_86: CUjit_target = 86;
-pub const CU_TARGET_COMPUTE_87: CUjit_target = 87;
-pub const CU_TARGET_COMPUTE_89: CUjit_target = 89;
-pub const CU_TARGET_COMPUTE_90: CUjit_target = 90;
-pub const CU_TARGET_COMPUTE_100: CUjit_target = 100;
-pub const CU_TARGET_COMPUTE_110: CUjit_target = 110;
-pub const CU_TARGET_COMPUTE_103: CUjit_target = 103;
-pub const CU_TARGET_COMPUTE_120: CUjit_target = 120;
-pub const CU_TARGET_COMPUTE_121: CUjit_target = 121;
-pub const CU_TARGET_COMPUTE_90A: CUjit_target = 65626;
-pub const CU_TARGET_COMPUTE_100A: CUjit_target = 65636;
-pub const CU_TARGET_COMPUTE_110A: CUjit_target = 65646;
-pub const CU_TARGET_COMPUTE_103A: CUjit_target = 65639;
-pub const CU_TARGET_COMPUTE_120A: CUjit_target = 65656;
-pub const CU_TARGET_COMPUTE_121A: CUjit_target = 65657;
-pub const CU_TARGET_COMPUTE_100F: CUjit_target = 131172;
-pub const CU_TARGET_COMPUTE_110F: CUjit_target = 131182;
-pub const CU_TARGET_COMPUTE_103F: CUjit_target = 131175;
-pub const CU_TARGET_COMPUTE_120F: CUjit_target = 131192;
-pub const CU_TARGET_COMPUTE_121F: CUjit_target = 131193;
-
 pub type CUlaunchAttributeID = c_uint;
 pub const CU_LAUNCH_ATTRIBUTE_IGNORE: CUlaunchAttributeID = 0;
 pub const CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: CUlaunchAttributeID = 1;
@@ -740,47 +484,19 @@ pub const CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE: CUlaunchAttributeID = 
 pub const CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE: CUlaunchAttributeID = 18;
 
 pub type CUlaunchAttributePortableClusterMode = c_uint;
-pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT: CUlaunchAttributePortableClusterMode = 0;
-pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE: CUlaunchAttributePortableClusterMode =
-    1;
-pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE: CUlaunchAttributePortableClusterMode =
-    2;
 
 pub type CUlaunchMemSyncDomain = c_uint;
-pub const CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT: CUlaunchMemSyncDomain = 0;
-pub const CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE: CUlaunchMemSyncDomain = 1;
 
 pub type CUlibraryOption = c_uint;
 pub const CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE: CUlibraryOption = 0;
 pub const CU_LIBRARY_BINARY_IS_PRESERVED: CUlibraryOption = 1;
 pub const CU_LIBRARY_NUM_OPTIONS: CUlibraryOption = 2;
 
-pub type CUlimit = c_uint;
-pub const CU_LIMIT_STACK_SIZE: CUlimit = 0;
-pub const CU_LIMIT_PRINTF_FIFO_SIZE: CUlimit = 1;
-pub const CU_LIMIT_MALLOC_HEAP_SIZE: CUlimit = 2;
-pub const CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH: CUlimit = 3;
-pub const CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: CUlimit = 4;
-pub const CU_LIMIT_MAX_L2_FETCH_GRANULARITY: CUlimit = 5;
-pub const CU_LIMIT_PERSISTING_L2_CACHE_SIZE: CUlimit = 6;
-pub const CU_LIMIT_SHMEM_SIZE: CUlimit = 7;
-pub const CU_LIMIT_CIG_ENABLED: CUlimit = 8;
-pub const CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED: CUlimit = 9;
-pub const CU_LIMIT_MAX: CUlimit = 10;
-
-pub type CUlogLevel = c_uint;
-pub const CU_LOG_LEVEL_ERROR: CUlogLevel = 0;
-pub const CU_LOG_LEVEL_WARNING: CUlogLevel = 1;
-
 pub type CUmemAccess_flags = c_uint;
 pub const CU_MEM_ACCESS_FLAGS_PROT_NONE: CUmemAccess_flags = 0;
 pub const CU_MEM_ACCESS_FLAGS_PROT_READ: CUmemAccess_flags = 1;
 pub const CU_MEM_ACCESS_FLAGS_PROT_READWRITE: CUmemAccess_flags = 3;
 pub const CU_MEM_ACCESS_FLAGS_PROT_MAX: CUmemAccess_flags = 2147483647;
-
-pub type CUmemAllocationCompType = c_uint;
-pub const CU_MEM_ALLOCATION_COMP_NONE: CUmemAllocationCompType = 0;
-pub const CU_MEM_ALLOCATION_COMP_GENERIC: CUmemAllocationCompType = 1;
 
 pub type CUmemAllocationGranularity_flags = c_uint;
 pub const CU_MEM_ALLOC_GRANULARITY_MINIMUM: CUmemAllocationGranularity_flags = 0;
@@ -797,15 +513,6 @@ pub const CU_MEM_ATTACH_GLOBAL: CUmemAttach_flags = 1;
 pub const CU_MEM_ATTACH_HOST: CUmemAttach_flags = 2;
 pub const CU_MEM_ATTACH_SINGLE: CUmemAttach_flags = 4;
 
-pub type CUmemDecompressAlgorithm = c_uint;
-pub const CU_MEM_DECOMPRESS_UNSUPPORTED: CUmemDecompressAlgorithm = 0;
-pub const CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE: CUmemDecompressAlgorithm = 1;
-pub const CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY: CUmemDecompressAlgorithm = 2;
-pub const CU_MEM_DECOMPRESS_ALGORITHM_LZ4: CUmemDecompressAlgorithm = 4;
-
-pub type CUmemHandleType = c_uint;
-pub const CU_MEM_HANDLE_TYPE_GENERIC: CUmemHandleType = 0;
-
 pub type CUmemLocationType = c_uint;
 pub const CU_MEM_LOCATION_TYPE_INVALID: CUmemLocationType = 0;
 pub const CU_MEM_LOCATION_TYPE_DEVICE: CUmemLocationType = 1;
@@ -815,10 +522,6 @@ pub const CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: CUmemLocationType = 4;
 pub const CU_MEM_LOCATION_TYPE_INVISIBLE: CUmemLocationType = 5;
 pub const CU_MEM_LOCATION_TYPE_MAX: CUmemLocationType = 2147483647;
 pub const CU_MEM_LOCATION_TYPE_NONE: CUmemLocationType = CU_MEM_LOCATION_TYPE_INVALID;
-
-pub type CUmemOperationType = c_uint;
-pub const CU_MEM_OPERATION_TYPE_MAP: CUmemOperationType = 1;
-pub const CU_MEM_OPERATION_TYPE_UNMAP: CUmemOperationType = 2;
 
 pub type CUmemPool_attribute = c_uint;
 pub const CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES: CUmemPool_attribute = 1;
@@ -835,13 +538,6 @@ pub const CU_MEMPOOL_ATTR_LOCATION_ID: CUmemPool_attribute = 11;
 pub const CU_MEMPOOL_ATTR_LOCATION_TYPE: CUmemPool_attribute = 12;
 pub const CU_MEMPOOL_ATTR_MAX_POOL_SIZE: CUmemPool_attribute = 13;
 pub const CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED: CUmemPool_attribute = 14;
-
-pub type CUmemRangeFlags = c_uint;
-pub const CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE: CUmemRangeFlags = 1;
-
-pub type CUmemRangeHandleType = c_uint;
-pub const CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD: CUmemRangeHandleType = 1;
-pub const CU_MEM_RANGE_HANDLE_TYPE_MAX: CUmemRangeHandleType = 2147483647;
 
 pub type CUmem_advise = c_uint;
 pub const CU_MEM_ADVISE_SET_READ_MOSTLY: CUmem_advise = 1;
@@ -887,18 +583,6 @@ pub type CUmoduleLoadingMode = c_uint;
 pub const CU_MODULE_EAGER_LOADING: CUmoduleLoadingMode = 1;
 pub const CU_MODULE_LAZY_LOADING: CUmoduleLoadingMode = 2;
 
-pub type CUmulticastGranularity_flags = c_uint;
-pub const CU_MULTICAST_GRANULARITY_MINIMUM: CUmulticastGranularity_flags = 0;
-pub const CU_MULTICAST_GRANULARITY_RECOMMENDED: CUmulticastGranularity_flags = 1;
-
-pub type CUoccupancy_flags = c_uint;
-pub const CU_OCCUPANCY_DEFAULT: CUoccupancy_flags = 0;
-pub const CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE: CUoccupancy_flags = 1;
-
-pub type CUoutput_mode = c_uint;
-pub const CU_OUT_KEY_VALUE_PAIR: CUoutput_mode = 0;
-pub const CU_OUT_CSV: CUoutput_mode = 1;
-
 pub type CUpointer_attribute = c_uint;
 pub const CU_POINTER_ATTRIBUTE_CONTEXT: CUpointer_attribute = 1;
 pub const CU_POINTER_ATTRIBUTE_MEMORY_TYPE: CUpointer_attribute = 2;
@@ -921,12 +605,6 @@ pub const CU_POINTER_ATTRIBUTE_MAPPING_SIZE: CUpointer_attribute = 18;
 pub const CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: CUpointer_attribute = 19;
 pub const CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: CUpointer_attribute = 20;
 pub const CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: CUpointer_attribute = 21;
-
-pub type CUprocessState = c_uint;
-pub const CU_PROCESS_STATE_RUNNING: CUprocessState = 0;
-pub const CU_PROCESS_STATE_LOCKED: CUprocessState = 1;
-pub const CU_PROCESS_STATE_CHECKPOINTED: CUprocessState = 2;
-pub const CU_PROCESS_STATE_FAILED: CUprocessState = 3;
 
 pub type CUresourceViewFormat = c_uint;
 pub const CU_RES_VIEW_FORMAT_NONE: CUresourceViewFormat = 0;
@@ -972,14 +650,6 @@ pub const CU_RESOURCE_TYPE_LINEAR: CUresourcetype = 2;
 pub const CU_RESOURCE_TYPE_PITCH2D: CUresourcetype = 3;
 
 pub type CUsharedMemoryMode = c_uint;
-pub const CU_SHARED_MEMORY_MODE_DEFAULT: CUsharedMemoryMode = 0;
-pub const CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE: CUsharedMemoryMode = 1;
-pub const CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE: CUsharedMemoryMode = 2;
-
-pub type CUshared_carveout = c_int;
-pub const CU_SHAREDMEM_CARVEOUT_DEFAULT: CUshared_carveout = -1;
-pub const CU_SHAREDMEM_CARVEOUT_MAX_SHARED: CUshared_carveout = 100;
-pub const CU_SHAREDMEM_CARVEOUT_MAX_L1: CUshared_carveout = 0;
 
 pub type CUsharedconfig = c_uint;
 pub const CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE: CUsharedconfig = 0;
@@ -987,13 +657,8 @@ pub const CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE: CUsharedconfig = 1;
 pub const CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE: CUsharedconfig = 2;
 
 pub type CUstreamAtomicReductionDataType = c_uint;
-pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32: CUstreamAtomicReductionDataType = 14;
-pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64: CUstreamAtomicReductionDataType = 22;
 
 pub type CUstreamAtomicReductionOpType = c_uint;
-pub const CU_STREAM_ATOMIC_REDUCTION_OP_OR: CUstreamAtomicReductionOpType = 6;
-pub const CU_STREAM_ATOMIC_REDUCTION_OP_AND: CUstreamAtomicReductionOpType = 5;
-pub const CU_STREAM_ATOMIC_REDUCTION_OP_ADD: CUstreamAtomicReductionOpType = 0;
 
 pub type CUstreamBatchMemOpType = c_uint;
 pub const CU_STREAM_MEM_OP_WAIT_VALUE_32: CUstreamBatchMemOpType = 1;
@@ -1014,23 +679,9 @@ pub const CU_STREAM_CAPTURE_STATUS_NONE: CUstreamCaptureStatus = 0;
 pub const CU_STREAM_CAPTURE_STATUS_ACTIVE: CUstreamCaptureStatus = 1;
 pub const CU_STREAM_CAPTURE_STATUS_INVALIDATED: CUstreamCaptureStatus = 2;
 
-pub type CUstreamCigDataType = c_uint;
-pub const STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST: CUstreamCigDataType = 1;
-
-pub type CUstreamMemoryBarrier_flags = c_uint;
-pub const CU_STREAM_MEMORY_BARRIER_TYPE_SYS: CUstreamMemoryBarrier_flags = 0;
-pub const CU_STREAM_MEMORY_BARRIER_TYPE_GPU: CUstreamMemoryBarrier_flags = 1;
-
 pub type CUstreamUpdateCaptureDependencies_flags = c_uint;
 pub const CU_STREAM_ADD_CAPTURE_DEPENDENCIES: CUstreamUpdateCaptureDependencies_flags = 0;
 pub const CU_STREAM_SET_CAPTURE_DEPENDENCIES: CUstreamUpdateCaptureDependencies_flags = 1;
-
-pub type CUstreamWaitValue_flags = c_uint;
-pub const CU_STREAM_WAIT_VALUE_GEQ: CUstreamWaitValue_flags = 0;
-pub const CU_STREAM_WAIT_VALUE_EQ: CUstreamWaitValue_flags = 1;
-pub const CU_STREAM_WAIT_VALUE_AND: CUstreamWaitValue_flags = 2;
-pub const CU_STREAM_WAIT_VALUE_NOR: CUstreamWaitValue_flags = 3;
-pub const CU_STREAM_WAIT_VALUE_FLUSH: CUstreamWaitValue_flags = 1073741824;
 
 pub type CUstreamWriteValue_flags = c_uint;
 pub const CU_STREAM_WRITE_VALUE_DEFAULT: CUstreamWriteValue_flags = 0;
@@ -1045,52 +696,6 @@ pub const CU_SYNC_POLICY_AUTO: CUsynchronizationPolicy = 1;
 pub const CU_SYNC_POLICY_SPIN: CUsynchronizationPolicy = 2;
 pub const CU_SYNC_POLICY_YIELD: CUsynchronizationPolicy = 3;
 pub const CU_SYNC_POLICY_BLOCKING_SYNC: CUsynchronizationPolicy = 4;
-
-pub type CUtensorMapDataType = c_uint;
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT8: CUtensorMapDataType = 0;
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT16: CUtensorMapDataType = 1;
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT32: CUtensorMapDataType = 2;
-pub const CU_TENSOR_MAP_DATA_TYPE_INT32: CUtensorMapDataType = 3;
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT64: CUtensorMapDataType = 4;
-pub const CU_TENSOR_MAP_DATA_TYPE_INT64: CUtensorMapDataType = 5;
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT16: CUtensorMapDataType = 6;
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT32: CUtensorMapDataType = 7;
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT64: CUtensorMapDataType = 8;
-pub const CU_TENSOR_MAP_DATA_TYPE_BFLOAT16: CUtensorMapDataType = 9;
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ: CUtensorMapDataType = 10;
-pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32: CUtensorMapDataType = 11;
-pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ: CUtensorMapDataType = 12;
-pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B: CUtensorMapDataType = 13;
-pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B: CUtensorMapDataType = 14;
-pub const CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B: CUtensorMapDataType = 15;
-
-pub type CUtensorMapFloatOOBfill = c_uint;
-pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: CUtensorMapFloatOOBfill = 0;
-pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA: CUtensorMapFloatOOBfill = 1;
-
-pub type CUtensorMapIm2ColWideMode = c_uint;
-pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W: CUtensorMapIm2ColWideMode = 0;
-pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128: CUtensorMapIm2ColWideMode = 1;
-
-pub type CUtensorMapInterleave = c_uint;
-pub const CU_TENSOR_MAP_INTERLEAVE_NONE: CUtensorMapInterleave = 0;
-pub const CU_TENSOR_MAP_INTERLEAVE_16B: CUtensorMapInterleave = 1;
-pub const CU_TENSOR_MAP_INTERLEAVE_32B: CUtensorMapInterleave = 2;
-
-pub type CUtensorMapL2promotion = c_uint;
-pub const CU_TENSOR_MAP_L2_PROMOTION_NONE: CUtensorMapL2promotion = 0;
-pub const CU_TENSOR_MAP_L2_PROMOTION_L2_64B: CUtensorMapL2promotion = 1;
-pub const CU_TENSOR_MAP_L2_PROMOTION_L2_128B: CUtensorMapL2promotion = 2;
-pub const CU_TENSOR_MAP_L2_PROMOTION_L2_256B: CUtensorMapL2promotion = 3;
-
-pub type CUtensorMapSwizzle = c_uint;
-pub const CU_TENSOR_MAP_SWIZZLE_NONE: CUtensorMapSwizzle = 0;
-pub const CU_TENSOR_MAP_SWIZZLE_32B: CUtensorMapSwizzle = 1;
-pub const CU_TENSOR_MAP_SWIZZLE_64B: CUtensorMapSwizzle = 2;
-pub const CU_TENSOR_MAP_SWIZZLE_128B: CUtensorMapSwizzle = 3;
-pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B: CUtensorMapSwizzle = 4;
-pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B: CUtensorMapSwizzle = 5;
-pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B: CUtensorMapSwizzle = 6;
 
 pub type CUuserObjectRetain_flags = c_uint;
 pub const CU_GRAPH_USER_OBJECT_MOVE: CUuserObjectRetain_flags = 1;

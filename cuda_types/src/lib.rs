@@ -1,4 +1,4 @@
-//! The types, constants and result codes of the CUDA 13.2 driver API.
+//! The result codes of the CUDA 13.2 driver API, and the types and enumerations that Cuprite uses.
 //!
 //! Derived from the `driver::sys` module of cudarc 0.19.10, by Corey Lowman and its contributors
 //! (MIT OR Apache-2.0). Enumerations are plain integers here, because a C caller may pass any value.

@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use super::memory::{Location, place_of};
+use super::managed::place_of;
+use super::memory::Location;
 use super::prelude::*;
 use crate::capture;
 use crate::cuda::*;
@@ -128,6 +129,7 @@ struct Operand {
     /// For a pointer the length of a row, the height of a layer and a hint; for an array an offset.
     details: [usize; 3],
 }
+laid_out_as!(Operand, CUmemcpy3DOperand);
 
 impl Operand {
     fn element_size(&self) -> Result<Option<usize>> {
@@ -167,6 +169,7 @@ struct BoxCopy {
     order: u32,
     flags: u32,
 }
+laid_out_as!(BoxCopy, CUDA_MEMCPY3D_BATCH_OP);
 
 impl BoxCopy {
     fn submit(self, stream: &Arc<Stream>) -> Result {

@@ -60,6 +60,7 @@ struct CreateParams {
     count: i32,
     graphics: In<c_void>,
 }
+laid_out_as!(CreateParams, CUctxCreateParams);
 
 #[export]
 fn cuCtxCreate_v4(

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::context::CUcontext;
+use crate::cuda::laid_out_as;
 use crate::gpu::Rows;
 use crate::memory::{Fill, Memcpy3D, MemoryType, Side, Transfer};
 use crate::stream::{CUstream, DefaultStream, Work};
@@ -74,6 +75,7 @@ struct Memcpy2D {
     width: usize,
     height: usize,
 }
+laid_out_as!(Memcpy2D, CUDA_MEMCPY2D);
 
 impl From<Memcpy2D> for Memcpy3D {
     fn from(Memcpy2D { source, target, width, height }: Memcpy2D) -> Self {

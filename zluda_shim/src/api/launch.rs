@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::module::function_of;
+use super::function::function_of;
 use super::prelude::*;
 use crate::context::Context;
+use crate::cuda::laid_out_as;
 use crate::launch::attribute::{self, Attribute};
 use crate::launch::{Arguments, Launch, Shape, occupancy};
 use crate::module::{CUfunction, Function};
@@ -137,6 +138,7 @@ struct Config {
     attributes: In<Attribute>,
     count: u32,
 }
+laid_out_as!(Config, CUlaunchConfig);
 
 #[export(per_thread = cuLaunchKernelEx_ptsz)]
 fn cuLaunchKernelEx(

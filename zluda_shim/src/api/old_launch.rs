@@ -2,8 +2,8 @@
 
 use kernel_compiler::abi::ParamLayout;
 
+use super::function::function_of;
 use super::launch::{Parameters, prepare};
-use super::module::function_of;
 use super::prelude::*;
 use crate::capture;
 use crate::cuda::*;
@@ -70,6 +70,7 @@ struct DeviceLaunch {
     stream: CUstream,
     parameters: Parameters,
 }
+laid_out_as!(DeviceLaunch, CUDA_LAUNCH_PARAMS);
 
 /// Each grid is cooperative, and the streams wait for each other before and after them.
 #[export]

@@ -24,6 +24,7 @@ pub struct Properties {
     max_size: u64,
     reserved: [u64; 7],
 }
+laid_out_as!(Properties, CUmemPoolProps);
 
 impl Properties {
     pub fn on(device: &Device) -> Self {

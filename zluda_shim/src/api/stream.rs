@@ -1,13 +1,10 @@
-//! Streams, events, host functions and stream memory operations.
+//! Streams, their attributes, and the host functions that they run.
 
 use super::prelude::*;
 use crate::context::{self, CUcontext};
 use crate::cuda::*;
 use crate::launch::attribute::Value;
-use crate::stream::{
-    CUevent, CUstream, Callback, Condition, DefaultStream, Event, HostFunction, MemoryOperation,
-    Role, Stream, Word, Work,
-};
+use crate::stream::{CUstream, Callback, DefaultStream, HostFunction, Role, Stream, Work};
 
 #[export]
 fn cuStreamCreate(stream: Out<CUstream>, flags: u32) -> Result {
@@ -137,68 +134,6 @@ fn cuStreamCopyAttributes(to: CUstream, from: CUstream, default: DefaultStream) 
     Ok(())
 }
 
-#[export]
-fn cuEventCreate(event: Out<CUevent>, flags: u32) -> Result {
-    let context = context::current()?;
-    event.required()?.write(Event::create(context, flags)?.handle)
-}
-
-#[export(also = cuEventDestroy)]
-fn cuEventDestroy_v2(event: CUevent) -> Result {
-    event.remove().map(drop)
-}
-
-#[export(per_thread = cuEventRecord_ptsz)]
-fn cuEventRecord(event: CUevent, stream: CUstream, default: DefaultStream) -> Result {
-    cuEventRecordWithFlags(event, stream, CU_EVENT_RECORD_DEFAULT, default)
-}
-
-#[export(per_thread = cuEventRecordWithFlags_ptsz)]
-fn cuEventRecordWithFlags(
-    event: CUevent,
-    stream: CUstream,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    let (stream, event) = (default.resolve(stream)?, event.get()?);
-    valid(flags & !CU_EVENT_RECORD_EXTERNAL == 0)?;
-    ensure(event.context.handle == stream.context.handle, Error::InvalidHandle)?;
-    if flags == CU_EVENT_RECORD_DEFAULT
-        && let Some(queue) = stream.uncaptured_queue()?
-    {
-        return event.record(queue);
-    }
-    stream.submit(Work::RecordEvent { event, external: flags != 0 })
-}
-
-#[export(per_thread = cuStreamWaitEvent_ptsz)]
-fn cuStreamWaitEvent(
-    stream: CUstream,
-    event: CUevent,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    let (stream, event) = (default.resolve(stream)?, event.get()?);
-    valid(flags & !CU_EVENT_WAIT_EXTERNAL == 0)?;
-    stream.submit(Work::WaitEvent { event, external: flags != 0 })
-}
-
-#[export]
-fn cuEventQuery(event: CUevent) -> Result {
-    event.get()?.query()
-}
-
-#[export]
-fn cuEventSynchronize(event: CUevent) -> Result {
-    event.get()?.synchronize()
-}
-
-#[export(also = cuEventElapsedTime)]
-fn cuEventElapsedTime_v2(milliseconds: Out<f32>, start: CUevent, end: CUevent) -> Result {
-    ensure(!milliseconds.is_null(), Error::InvalidHandle)?;
-    milliseconds.write(end.get()?.since(&*start.get()?)?)
-}
-
 type HostFn = Option<extern "C" fn(usize)>;
 type CallbackFn = Option<extern "C" fn(CUstream, u32, usize)>;
 
@@ -237,117 +172,4 @@ fn cuStreamAddCallback(
     let (target, function) = (default.resolve(stream)?, function.ok_or(Error::InvalidValue)?);
     valid(flags == 0)?;
     target.submit(Work::Callback(Callback { function, stream, data }))
-}
-
-fn write<T: Into<u64>>(address: u64, value: T, flags: u32) -> Result<MemoryOperation> {
-    valid(flags & !CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER == 0)?;
-    Ok(MemoryOperation::Write(Word::at::<T>(address)?, value.into()))
-}
-
-fn wait<T: Into<u64>>(address: u64, value: T, flags: u32) -> Result<MemoryOperation> {
-    Ok(MemoryOperation::Wait(Word::at::<T>(address)?, Condition::from_flags(flags)?, value.into()))
-}
-
-#[export(also = cuStreamWriteValue32, per_thread = cuStreamWriteValue32_ptsz, per_thread = cuStreamWriteValue32_v2_ptsz)]
-fn cuStreamWriteValue32_v2(
-    stream: CUstream,
-    address: u64,
-    value: u32,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![write(address, value, flags)?]))
-}
-
-#[export(also = cuStreamWriteValue64, per_thread = cuStreamWriteValue64_ptsz, per_thread = cuStreamWriteValue64_v2_ptsz)]
-fn cuStreamWriteValue64_v2(
-    stream: CUstream,
-    address: u64,
-    value: u64,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![write(address, value, flags)?]))
-}
-
-#[export(also = cuStreamWaitValue32, per_thread = cuStreamWaitValue32_ptsz, per_thread = cuStreamWaitValue32_v2_ptsz)]
-fn cuStreamWaitValue32_v2(
-    stream: CUstream,
-    address: u64,
-    value: u32,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![wait(address, value, flags)?]))
-}
-
-#[export(also = cuStreamWaitValue64, per_thread = cuStreamWaitValue64_ptsz, per_thread = cuStreamWaitValue64_v2_ptsz)]
-fn cuStreamWaitValue64_v2(
-    stream: CUstream,
-    address: u64,
-    value: u64,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![wait(address, value, flags)?]))
-}
-
-/// `CUstreamBatchMemOpParams`, as its waits and writes use it.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct BatchEntry {
-    operation: u32,
-    address: u64,
-    value: u64,
-    flags: u32,
-    padding: [u64; 2],
-}
-
-impl BatchEntry {
-    /// The entry that gives an operation, as it lies in memory.
-    pub fn words_of(operation: &MemoryOperation) -> [u64; 6] {
-        let (codes, word, value, flags) = match *operation {
-            MemoryOperation::Write(word, value) => {
-                ([CU_STREAM_MEM_OP_WRITE_VALUE_32, CU_STREAM_MEM_OP_WRITE_VALUE_64], word, value, 0)
-            }
-            MemoryOperation::Wait(word, condition, value) => {
-                let codes = [CU_STREAM_MEM_OP_WAIT_VALUE_32, CU_STREAM_MEM_OP_WAIT_VALUE_64];
-                (codes, word, value, condition as u64)
-            }
-        };
-        [codes[word.size / 8].into(), word.address, value, flags, 0, 0]
-    }
-}
-
-pub fn memory_operations(entries: &[BatchEntry]) -> Result<Vec<MemoryOperation>> {
-    valid((1..=256).contains(&entries.len()))?;
-    // Each operation is a barrier already.
-    let entries = entries.iter().filter(|entry| entry.operation != CU_STREAM_MEM_OP_BARRIER);
-    let convert = |&BatchEntry { operation, address, value, flags, .. }| match operation {
-        CU_STREAM_MEM_OP_WAIT_VALUE_32 => wait(address, value as u32, flags),
-        CU_STREAM_MEM_OP_WAIT_VALUE_64 => wait(address, value, flags),
-        CU_STREAM_MEM_OP_WRITE_VALUE_32 => write(address, value as u32, flags),
-        CU_STREAM_MEM_OP_WRITE_VALUE_64 => write(address, value, flags),
-        CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES | CU_STREAM_MEM_OP_ATOMIC_REDUCTION => {
-            crate::log::once(
-                "a stream can wait for and write values, but not flush or reduce them",
-            );
-            Err(Error::NotSupported)
-        }
-        _ => Err(Error::InvalidValue),
-    };
-    entries.map(convert).collect()
-}
-
-#[export(also = cuStreamBatchMemOp, per_thread = cuStreamBatchMemOp_ptsz, per_thread = cuStreamBatchMemOp_v2_ptsz)]
-fn cuStreamBatchMemOp_v2(
-    stream: CUstream,
-    count: u32,
-    entries: In<BatchEntry>,
-    flags: u32,
-    default: DefaultStream,
-) -> Result {
-    let stream = default.resolve(stream)?;
-    valid(flags == 0)?;
-    stream.submit(Work::MemoryOperations(memory_operations(entries.slice(count as usize)?)?))
 }

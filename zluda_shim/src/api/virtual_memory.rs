@@ -20,6 +20,7 @@ struct Properties {
     /// Compression, which is only ever a request, and uses that the device does not advertise.
     flags: [u8; 8],
 }
+laid_out_as!(Properties, CUmemAllocationProp);
 
 /// `CUmemAccessDesc`
 #[derive(Clone, Copy)]
@@ -28,6 +29,7 @@ pub struct Grant {
     pub location: Location,
     pub flags: u32,
 }
+laid_out_as!(Grant, CUmemAccessDesc);
 
 /// The device of a location at which memory is to be allocated or accessed.
 pub fn device_at(location: Location) -> Result<&'static Device> {

@@ -16,7 +16,7 @@ use parking_lot::{Mutex, RwLock};
 pub use self::limits::{Limit, Limits};
 pub use self::primary::handle as primary_handle;
 pub use self::storage::{Destructor, Storage};
-pub use self::thread::{current, per_thread_stream, pop, push, set_current, top};
+pub use self::thread::{current, per_thread_stream, pop, push, set_current, top, with_current};
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, Object, object};
@@ -249,7 +249,9 @@ pub fn gpu_is_idle(device: Option<&Device>) -> Result<bool> {
 /// The names of the kernels that are not known to have finished.
 pub fn kernels_in_flight() -> Vec<String> {
     let streams = on(None).flat_map(|context| context.streams.all());
-    let mut names: Vec<_> = streams.flat_map(|stream| stream.queue.kernels_in_flight()).collect();
+    let functions =
+        streams.flat_map(|stream| stream.queue.kernels_in_flight()).flat_map(Handle::get);
+    let mut names: Vec<_> = functions.map(|function| function.kernel.name.clone()).collect();
     names.sort();
     names.dedup();
     names.iter().map(|name| ptx_translate::error::demangle(name)).collect()

@@ -51,8 +51,17 @@ pub fn top() -> Result<Arc<Context>> {
 
 /// The current context, if it can do work.
 pub fn current() -> Result<Arc<Context>> {
-    let context = top()?;
-    context.check().map(|()| context)
+    with_current(|context| Ok(context.clone()))
+}
+
+/// Lends the current context, which spares two atomic operations. `body` must leave the thread's
+/// contexts and streams alone.
+#[inline]
+pub fn with_current<T>(body: impl FnOnce(&Arc<Context>) -> Result<T>) -> Result<T> {
+    THREAD.with_borrow(|thread| {
+        let context = thread.stack.last().ok_or(Error::InvalidContext)?;
+        context.check().and_then(|()| body(context))
+    })
 }
 
 pub fn push(context: Arc<Context>) {

@@ -90,6 +90,8 @@ pub struct Edge {
     pub data: EdgeData,
 }
 
+/// `CUgraphEdgeData`
+///
 /// It can let a kernel start before another has finished. Running them in turn honours that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
@@ -99,6 +101,7 @@ pub struct EdgeData {
     kind: u8,
     reserved: [u8; 5],
 }
+laid_out_as!(EdgeData, CUgraphEdgeData);
 
 impl EdgeData {
     fn check(self, from: &Action, to: &Action) -> Result {

@@ -34,6 +34,7 @@ pub struct Refusal {
     pub node: CUgraphNode,
     pub from: CUgraphNode,
 }
+laid_out_as!(Refusal, CUgraphExecUpdateResultInfo);
 
 impl Plan {
     /// `None` if the graph has a cycle.

@@ -14,6 +14,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::{Token, memory_file, words_of};
+use crate::cuda::laid_out_as;
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::stream::{Marker, Queue};
@@ -31,6 +32,7 @@ pub struct EventHandle {
     offset: u64,
     unused: [u64; 3],
 }
+laid_out_as!(EventHandle, CUipcEventHandle);
 
 #[repr(C)]
 struct Page {

@@ -14,6 +14,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::event::{EventHandle, SharedEvent};
 use crate::context::Context;
+use crate::cuda::laid_out_as;
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance::{self, Allocation, Kind};
@@ -24,6 +25,7 @@ use crate::{gpu, memory};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct MemoryHandle(pub [u8; 64]);
+laid_out_as!(MemoryHandle, CUipcMemHandle);
 
 const SIZE: Range<usize> = IpcHandle::SIZE..IpcHandle::SIZE + 5;
 /// Linux's process ids are below 2^22.

@@ -8,6 +8,7 @@ use crate::log;
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(8))]
 pub struct Value(pub [u32; 16]);
+laid_out_as!(Value, CUlaunchAttributeValue);
 
 /// `CUlaunchAttribute`
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +17,7 @@ pub struct Attribute {
     pub id: u32,
     pub value: Value,
 }
+laid_out_as!(Attribute, CUlaunchAttribute);
 
 /// Checks a launch's attributes, and says whether they make it cooperative.
 pub fn is_cooperative(attributes: &[Attribute]) -> Result<bool> {

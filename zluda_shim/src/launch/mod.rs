@@ -20,7 +20,7 @@ use crate::context::Limit;
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance;
-use crate::module::{Function, Kernel, Loaded};
+use crate::module::{Function, Kernel, Loaded, VariantId};
 use crate::stream::{Marker, Queue};
 use crate::texture::reference::Bindings;
 use crate::{device, gpu, log};
@@ -45,7 +45,7 @@ pub struct Launch {
     pub function: Arc<Function>,
     pub shape: Shape,
     pub arguments: Arguments,
-    loaded: Arc<Loaded>,
+    variant: VariantId,
     hidden: HiddenArgs,
     bindings: Option<Bindings>,
 }
@@ -64,7 +64,7 @@ impl Launch {
         let words = arguments.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
         let reaches_host = || managed != 0 || words.clone().any(provenance::points_to_host);
         let loaded = function.variant(block, reaches_host)?;
-        let code = &loaded.compiled;
+        let (variant, code) = (loaded.id, &loaded.compiled);
         let most = kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes);
         let lds_bytes = code.lds_bytes.saturating_add(dynamic_shared);
         let fits = lds_bytes <= device.properties.lds_bytes_per_work_group;
@@ -97,13 +97,18 @@ impl Launch {
             ..Default::default()
         };
         let bindings = code.uses_textures.then(|| function.module.references.bindings()).flatten();
-        Ok(Self { function, shape, arguments, loaded, hidden, bindings })
+        Ok(Self { function, shape, arguments, variant, hidden, bindings })
+    }
+
+    #[inline(always)]
+    fn loaded(&self) -> &Loaded {
+        self.function.loaded(self.variant)
     }
 
     /// Queues it, which can be done once.
     #[inline(always)]
     pub fn run(&mut self, queue: &Arc<Queue>) -> Result {
-        let code = &self.loaded.compiled;
+        let code = &self.loaded().compiled;
         if code.uses_textures || code.services.launches || self.shape.cooperative {
             self.run_specially(queue)?;
         } else {
@@ -115,14 +120,14 @@ impl Launch {
     #[inline(never)]
     fn run_specially(&mut self, queue: &Arc<Queue>) -> Result {
         // A graph's launch may be older than the textures that it reads.
-        if self.function.lacks_software_sampling(&self.loaded) {
+        if self.function.lacks_software_sampling(self.loaded()) {
             let remade = Self::new(self.function.clone(), self.shape, self.arguments.clone())?;
             *self = Self { bindings: self.bindings.take(), ..remade };
         }
         if let Some(bindings) = self.bindings.take() {
             let module = self.function.module.clone();
             module.references.with(bindings, queue, || self.run_specially(queue))
-        } else if self.loaded.compiled.services.launches && self.hidden.launches == 0 {
+        } else if self.loaded().compiled.services.launches && self.hidden.launches == 0 {
             // It comes back here once it has a launch queue.
             nested::submit(self.clone(), queue)
         } else if self.shape.cooperative {
@@ -159,8 +164,8 @@ impl Launch {
 
     #[inline(always)]
     fn enqueue(&mut self, queue: &Queue) -> Result {
-        let Self { function, shape, arguments, loaded, hidden, .. } = self;
-        let layout = &function.kernel.info.params;
+        let Self { function, shape, arguments, variant, hidden, .. } = self;
+        let (layout, loaded) = (&function.kernel.info.params, function.loaded(*variant));
         hidden.grid_id = function.module.context.next_grid_id();
         arguments.resize(layout.segment_size());
         arguments[layout.hidden_offset() as usize..].copy_from_slice(&hidden.to_bytes());
@@ -172,7 +177,7 @@ impl Launch {
             move |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, &arguments)
         };
         let now = |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, arguments);
-        queue.launch(&function.kernel.name, arguments.len(), now, keep)
+        queue.launch(function.handle, arguments.len(), now, keep)
     }
 }
 

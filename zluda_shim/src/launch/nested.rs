@@ -54,10 +54,10 @@ struct Record {
 
 /// Queues a launch of a kernel that may launch others.
 pub(super) fn submit(launch: Launch, queue: &Arc<Queue>) -> Result {
-    let name = launch.function.kernel.name.clone();
+    let function = launch.function.handle;
     queue.on_host(move |status| status.and_then(|()| run_family(launch)))?;
-    // Keeps the kernel's name among those in flight, for the report of a fault.
-    queue.launch(&name, 0, |_| Ok(()), || |_| Ok(()))
+    // Keeps the kernel among those in flight, for the report of a fault.
+    queue.launch(function, 0, |_| Ok(()), || |_| Ok(()))
 }
 
 fn run_family(root: Launch) -> Result {
@@ -165,7 +165,7 @@ impl Runner {
 
     /// Starts one grid. If it can launch, waits for it and returns its launches, last first.
     fn run(&self, mut launch: Launch, header: &[u8]) -> Result<Vec<Record>> {
-        if !launch.loaded.compiled.services.launches {
+        if !launch.loaded().compiled.services.launches {
             return launch.run(&self.queue).map(|()| Vec::new());
         }
         let address = self.memory.address();

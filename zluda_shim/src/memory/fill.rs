@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Place, locate};
+use super::{Place, locate, provenance};
 use crate::error::{Error, Result, valid};
 use crate::gpu::{self, Direction, Rows};
 use crate::stream::Queue;
@@ -37,7 +37,8 @@ impl Fill {
             valid(target.is_multiple_of(element_size as u64))?;
             valid(height == 1 || (pitch >= row && pitch.is_multiple_of(element_size)))?;
             let span = pitch.checked_mul(height - 1).and_then(|rows| rows.checked_add(row));
-            fill.located = Some(locate(target, span.ok_or(Error::InvalidValue)?, true)?);
+            fill.located =
+                Some(locate(&provenance::read(), target, span.ok_or(Error::InvalidValue)?, true)?);
         }
         Ok(fill)
     }

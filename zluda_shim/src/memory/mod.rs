@@ -200,8 +200,13 @@ pub enum Place {
 
 /// Checks the range that a copy or a fill touches. Gives its place, and its address as the CPU and
 /// HIP's copies know it.
-pub fn locate(address: u64, size: usize, must_be_known: bool) -> Result<(u64, Place)> {
-    let table = provenance::read();
+#[inline(always)]
+pub fn locate(
+    table: &provenance::Table,
+    address: u64,
+    size: usize,
+    must_be_known: bool,
+) -> Result<(u64, Place)> {
     let Some(found) = table.find(address) else {
         let plausible =
             address != 0 && address.checked_add(size as u64).is_some_and(|end| end <= 1 << 56);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kernel_compiler::CompiledKernel;
 use kernel_compiler::abi::{Atomics, BlockShape, Variant};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::{CUkernel, Kernel, Module, Settings};
 use crate::context::Context;
@@ -29,13 +29,19 @@ pub struct Function {
     pub kernel: Arc<Kernel>,
     pub settings: Settings,
     pub staged: Mutex<Staged>,
-    loaded: RwLock<Vec<Arc<Loaded>>>,
+    /// It only grows, so launches read it without a lock.
+    loaded: boxcar::Vec<Arc<Loaded>>,
     /// Held while a variant is made, so that launches of those that exist need not wait.
     loading: Mutex<()>,
 }
 
+/// A variant's place among those of its function.
+#[derive(Clone, Copy)]
+pub struct VariantId(usize);
+
 /// One variant, ready to launch.
 pub struct Loaded {
+    pub id: VariantId,
     pub compiled: Arc<CompiledKernel>,
     pub code: gpu::Code,
     variant: Variant,
@@ -66,16 +72,21 @@ impl Function {
 
     /// The code for a launch, compiled now if this is the first of its kind.
     #[inline(always)]
-    pub fn variant(&self, block: [u32; 3], reaches_host: impl Fn() -> bool) -> Result<Arc<Loaded>> {
+    pub fn variant(&self, block: [u32; 3], reaches_host: impl Fn() -> bool) -> Result<&Loaded> {
         let usual = self.find(BlockShape::Exact(block), Atomics::Device, false);
         let loaded = usual.map_or_else(|| self.specialised(block, Atomics::Device, false), Ok)?;
         let on_host = loaded.compiled.uses_atomics && reaches_host();
-        let software_sampling = self.lacks_software_sampling(&loaded);
+        let software_sampling = self.lacks_software_sampling(loaded);
         if on_host || software_sampling {
             let atomics = if on_host { Atomics::Host } else { Atomics::Device };
             return self.specialised(block, atomics, software_sampling);
         }
         Ok(loaded)
+    }
+
+    #[inline(always)]
+    pub fn loaded(&self, id: VariantId) -> &Arc<Loaded> {
+        &self.loaded[id.0]
     }
 
     /// Whether the code could be handed a texture that it cannot read.
@@ -92,14 +103,19 @@ impl Function {
         shape: BlockShape,
         atomics: Atomics,
         software_sampling: bool,
-    ) -> Option<Arc<Loaded>> {
+    ) -> Option<&Loaded> {
         let promised = self.kernel.promised_waves(self.device());
-        let serves = |loaded: &&Arc<Loaded>| {
+        let serves = |loaded: &&Loaded| {
             (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
                 && loaded.variant.software_sampling == software_sampling
                 && loaded.waves_per_simd >= promised
         };
-        self.loaded.read().iter().find(serves).cloned()
+        self.all_loaded().find(serves)
+    }
+
+    #[inline(always)]
+    fn all_loaded(&self) -> impl Iterator<Item = &Loaded> {
+        (0..).map_while(|index| self.loaded.get(index)).map(Arc::as_ref)
     }
 
     #[inline(never)]
@@ -108,7 +124,7 @@ impl Function {
         block: [u32; 3],
         atomics: Atomics,
         software_sampling: bool,
-    ) -> Result<Arc<Loaded>> {
+    ) -> Result<&Loaded> {
         let find = |shape| self.find(shape, atomics, software_sampling);
         if let Some(loaded) = find(BlockShape::Exact(block)).or_else(|| find(self.bounded(block))) {
             return Ok(loaded);
@@ -130,14 +146,14 @@ impl Function {
         }
         let waves_per_simd = occupancy::waves_per_simd(device, &compiled).max(promised);
         let code = gpu::Code::load(device, &compiled)?;
-        let loaded = Arc::new(Loaded { compiled, code, variant, waves_per_simd });
-        self.loaded.write().push(loaded.clone());
-        Ok(loaded)
+        let id = VariantId(self.loaded.count());
+        self.loaded.push(Arc::new(Loaded { id, compiled, code, variant, waves_per_simd }));
+        Ok(self.loaded(id))
     }
 
     fn shape_to_compile(&self, block: [u32; 3]) -> BlockShape {
         let mut exact = Vec::new();
-        for loaded in self.loaded.read().iter() {
+        for loaded in self.all_loaded() {
             if let BlockShape::Exact(shape) = loaded.variant.block
                 && !exact.contains(&shape)
             {

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::{BLOCKS, Pool};
 use crate::context::{self, CUcontext};
 use crate::cuda::CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+use crate::cuda::laid_out_as;
 use crate::device::{self, Device, Uuid};
 use crate::error::{Error, Result, ensure, valid};
 use crate::gpu;
@@ -36,6 +37,7 @@ pub struct PointerData {
     block: u64,
     unused: [u64; 4],
 }
+laid_out_as!(PointerData, CUmemPoolPtrExportData);
 
 pub enum Sharing {
     None,

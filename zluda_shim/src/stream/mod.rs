@@ -6,6 +6,7 @@
 mod event;
 mod marker;
 mod queue;
+mod recent;
 mod work;
 
 use std::ops::RangeInclusive;
@@ -48,7 +49,7 @@ impl DefaultStream {
     #[inline(always)]
     pub fn resolve(self, handle: CUstream) -> Result<Arc<Stream>> {
         match (handle.bits(), self) {
-            (0, Self::Legacy) | (LEGACY, _) => Streams::legacy(&context::current()?),
+            (0, Self::Legacy) | (LEGACY, _) => context::with_current(Streams::legacy),
             (0, Self::PerThread) | (PER_THREAD, _) => {
                 context::per_thread_stream(&context::current()?)
             }
@@ -73,6 +74,8 @@ pub struct Stream {
     pub queue: Arc<Queue>,
     /// Hints set by `cuStreamSetAttribute`.
     pub attributes: Mutex<FxHashMap<u32, attribute::Value>>,
+    /// The legacy stream, if this one takes turns with it.
+    legacy: Option<Arc<Stream>>,
     /// How many of the legacy stream's operations this one has waited for, and the reverse.
     seen_of_legacy: AtomicU64,
     seen_by_legacy: AtomicU64,
@@ -83,6 +86,8 @@ impl Stream {
     pub fn create(context: &Arc<Context>, role: Role, priority: i32) -> Result<Arc<Self>> {
         let queue = Queue::new(context.device);
         queue.set_priority(priority);
+        let is_blocking = matches!(role, Role::Blocking | Role::PerThread);
+        let legacy = is_blocking.then(|| Streams::legacy(context)).transpose()?;
         let stream = Handle::create(|handle| Self {
             handle,
             id: process::unique_id(),
@@ -90,11 +95,12 @@ impl Stream {
             role,
             queue,
             attributes: Mutex::default(),
+            legacy,
             seen_of_legacy: AtomicU64::new(0),
             seen_by_legacy: AtomicU64::new(0),
             destroyed: AtomicBool::new(false),
         })?;
-        context.streams.has_blocking.fetch_or(stream.is_blocking(), Ordering::AcqRel);
+        context.streams.has_blocking.fetch_or(is_blocking, Ordering::AcqRel);
         context.streams.all.write().push(stream.clone());
         let barriers = context.streams.barriers.lock().clone();
         barriers.into_iter().try_for_each(|marker| stream.queue.wait_for(marker))?;
@@ -112,7 +118,7 @@ impl Stream {
 
     /// Whether it takes turns with the legacy stream.
     pub fn is_blocking(&self) -> bool {
-        matches!(self.role, Role::Blocking | Role::PerThread)
+        self.legacy.is_some()
     }
 
     /// The queue, unless a capture may want the next work. The frequent calls use it to spare
@@ -148,13 +154,9 @@ impl Stream {
     /// The queue, having made it wait for what CUDA implicitly orders before its next operation.
     #[inline(always)]
     pub fn ordered_queue(&self) -> Result<&Arc<Queue>> {
-        let streams = &self.context.streams;
         let may_be_behind = match self.role {
-            Role::Legacy => streams.has_blocking.load(Ordering::Acquire),
-            Role::NonBlocking => false,
-            Role::Blocking | Role::PerThread => {
-                streams.legacy.read().as_ref().is_some_and(|it| it.is_ahead(&self.seen_of_legacy))
-            }
+            Role::Legacy => self.context.streams.has_blocking.load(Ordering::Acquire),
+            _ => self.legacy.as_ref().is_some_and(|legacy| legacy.is_ahead(&self.seen_of_legacy)),
         };
         if may_be_behind {
             self.catch_up()?;
@@ -176,13 +178,12 @@ impl Stream {
             seen.fetch_max(submitted, Ordering::Release);
             Ok(())
         };
-        let streams = &self.context.streams;
-        if self.role != Role::Legacy {
-            let legacy = streams.legacy.read().clone();
-            return legacy.map_or(Ok(()), |legacy| follow(&legacy, &self.seen_of_legacy));
+        if let Some(legacy) = &self.legacy {
+            return follow(legacy, &self.seen_of_legacy);
         }
         let ahead = |other: &Self| other.is_blocking() && other.is_ahead(&other.seen_by_legacy);
-        streams.matching(ahead).iter().try_for_each(|other| follow(other, &other.seen_by_legacy))
+        let others = self.context.streams.matching(ahead);
+        others.iter().try_for_each(|other| follow(other, &other.seen_by_legacy))
     }
 
     pub fn query(&self) -> Result {

@@ -10,22 +10,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
-use smallvec::SmallVec;
 
 use super::PRIORITIES;
 use super::marker::{Marker, Timeline};
+use super::recent::RecentKernels;
 use crate::device::{self, Device};
 use crate::error::{Error, Result};
+use crate::module::CUfunction;
 use crate::{fault, gpu, log, wait};
 
 /// A launch blocks inside HIP when its ring or its argument pool is full, and would stay there
 /// after a fault. So the host never gets more than `WINDOWS` times `WINDOW` operations ahead.
 const WINDOW: usize = 256;
 const WINDOWS: usize = 3;
-const KERNELS_REMEMBERED: usize = 8;
-
-/// A kernel's name, and the position of its last launch.
-type LastLaunch = (Arc<str>, u64);
 
 enum Operation {
     /// With its share of a window.
@@ -42,8 +39,8 @@ pub struct Queue {
     submitted: AtomicU64,
     timeline: Arc<Timeline>,
     state: Mutex<State>,
-    /// Apart from `state`, which a thread that a fault has caught inside HIP may hold for ever.
-    kernels: Mutex<SmallVec<[LastLaunch; KERNELS_REMEMBERED]>>,
+    /// Written only under `state`.
+    kernels: RecentKernels,
 }
 
 #[derive(Default)]
@@ -71,7 +68,7 @@ impl Queue {
             submitted: AtomicU64::new(0),
             timeline: Timeline::new(device),
             state: Mutex::default(),
-            kernels: Mutex::default(),
+            kernels: RecentKernels::default(),
         })
     }
 
@@ -123,7 +120,7 @@ impl Queue {
     #[inline(always)]
     pub fn launch<Kept: FnOnce(&gpu::Stream) -> Result + Send + 'static>(
         &self,
-        kernel: &Arc<str>,
+        function: CUfunction,
         argument_bytes: usize,
         issue: impl FnOnce(&gpu::Stream) -> Result,
         keep: impl FnOnce() -> Kept,
@@ -131,7 +128,7 @@ impl Queue {
         let mut state = self.state.lock();
         let (position, load) = (self.next_position(), 1 + argument_bytes / 512);
         // Noted first, since the kernel can fault before HIP returns.
-        self.note_kernel(kernel, position);
+        self.kernels.note(function, position);
         match &mut state.backlog {
             None => self.issue_paced(&mut state, position, load, issue),
             Some(backlog) => hold_back(backlog, position, load, keep),
@@ -203,22 +200,8 @@ impl Queue {
         marker.map_or(Ok(true), |marker| marker.is_reached())
     }
 
-    pub fn kernels_in_flight(&self) -> Vec<Arc<str>> {
-        let progress = self.timeline.progress();
-        let kernels = self.kernels.lock();
-        kernels.iter().filter(|(_, last)| *last > progress).map(|(name, _)| name.clone()).collect()
-    }
-
-    #[inline(always)]
-    fn note_kernel(&self, kernel: &Arc<str>, position: u64) {
-        let mut kernels = self.kernels.lock();
-        if let Some((_, last)) = kernels.iter_mut().find(|(name, _)| Arc::ptr_eq(name, kernel)) {
-            *last = position;
-        } else if kernels.len() < KERNELS_REMEMBERED {
-            kernels.push((kernel.clone(), position));
-        } else if let Some(oldest) = kernels.iter_mut().min_by_key(|(_, last)| *last) {
-            *oldest = (kernel.clone(), position);
-        }
+    pub fn kernels_in_flight(&self) -> Vec<CUfunction> {
+        self.kernels.after(self.timeline.progress())
     }
 
     /// Counts an operation. The caller holds `state`.

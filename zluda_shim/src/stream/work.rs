@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use super::{CUstream, Event, Queue};
 use crate::error::{Error, Result, ensure, valid};
 use crate::launch::Launch;
-use crate::memory::{self, Fill, Place, Transfer, staging};
+use crate::memory::{self, Fill, Place, Transfer, provenance, staging};
 use crate::wait;
 
 #[derive(Clone)]
@@ -109,7 +109,7 @@ impl Word {
     pub fn at<T>(address: u64) -> Result<Self> {
         let size = size_of::<T>();
         valid(address.is_multiple_of(size as u64))?;
-        let (address, place) = memory::locate(address, size, true)?;
+        let (address, place) = memory::locate(&provenance::read(), address, size, true)?;
         Ok(Self { address, size, on_host: place != Place::Device })
     }
 

@@ -39,8 +39,7 @@ pub struct Resource {
     pub reserved: [u64; 11],
     pub flags: u32,
 }
-
-const _: () = assert!(size_of::<Resource>() == size_of::<CUDA_RESOURCE_DESC>());
+laid_out_as!(Resource, CUDA_RESOURCE_DESC);
 
 impl Resource {
     pub fn new(kind: CUresourcetype, handle: usize) -> Self {

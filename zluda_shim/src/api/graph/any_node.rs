@@ -20,6 +20,7 @@ struct Child {
     graph: CUgraph,
     ownership: CUgraphChildGraphNodeOwnership,
 }
+laid_out_as!(Child, CUDA_CHILD_GRAPH_NODE_PARAMS);
 
 fn union<T>(params: AnyParams) -> Out<T> {
     params.at(UNION).cast()

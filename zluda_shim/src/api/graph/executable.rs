@@ -17,6 +17,7 @@ struct Request {
     error_node: CUgraphNode,
     result: CUgraphInstantiateResult,
 }
+laid_out_as!(Request, CUDA_GRAPH_INSTANTIATE_PARAMS);
 
 /// Nodes' priorities are hints, so their flag is only kept.
 fn check_flags(flags: u64) -> Result {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::api::launch::{Parameters, prepare};
 use crate::api::pool::Properties;
 use crate::api::prelude::*;
-use crate::api::stream::{BatchEntry, memory_operations};
+use crate::api::stream_value::{BatchEntry, memory_operations};
 use crate::api::virtual_memory::{Grant, device_at};
 use crate::context::{self, CUcontext, Context};
+use crate::cuda::laid_out_as;
 use crate::gpu::Rows;
 use crate::graph::memory::GraphAllocation;
 use crate::graph::{Action, Edge, Graph, Node};
@@ -58,6 +59,7 @@ pub struct KernelV1 {
     parameters: Parameters,
     extra: In<usize>,
 }
+laid_out_as!(KernelV1, CUDA_KERNEL_NODE_PARAMS_v1);
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2` and `_v3`
 #[derive(Clone, Copy)]
@@ -67,6 +69,7 @@ pub struct Kernel {
     kernel: CUkernel,
     context: CUcontext,
 }
+laid_out_as!(Kernel, CUDA_KERNEL_NODE_PARAMS_v2);
 
 impl Params for KernelV1 {
     fn action(self) -> Result<Action> {
@@ -124,6 +127,7 @@ pub struct Memcpy {
     context: CUcontext,
     pub description: Memcpy3D,
 }
+laid_out_as!(Memcpy, CUDA_MEMCPY_NODE_PARAMS);
 
 impl Memcpy {
     pub fn new(description: In<Memcpy3D>, context: CUcontext) -> Result<Self> {
@@ -156,6 +160,7 @@ pub struct MemsetV1 {
     width: usize,
     height: usize,
 }
+laid_out_as!(MemsetV1, CUDA_MEMSET_NODE_PARAMS);
 
 /// `CUDA_MEMSET_NODE_PARAMS_v2`
 #[derive(Clone, Copy)]
@@ -164,6 +169,7 @@ pub struct Memset {
     pub first: MemsetV1,
     context: CUcontext,
 }
+laid_out_as!(Memset, CUDA_MEMSET_NODE_PARAMS_v2);
 
 impl Memset {
     pub fn new(first: In<MemsetV1>, context: CUcontext) -> Result<Self> {
@@ -194,6 +200,7 @@ pub struct Host {
     function: Option<extern "C" fn(usize)>,
     data: usize,
 }
+laid_out_as!(Host, CUDA_HOST_NODE_PARAMS);
 
 impl Params for Host {
     fn action(self) -> Result<Action> {
@@ -256,6 +263,7 @@ pub struct Batch {
     entries: In<BatchEntry>,
     flags: u32,
 }
+laid_out_as!(Batch, CUDA_BATCH_MEM_OP_NODE_PARAMS);
 
 impl Params for Batch {
     fn action(self) -> Result<Action> {
@@ -304,6 +312,7 @@ pub struct Allocate {
     size: u64,
     address: u64,
 }
+laid_out_as!(Allocate, CUDA_MEM_ALLOC_NODE_PARAMS);
 
 impl Allocate {
     /// Also tells the program the address.

@@ -4,29 +4,28 @@
 //! and loaded, and none of that involves the program's streams, so a kernel's first launch can be
 //! captured like any other.
 
-use std::cell::Cell;
+mod control;
+mod forbidden;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
 
-use crate::context::{CUcontext, Context};
+pub use self::control::*;
+pub use self::forbidden::*;
+use crate::context::CUcontext;
 use crate::cuda::*;
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::graph::memory::GraphAllocation;
-use crate::graph::{self, Action, CUgraph, CUgraphNode, Edge, EdgeData, Graph, Owner};
+use crate::graph::{self, Action, CUgraphNode, Edge, EdgeData, Graph};
 use crate::launch::attribute;
-use crate::process;
 use crate::stream::{Event, Role, Stream, Work};
 
 static CAPTURES: Mutex<Vec<Capture>> = Mutex::new(Vec::new());
 static ANY: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    static MODE: Cell<CUstreamCaptureMode> = const { Cell::new(CU_STREAM_CAPTURE_MODE_GLOBAL) };
-}
 
 struct Capture {
     id: u64,
@@ -238,183 +237,4 @@ pub fn free(stream: &Stream, address: u64) -> Result<bool> {
         return forbid_unsafe_call(&mut captures).map(|()| false);
     };
     capture.append(member, Action::Free(GraphAllocation::at(address)?)).map(|_| true)
-}
-
-/// The program is about to do something in a stream that cannot be captured.
-pub fn refuse(stream: &Stream) -> Result {
-    let Some(mut captures) = captures() else { return Ok(()) };
-    receiver(&mut captures, stream)?
-        .map_or(Ok(()), |(capture, _)| capture.fail(Error::StreamCaptureUnsupported))
-}
-
-/// The program is about to query or wait for a stream.
-pub fn stream_observed(stream: &Stream) -> Result {
-    refuse(stream).and_then(|()| unsafe_call())
-}
-
-/// The program is about to query or wait for an event.
-pub fn event_observed(event: &Event) -> Result {
-    let id = match *event.capture.0.lock() {
-        Record::Captured { capture, .. } => Some(capture),
-        _ => None,
-    };
-    let Some(id) = id else { return unsafe_call() };
-    offend(&mut CAPTURES.lock(), Error::CapturedEvent, |capture| capture.id == id)?;
-    Err(Error::InvalidValue)
-}
-
-/// The program is about to wait for a context.
-pub fn context_observed(context: &Context) -> Result {
-    let is_in =
-        |capture: &Capture| capture.members.iter().any(|member| member.context == context.handle);
-    captures().map_or(Ok(()), |mut captures| {
-        offend(&mut captures, Error::StreamCaptureUnsupported, is_in)
-    })
-}
-
-/// The program is about to instantiate a graph.
-pub fn graph_observed(graph: &Graph) -> Result {
-    let builds = |capture: &Capture| capture.graph.id == graph.id;
-    captures().map_or(Ok(()), |mut captures| {
-        offend(&mut captures, Error::StreamCaptureUnsupported, builds)
-    })
-}
-
-/// The program is about to do something that a graph would not repeat, such as allocating.
-pub fn unsafe_call() -> Result {
-    captures().map_or(Ok(()), |mut captures| forbid_unsafe_call(&mut captures))
-}
-
-fn forbid_unsafe_call(captures: &mut [Capture]) -> Result {
-    let (mode, thread) = (MODE.get(), this_thread());
-    offend(captures, Error::StreamCaptureUnsupported, |capture| {
-        let modes = [mode, capture.mode];
-        modes == [CU_STREAM_CAPTURE_MODE_GLOBAL; 2]
-            || (capture.thread == thread && !modes.contains(&CU_STREAM_CAPTURE_MODE_RELAXED))
-    })
-}
-
-/// Sets this thread's mode, and gives the one before.
-pub fn exchange_mode(mode: CUstreamCaptureMode) -> Result<CUstreamCaptureMode> {
-    valid(mode <= CU_STREAM_CAPTURE_MODE_RELAXED).map(|()| MODE.replace(mode))
-}
-
-/// Starts to capture into a new graph, or into one of the program's, behind some of its nodes.
-pub fn begin(
-    stream: &Stream,
-    mode: CUstreamCaptureMode,
-    into: Option<(Arc<Graph>, Vec<Edge>)>,
-) -> Result {
-    valid(mode <= CU_STREAM_CAPTURE_MODE_RELAXED)?;
-    ensure(stream.role != Role::Legacy, Error::StreamCaptureUnsupported)?;
-    let mut captures = CAPTURES.lock();
-    ensure(locate(&captures, stream).is_none(), Error::IllegalState)?;
-    let (graph, frontier) =
-        into.map_or_else(|| Graph::create(Owner::Program).map(|new| (new, Vec::new())), Ok)?;
-    let mut state = graph.lock();
-    ensure(state.owner == Owner::Program, Error::IllegalState)?;
-    state.owner = Owner::Capture;
-    drop(state);
-
-    let (id, thread, members) =
-        (process::unique_id(), this_thread(), vec![Member::new(stream, frontier)]);
-    captures.push(Capture {
-        id,
-        mode,
-        thread,
-        graph,
-        invalidated: false,
-        members,
-        loose: FxHashSet::default(),
-    });
-    ANY.store(true, Ordering::Release);
-    Ok(())
-}
-
-fn remove(mut captures: MutexGuard<Vec<Capture>>, index: usize) -> Capture {
-    ANY.store(captures.len() > 1, Ordering::Release);
-    captures.swap_remove(index)
-}
-
-/// Ends a capture. If that fails, the graph is destroyed, even if it was the program's.
-pub fn end(stream: &Stream) -> Result<CUgraph> {
-    let mut captures = CAPTURES.lock();
-    let (index, member) = locate(&captures, stream).ok_or(Error::IllegalState)?;
-    if member != 0 {
-        return captures[index].fail(Error::StreamCaptureUnmatched);
-    }
-    let Capture { mode, thread, graph, invalidated, members, mut loose, .. } =
-        remove(captures, index);
-    members[0].frontier.iter().for_each(|edge| _ = loose.remove(&edge.node));
-    let verdict = ensure(
-        mode == CU_STREAM_CAPTURE_MODE_RELAXED || thread == this_thread(),
-        Error::StreamCaptureWrongThread,
-    )
-    .and(ensure(!invalidated, Error::StreamCaptureInvalidated))
-    .and(ensure(loose.is_empty(), Error::StreamCaptureUnjoined));
-    graph.lock().owner = Owner::Program;
-    verdict.map(|()| graph.handle).inspect_err(|_| graph.dismantle())
-}
-
-pub fn stream_destroyed(stream: &Stream) {
-    let Some(mut captures) = captures() else { return };
-    match locate(&captures, stream) {
-        Some((index, 0)) => remove(captures, index).graph.dismantle(),
-        Some((index, member)) => drop(captures[index].members.remove(member)),
-        None => {}
-    }
-}
-
-/// What `cuStreamGetCaptureInfo` tells. The arrays last until the stream's next query.
-pub struct Status {
-    pub invalidated: bool,
-    pub id: u64,
-    pub graph: CUgraph,
-    pub nodes: *const CUgraphNode,
-    pub data: *const EdgeData,
-    pub count: usize,
-    pub has_data: bool,
-}
-
-/// `None` if the stream is not capturing.
-pub fn status(stream: &Stream) -> Result<Option<Status>> {
-    let Some(mut captures) = captures() else { return Ok(None) };
-    ensure(
-        !captures.iter().any(|capture| capture.is_implicit_in(stream)),
-        Error::StreamCaptureImplicit,
-    )?;
-    let Some((index, member)) = locate(&captures, stream) else { return Ok(None) };
-    let Capture { id, graph, invalidated, members, .. } = &mut captures[index];
-    let (Member { frontier, lent, .. }, state) = (&mut members[member], graph.lock());
-    let now = frontier.iter().map(|edge| (state.nodes[&edge.node].handle, edge.data)).unzip();
-    // Asking again must not move arrays that the program still holds.
-    if *lent != now {
-        *lent = now;
-    }
-    let (nodes, data) = &*lent;
-    Ok(Some(Status {
-        invalidated: *invalidated,
-        id: *id,
-        graph: graph.handle,
-        nodes: nodes.as_ptr(),
-        data: data.as_ptr(),
-        count: nodes.len(),
-        has_data: data.iter().any(|data| *data != EdgeData::default()),
-    }))
-}
-
-/// Adds to the dependencies of a stream's next node, or replaces them.
-pub fn depend_on(
-    stream: &Stream,
-    replace: bool,
-    edges: impl FnOnce(&Graph) -> Result<Vec<Edge>>,
-) -> Result {
-    let mut captures = CAPTURES.lock();
-    let (capture, member) = receiver(&mut captures, stream)?.ok_or(Error::IllegalState)?;
-    let (edges, member) = (edges(&capture.graph)?, &mut capture.members[member]);
-    if replace {
-        member.frontier.drain(..).for_each(|edge| _ = capture.loose.remove(&edge.node));
-    }
-    member.follow(&edges);
-    Ok(())
 }

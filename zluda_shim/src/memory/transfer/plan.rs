@@ -1,111 +1,21 @@
-//! Copies. Each is a box of bytes, and the provenance table decides its direction.
+//! Carries a checked copy out: on the GPU, on the CPU, or through staging buffers.
 
 use std::sync::Arc;
 
-use super::provenance::{self, Kind};
-use super::staging::{Buffer, PIECE};
-use super::{Place, locate};
 use crate::device::{self, Device};
-use crate::error::{Error, Result, valid};
+use crate::error::Result;
 use crate::gpu::{Direction, Rows};
+use crate::memory::Place;
+use crate::memory::provenance::{self, Kind};
+use crate::memory::staging::{Buffer, PIECE};
 use crate::stream::Queue;
-use crate::texture::array::Array;
-
-/// `CUmemorytype`
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct MemoryType(pub u32);
-
-impl MemoryType {
-    pub const HOST: Self = Self(1);
-    pub const DEVICE: Self = Self(2);
-    pub const ARRAY: Self = Self(3);
-    pub const UNIFIED: Self = Self(4);
-}
-
-/// The fields of `CUDA_MEMCPY3D` that describe one end of the copy.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Side {
-    pub x: usize,
-    pub y: usize,
-    pub z: usize,
-    pub level: usize,
-    pub memory_type: MemoryType,
-    pub host: u64,
-    pub device: u64,
-    pub array: usize,
-    /// Reserved, except in `CUDA_MEMCPY3D_PEER`.
-    pub context: usize,
-    pub pitch: usize,
-    pub height: usize,
-}
-
-impl Side {
-    #[inline(always)]
-    pub fn new(memory_type: MemoryType, address: u64) -> Self {
-        match memory_type {
-            MemoryType::HOST => Self { memory_type, host: address, ..Self::default() },
-            _ => Self { memory_type, device: address, ..Self::default() },
-        }
-    }
-
-    #[inline(always)]
-    fn resolve(&self, [width, height, depth]: [usize; 3]) -> Result<End> {
-        let base = match self.memory_type {
-            MemoryType::HOST => self.host,
-            MemoryType::DEVICE | MemoryType::UNIFIED => self.device,
-            MemoryType::ARRAY => return self.resolve_in_array([width, height, depth]),
-            _ => return Err(Error::InvalidValue),
-        };
-        let fits =
-            |start: usize, count, room| start.checked_add(count).is_some_and(|end| end <= room);
-        valid(base != 0)?;
-        valid((height == 1 && depth == 1) || fits(self.x, width, self.pitch))?;
-        valid(depth == 1 || fits(self.y, height, self.height))?;
-
-        let offset = |x: usize, y: usize, z: usize| {
-            z.checked_mul(self.height)?.checked_add(y)?.checked_mul(self.pitch)?.checked_add(x)
-        };
-        let start = offset(self.x, self.y, self.z).and_then(|start| base.checked_add(start as u64));
-        let (start, span) =
-            start.zip(offset(width, height - 1, depth - 1)).ok_or(Error::InvalidValue)?;
-        // An offset that leaves the allocation does not make the memory pageable.
-        let must_be_known = self.memory_type == MemoryType::DEVICE
-            || (start != base && locate(base, 1, true).is_ok());
-        let (address, place) = locate(start, span, must_be_known)?;
-        Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
-    }
-
-    #[inline(never)]
-    fn resolve_in_array(&self, extent: [usize; 3]) -> Result<End> {
-        let texels = Array::named(self.array)?.texels();
-        let [width, height, depth] = texels.size.map(|length| length as usize);
-        let room = [width * texels.element_bytes as usize, height, depth];
-        let start = [self.x, self.y, self.z];
-        valid(self.level == 0 && (0..3).all(|i| extent[i] <= room[i].saturating_sub(start[i])))?;
-        let (pitch, slice) = (texels.pitch as usize, texels.slice_pitch as usize);
-        let address = texels.address + (self.z * slice + self.y * pitch + self.x) as u64;
-        Ok(End { address, place: Place::Device, pitch, slice })
-    }
-}
-
-/// `CUDA_MEMCPY3D`, and `CUDA_MEMCPY3D_PEER`. The other copies are special cases of it.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Memcpy3D {
-    pub source: Side,
-    pub target: Side,
-    /// The width in bytes, the height and the depth.
-    pub extent: [usize; 3],
-}
 
 #[derive(Clone, Copy)]
-struct End {
-    address: u64,
-    place: Place,
-    pitch: usize,
-    slice: usize,
+pub(super) struct End {
+    pub address: u64,
+    pub place: Place,
+    pub pitch: usize,
+    pub slice: usize,
 }
 
 impl End {
@@ -137,86 +47,22 @@ impl Tile {
     }
 }
 
-/// A copy that has been checked.
 #[derive(Clone, Copy)]
-pub struct Transfer {
-    /// As the program gave it.
-    pub description: Memcpy3D,
-    /// `None` if there is nothing to copy.
-    plan: Option<Plan>,
-}
-
-#[derive(Clone, Copy)]
-struct Plan {
-    source: End,
-    target: End,
-    extent: [usize; 3],
-}
-
-impl Transfer {
-    /// # Safety
-    /// Where the description names memory that is not ours, it must be readable or writable
-    /// whenever the transfer runs.
-    #[inline(always)]
-    pub unsafe fn new(description: Memcpy3D) -> Result<Self> {
-        let Memcpy3D { source, target, extent } = description;
-        if extent.contains(&0) {
-            return Ok(Self { description, plan: None });
-        }
-        let plan =
-            Plan { source: source.resolve(extent)?, target: target.resolve(extent)?, extent };
-        Ok(Self { description, plan: Some(plan.merged()) })
-    }
-
-    /// Whether it goes from device memory to device memory, which not even the synchronous calls
-    /// wait for.
-    pub fn stays_on_device(&self) -> bool {
-        self.plan.is_none_or(|plan| [plan.source.place, plan.target.place] == [Place::Device; 2])
-    }
-
-    pub fn reads_pageable_memory(&self) -> bool {
-        self.plan.is_some_and(|plan| plan.source.place == Place::Pageable)
-    }
-
-    /// Queues the copy. Pageable memory has been read or written when this returns.
-    #[inline(always)]
-    pub fn run(self, queue: &Arc<Queue>) -> Result {
-        let Some(plan) = self.plan else { return Ok(()) };
-        let Plan { source, target, extent } = plan;
-        match (plan.direction_on_gpu(), extent) {
-            (Some(direction), [size, 1, 1]) if !may_stray() => {
-                let (to, from) = (target.address, source.address);
-                queue.on_gpu(move |stream| stream.copy(to, from, size, direction))
-            }
-            _ => plan.run(queue),
-        }
-    }
-
-    /// Queues the copy without touching or waiting for anything now.
-    pub fn run_in_order(self, queue: &Arc<Queue>) -> Result {
-        if self
-            .plan
-            .is_some_and(|plan| [plan.source.place, plan.target.place].contains(&Place::Pageable))
-        {
-            let setup = Queue::for_setup(queue.device());
-            queue.on_host(move |status| {
-                status.and_then(|()| self.run(&setup)).and_then(|()| setup.finish())
-            })
-        } else {
-            self.run(queue)
-        }
-    }
+pub(super) struct Plan {
+    pub source: End,
+    pub target: End,
+    pub extent: [usize; 3],
 }
 
 /// Whether HIP could run any copy on a GPU that cannot reach both ends.
 #[inline]
-fn may_stray() -> bool {
+pub(super) fn may_stray() -> bool {
     device::all().len() > 1
 }
 
 impl Plan {
     #[inline(never)]
-    fn run(self, queue: &Arc<Queue>) -> Result {
+    pub fn run(self, queue: &Arc<Queue>) -> Result {
         let places = (self.source.place, self.target.place);
         if let Some(owners) = self.owners_if_hip_would_stray(queue) {
             if places.0 == Place::Pageable || places.1 == Place::Pageable {
@@ -239,7 +85,7 @@ impl Plan {
 
     /// `None` if the CPU has a part in it.
     #[inline(always)]
-    fn direction_on_gpu(&self) -> Option<Direction> {
+    pub fn direction_on_gpu(&self) -> Option<Direction> {
         match (self.source.place, self.target.place) {
             (Place::Device, Place::Device) => Some(Direction::DeviceToDevice),
             (Place::Shared, Place::Device) => Some(Direction::HostToDevice),
@@ -250,7 +96,7 @@ impl Plan {
 
     /// Joins slices, and then rows, that follow each other without a gap at both ends.
     #[inline(always)]
-    fn merged(mut self) -> Self {
+    pub fn merged(mut self) -> Self {
         let [width, height, depth] = &mut self.extent;
         let ends = [self.source, self.target];
         if ends.iter().all(|end| end.slice == end.pitch.saturating_mul(*height)) {

@@ -4,12 +4,12 @@
 //! which are therefore kept apart. Host memory that the GPU sees at another address is entered
 //! under both.
 
+mod explain;
+
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use kernel_compiler::abi::texture::TextureObject;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use crate::context::CUcontext;
@@ -18,8 +18,6 @@ use crate::process;
 
 /// How many freed allocations are remembered, to explain faults.
 const FREED_REMEMBERED: usize = 256;
-/// A fault further than this from an allocation says nothing about it.
-const NEARBY: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -95,24 +93,6 @@ impl Allocation {
     fn bases(&self) -> impl Iterator<Item = u64> + use<> {
         let alias = (self.device_base != self.base).then_some(self.device_base);
         std::iter::once(self.base).chain(alias)
-    }
-}
-
-impl fmt::Display for Allocation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            Kind::Device => "device allocation",
-            Kind::Variable => "module variable",
-            Kind::Pinned { .. } => "pinned host allocation",
-            Kind::Registered { .. } => "registered host range",
-            Kind::Managed => "managed allocation",
-            Kind::ManagedVariable => "managed variable",
-            Kind::Pool { .. } => "pool allocation",
-            Kind::Mapped { .. } => "mapping",
-            Kind::Reserved => "address reservation",
-            Kind::Imported => "allocation of another process",
-        };
-        write!(f, "{}-byte {kind} at {:#x} (device {})", self.size, self.device_base, self.device)
     }
 }
 
@@ -197,34 +177,6 @@ impl Table {
         self.freed.push_front(*allocation);
         Ok(())
     }
-
-    /// Says where an address at which the GPU faulted lies, for a person to read.
-    pub fn explain(&self, address: u64) -> String {
-        if address == TextureObject::TRAP_ADDRESS {
-            return "which is where a surface access out of range goes in trap mode".into();
-        }
-        if address < 1 << 16 {
-            return "which is a null pointer, or near one".into();
-        }
-        let live = self.all().map(|found| (found, "the"));
-        let freed = self.freed.iter().map(|found| (found, "the freed"));
-        let reserved = self.reservations.values().map(|found| (found, "the"));
-        let candidates = live.chain(freed).chain(reserved).map(|(found, article)| {
-            let (start, end) = (found.device_base, found.device_base + found.size);
-            let (distance, bytes, relation) = match address {
-                _ if address < start => (start - address + 1, start - address, "before"),
-                _ if address < end => (0, address - start, "into"),
-                _ => (address - end + 1, address - end, "past the end of"),
-            };
-            (distance, bytes, relation, article, found)
-        });
-        match candidates.min_by_key(|(distance, ..)| *distance) {
-            Some((distance, bytes, relation, article, found)) if distance < NEARBY => {
-                format!("{bytes} bytes {relation} {article} {found}")
-            }
-            _ => "far from any allocation; perhaps a pointer to ordinary host memory".into(),
-        }
-    }
 }
 
 static TABLE: RwLock<Table> = RwLock::new(Table::new());
@@ -291,7 +243,7 @@ pub fn points_to_host(word: u64) -> bool {
 mod tests {
     use super::*;
 
-    fn allocation(kind: Kind, base: u64, size: u64) -> Allocation {
+    pub fn allocation(kind: Kind, base: u64, size: u64) -> Allocation {
         Allocation::new(kind, base, size, CUcontext::NULL, 0)
     }
 
@@ -357,24 +309,6 @@ mod tests {
                 let reserved = model.iter().filter(|old| old.kind == Kind::Reserved).count();
                 assert_eq!(table.all().count(), model.len() - reserved, "seed {seed}");
             }
-        }
-    }
-
-    #[test]
-    fn explains_a_fault_by_the_nearest_allocation() {
-        let mut table = Table::new();
-        let freed = allocation(Kind::Managed, 0x20_0000, 64);
-        table.insert(allocation(Kind::Device, 0x10_0000, 4096)).unwrap();
-        table.insert(freed).unwrap();
-        table.remove(&freed).unwrap();
-        for (address, expected) in [
-            (0x10_1080, "128 bytes past the end of the 4096-byte device allocation at 0x100000"),
-            (0x0f_fff0, "16 bytes before the 4096-byte device allocation"),
-            (0x20_0008, "8 bytes into the freed 64-byte managed allocation"),
-            (8, "which is a null pointer"),
-            (1 << 40, "far from any allocation"),
-        ] {
-            assert!(table.explain(address).starts_with(expected), "{}", table.explain(address));
         }
     }
 

@@ -1,0 +1,61 @@
+//! The kernels that a queue launched last, for the report of a fault.
+//!
+//! The reader takes no lock, since a thread that the fault has caught inside HIP may hold its
+//! queue's for ever.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use crate::module::CUfunction;
+
+const REMEMBERED: usize = 8;
+
+#[derive(Default)]
+pub(super) struct RecentKernels([LastLaunch; REMEMBERED]);
+
+#[derive(Default)]
+struct LastLaunch {
+    function: AtomicUsize,
+    position: AtomicU64,
+}
+
+impl LastLaunch {
+    fn function(&self) -> CUfunction {
+        CUfunction::from_bits(self.function.load(Ordering::Relaxed))
+    }
+
+    fn position(&self) -> u64 {
+        self.position.load(Ordering::Acquire)
+    }
+}
+
+impl RecentKernels {
+    /// One thread at a time may call this.
+    #[inline(always)]
+    pub fn note(&self, function: CUfunction, position: u64) {
+        let same = self.0.iter().find(|launch| launch.function() == function);
+        if let Some(launch) = same.or_else(|| self.0.iter().min_by_key(|it| it.position())) {
+            launch.function.store(function.bits(), Ordering::Relaxed);
+            launch.position.store(position, Ordering::Release);
+        }
+    }
+
+    pub fn after(&self, position: u64) -> Vec<CUfunction> {
+        self.0.iter().filter(|it| it.position() > position).map(LastLaunch::function).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_listed_once_and_the_least_recent_gives_way() {
+        let recent = RecentKernels::default();
+        for (position, bits) in (1..).zip([1, 2, 3, 4, 5, 6, 7, 8, 1, 9]) {
+            recent.note(CUfunction::from_bits(bits), position);
+        }
+        let after = |position| recent.after(position).into_iter().map(CUfunction::bits);
+        assert!(after(0).eq([1, 9, 3, 4, 5, 6, 7, 8]));
+        assert!(after(8).eq([1, 9]));
+    }
+}
