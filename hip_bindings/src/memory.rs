@@ -7,6 +7,7 @@ use crate::runtime::log_failure;
 use crate::{Device, Result, Version, sys};
 
 /// A GPU address as HIP takes it.
+#[inline]
 pub(crate) fn pointer(address: u64) -> *mut c_void {
     address as *mut c_void
 }

@@ -116,6 +116,7 @@ impl Hip {
         self.0.state.load(Ordering::Acquire) & !CLOSED != 0
     }
 
+    #[inline]
     pub(crate) fn api(self) -> &'static sys::Api {
         &self.0.api
     }

@@ -44,7 +44,7 @@ fn entry_points(options: TokenStream, function: TokenStream) -> Result<String, S
     }
 
     let entry_point = |(symbol, default, takes_stream): &(String, &str, bool)| {
-        let (mut declared, mut passed, mut traced) = (String::new(), String::new(), String::new());
+        let [mut declared, mut received, mut passed, mut traced] = [const { String::new() }; 4];
         for Parameter { name, ty } in &parameters {
             let (in_c, value) = match ty.replace(' ', "").as_str() {
                 "DefaultStream" => (None, format!("DefaultStream::{default}")),
@@ -56,19 +56,23 @@ fn entry_points(options: TokenStream, function: TokenStream) -> Result<String, S
             if let Some(ty) = in_c {
                 declared += &format!("{name}: {ty},");
                 traced += &format!("({name:?}, &{name}),");
+                received += &format!("{name},");
             }
         }
+        let call = format!("crate::api::edge::call({symbol:?}, {needs_init}, || {name}({passed}))");
+        // Tracing takes the arguments' addresses, which would keep them out of registers.
         format!(
-            "const _: () = {{
+            "#[allow(clippy::too_many_arguments)]
+            const _: () = {{
                 #[unsafe(export_name = {symbol:?})]
-                #[allow(clippy::too_many_arguments)]
                 unsafe extern \"C\" fn entry({declared}) -> u32 {{
-                    let traced_since = crate::log::traces_calls().then(crate::log::cpu_time);
-                    let status = crate::api::edge::call({symbol:?}, {needs_init}, || {name}({passed}));
-                    if let Some(start) = traced_since {{
-                        crate::api::edge::trace({symbol:?}, &[{traced}], status, start);
-                    }}
-                    status
+                    if crate::log::traces_calls() {{ traced({received}) }} else {{ {call} }}
+                }}
+
+                #[cold]
+                #[inline(never)]
+                extern \"C\" fn traced({declared}) -> u32 {{
+                    crate::api::edge::traced({symbol:?}, &[{traced}], &|| {call})
                 }}
             }};"
         )

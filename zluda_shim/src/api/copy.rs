@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::context::CUcontext;
 use crate::cuda::laid_out_as;
 use crate::gpu::Rows;
-use crate::memory::{Fill, Memcpy3D, MemoryType, Side, Transfer};
+use crate::memory::{Fill, Memcpy3D, MemoryType, PlainCopy, Side, Transfer};
 use crate::stream::{CUstream, DefaultStream, Work};
 
 const HOST: MemoryType = MemoryType::HOST;
@@ -12,12 +12,14 @@ const DEVICE: MemoryType = MemoryType::DEVICE;
 const UNIFIED: MemoryType = MemoryType::UNIFIED;
 
 /// Runs a copy in a stream or, with `None`, synchronously in the default one.
-#[inline(never)]
 pub fn copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStream) -> Result {
-    inlined_copy(description, stream, default)
+    let target = default.resolve(stream.unwrap_or_default())?;
+    // SAFETY: CUDA's contract has the caller keep its memory valid until the copy is done.
+    let transfer = unsafe { Transfer::new(description) }?;
+    target.submit(Work::Copy(transfer))?;
+    if stream.is_none() && !transfer.stays_on_device() { target.finish() } else { Ok(()) }
 }
 
-/// The same code, from which the compiler drops all that concerns rows and slices.
 #[inline(never)]
 fn copy_linear(
     to: (MemoryType, u64),
@@ -26,19 +28,13 @@ fn copy_linear(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    inlined_copy(linear(to, from, size), stream, default)
-}
-
-#[inline(always)]
-fn inlined_copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStream) -> Result {
-    let target = default.resolve(stream.unwrap_or_default())?;
-    // SAFETY: CUDA's contract has the caller keep its memory valid until the copy is done.
-    let transfer = unsafe { Transfer::new(description) }?;
-    match target.uncaptured_queue()? {
-        Some(queue) => transfer.run(queue)?,
-        None => target.submit(Work::Copy(transfer))?,
+    if let Some(stream) = stream
+        && let Some(plain) = PlainCopy::new(to.1, from.1, size)
+        && let Some(queue) = default.resolve(stream)?.uncaptured_queue()?
+    {
+        return plain.run(queue);
     }
-    if stream.is_none() && !transfer.stays_on_device() { target.finish() } else { Ok(()) }
+    copy(linear(to, from, size), stream, default)
 }
 
 fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) -> Result {
@@ -47,7 +43,6 @@ fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) ->
     if stream.is_none() && !fill.stays_on_device() { target.finish() } else { Ok(()) }
 }
 
-#[inline(always)]
 pub fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {
     let (target, source) = (Side::new(to.0, to.1), Side::new(from.0, from.1));
     Memcpy3D { source, target, extent: [size, 1, 1] }

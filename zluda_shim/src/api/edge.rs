@@ -7,13 +7,12 @@
 use std::ffi::{CStr, c_char};
 use std::fmt::{self, Debug, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
 
 use crate::error::{Error, Result, valid};
 use crate::{log, process};
 
 /// Runs an entry point's body and gives its `CUresult`. No panic gets past it.
-#[inline]
+#[inline(always)]
 pub fn call(symbol: &'static str, needs_init: bool, body: impl FnOnce() -> Result) -> u32 {
     if needs_init && let Err(error) = process::check() {
         return error as u32;
@@ -33,15 +32,21 @@ fn panicked(symbol: &str) -> u32 {
     Error::Unknown as u32
 }
 
-/// Logs a finished call, which began at the thread's CPU time `start`.
+/// Makes a call and logs it.
 #[cold]
-pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32, start: Duration) {
+pub fn traced(
+    symbol: &'static str,
+    arguments: &[(&str, &dyn Debug)],
+    call: &dyn Fn() -> u32,
+) -> u32 {
+    let start = log::cpu_time();
+    let status = call();
     let cpu_us = log::cpu_time().saturating_sub(start).as_micros();
     if status == 0 {
         log::note_success(symbol);
     }
     if !log::logs_calls() {
-        return;
+        return status;
     }
     let mut list = String::new();
     for (name, value) in arguments {
@@ -52,6 +57,7 @@ pub fn trace(symbol: &'static str, arguments: &[(&str, &dyn Debug)], status: u32
         Some(error) => tracing::debug!(cpu_us, "{symbol}({list}) -> {error:?}"),
         None => tracing::trace!(cpu_us, "{symbol}({list}) -> Success"),
     }
+    status
 }
 
 /// Where the caller wants a result.

@@ -7,15 +7,14 @@ use super::prelude::*;
 use crate::context::Context;
 use crate::cuda::laid_out_as;
 use crate::launch::attribute::{self, Attribute};
-use crate::launch::{Arguments, Launch, Shape, occupancy};
+use crate::launch::{Arguments, Launch, Shape, occupancy, plain};
 use crate::module::{CUfunction, Function};
-use crate::stream::{CUstream, DefaultStream, Work};
+use crate::stream::{CUstream, DefaultStream, Stream, Work};
 
 /// `kernelParams`: the address of each parameter.
 pub type Parameters = In<In<u8>>;
 
-/// Checks a launch and copies its arguments, which come one by one or, in `extra`, as a buffer.
-#[inline(always)]
+/// Checks a launch and copies its arguments.
 pub fn prepare(
     context: &Arc<Context>,
     function: CUfunction,
@@ -24,24 +23,34 @@ pub fn prepare(
     extra: In<usize>,
 ) -> Result<Launch> {
     let function = Function::in_context(function, context)?;
-    let layout = &function.kernel.info.params;
-    let mut arguments = Arguments::zeroed(layout.size);
-    if extra.is_null() {
-        for (place, value) in layout.params.iter().zip(parameters.slice(layout.params.len())?) {
-            let size = place.size as usize;
-            let (to, from) = (&mut arguments[place.offset as usize..][..size], value.slice(size)?);
-            // A copy of a known size is no call.
-            match size {
-                4 => to[..4].copy_from_slice(&from[..4]),
-                8 => to[..8].copy_from_slice(&from[..8]),
-                _ => to.copy_from_slice(from),
-            }
-        }
-    } else {
-        valid(parameters.is_null())?;
-        read_extra(extra, &mut arguments)?;
-    }
+    let mut arguments = Arguments::zeroed(function.kernel.info.params.size);
+    read_arguments(&function, parameters, extra, &mut arguments)?;
     Launch::new(function, shape, arguments)
+}
+
+/// They come one by one or, in `extra`, as a buffer.
+#[inline(always)]
+fn read_arguments(
+    function: &Function,
+    parameters: Parameters,
+    extra: In<usize>,
+    arguments: &mut [u8],
+) -> Result {
+    if !extra.is_null() {
+        return valid(parameters.is_null()).and_then(|()| read_extra(extra, arguments));
+    }
+    let places = &function.kernel.info.params.params;
+    for (place, value) in places.iter().zip(parameters.slice(places.len())?) {
+        let size = place.size as usize;
+        let (to, from) = (&mut arguments[place.offset as usize..][..size], value.slice(size)?);
+        // A copy of a known size is no call.
+        match size {
+            4 => to[..4].copy_from_slice(&from[..4]),
+            8 => to[..8].copy_from_slice(&from[..8]),
+            _ => to.copy_from_slice(from),
+        }
+    }
+    Ok(())
 }
 
 #[inline(never)]
@@ -79,13 +88,31 @@ fn launch(
     default: DefaultStream,
 ) -> Result {
     let stream = default.resolve(stream)?;
-    let mut prepared = prepare(&stream.context, function, shape, parameters, extra);
-    // Moving it out would copy it.
-    let launch = prepared.as_mut().map_err(|error| *error)?;
-    match stream.uncaptured_queue()? {
-        Some(queue) => launch.run(queue),
-        None => stream.submit(Work::Launch(prepared?)),
+    if let Some(queue) = stream.uncaptured_queue()? {
+        let function = Function::in_context(function, &stream.context)?;
+        let outcome = plain::run(
+            &function,
+            shape,
+            queue,
+            #[inline(always)]
+            |arguments| read_arguments(&function, parameters, extra, arguments),
+        );
+        if let Some(result) = outcome {
+            return result;
+        }
     }
+    submit(&stream, function, shape, parameters, extra)
+}
+
+#[cold]
+fn submit(
+    stream: &Arc<Stream>,
+    function: CUfunction,
+    shape: Shape,
+    parameters: Parameters,
+    extra: In<usize>,
+) -> Result {
+    stream.submit(Work::Launch(prepare(&stream.context, function, shape, parameters, extra)?))
 }
 
 #[export(per_thread = cuLaunchKernel_ptsz)]

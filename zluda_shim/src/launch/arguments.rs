@@ -12,7 +12,6 @@ thread_local! {
 pub struct Arguments(Vec<u8>);
 
 impl Arguments {
-    #[inline(always)]
     fn empty() -> Self {
         // Exit handlers still launch after the thread's variables are gone.
         let mut buffer = SPARE.try_with(Cell::take).unwrap_or_default();
@@ -20,7 +19,6 @@ impl Arguments {
         Self(buffer)
     }
 
-    #[inline(always)]
     pub fn zeroed(size: u32) -> Self {
         let mut arguments = Self::empty();
         arguments.resize(size);
@@ -34,7 +32,6 @@ impl Arguments {
     }
 
     /// Cuts them, or pads them with zeros.
-    #[inline(always)]
     pub fn resize(&mut self, size: u32) {
         self.0.resize(size as usize, 0);
     }
@@ -47,7 +44,6 @@ impl Clone for Arguments {
 }
 
 impl Drop for Arguments {
-    #[inline]
     fn drop(&mut self) {
         let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.0)));
     }

@@ -1,12 +1,10 @@
 //! Kernel launches. One whose variant is loaded takes no global lock and allocates nothing.
-//!
-//! HIP's part of a launch leaves little of ours in the CPU's caches. So the usual way through here
-//! is inlined into one short run of code, and all that is rare is kept out of it.
 
 mod arguments;
 pub mod attribute;
 pub mod nested;
 pub mod occupancy;
+pub mod plain;
 pub mod staged;
 
 use std::sync::{Arc, LazyLock};
@@ -20,7 +18,7 @@ use crate::context::Limit;
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::memory::provenance;
-use crate::module::{Function, Kernel, Loaded, VariantId};
+use crate::module::{Function, Kernel, Loaded};
 use crate::stream::{Marker, Queue};
 use crate::texture::reference::Bindings;
 use crate::{device, gpu, log};
@@ -45,13 +43,12 @@ pub struct Launch {
     pub function: Arc<Function>,
     pub shape: Shape,
     pub arguments: Arguments,
-    variant: VariantId,
+    loaded: Arc<Loaded>,
     hidden: HiddenArgs,
     bindings: Option<Bindings>,
 }
 
 impl Launch {
-    #[inline(always)]
     pub fn new(function: Arc<Function>, shape: Shape, arguments: Arguments) -> Result<Self> {
         let Shape { grid, block, dynamic_shared, cooperative } = shape;
         let (kernel, context, device) =
@@ -60,20 +57,10 @@ impl Launch {
         check_block(kernel, block)?;
         valid(arguments.len() == kernel.info.params.size as usize)?;
 
-        let (data, managed) = function.module.blocks()?;
-        let words = arguments.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-        let reaches_host = || managed != 0 || words.clone().any(provenance::points_to_host);
-        let loaded = function.variant(block, reaches_host)?;
-        let (variant, code) = (loaded.id, &loaded.compiled);
-        let most = kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes);
-        let lds_bytes = code.lds_bytes.saturating_add(dynamic_shared);
-        let fits = lds_bytes <= device.properties.lds_bytes_per_work_group;
-        // Code written for compute capability 8.6 may count on 99 KB, so its user is told.
-        if !fits {
-            explain_shared_limit(kernel, lds_bytes);
-        }
-        valid(dynamic_shared <= most)?;
-        ensure(fits, Error::LaunchOutOfResources)?;
+        let hidden = hidden_arguments(&function, shape)?;
+        let loaded = function.variant(block, || reaches_host(&hidden, &arguments))?.clone();
+        let code = &loaded.compiled;
+        check_shared(&function, code, dynamic_shared)?;
         if cooperative {
             check_cooperative(device, code, shape)?;
         }
@@ -86,29 +73,14 @@ impl Launch {
         } else {
             0
         };
-        let hidden = HiddenArgs {
-            data,
-            managed,
-            services,
-            grid,
-            block,
-            dynamic_shared,
-            clock_mhz: device.properties.clock_khz / 1000,
-            ..Default::default()
-        };
+        let hidden = HiddenArgs { services, ..hidden };
         let bindings = code.uses_textures.then(|| function.module.references.bindings()).flatten();
-        Ok(Self { function, shape, arguments, variant, hidden, bindings })
-    }
-
-    #[inline(always)]
-    fn loaded(&self) -> &Loaded {
-        self.function.loaded(self.variant)
+        Ok(Self { function, shape, arguments, loaded, hidden, bindings })
     }
 
     /// Queues it, which can be done once.
-    #[inline(always)]
     pub fn run(&mut self, queue: &Arc<Queue>) -> Result {
-        let code = &self.loaded().compiled;
+        let code = &self.loaded.compiled;
         if code.uses_textures || code.services.launches || self.shape.cooperative {
             self.run_specially(queue)?;
         } else {
@@ -117,17 +89,16 @@ impl Launch {
         if *BLOCKING { queue.finish() } else { Ok(()) }
     }
 
-    #[inline(never)]
     fn run_specially(&mut self, queue: &Arc<Queue>) -> Result {
         // A graph's launch may be older than the textures that it reads.
-        if self.function.lacks_software_sampling(self.loaded()) {
+        if self.function.lacks_software_sampling(&self.loaded) {
             let remade = Self::new(self.function.clone(), self.shape, self.arguments.clone())?;
             *self = Self { bindings: self.bindings.take(), ..remade };
         }
         if let Some(bindings) = self.bindings.take() {
             let module = self.function.module.clone();
             module.references.with(bindings, queue, || self.run_specially(queue))
-        } else if self.loaded().compiled.services.launches && self.hidden.launches == 0 {
+        } else if self.loaded.compiled.services.launches && self.hidden.launches == 0 {
             // It comes back here once it has a launch queue.
             nested::submit(self.clone(), queue)
         } else if self.shape.cooperative {
@@ -162,23 +133,54 @@ impl Launch {
         Ok(())
     }
 
-    #[inline(always)]
     fn enqueue(&mut self, queue: &Queue) -> Result {
-        let Self { function, shape, arguments, variant, hidden, .. } = self;
-        let (layout, loaded) = (&function.kernel.info.params, function.loaded(*variant));
-        hidden.grid_id = function.module.context.next_grid_id();
-        arguments.resize(layout.segment_size());
-        arguments[layout.hidden_offset() as usize..].copy_from_slice(&hidden.to_bytes());
-
-        let Shape { grid, block, dynamic_shared, .. } = *shape;
-        let whole = hip_bindings::Launch { grid, block, dynamic_lds_bytes: dynamic_shared };
-        let keep = || {
-            let (loaded, arguments) = (loaded.clone(), arguments.clone());
-            move |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, &arguments)
-        };
-        let now = |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, arguments);
-        queue.launch(function.handle, arguments.len(), now, keep)
+        let Self { function, shape, arguments, loaded, hidden, .. } = self;
+        arguments.resize(function.kernel.info.params.segment_size());
+        enqueue(function, loaded, *shape, *hidden, arguments, queue)
     }
+}
+
+/// All but those that belong to the context's services.
+#[inline(always)]
+fn hidden_arguments(function: &Function, shape: Shape) -> Result<HiddenArgs> {
+    let Shape { grid, block, dynamic_shared, .. } = shape;
+    let (data, managed) = function.module.blocks()?;
+    let clock_mhz = function.device().properties.clock_khz / 1000;
+    Ok(HiddenArgs { data, managed, grid, block, dynamic_shared, clock_mhz, ..Default::default() })
+}
+
+/// Whether a kernel's atomics could land in host memory.
+fn reaches_host(hidden: &HiddenArgs, arguments: &[u8]) -> bool {
+    let mut words = arguments.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+    hidden.managed != 0 || words.any(provenance::points_to_host)
+}
+
+/// `segment` holds the parameters, and then room for the hidden arguments.
+#[inline(always)]
+fn enqueue(
+    function: &Function,
+    loaded: &Arc<Loaded>,
+    shape: Shape,
+    hidden: HiddenArgs,
+    segment: &mut [u8],
+    queue: &Queue,
+) -> Result {
+    let grid_id = function.module.context.next_grid_id();
+    *segment.last_chunk_mut().ok_or(Error::Unknown)? = HiddenArgs { grid_id, ..hidden }.to_bytes();
+
+    let Shape { grid, block, dynamic_shared, .. } = shape;
+    let whole = hip_bindings::Launch { grid, block, dynamic_lds_bytes: dynamic_shared };
+    let keep = || {
+        let (loaded, segment) = (loaded.clone(), segment.to_vec());
+        move |stream: &gpu::Stream| issue(stream, &loaded.code, &whole, &segment)
+    };
+    queue.launch(
+        function.handle,
+        segment.len(),
+        #[inline(always)]
+        |stream| issue(stream, &loaded.code, &whole, segment),
+        keep,
+    )
 }
 
 /// `segment` ends in the hidden arguments.
@@ -212,6 +214,19 @@ fn issue_in_pieces(
     })
 }
 
+#[inline(always)]
+fn check_shared(function: &Function, code: &CompiledKernel, dynamic_shared: u32) -> Result {
+    let (kernel, device) = (&function.kernel, function.device());
+    let most = kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes);
+    let lds_bytes = code.lds_bytes.saturating_add(dynamic_shared);
+    let fits = lds_bytes <= device.properties.lds_bytes_per_work_group;
+    // Code written for compute capability 8.6 may count on 99 KB, so its user is told.
+    if !fits {
+        explain_shared_limit(kernel, lds_bytes);
+    }
+    valid(dynamic_shared <= most).and(ensure(fits, Error::LaunchOutOfResources))
+}
+
 #[cold]
 fn explain_shared_limit(kernel: &Kernel, bytes: u32) {
     log::once(format_args!(
@@ -232,10 +247,10 @@ fn check_cooperative(device: &Device, code: &CompiledKernel, shape: Shape) -> Re
 
 #[inline(always)]
 fn is_within(shape: [u32; 3], most: [u32; 3]) -> bool {
-    (0..3).all(|i| (1..=most[i]).contains(&shape[i]))
+    let fits = |axis: usize| shape[axis].wrapping_sub(1) < most[axis];
+    fits(0) && fits(1) && fits(2)
 }
 
-#[inline(always)]
 fn check_block(kernel: &Kernel, block: [u32; 3]) -> Result {
     valid(is_within(block, MAX_BLOCK))?;
     valid(BlockShape::Exact(block).max_threads() <= kernel.info.max_threads())?;

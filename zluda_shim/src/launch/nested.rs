@@ -165,7 +165,7 @@ impl Runner {
 
     /// Starts one grid. If it can launch, waits for it and returns its launches, last first.
     fn run(&self, mut launch: Launch, header: &[u8]) -> Result<Vec<Record>> {
-        if !launch.loaded().compiled.services.launches {
+        if !launch.loaded.compiled.services.launches {
             return launch.run(&self.queue).map(|()| Vec::new());
         }
         let address = self.memory.address();

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 pub use self::fill::Fill;
 use self::provenance::{Allocation, Kind};
-pub use self::transfer::{Memcpy3D, MemoryType, Side, Transfer};
+pub use self::transfer::{Memcpy3D, MemoryType, PlainCopy, Side, Transfer};
 use crate::context::{self, CUcontext, Context};
 use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, valid};

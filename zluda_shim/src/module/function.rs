@@ -35,15 +35,12 @@ pub struct Function {
     loading: Mutex<()>,
 }
 
-/// A variant's place among those of its function.
-#[derive(Clone, Copy)]
-pub struct VariantId(usize);
-
 /// One variant, ready to launch.
 pub struct Loaded {
-    pub id: VariantId,
     pub compiled: Arc<CompiledKernel>,
     pub code: gpu::Code,
+    /// Whether it uses services, textures or a stack of unknown depth.
+    pub needs_context: bool,
     variant: Variant,
     waves_per_simd: u32,
 }
@@ -71,9 +68,12 @@ impl Function {
     }
 
     /// The code for a launch, compiled now if this is the first of its kind.
-    #[inline(always)]
-    pub fn variant(&self, block: [u32; 3], reaches_host: impl Fn() -> bool) -> Result<&Loaded> {
-        let usual = self.find(BlockShape::Exact(block), Atomics::Device, false);
+    pub fn variant(
+        &self,
+        block: [u32; 3],
+        reaches_host: impl Fn() -> bool,
+    ) -> Result<&Arc<Loaded>> {
+        let usual = self.usual_variant(block);
         let loaded = usual.map_or_else(|| self.specialised(block, Atomics::Device, false), Ok)?;
         let on_host = loaded.compiled.uses_atomics && reaches_host();
         let software_sampling = self.lacks_software_sampling(loaded);
@@ -84,9 +84,10 @@ impl Function {
         Ok(loaded)
     }
 
+    /// The code for one block shape, unless its atomics or its textures are special.
     #[inline(always)]
-    pub fn loaded(&self, id: VariantId) -> &Arc<Loaded> {
-        &self.loaded[id.0]
+    pub fn usual_variant(&self, block: [u32; 3]) -> Option<&Arc<Loaded>> {
+        self.find(BlockShape::Exact(block), Atomics::Device, false)
     }
 
     /// Whether the code could be handed a texture that it cannot read.
@@ -103,9 +104,9 @@ impl Function {
         shape: BlockShape,
         atomics: Atomics,
         software_sampling: bool,
-    ) -> Option<&Loaded> {
+    ) -> Option<&Arc<Loaded>> {
         let promised = self.kernel.promised_waves(self.device());
-        let serves = |loaded: &&Loaded| {
+        let serves = |loaded: &&Arc<Loaded>| {
             (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
                 && loaded.variant.software_sampling == software_sampling
                 && loaded.waves_per_simd >= promised
@@ -114,17 +115,16 @@ impl Function {
     }
 
     #[inline(always)]
-    fn all_loaded(&self) -> impl Iterator<Item = &Loaded> {
-        (0..).map_while(|index| self.loaded.get(index)).map(Arc::as_ref)
+    fn all_loaded(&self) -> impl Iterator<Item = &Arc<Loaded>> {
+        (0..).map_while(|index| self.loaded.get(index))
     }
 
-    #[inline(never)]
     fn specialised(
         &self,
         block: [u32; 3],
         atomics: Atomics,
         software_sampling: bool,
-    ) -> Result<&Loaded> {
+    ) -> Result<&Arc<Loaded>> {
         let find = |shape| self.find(shape, atomics, software_sampling);
         if let Some(loaded) = find(BlockShape::Exact(block)).or_else(|| find(self.bounded(block))) {
             return Ok(loaded);
@@ -146,9 +146,10 @@ impl Function {
         }
         let waves_per_simd = occupancy::waves_per_simd(device, &compiled).max(promised);
         let code = gpu::Code::load(device, &compiled)?;
-        let id = VariantId(self.loaded.count());
-        self.loaded.push(Arc::new(Loaded { id, compiled, code, variant, waves_per_simd }));
-        Ok(self.loaded(id))
+        let needs_context =
+            compiled.services.any() || compiled.uses_textures || compiled.dynamic_stack;
+        let loaded = Arc::new(Loaded { compiled, code, needs_context, variant, waves_per_simd });
+        Ok(&self.loaded[self.loaded.push(loaded)])
     }
 
     fn shape_to_compile(&self, block: [u32; 3]) -> BlockShape {

@@ -17,7 +17,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-pub use self::function::{CUfunction, Function, Loaded, VariantId};
+pub use self::function::{CUfunction, Function, Loaded};
 use self::image::{Image, reported};
 pub use self::kernel::{CUkernel, Kernel, Settings};
 use self::variables::Variables;

@@ -33,7 +33,14 @@ impl RecentKernels {
     #[inline(always)]
     pub fn note(&self, function: CUfunction, position: u64) {
         let same = self.0.iter().find(|launch| launch.function() == function);
-        if let Some(launch) = same.or_else(|| self.0.iter().min_by_key(|it| it.position())) {
+        match same {
+            Some(launch) => launch.position.store(position, Ordering::Release),
+            None => self.replace_oldest(function, position),
+        }
+    }
+
+    fn replace_oldest(&self, function: CUfunction, position: u64) {
+        if let Some(launch) = self.0.iter().min_by_key(|launch| launch.position()) {
             launch.function.store(function.bits(), Ordering::Relaxed);
             launch.position.store(position, Ordering::Release);
         }

@@ -4,11 +4,12 @@ mod plan;
 
 use std::sync::Arc;
 
-use self::plan::{End, Plan, may_stray};
+use self::plan::{End, Plan, direction_on_gpu, may_stray};
 use super::provenance::{self, Table};
 use super::{Place, locate};
 use crate::cuda::laid_out_as;
 use crate::error::{Error, Result, valid};
+use crate::gpu::Direction;
 use crate::stream::Queue;
 use crate::texture::array::Array;
 
@@ -43,7 +44,6 @@ pub struct Side {
 }
 
 impl Side {
-    #[inline(always)]
     pub fn new(memory_type: MemoryType, address: u64) -> Self {
         match memory_type {
             MemoryType::HOST => Self { memory_type, host: address, ..Self::default() },
@@ -51,7 +51,6 @@ impl Side {
         }
     }
 
-    #[inline(always)]
     fn resolve(&self, table: &Table, [width, height, depth]: [usize; 3]) -> Result<End> {
         let base = match self.memory_type {
             MemoryType::HOST => self.host,
@@ -78,7 +77,6 @@ impl Side {
         Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
     }
 
-    #[inline(never)]
     fn resolve_in_array(&self, extent: [usize; 3]) -> Result<End> {
         let texels = Array::named(self.array)?.texels();
         let [width, height, depth] = texels.size.map(|length| length as usize);
@@ -115,7 +113,6 @@ impl Transfer {
     /// # Safety
     /// Where the description names memory that is not ours, it must be readable or writable
     /// whenever the transfer runs.
-    #[inline(always)]
     pub unsafe fn new(description: Memcpy3D) -> Result<Self> {
         let Memcpy3D { source, target, extent } = description;
         if extent.contains(&0) {
@@ -138,17 +135,8 @@ impl Transfer {
     }
 
     /// Queues the copy. Pageable memory has been read or written when this returns.
-    #[inline(always)]
     pub fn run(self, queue: &Arc<Queue>) -> Result {
-        let Some(plan) = self.plan else { return Ok(()) };
-        let Plan { source, target, extent } = plan;
-        match (plan.direction_on_gpu(), extent) {
-            (Some(direction), [size, 1, 1]) if !may_stray() => {
-                let (to, from) = (target.address, source.address);
-                queue.on_gpu(move |stream| stream.copy(to, from, size, direction))
-            }
-            _ => plan.run(queue),
-        }
+        self.plan.map_or(Ok(()), |plan| plan.run(queue))
     }
 
     /// Queues the copy without touching or waiting for anything now.
@@ -164,5 +152,32 @@ impl Transfer {
         } else {
             self.run(queue)
         }
+    }
+}
+
+/// The short way for the most frequent copy: one run of bytes, which the GPU moves by itself.
+pub struct PlainCopy {
+    to: u64,
+    from: u64,
+    size: usize,
+    direction: Direction,
+}
+
+impl PlainCopy {
+    /// `None` leaves the copy, and any error in it, to [`Transfer`].
+    #[inline(always)]
+    pub fn new(to: u64, from: u64, size: usize) -> Option<Self> {
+        if size == 0 || may_stray() {
+            return None;
+        }
+        let table = provenance::read();
+        let (to, target) = locate(&table, to, size, true).ok()?;
+        let (from, source) = locate(&table, from, size, true).ok()?;
+        Some(Self { to, from, size, direction: direction_on_gpu(source, target)? })
+    }
+
+    #[inline(always)]
+    pub fn run(self, queue: &Queue) -> Result {
+        queue.on_gpu(move |stream| stream.copy(self.to, self.from, self.size, self.direction))
     }
 }

@@ -60,8 +60,18 @@ pub(super) fn may_stray() -> bool {
     device::all().len() > 1
 }
 
+/// `None` if the CPU has a part in the copy.
+#[inline]
+pub(super) fn direction_on_gpu(source: Place, target: Place) -> Option<Direction> {
+    match (source, target) {
+        (Place::Device, Place::Device) => Some(Direction::DeviceToDevice),
+        (Place::Shared, Place::Device) => Some(Direction::HostToDevice),
+        (Place::Device, Place::Shared) => Some(Direction::DeviceToHost),
+        _ => None,
+    }
+}
+
 impl Plan {
-    #[inline(never)]
     pub fn run(self, queue: &Arc<Queue>) -> Result {
         let places = (self.source.place, self.target.place);
         if let Some(owners) = self.owners_if_hip_would_stray(queue) {
@@ -71,7 +81,7 @@ impl Plan {
             return queue
                 .on_host(move |status| status.and_then(|()| self.copy_through_host(owners)));
         }
-        if let Some(direction) = self.direction_on_gpu() {
+        if let Some(direction) = direction_on_gpu(places.0, places.1) {
             return self.copy_on_gpu(queue, direction);
         }
         match places {
@@ -83,19 +93,7 @@ impl Plan {
         }
     }
 
-    /// `None` if the CPU has a part in it.
-    #[inline(always)]
-    pub fn direction_on_gpu(&self) -> Option<Direction> {
-        match (self.source.place, self.target.place) {
-            (Place::Device, Place::Device) => Some(Direction::DeviceToDevice),
-            (Place::Shared, Place::Device) => Some(Direction::HostToDevice),
-            (Place::Device, Place::Shared) => Some(Direction::DeviceToHost),
-            _ => None,
-        }
-    }
-
     /// Joins slices, and then rows, that follow each other without a gap at both ends.
-    #[inline(always)]
     pub fn merged(mut self) -> Self {
         let [width, height, depth] = &mut self.extent;
         let ends = [self.source, self.target];

@@ -1,0 +1,47 @@
+//! The short way for nearly all launches: those of loaded code that needs nothing but its arguments.
+//!
+//! It makes no [`super::Launch`]. Whatever is unusual or wrong is left to that, so this file decides
+//! no error.
+
+use std::mem::MaybeUninit;
+
+use kernel_compiler::abi::HiddenArgs;
+
+use super::{
+    BLOCKING, MAX_GRID, Shape, check_shared, enqueue, hidden_arguments, is_within, reaches_host,
+};
+use crate::error::Result;
+use crate::module::Function;
+use crate::stream::Queue;
+
+/// CUDA's limit on parameters before 12.1, and the hidden arguments.
+const LARGEST_SEGMENT: usize = 4096 + HiddenArgs::SIZE as usize;
+static ZEROS: [u8; LARGEST_SEGMENT] = [0; _];
+
+/// Queues a launch whose parameters `write` fills in. `None` means that nothing was done.
+#[inline(always)]
+pub fn run(
+    function: &Function,
+    shape: Shape,
+    queue: &Queue,
+    write: impl FnOnce(&mut [u8]) -> Result,
+) -> Option<Result> {
+    // A block has code of its own only after it was checked.
+    let loaded = function.usual_variant(shape.block)?;
+    let (code, layout) = (&loaded.compiled, &function.kernel.info.params);
+    if loaded.needs_context || shape.cooperative || *BLOCKING || !is_within(shape.grid, MAX_GRID) {
+        return None;
+    }
+    check_shared(function, code, shape.dynamic_shared).ok()?;
+
+    let zeros = ZEROS.get(..layout.segment_size() as usize)?;
+    let mut buffer = [MaybeUninit::uninit(); LARGEST_SEGMENT];
+    let segment = buffer[..zeros.len()].write_copy_of_slice(zeros);
+    let arguments = segment.get_mut(..layout.size as usize)?;
+    write(arguments).ok()?;
+    let hidden = hidden_arguments(function, shape).ok()?;
+    if code.uses_atomics && reaches_host(&hidden, arguments) {
+        return None;
+    }
+    Some(enqueue(function, loaded, shape, hidden, segment, queue))
+}
