@@ -1,6 +1,7 @@
 //! Seeded mutation of PTX and of fat binaries: every input gives a result or a located error, and
 //! none panics. `CUPRITE_FUZZ_ROUNDS` makes a longer run.
 
+mod programs;
 mod readers;
 
 use std::path::Path;
@@ -66,6 +67,11 @@ fn mutated_ptx() {
     fuzz(mutant, translate);
 }
 
+#[test]
+fn random_programs() {
+    fuzz(programs::program, translate);
+}
+
 /// One plain, one packed with LZ4 and one with zstd.
 fn fat_binaries() -> [Vec<u8>; 3] {
     let packed = |payload: &[u8], flags: u64| {
@@ -96,10 +102,9 @@ fn the_seeds_are_accepted() {
         unpack(seed).unwrap();
         save("fatbin", number, seed);
     }
-    for (number, example) in include_str!("../instructions.txt").lines().enumerate() {
-        let registers = ".reg .pred p, q; .reg .b16 h; .reg .b32 r; .reg .b64 d; .reg .b128 w;";
-        let text = format!("{HEADER}.entry k() {{ {registers} {example}; next: ret; }}");
-        save("ptx", 1 + number, text.as_bytes());
+    for (number, example) in programs::EXAMPLES.iter().enumerate() {
+        save("ptx", 1 + 2 * number, programs::module(&format!("{example};"), "").as_bytes());
+        save("ptx", 2 + 2 * number, &programs::program(&mut Rng::with_seed(number as u64)));
     }
 }
 

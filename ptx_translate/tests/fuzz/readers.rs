@@ -13,10 +13,13 @@ pub fn translate(text: &[u8]) -> Result<()> {
     let index = Index::build(&[text]).map_err(located)?;
     index.data.contents(0x1000, 0x2000).for_each(drop);
     let checked = index.check_bodies(&[text]).and_then(|()| index.check_resolved(&[text]));
+    // The length stands in for a random choice, which a saved input must repeat.
+    let target = Target::from_name(["gfx1030", "gfx1100", "gfx1201"][text.len() % 3]).unwrap();
+    let block = [None, Some([64, 1, 1]), Some([5, 7, 2]), Some([32, 4, 1])][text.len() % 4];
     // PTX from a fat binary is translated unchecked.
     for kernel in &index.kernels {
-        let (input, target) = (index.extract(&[text], &kernel.name)?, Target::from_name("gfx1100"));
-        pipeline::translate(&input, &target.unwrap(), &kernel.variant_for(None), Emit::Llvm)?;
+        let (input, variant) = (index.extract(&[text], &kernel.name)?, kernel.variant_for(block));
+        pipeline::translate(&input, &target, &variant, Emit::Llvm)?;
     }
     checked.map_err(located)
 }

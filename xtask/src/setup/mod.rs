@@ -191,7 +191,7 @@ pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
 pub const CARGO_FUZZ: Dependency =
-    Dependency { folder: "cargo-fuzz", steps: &[Step::Cargo("cargo-fuzz@0.13")] };
+    Dependency { folder: "cargo-fuzz", steps: &[Step::Cargo("cargo-fuzz@^0.13")] };
 
 /// Stands in for micromamba and conda on a machine that has neither.
 const RATTLER: Dependency =
@@ -283,7 +283,9 @@ impl Step {
                 output_of(pip.args(["-m", "pip", "install", "--no-compile"]).args(packages))?;
             }
             Self::Cargo(package) => {
-                output_of(cargo().args(["install", "--debug", package, "--root"]).arg(folder))?;
+                output_of(
+                    cargo().args(["install", "--locked", "--debug", package, "--root"]).arg(folder),
+                )?;
             }
             Self::Link(path, target) => symlink(target, vacated(&folder.join(path))?)?,
             Self::Remove(path) => fs::remove_file(folder.join(path))?,
