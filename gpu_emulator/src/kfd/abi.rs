@@ -75,3 +75,38 @@ pub const EVENT_MEMORY: u32 = 8;
 pub const MEMORY_VRAM: u32 = 1 << 0;
 pub const MEMORY_USERPTR: u32 = 1 << 2;
 pub const MEMORY_WRITABLE: u32 = 1 << 31;
+
+/// The numbers of the requests, under their `AMDKFD_IOC_` names.
+pub mod request {
+    pub const GET_VERSION: u8 = 0x01;
+    pub const CREATE_QUEUE: u8 = 0x02;
+    pub const DESTROY_QUEUE: u8 = 0x03;
+    pub const SET_MEMORY_POLICY: u8 = 0x04;
+    pub const GET_CLOCK_COUNTERS: u8 = 0x05;
+    pub const UPDATE_QUEUE: u8 = 0x07;
+    pub const CREATE_EVENT: u8 = 0x08;
+    pub const DESTROY_EVENT: u8 = 0x09;
+    pub const SET_EVENT: u8 = 0x0a;
+    pub const RESET_EVENT: u8 = 0x0b;
+    pub const WAIT_EVENTS: u8 = 0x0c;
+    pub const SET_SCRATCH_BACKING_VA: u8 = 0x11;
+    pub const GET_TILE_CONFIG: u8 = 0x12;
+    pub const SET_TRAP_HANDLER: u8 = 0x13;
+    pub const GET_PROCESS_APERTURES_NEW: u8 = 0x14;
+    pub const ACQUIRE_VM: u8 = 0x15;
+    pub const ALLOC_MEMORY_OF_GPU: u8 = 0x16;
+    pub const FREE_MEMORY_OF_GPU: u8 = 0x17;
+    pub const MAP_MEMORY_TO_GPU: u8 = 0x18;
+    pub const UNMAP_MEMORY_FROM_GPU: u8 = 0x19;
+    pub const SET_CU_MASK: u8 = 0x1a;
+    pub const GET_DMABUF_INFO: u8 = 0x1c;
+    pub const IMPORT_DMABUF: u8 = 0x1d;
+    pub const ALLOC_QUEUE_GWS: u8 = 0x1e;
+    pub const SVM: u8 = 0x20;
+    pub const SET_XNACK_MODE: u8 = 0x21;
+    pub const AVAILABLE_MEMORY: u8 = 0x23;
+    pub const EXPORT_DMABUF: u8 = 0x24;
+    pub const RUNTIME_ENABLE: u8 = 0x25;
+    pub const IPC_IMPORT_HANDLE: u8 = 0x80;
+    pub const IPC_EXPORT_HANDLE: u8 = 0x81;
+}

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use super::abi::request::*;
 use super::abi::*;
 use super::memory::{Placed, UNMAPPABLE};
 use super::sharing::{Label, Note, Share};
@@ -42,72 +43,77 @@ impl Driver {
         // SAFETY: the caller's promise; each arm names its request's structure.
         unsafe {
             match number {
-                0x01 => {
+                GET_VERSION => {
                     let minor = if self.options.old_driver { 8 } else { 16 };
                     *argument!(Version) = Version { major: 1, minor };
                 }
-                0x02 => self.create_queue(argument!(CreateQueue))?,
-                0x03 => self.engine.destroy_queue(argument!(Id).id).ok_or(INVALID)?,
-                0x05 => *argument!(ClockCounters) = clock_counters(),
-                0x08 => self.create_event(argument!(CreateEvent))?,
-                0x09 => self.events.destroy(argument!(Id).id)?,
-                0x0a => self.events.set(argument!(Id).id)?,
-                0x0b => self.events.reset(argument!(Id).id)?,
-                0x0c => {
+                CREATE_QUEUE => self.create_queue(argument!(CreateQueue))?,
+                DESTROY_QUEUE => self.engine.destroy_queue(argument!(Id).id).ok_or(INVALID)?,
+                GET_CLOCK_COUNTERS => *argument!(ClockCounters) = clock_counters(),
+                CREATE_EVENT => self.create_event(argument!(CreateEvent))?,
+                DESTROY_EVENT => self.events.destroy(argument!(Id).id)?,
+                SET_EVENT => self.events.set(argument!(Id).id)?,
+                RESET_EVENT => self.events.reset(argument!(Id).id)?,
+                WAIT_EVENTS => {
                     let wait = argument!(WaitEvents);
                     self.wait_events(array(wait.events, wait.count), wait)?;
                 }
-                0x12 => self.tile_config(argument!(TileConfig))?,
-                0x14 => {
+                GET_TILE_CONFIG => self.tile_config(argument!(TileConfig))?,
+                GET_PROCESS_APERTURES_NEW => {
                     let request = argument!(GetApertures);
                     request.count = self.apertures(array(request.apertures, request.count));
                 }
-                0x16 => self.allocate(argument!(Allocate))?,
-                0x17 => self.free(argument!(Handle).handle)?,
-                0x18 | 0x19 => {
+                ALLOC_MEMORY_OF_GPU => self.allocate(argument!(Allocate))?,
+                FREE_MEMORY_OF_GPU => self.free(argument!(Handle).handle)?,
+                MAP_MEMORY_TO_GPU | UNMAP_MEMORY_FROM_GPU => {
                     let request = argument!(Map);
                     self.set_mapped(
                         array(request.gpu_ids, request.count),
                         request,
-                        number == 0x18,
+                        number == MAP_MEMORY_TO_GPU,
                     )?;
                 }
-                0x1c => {
+                GET_DMABUF_INFO => {
                     let info = argument!(BufferInfo);
                     let label = Share::from_descriptor(info.descriptor)?.place().label()?;
                     Label { size: info.size, gpu_id: info.gpu_id, flags: info.flags, .. } = label;
                     info.metadata_bytes = 0;
                 }
-                0x1d => {
+                IMPORT_DMABUF => {
                     let request = argument!(ImportBuffer);
                     let buffer = self.memory.import(Share::from_descriptor(request.descriptor)?)?;
                     request.handle = self.memory.new_handle(buffer, request.address);
                 }
-                0x20 => {
+                SVM => {
                     let request = argument!(Svm);
                     let attributes = argument.cast::<Svm>().add(1) as u64;
                     self.svm(request, array(attributes, request.count))?;
                 }
-                0x21 => match &mut argument!(XnackMode).enabled {
+                SET_XNACK_MODE => match &mut argument!(XnackMode).enabled {
                     1.. => return Err(Errno(libc::EPERM)),
                     enabled => *enabled = 0,
                 },
-                0x23 if !self.options.old_driver => {
+                AVAILABLE_MEMORY if !self.options.old_driver => {
                     let request = argument!(AvailableMemory);
                     request.bytes = self.memory.free_vram(gpu_index(request.gpu_id))?;
                 }
-                0x24 if !self.options.old_driver => {
+                EXPORT_DMABUF if !self.options.old_driver => {
                     let request = argument!(ExportBuffer);
                     request.descriptor =
                         self.memory.find(request.handle)?.buffer.export()?.descriptor()?;
                 }
                 // These two are only in the driver that AMD ships, and ROCr's IPC prefers them.
-                0x80 => self.import_by_name(argument!(ImportByName))?,
-                0x81 => self.export_by_name(argument!(ExportByName))?,
-                // Settings with nothing to act on: the memory policy, a queue's priority, the
-                // scratch address, the trap handler, the VM's owner, the CU mask, global wave sync,
-                // the debugger.
-                0x04 | 0x07 | 0x11 | 0x13 | 0x15 | 0x1a | 0x1e | 0x25 => {}
+                IPC_IMPORT_HANDLE => self.import_by_name(argument!(ImportByName))?,
+                IPC_EXPORT_HANDLE => self.export_by_name(argument!(ExportByName))?,
+                // Settings with nothing to act on.
+                SET_MEMORY_POLICY
+                | UPDATE_QUEUE
+                | SET_SCRATCH_BACKING_VA
+                | SET_TRAP_HANDLER
+                | ACQUIRE_VM
+                | SET_CU_MASK
+                | ALLOC_QUEUE_GWS
+                | RUNTIME_ENABLE => {}
                 _ => return Err(UNKNOWN),
             }
         }

@@ -1,7 +1,10 @@
 //! Instructions as text, spelt as LLVM's disassembler spells them.
 
+mod immediates;
+
 use std::fmt::{self, Display, Formatter, Write};
 
+use self::immediates::*;
 use super::decode::decode;
 use super::inst::{
     Encoding, Extension, INLINE_FLOATS, Inst, Operand, Part, Place, Ty, scalar, slot,
@@ -351,99 +354,4 @@ impl Inst {
         words.iter().filter(|word| word.0).try_for_each(|word| out.write_str(word.1))?;
         Ok(operands)
     }
-}
-
-/// Names and values of wait counters, with their maxima: those at the maximum are left out,
-/// unless all are.
-fn counters(fields: Vec<((&str, u8), u8)>) -> String {
-    let all = fields.iter().all(|((_, value), max)| value == max);
-    let shown = fields.iter().filter(|((_, value), max)| all || value != max);
-    shown.map(|((name, value), _)| format!("{name}({value})")).collect::<Vec<_>>().join(" ")
-}
-
-fn dependency_counters(imm: i32) -> String {
-    const UNASSIGNED: i32 = 0x60;
-    if imm & UNASSIGNED != 0 {
-        return format!("{imm:#x}");
-    }
-    let fields = [
-        ("depctr_hold_cnt", 7, 1),
-        ("depctr_sa_sdst", 0, 1),
-        ("depctr_va_vdst", 12, 15),
-        ("depctr_va_sdst", 9, 7),
-        ("depctr_va_ssrc", 8, 1),
-        ("depctr_va_vcc", 1, 1),
-        ("depctr_vm_vsrc", 2, 7),
-    ];
-    counters(fields.map(|(name, at, max)| ((name, (imm >> at) as u8 & max), max)).into())
-}
-
-fn delay(imm: i32) -> String {
-    let dependency = |id| match id {
-        1..=4 => format!("VALU_DEP_{id}"),
-        5..=7 => format!("TRANS32_DEP_{}", id - 4),
-        8 => "FMA_ACCUM_CYCLE_1".into(),
-        _ => format!("SALU_CYCLE_{}", id - 8),
-    };
-    let (first, skip, second) = (imm & 15, imm >> 4 & 7, imm >> 7 & 15);
-    let fields = [
-        (first != 0).then(|| format!("instid0({})", dependency(first))),
-        (skip == 1).then(|| "instskip(NEXT)".into()),
-        (skip > 1).then(|| format!("instskip(SKIP_{})", skip - 1)),
-        (second != 0).then(|| format!("instid1({})", dependency(second))),
-        (imm == 0).then(|| "0".into()),
-    ];
-    fields.into_iter().flatten().collect::<Vec<_>>().join(" | ")
-}
-
-fn message(id: i32) -> String {
-    let name = match id {
-        1 => "INTERRUPT",
-        3 => "DEALLOC_VGPRS",
-        128 => "RTN_GET_DOORBELL",
-        131 => "RTN_GET_REALTIME",
-        _ => return format!("sendmsg({id}, 0, 0)"),
-    };
-    format!("sendmsg(MSG_{name})")
-}
-
-fn dpp_control(control: u16) -> String {
-    let name = match control >> 4 {
-        0..=15 => return bit_list("quad_perm", (0..4).map(|i| (control >> (2 * i) & 3) as u8)),
-        0x14 if control == 0x140 => return " row_mirror".into(),
-        0x14 => return " row_half_mirror".into(),
-        0x10 => "shl",
-        0x11 => "shr",
-        0x12 => "ror",
-        0x15 => "share",
-        _ => "xmask",
-    };
-    format!(" row_{name}:{}", control & 15)
-}
-
-fn swizzle(imm: i32) -> String {
-    let (and, or, xor) = (imm & 31, imm >> 5 & 31, imm >> 10 & 31);
-    let pattern = match imm {
-        0xe000.. => format!("FFT,{and}"),
-        0xc000.. => format!("ROTATE,{},{or}", xor & 1),
-        0x8100.. => return imm.to_string(),
-        0x8000.. => {
-            format!("QUAD_PERM,{},{},{},{}", imm & 3, imm >> 2 & 3, imm >> 4 & 3, imm >> 6 & 3)
-        }
-        _ if and == 31 && or == 0 && xor.count_ones() == 1 => format!("SWAP,{xor}"),
-        _ if and == 31 && or == 0 && xor > 0 && (xor + 1).count_ones() == 1 => {
-            format!("REVERSE,{}", xor + 1)
-        }
-        _ if and < 31 && (32 - and).count_ones() == 1 && or < 32 - and && xor == 0 => {
-            format!("BROADCAST,{},{or}", 32 - and)
-        }
-        _ => {
-            let (from_zero, from_one) = (or ^ xor, (and | or) ^ xor);
-            let symbol = |at| {
-                ['0', 'p', 'i', '1'][(2 * (from_zero >> at & 1) + (from_one >> at & 1)) as usize]
-            };
-            format!("BITMASK_PERM,\"{}\"", (0..5).rev().map(symbol).collect::<String>())
-        }
-    };
-    format!("swizzle({pattern})")
 }
