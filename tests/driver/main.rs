@@ -29,6 +29,7 @@ scenarios! {
     first_launch_during_capture prints "counted 41\ncounted 42\n";
     first_launch_behind_a_blocked_stream prints "counted 41\ncounted 41\ncounted 41\n";
     every_block_shape_runs;
+    later_launches_are_checked_as_the_first;
     a_long_run_of_launches_keeps_its_order;
     launches_allocate_nothing;
     exit_with_everything_alive prints "counted 41\ncounted 41\nstopped\n";

@@ -204,7 +204,7 @@ pub struct Services {
 
 impl Services {
     /// Whether any works through the services block.
-    pub fn any(self) -> bool {
+    pub fn use_block(self) -> bool {
         self.fault || self.printf || self.heap
     }
 }

@@ -11,6 +11,9 @@ __device__ int counter = 40;
 // Adds `value` to one word for each thread.
 __global__ void add(int *words, int value) { words[blockIdx.x * blockDim.x + threadIdx.x] += value; }
 
+// Radeons have no instruction that does this to host memory.
+__global__ void add_float(float *sum) { atomicAdd(sum, 1.5f); }
+
 struct Table {
     int entries[1000];
 };

@@ -98,6 +98,31 @@ SCENARIO(every_block_shape_runs) {
     }
 }
 
+// Once a kernel's code is loaded, its launches take a shorter way through the driver.
+SCENARIO(later_launches_are_checked_as_the_first) {
+    start();
+    CUfunction add = kernel("add"), add_float = kernel("add_float");
+    CUdeviceptr word = device_words(2), on_device = word + 4;
+    void *arguments[] = {&word, &(int){1}};
+    for (int round = 0; round < 3; round++) {
+        FAILS(cuLaunchKernel(add, 0, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL), INVALID_VALUE);
+        FAILS(cuLaunchKernel(add, 1, 1, 65536, 1, 1, 1, 0, NULL, arguments, NULL), INVALID_VALUE);
+        FAILS(cuLaunchKernel(add, 1, 1, 1, 1, 1, 65, 0, NULL, arguments, NULL), INVALID_VALUE);
+        FAILS(cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 49 << 10, NULL, arguments, NULL), INVALID_VALUE);
+        FAILS(cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), INVALID_VALUE);
+        OK(cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL));
+    }
+    EQUAL(word_at(word), 3);
+
+    volatile float *on_host = (volatile float *)pinned_words(1);
+    for (int round = 0; round < 2; round++) {
+        OK(LAUNCH(add_float, 1, 2, NULL, &on_device));
+        OK(LAUNCH(add_float, 1, 2, NULL, &on_host));
+    }
+    OK(cuCtxSynchronize());
+    HOLDS(*on_host == 6);
+}
+
 SCENARIO(a_long_run_of_launches_keeps_its_order) {
     enum { LAUNCHES = 3000 };
     start();

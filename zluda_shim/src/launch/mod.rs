@@ -68,7 +68,7 @@ impl Launch {
             gpu::reserve_stack(device, stack_for(context.limits.get(Limit::StackSize)))?;
         }
 
-        let services = if code.services.any() {
+        let services = if code.services.use_block() {
             context.services()?.address(context, code.services)?
         } else {
             0

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kernel_compiler::CompiledKernel;
-use kernel_compiler::abi::{Atomics, BlockShape, Variant};
+use kernel_compiler::abi::{Atomics, BlockShape, Services, Variant};
 use parking_lot::Mutex;
 
 use super::{CUkernel, Kernel, Module, Settings};
@@ -146,8 +146,9 @@ impl Function {
         }
         let waves_per_simd = occupancy::waves_per_simd(device, &compiled).max(promised);
         let code = gpu::Code::load(device, &compiled)?;
-        let needs_context =
-            compiled.services.any() || compiled.uses_textures || compiled.dynamic_stack;
+        let needs_context = compiled.services != Services::default()
+            || compiled.uses_textures
+            || compiled.dynamic_stack;
         let loaded = Arc::new(Loaded { compiled, code, needs_context, variant, waves_per_simd });
         Ok(&self.loaded[self.loaded.push(loaded)])
     }
