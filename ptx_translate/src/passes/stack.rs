@@ -157,37 +157,40 @@ fn variables(function: &mut Function, group: &[Use]) -> BTreeMap<u32, Variable> 
 /// If every store of the group copies kernel arguments from the same distance, that distance. Bytes
 /// that no store covers are undefined, so they may as well come from there too.
 fn copied_from_arguments(function: &Function, group: &[Use]) -> Option<i64> {
+    const STEPS: u32 = 256;
     let stores =
         group.iter().filter(|access| matches!(function[access.instruction].op, Op::Store(_)));
     let mut distances = stores.map(|store| {
-        let source = argument_offset(function, function[store.instruction].args[1])?;
+        let source =
+            argument_offset(function, function[store.instruction].args[1], &mut { STEPS })?;
         store.is_fixed.then(|| source - i64::from(store.bytes.start))
     });
     let first = distances.next()??;
     distances.all(|distance| distance == Some(first)).then_some(first)
 }
 
-/// Where in the argument segment all of `value`'s bytes come from, in order.
-fn argument_offset(function: &Function, value: Value) -> Option<i64> {
+/// Where in the argument segment all of `value`'s bytes come from, in order. It gives up after
+/// looking at `steps` instructions, since a chain of them can be longer than the stack is deep.
+fn argument_offset(function: &Function, value: Value, steps: &mut u32) -> Option<i64> {
     use crate::ir::Cast::{Bitcast, SExt, Trunc, ZExt};
+    *steps = steps.checked_sub(1)?;
     let Instruction { op, args, ty, .. } = &function[value];
     let element_bytes = |index: u32| i64::from(index * ty.element().bytes());
+    let mut of = |index: usize| argument_offset(function, args[index], steps);
     match *op {
         Op::Load(_) if function[function.base_of(args[0])].op == Op::Input(Input::Arguments) => {
             constant_offset(function, args[0])
         }
-        Op::Cast(Bitcast) => argument_offset(function, args[0]),
+        Op::Cast(Bitcast) => of(0),
         Op::Cast(Trunc)
             if !matches!(function[args[0]].op, Op::Cast(ZExt | SExt)) && !ty.is_vector() =>
         {
-            argument_offset(function, args[0])
+            of(0)
         }
-        Op::Extract(index) => Some(argument_offset(function, args[0])? + element_bytes(index)),
+        Op::Extract(index) => Some(of(0)? + element_bytes(index)),
         Op::Insert(index) => {
-            let start = argument_offset(function, args[1])? - element_bytes(index);
-            let rest_agrees = function[args[0]].op == Op::Undefined
-                || argument_offset(function, args[0]) == Some(start);
-            rest_agrees.then_some(start)
+            let start = of(1)? - element_bytes(index);
+            (function[args[0]].op == Op::Undefined || of(0) == Some(start)).then_some(start)
         }
         _ => None,
     }

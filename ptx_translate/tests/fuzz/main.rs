@@ -161,6 +161,32 @@ fn small_inputs_that_would_cost_much_are_refused() {
     translate(format!("{HEADER}{text}").as_bytes()).unwrap();
 }
 
+/// The translator runs on the program's threads, and a stack overflow cannot be caught.
+#[test]
+fn long_chains_of_instructions_need_little_stack() {
+    let links = [
+        "mov.b64 {r, s}, d; mov.b64 d, {s, r}; mov.b64 {h, h, _, _}, d; mov.b64 d, {h, h, h, h};",
+        "add.u32 r, r, s; add.s64 d, d, e;",
+        "selp.b32 r, r, s, p; selp.b64 d, d, e, p; setp.lt.and.u32 p, r, s, p;",
+        "cvt.u64.u32 d, r; add.s64 d, d, 1; cvt.u32.u64 r, d;",
+        "cvta.local.u64 d, d; add.s64 d, d, 4; cvta.to.local.u64 d, d;",
+        "neg.f32 r, r; mul.f32 r, r, s; add.f32 r, r, r;",
+        "shfl.sync.bfly.b32 r, r, 1, 31, -1;",
+        "@p add.u32 r, r, 1;",
+    ];
+    // What makes a pass look back along a chain: local arrays, lanes, waits and addresses.
+    let uses = "st.local.u64 [stack], d; mov.u64 e, stack; mad.wide.u32 e, r, 1, e;
+        ld.local.u32 s, [e]; shfl.sync.idx.b32 s, s, r, 31, -1;
+        again: atom.cas.b32 s, [d], r, s; setp.ne.or.u32 p, s, r, p; @p bra again;
+        ld.param.u64 e, [in];";
+    for link in links {
+        let kernel = format!("ld.param.u64 d, [in]; {} {uses}", link.repeat(4_000));
+        let text = programs::module(&kernel, "");
+        let thread = std::thread::Builder::new().stack_size(128 << 10);
+        thread.spawn(move || translate(text.as_bytes())).unwrap().join().unwrap().unwrap();
+    }
+}
+
 #[test]
 fn a_name_that_demangles_to_too_much_stays_mangled() {
     // Each parameter is a pair of the one before.
