@@ -251,7 +251,7 @@ pub fn kernels_in_flight() -> Vec<String> {
     let streams = on(None).flat_map(|context| context.streams.all());
     let functions =
         streams.flat_map(|stream| stream.queue.kernels_in_flight()).flat_map(Handle::get);
-    let mut names: Vec<_> = functions.map(|function| function.kernel.name.clone()).collect();
+    let mut names: Vec<_> = functions.map(|function| function.kernel.info.name.clone()).collect();
     names.sort();
     names.dedup();
     names.iter().map(|name| ptx_translate::error::demangle(name)).collect()

@@ -64,7 +64,7 @@ fn describe(action: &Action) -> (String, u32, String) {
         ),
         (_, Some(Work::Launch(launch))) => {
             let (name, shape) =
-                (ptx_translate::error::demangle(&launch.function.kernel.name), launch.shape);
+                (ptx_translate::error::demangle(&launch.function.kernel.info.name), launch.shape);
             let details =
                 format!("<<<{:?}, {:?}, {}>>>", shape.grid, shape.block, shape.dynamic_shared);
             return (

@@ -232,7 +232,7 @@ fn explain_shared_limit(kernel: &Kernel, bytes: u32) {
     log::once(format_args!(
         "kernel {} needs {bytes} bytes of shared memory on this GPU, more than a block can have; \
          ask for less dynamic shared memory",
-        ptx_translate::error::demangle(&kernel.name),
+        ptx_translate::error::demangle(&kernel.info.name),
     ));
 }
 

@@ -101,7 +101,7 @@ impl Resources {
             return Err(Error::LaunchFailed);
         };
         let Shape { block: [x, y, z], dynamic_shared, .. } = record.shape;
-        let (name, size) = (function.kernel.name.clone(), function.kernel.info.params.size);
+        let (name, size) = (function.kernel.info.name.clone(), function.kernel.info.params.size);
         let arguments = record.parameters.get(..size as usize).unwrap_or_default();
         Launch::new(function, record.shape, Arguments::new(arguments)).map_err(|error| {
             if error != Error::InvalidValue {

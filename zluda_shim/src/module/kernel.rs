@@ -23,7 +23,6 @@ pub struct Kernel {
     pub handle: CUkernel,
     pub library: Arc<Library>,
     pub info: KernelInfo,
-    pub name: Arc<str>,
     pub c_name: CString,
     devices: Box<[OnDevice]>,
     /// A stale entry is one whose context was torn down.
@@ -59,7 +58,6 @@ impl Kernel {
             handle,
             library,
             info: info.clone(),
-            name: info.name.as_str().into(),
             c_name: CString::new(info.name.as_str()).unwrap_or_default(),
             devices: device::all().iter().map(|_| OnDevice::default()).collect(),
             functions: RwLock::default(),
@@ -94,7 +92,7 @@ impl Kernel {
             return known.clone();
         }
         let gpu = &device.properties.architecture;
-        let result = COMPILER.compile(&self.library.image, &self.name, &variant, gpu);
+        let result = COMPILER.compile(&self.library.image, &self.info.name, &variant, gpu);
         let result = result.map(Arc::new).map_err(reported);
         compiled.push((variant, result.clone()));
         result
