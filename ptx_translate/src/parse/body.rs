@@ -9,7 +9,7 @@ impl Parser<'_> {
     /// From a `{` to its `}`.
     pub(super) fn block(&mut self) -> Result<Vec<Statement>> {
         self.expect("{")?;
-        let outer_statics = self.statics_in_scope.len();
+        let outer_statics = self.statics_in_scope.count();
         let mut statements = Vec::new();
         while !self.eat("}") {
             if self.at("{") {

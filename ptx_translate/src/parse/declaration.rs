@@ -178,7 +178,7 @@ impl Parser<'_> {
         if is_static && self.depth > 0 && variable.linkage != Linkage::Extern {
             let Span { unit, line, column } = self.span();
             let written = self.text();
-            self.statics_in_scope.push((written, format!("{written}${unit}${line}${column}")));
+            self.statics_in_scope.declare(written, format!("{written}${unit}${line}${column}"));
         }
         variable.name = if self.eat("_") { "_".to_owned() } else { self.name()? };
         if self.eat("<") {

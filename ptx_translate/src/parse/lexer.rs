@@ -48,12 +48,20 @@ fn skip_block_comment(lexer: &mut Lexer<Token>) -> FilterResult<(), ()> {
 }
 
 /// How many bytes of `text`, which follows a `{`, reach to just past the matching `}`. This is what
-/// makes indexing fast: it looks at braces and comments only.
+/// makes indexing fast: it looks at braces, comments and strings only.
 pub fn rest_of_block(text: &[u8]) -> Option<usize> {
     let (mut at, mut depth) = (0, 1usize);
     while depth > 0 {
-        at += memchr::memchr3(b'{', b'}', b'/', &text[at..])? + 1;
-        match (text[at - 1], text.get(at)) {
+        let mark = at + memchr::memchr3(b'{', b'}', b'/', &text[at..])?;
+        while let Some(quote) = text.get(at..mark).and_then(|before| memchr::memchr(b'"', before)) {
+            at += quote + 1;
+            at += rest_of_string(&text[at..])?;
+        }
+        if at > mark {
+            continue;
+        }
+        at = mark + 1;
+        match (text[mark], text.get(at)) {
             (b'{', _) => depth += 1,
             (b'}', _) => depth -= 1,
             (_, Some(b'/')) => at += memchr::memchr2(b'\n', b'\r', &text[at..])?,
@@ -62,4 +70,16 @@ pub fn rest_of_block(text: &[u8]) -> Option<usize> {
         }
     }
     Some(at)
+}
+
+/// The same for a `"`. One that is never closed ends with its line, and spoils only its function.
+fn rest_of_string(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += memchr::memchr3(b'"', b'\n', b'\\', text.get(at..)?)? + 1;
+        if text[at - 1] != b'\\' {
+            return Some(at);
+        }
+        at += 1;
+    }
 }

@@ -6,6 +6,7 @@
 mod body;
 mod constant;
 mod declaration;
+mod hoisted;
 mod lexer;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use logos::{Lexer, Logos};
 use serde::{Deserialize, Serialize};
 
+use self::hoisted::Hoisted;
 use self::lexer::Token;
 use crate::ast::{Function, Header, Linkage, Space, Variable, Word};
 use crate::error::{Error, Result, Span};
@@ -75,8 +77,7 @@ struct Parser<'a> {
     /// What counts against [`limits::IMPLIED_BYTES`].
     implied_bytes: u64,
     renames: &'a Renames,
-    /// The `.global` and `.const` variables of the open blocks, and their module-scope names.
-    statics_in_scope: Vec<(&'a str, String)>,
+    statics_in_scope: Hoisted<'a>,
     statics: Vec<Variable>,
 }
 
@@ -90,7 +91,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             implied_bytes: 0,
             renames,
-            statics_in_scope: Vec::new(),
+            statics_in_scope: Hoisted::default(),
             statics: Vec::new(),
         };
         parser.lexer.bump(located.offset);
@@ -299,8 +300,7 @@ impl<'a> Parser<'a> {
     }
 
     fn renamed<'n>(&'n self, name: &'n str) -> &'n str {
-        let hoisted = self.statics_in_scope.iter().rfind(|(written, _)| *written == name);
-        let renamed = hoisted.map(|(_, unique)| unique).or_else(|| self.renames.get(name));
+        let renamed = self.statics_in_scope.find(name).or_else(|| self.renames.get(name));
         renamed.map_or(name, String::as_str)
     }
 

@@ -120,6 +120,36 @@ fn debugging_directives_are_dropped() {
 }
 
 #[test]
+fn strings_and_comments_do_not_end_a_body() {
+    for statement in [
+        r#".pragma "}";"#,
+        r#".pragma "a", "{ \" {", "b";"#,
+        r#".pragma "\\"; {} .pragma "/*"; .pragma "//";"#,
+        "// \" }\n",
+        "/* \" { */",
+        ".pragma \"never closed;\n",
+    ] {
+        let text = format!("{HEADER}.entry k() {{ {statement} }} .entry next() {{ ret; }}");
+        let functions = outline(text.as_bytes(), 0).unwrap().functions;
+        let names: Vec<_> = functions.iter().map(|(function, _)| &*function.name).collect();
+        assert_eq!(names, ["k", "next"], "{statement}");
+    }
+}
+
+#[test]
+fn a_static_of_a_block_hides_outer_ones_until_its_end() {
+    let text = ".global .u32 x;\n{\n.global .u32 x; mov.u64 a, x; }\nmov.u64 a, x;";
+    let source = |statements: &[Statement]| match statements.last() {
+        Some(Statement::Instruction(instruction)) => instruction.operands[1].clone(),
+        other => panic!("{other:?}"),
+    };
+    let outer = body(text).unwrap();
+    let Statement::Block(inner) = &outer[outer.len() - 2] else { panic!("{outer:?}") };
+    assert_eq!([source(&outer), source(inner)], [name("x$0$5$14"), name("x$0$7$14")]);
+    assert_eq!(instruction("{ .global .u32 x; } mov.u64 a, x;").operands[1], name("x"));
+}
+
+#[test]
 fn kernel_heads() {
     let text = format!(
         "{HEADER}.visible .entry k(.param .u64 .ptr .global .align 1 p, .param .align 16 .b8 s[32])
