@@ -222,7 +222,8 @@ impl Opcode {
     pub fn name(&self, generation: Generation) -> &str {
         match (self.names.split_once('/'), generation) {
             (None, _) => &self.names,
-            (Some((old, _)), Generation::Rdna2) | (Some((_, old)), Generation::Rdna3) => old,
+            (Some((old, _)), Generation::Rdna2) => old,
+            (Some((_, new)), Generation::Rdna3) => new,
         }
     }
 
