@@ -1,18 +1,20 @@
 //! The unchanged builds that `cargo xtask frameworks` runs. Together they take about 35 GB.
+//!
+//! NumPy is pinned beside each, since they accept releases of it that are newer than themselves.
 
 use super::{Dependency, Step};
 
 pub const TORCH: Dependency = Dependency {
     folder: "pytorch-2.10",
     steps: &[
-        Step::Conda(&["pytorch=2.10.0=cuda129_mkl_py313_h623d66f_303", "pip"]),
+        Step::Conda(&["pytorch=2.10.0=cuda129_mkl_py313_h623d66f_303", "numpy=2.5.4", "pip"]),
         Step::OwnPip(&[
             "transformers==4.57.6",
             "accelerate==1.16.0",
-            "expecttest",
-            "gguf",
-            "sentencepiece",
-            "nvidia-ml-py",
+            "expecttest==0.3.0",
+            "gguf==0.19.0",
+            "sentencepiece==0.2.3",
+            "nvidia-ml-py==13.620.70",
         ]),
     ],
 };
@@ -48,7 +50,7 @@ pub const TENSORFLOW: Dependency = Dependency {
             "libcusolver",
             "libcusparse",
         ]),
-        Step::OwnPip(&["tensorflow==2.22.0"]),
+        Step::OwnPip(&["tensorflow==2.22.0", "numpy==2.5.4"]),
     ],
 };
 
