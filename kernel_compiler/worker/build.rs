@@ -10,6 +10,8 @@ use std::process::Command;
 use old_glibc::CONDA_TRIPLE;
 
 const LLVM_MAJOR: &str = "22";
+/// What LLVM's C interface cannot do.
+const GLUE: [&str; 2] = ["src/lld.cpp", "src/spill_lanes.cpp"];
 const COMPONENTS: [&str; 5] = ["amdgpu", "irreader", "lto", "option", "passes"];
 /// Referenced for compressed sections, which no code object of ours has.
 const ZSTD_FUNCTIONS: [&str; 9] = [
@@ -47,8 +49,8 @@ fn configure() -> Result<(), String> {
     for flag in query(&config, &["--cxxflags"])?.split_whitespace() {
         glue.flag(flag);
     }
-    glue.cpp(true).cpp_link_stdlib(None).warnings(false).file("src/lld.cpp").compile("lld_glue");
-    println!("cargo::rerun-if-changed=src/lld.cpp");
+    glue.cpp(true).cpp_link_stdlib(None).warnings(false).files(GLUE).compile("glue");
+    GLUE.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
 
     println!("cargo::rustc-link-search=native={}", query(&config, &["--libdir"])?);
     let libraries = query(&config, &[&["--link-static", "--libs"], &COMPONENTS[..]].concat())?;
