@@ -113,7 +113,28 @@ impl Parser<'_> {
         let template = self.variable_type(linkage)?;
         let variables = self.separated(|parser| parser.declarator(template.clone()))?;
         self.expect(";")?;
-        Ok(variables)
+        let mut spelled_out = Vec::new();
+        for variable in variables {
+            match variable.count {
+                // A range may have millions of registers, of which a kernel uses few.
+                Some(_) if variable.initializer.is_some() => {
+                    return Err(
+                        Error::invalid("a range cannot have an initialiser").at(variable.span)
+                    );
+                }
+                Some(count) if variable.space != Space::Reg => {
+                    let each = (variable.name.len() + size_of::<Variable>()) as u64;
+                    self.imply(u64::from(count) * (each + 8 * variable.dimensions.len() as u64))?;
+                    spelled_out.extend((0..count).map(|index| Variable {
+                        name: format!("{}{index}", variable.name),
+                        count: None,
+                        ..variable.clone()
+                    }));
+                }
+                _ => spelled_out.push(variable),
+            }
+        }
+        Ok(spelled_out)
     }
 
     /// All that precedes the first name.
