@@ -1,10 +1,14 @@
 //! Takes one kernel from its syntax tree to LLVM text.
 
 use crate::abi::{KernelInput, Variant};
+use crate::ast::Statement;
 use crate::error::{Error, Result};
 use crate::passes::{Options, PIPELINE};
 use crate::target::Target;
 use crate::{emit, ir, lower};
+
+/// A `.pragma` in a kernel's body that gives all of it to the lane scheduler, in order to test that.
+pub const SCHEDULE_ALL_LANES: &str = "cuprite_schedule_all_lanes";
 
 /// The form in which to give the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,8 +57,14 @@ pub fn translate_with(
 ) -> Result<Translation> {
     let mut module = lower::lower(input, target, variant)?;
     let static_shared_bytes = shared_bytes(&module, target)?;
-    let options =
-        Options { target, variant, params: &input.params, optimise: !switches.unoptimised };
+    let asks = |it: &Statement| matches!(it, Statement::Pragma(text) if text == SCHEDULE_ALL_LANES);
+    let options = Options {
+        target,
+        variant,
+        params: &input.params,
+        optimise: !switches.unoptimised,
+        schedules_all_lanes: input.kernel.body.iter().flatten().any(asks),
+    };
     let verify = |module: &ir::Module, stage: &str| {
         ir::verify(module).map_err(|what| Error::internal(format!("after {stage}, {what}")))
     };

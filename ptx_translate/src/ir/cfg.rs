@@ -53,18 +53,25 @@ impl Cfg {
         Cfg { order, predecessors, successors }
     }
 
+    /// The part of any graph on blocks that can be reached from the entry block.
+    pub fn from_edges(successors: Edges) -> Self {
+        let order = order_from(Function::ENTRY, |block| &successors[block]);
+        let mut predecessors = Edges::new();
+        for &block in &order {
+            successors[block].iter().for_each(|&next| predecessors[next].push(block));
+        }
+        Cfg { order, predecessors, successors }
+    }
+
     /// The graph without the blocks that only a failing launch passes.
     pub fn without_failures(mut self, function: &Function) -> Self {
-        let mut survives = EntitySet::new();
-        let ends = |block: &Block| {
-            matches!(function.blocks[*block].terminator, Terminator::Return | Terminator::Exit)
+        let all = || self.order.iter().copied();
+        let can_end = self.leading_to(all().filter(|&it| self.successors[it].is_empty()), |_| true);
+        let ends_well = |block: Block| {
+            matches!(function.blocks[block].terminator, Terminator::Return | Terminator::Exit)
         };
-        let mut pending: Vec<_> = self.order.iter().copied().filter(ends).collect();
-        while let Some(block) = pending.pop() {
-            if survives.insert(block) {
-                pending.extend(&self.predecessors[block]);
-            }
-        }
+        let survives =
+            self.leading_to(all().filter(|&it| ends_well(it) || !can_end.contains(it)), |_| true);
         if survives.contains(Function::ENTRY) {
             self.order.retain(|&block| survives.contains(block));
             self.successors.values_mut().for_each(|to| to.retain(|to| survives.contains(*to)));
@@ -100,7 +107,32 @@ impl Cfg {
         reached
     }
 
-    /// Every loop, nested and irreducible ones too, as its blocks with the header first.
+    /// The `ends`, and the blocks that lead to one, as far back as `passes` allows.
+    pub fn leading_to(
+        &self,
+        ends: impl IntoIterator<Item = Block>,
+        passes: impl Fn(Block) -> bool,
+    ) -> EntitySet<Block> {
+        let (mut reached, mut pending) = (EntitySet::new(), Vec::from_iter(ends));
+        while let Some(block) = pending.pop() {
+            if reached.insert(block) {
+                pending.extend(self.predecessors[block].iter().filter(|&&from| passes(from)));
+            }
+        }
+        reached
+    }
+
+    pub fn nest(&self) -> Nest {
+        let (loops, mut innermost, mut parents) = (self.loops(), SecondaryMap::new(), Vec::new());
+        for (index, blocks) in loops.iter().enumerate() {
+            parents.push(innermost[blocks[0]]);
+            blocks.iter().for_each(|&block| innermost[block] = Some(index));
+        }
+        Nest { loops, innermost, parents }
+    }
+
+    /// Every loop, nested and irreducible ones too, as its blocks with the header first. Outer loops
+    /// come before those in them.
     pub fn loops(&self) -> Vec<Vec<Block>> {
         let mut loops = self.cycles(&self.order);
         let mut next = 0;
@@ -148,6 +180,25 @@ impl Cfg {
             }
         }
         cycles
+    }
+}
+
+/// How loops lie in each other. A loop is known by its index.
+pub struct Nest {
+    /// As [`Cfg::loops`] gives them.
+    pub loops: Vec<Vec<Block>>,
+    innermost: SecondaryMap<Block, Option<usize>>,
+    parents: Vec<Option<usize>>,
+}
+
+impl Nest {
+    /// The loops that hold `block`, from the inside out.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.innermost[block], |&index| self.parents[index])
+    }
+
+    pub fn contains(&self, index: usize, block: Block) -> bool {
+        self.around(block).any(|holder| holder == index)
     }
 }
 

@@ -54,8 +54,10 @@ pub struct Module {
     pub shared: PrimaryMap<SharedId, SharedVariable>,
     /// Whether the hardware is to flush f32 subnormals throughout.
     pub flush_f32: bool,
-    /// Whether the kernel has become the lane scheduler's loop. The listing says so.
-    pub schedules_lanes: bool,
+    /// Whether functions have become parts of the kernel that many calls jump to.
+    pub has_joined_calls: bool,
+    /// How many regions of the kernel the lane scheduler has taken. The listing says so.
+    pub scheduled_regions: usize,
 }
 
 impl Module {
@@ -153,18 +155,9 @@ impl Instruction {
 
     /// Whether this reads memory in a way that sees other threads' writes.
     pub fn is_poll(&self) -> bool {
-        self.communicates() && !matches!(self.op, Op::Store(_))
-    }
-
-    /// Whether this writes memory in a way that a polling thread is meant to see.
-    pub fn is_signal(&self) -> bool {
-        self.communicates() && !matches!(self.op, Op::Load(_))
-    }
-
-    fn communicates(&self) -> bool {
         let is_watched = match self.op {
-            Op::Load(access) | Op::Store(access) => access.kind.is_observable(),
-            _ => self.op.accesses_memory(),
+            Op::Load(access) => access.kind.is_observable(),
+            _ => matches!(self.op, Op::Atomic(..) | Op::CompareExchange(..)),
         };
         is_watched && !self.flags.contains(Flags::WAIT_FREE)
     }

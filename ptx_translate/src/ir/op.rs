@@ -277,6 +277,11 @@ impl Op {
         }
     }
 
+    /// Whether the operation may change memory that the program can read.
+    pub fn writes_memory(&self) -> bool {
+        matches!(self, Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(_))
+    }
+
     /// Whether operand 0 is the address of a memory access.
     pub fn accesses_memory(&self) -> bool {
         matches!(self, Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(..))

@@ -6,8 +6,8 @@ use super::{Function, Module, Op, Terminator, Type, Value, cfg};
 
 impl Display for Module {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        if self.schedules_lanes {
-            writeln!(out, "; lanes may wait for each other, and are scheduled")?;
+        if self.scheduled_regions > 0 {
+            writeln!(out, "; regions in which lanes are scheduled: {}", self.scheduled_regions)?;
         }
         for (id, variable) in &self.shared {
             match variable.bytes {

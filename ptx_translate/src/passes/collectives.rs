@@ -33,7 +33,7 @@ fn broadcast(b: &Builder, value: Value, lane: Value) -> Value {
 }
 
 /// The running lanes that hold the same value as this one. Takes one turn for each distinct value.
-pub(super) fn lanes_with_same(b: &Builder, value: Value) -> Value {
+fn lanes_with_same(b: &Builder, value: Value) -> Value {
     let value = b.freeze(value);
     let (remaining, found) = (b.variable(b.ballot(b.bool(true))), b.variable(b.i32(0)));
     b.repeat(|| {

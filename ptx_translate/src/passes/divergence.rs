@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use super::Options;
 use super::range::known_zeros;
 use crate::abi::BlockShape;
-use crate::ir::cfg::Cfg;
+use crate::ir::cfg::{Cfg, Nest};
 use crate::ir::{
-    Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare, Op, Space,
-    Value,
+    AccessKind, Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare,
+    Op, Space, Users, Value,
 };
 use crate::target::Target;
 
@@ -67,29 +67,47 @@ pub struct Divergence {
 
 impl Divergence {
     pub fn new(function: &Function, cfg: &Cfg, options: &Options) -> Self {
+        Self::with_lanes_apart(function, cfg, options, &EntitySet::new())
+    }
+
+    /// Lanes may run the blocks in `apart` at different times. A value there is uniform if each lane
+    /// gets the same on its own way through.
+    pub fn with_lanes_apart(
+        function: &Function,
+        cfg: &Cfg,
+        options: &Options,
+        apart: &EntitySet<Block>,
+    ) -> Self {
         let post_dominators = cfg.post_dominators(|block| cfg.successors[block].is_empty());
         let mut this = Divergence { spread: SecondaryMap::new(), forks: Vec::new() };
-        let (mut forked, mut in_loop) = (EntitySet::new(), EntitySet::new());
-        in_loop.extend(cfg.loops().into_iter().flatten());
-        let users = function.users();
+        let (mut forked, nest) = (EntitySet::new(), cfg.nest());
+        let mut trips = Trips::new(function, cfg);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
                 for &value in &function.blocks[block].values {
-                    let spread = this.derive(function, &function[value], options);
+                    let spread = match apart.contains(block) && depends_on_time(&function[value].op)
+                    {
+                        true => Spread::Divergent,
+                        false => this.derive(function, &function[value], options),
+                    };
                     changed |= spread > this.spread[value];
                     this.spread[value] = this.spread[value].max(spread);
                 }
                 let condition = function.blocks[block].terminator.condition();
                 let condition = condition.filter(|_| cfg.successors[block].len() > 1);
-                if condition.is_some_and(|value| !this.is_uniform(value)) && forked.insert(block) {
+                let differs = |value| !this.is_uniform(value) || trips.branches.contains(block);
+                if condition.is_some_and(differs) && forked.insert(block) {
                     let meeting = post_dominators.parent(block);
                     let skips =
                         |&side| meeting.is_some_and(|it| goes_straight_to(function, cfg, side, it));
-                    let is_early_exit =
-                        !in_loop.contains(block) && cfg.successors[block].iter().any(skips);
+                    let is_early_exit = nest.around(block).next().is_none()
+                        && cfg.successors[block].iter().any(skips);
                     let fork = Fork { block, meeting, is_early_exit, arms: OnceCell::new() };
-                    this.spread_from(function, cfg, &users, &fork);
+                    this.spread_to_joins(function, cfg, &fork);
+                    for user in trips.parted_by(function, cfg, &nest, &fork) {
+                        this.spread[user] = Spread::Divergent;
+                    }
                     this.forks.push(fork);
                     changed = true;
                 }
@@ -102,15 +120,9 @@ impl Divergence {
         self.spread[value] == Spread::Uniform
     }
 
-    fn spread_from(
-        &mut self,
-        function: &Function,
-        cfg: &Cfg,
-        users: &crate::ir::Users,
-        fork: &Fork,
-    ) {
+    /// Where the sides join, a phi tells which way each lane came.
+    fn spread_to_joins(&mut self, function: &Function, cfg: &Cfg, fork: &Fork) {
         let Fork { block, meeting, .. } = *fork;
-        // Where the sides join, a phi tells which way each lane came.
         let mut join = |at| function.phis(at).for_each(|&phi| self.spread[phi] = Spread::Divergent);
         if fork.is_early_exit {
             return meeting.into_iter().for_each(join);
@@ -121,17 +133,6 @@ impl Divergence {
             let ways_in = cfg.predecessors[to].iter().filter(|&at| *at == block || in_arms(at));
             if ways_in.count() > 1 {
                 join(to);
-            }
-        }
-        // Lanes leave a loop in different rounds, with different values.
-        if arms[0].contains(&block) != arms[1].contains(&block) {
-            let looping = &arms[usize::from(arms[1].contains(&block))];
-            let values = || looping.iter().flat_map(|&at| &function.blocks[at].values);
-            let inside: FxHashSet<_> = values().collect();
-            for user in
-                values().flat_map(|&value| &users[value]).filter(|user| !inside.contains(user))
-            {
-                self.spread[*user] = Spread::Divergent;
             }
         }
     }
@@ -184,5 +185,66 @@ impl Divergence {
             ) if constant().is_some_and(|bound| bound.trailing_ones() >= LANE_BITS) => Uniform,
             _ => Divergent,
         }
+    }
+}
+
+fn depends_on_time(op: &Op) -> bool {
+    match op {
+        Op::Load(access) => access.kind != AccessKind::Invariant,
+        _ => !op.is_pure() && !matches!(op, Op::Phi(_) | Op::Freeze),
+    }
+}
+
+/// Lanes that leave a loop in different trips take different values with them.
+struct Trips {
+    users: Users,
+    branches_on: SecondaryMap<Value, Vec<Block>>,
+    /// The blocks that branch on such a value.
+    branches: EntitySet<Block>,
+}
+
+impl Trips {
+    fn new(function: &Function, cfg: &Cfg) -> Self {
+        let mut branches_on = SecondaryMap::<_, Vec<_>>::new();
+        for &block in &cfg.order {
+            if let Some(condition) = function.blocks[block].terminator.condition() {
+                branches_on[condition].push(block);
+            }
+        }
+        Trips { users: function.users(), branches_on, branches: EntitySet::new() }
+    }
+
+    /// The instructions that use a value of a loop which `fork` lets only some lanes leave.
+    fn parted_by(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        nest: &Nest,
+        fork: &Fork,
+    ) -> Vec<Value> {
+        if fork.is_early_exit {
+            return Vec::new();
+        }
+        let arms = fork.arms(cfg);
+        let repeats = |arm: &&FxHashSet<Block>| arm.contains(&fork.block);
+        if !arms.iter().any(|arm| repeats(&arm)) {
+            return Vec::new();
+        }
+        // What lies between the fork and its next turn, within each loop round it.
+        let mut users = Vec::new();
+        for index in nest.around(fork.block) {
+            let blocks = arms.iter().filter(repeats).flatten().copied();
+            let looping: FxHashSet<_> = blocks.filter(|&at| nest.contains(index, at)).collect();
+            let values = || looping.iter().flat_map(|&at| &function.blocks[at].values);
+            let inside: FxHashSet<_> = values().collect();
+            users
+                .extend(values().flat_map(|&it| &self.users[it]).filter(|it| !inside.contains(it)));
+            let branches = values().flat_map(|&it| &self.branches_on[it]);
+            self.branches.extend(branches.copied().filter(|at| !looping.contains(at)));
+            if fork.meeting.is_some_and(|meeting| nest.contains(index, meeting)) {
+                break;
+            }
+        }
+        users
     }
 }

@@ -56,7 +56,7 @@ pub fn run(module: &mut Module) {
     }
 }
 
-fn empty() -> Function {
+pub fn empty() -> Function {
     Function::new(String::new(), Vec::new())
 }
 
@@ -106,7 +106,7 @@ fn is_worth_inlining(function: &Function, id: FunctionId, calls: usize) -> bool 
         && (size <= TINY || size * calls.saturating_sub(1) <= limit)
 }
 
-fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
+pub fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
     function.placed().filter_map(|value| match function[value].op {
         Op::Call(callee) => Some(callee),
         _ => None,
@@ -129,7 +129,7 @@ fn callees_first(module: &Module) -> Vec<FunctionId> {
 }
 
 /// Builds a copy of `callee`, and gives the value of the call.
-fn splice(b: &Builder, callee: &Function, arguments: &[Value]) -> Value {
+pub fn splice(b: &Builder, callee: &Function, arguments: &[Value]) -> Value {
     let order = crate::ir::cfg::reverse_postorder(callee);
     let mut blocks = SecondaryMap::with_default(Function::ENTRY);
     order.iter().for_each(|&block| blocks[block] = b.new_block());

@@ -11,9 +11,9 @@ mod fold;
 mod global_pointers;
 mod inline;
 mod lane_moves;
-mod lane_scheduler;
-mod lane_waits;
+mod lanes;
 mod launch;
+mod liveness;
 mod matrix;
 mod pointers;
 mod range;
@@ -38,6 +38,8 @@ pub struct Options<'a> {
     pub params: &'a ParamLayout,
     /// Whether to make the choices that only affect speed.
     pub optimise: bool,
+    /// Whether the lane scheduler is to take the whole kernel, needed or not.
+    pub schedules_all_lanes: bool,
 }
 
 impl Options<'_> {
@@ -76,12 +78,10 @@ pub const PIPELINE: &[Pass] = &[
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
     optional("matrix-layouts", |module, options| layouts::run(module.kernel_mut(), options)),
     required("matrix-moves", |module, _| each(module, moves::run)),
+    required("join-calls", lanes::calls::run),
     required("reducible", |module, _| each(module, reducible::run)),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
-    required("lane-scheduler", |module, options| {
-        module.schedules_lanes = lane_scheduler::run(module.kernel_mut(), options);
-        ssa::run(module.kernel_mut());
-    }),
+    required("lane-scheduler", lanes::run),
     required("rejoin", |module, _| each(module, rejoin::run)),
     required("barriers", barriers::run),
     required("collectives", |module, _| each(module, collectives::run)),

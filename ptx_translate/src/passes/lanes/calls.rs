@@ -1,0 +1,293 @@
+//! Moves the functions in which lanes may wait into the kernel, when they could not be inlined.
+//!
+//! A wave has one call stack, so a lane cannot wait in one call while others go on in another. Each
+//! such function therefore gets one copy in the kernel, and each lane a stack of its own: a call
+//! pushes the caller's live variables and jumps, and a return jumps back by the number of the call.
+
+use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashMap;
+
+use super::events::Event;
+use super::polling;
+use crate::ir::cfg::Cfg;
+use crate::ir::{
+    Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Replacements, Slot,
+    Space, Terminator, Type, Value, Variable,
+};
+use crate::passes::{Options, clean, demote, inline, liveness};
+
+/// The stack pointer stays a multiple of this.
+const WORD: u32 = 4;
+
+pub fn run(module: &mut Module, options: &Options) {
+    let joined = functions_that_wait(module);
+    if joined.is_empty() {
+        return;
+    }
+    module.has_joined_calls = true;
+    let take = |id| (id, std::mem::replace(&mut module.functions[id], inline::empty()));
+    let functions: Vec<_> = joined.iter().map(take).collect();
+    let kernel = module.kernel_mut();
+    let stack = Stack::new(kernel);
+    let copy = |(id, function): &(FunctionId, Function)| (*id, Copy::new(kernel, function, &stack));
+    let mut copies: FxHashMap<_, _> = functions.iter().map(copy).collect();
+
+    demote::phis(kernel);
+    let calls = end_blocks_at_calls(kernel, &copies);
+    demote::values(kernel);
+    let mut resumed = EntitySet::new();
+    resumed.extend(calls.iter().map(|call| call.after));
+    let live = liveness::at_starts(
+        kernel,
+        |it| it != stack.top && it != stack.end,
+        |it| resumed.contains(it),
+    );
+    let mut frames = 0;
+    for Call { block, callee, after } in calls {
+        let Some(callee) = copies.get_mut(&callee) else { continue };
+        let b = Builder::new(kernel, block);
+        frames += stack.push(&b, &live[after]);
+        b.set(callee.caller, callee.returns.len() as u32);
+        b.jump(callee.start);
+        callee.returns.push(b.current_block());
+        stack.pop(&b, &live[after]);
+        b.jump(after);
+    }
+    copies.values().for_each(|copy| copy.build_return(kernel));
+    frames += copies.values().map(|copy| copy.frame_bytes).sum::<u32>();
+    stack.reserve(kernel, frames, options);
+    clean(kernel);
+}
+
+/// Those that hold an event or use what they poll, and their callers.
+fn functions_that_wait(module: &mut Module) -> EntitySet<FunctionId> {
+    let mut found = EntitySet::new();
+    for (id, function) in module.functions.iter_mut().filter(|(id, _)| *id != Module::KERNEL) {
+        polling::expose_spins(function);
+        let users = function.users();
+        let waits = |value: Value| {
+            Event::of(function, value) != Event::None
+                || function[value].is_poll() && !users[value].is_empty()
+        };
+        if function.placed().any(waits) || !polling::find(function, &Cfg::new(function)).is_empty()
+        {
+            found.insert(id);
+        }
+    }
+    let calls_one = |found: &EntitySet<_>, id: FunctionId| {
+        !found.contains(id) && inline::callees(&module.functions[id]).any(|it| found.contains(it))
+    };
+    while let Some(id) = module.functions.keys().skip(1).find(|&id| calls_one(&found, id)) {
+        found.insert(id);
+    }
+    found
+}
+
+/// A lane's stack, which grows upwards in its private memory.
+struct Stack {
+    /// The first free address.
+    top: Variable,
+    /// Where lanes go that have run out of it.
+    overflow: Block,
+    end: Variable,
+    /// The addition that gives the end, whose size is filled in last.
+    sum: Value,
+    memory: Slot,
+}
+
+impl Stack {
+    fn new(kernel: &mut Function) -> Self {
+        let [top, end] = [(); 2].map(|()| kernel.variables.push(Type::I32));
+        let (memory, mut sum) = (Slot::new(kernel.slots.len()), None);
+        kernel.prepend(|b| {
+            let bottom = b.ptr_to_int(b.stack_slot(WORD, WORD), Type::I32);
+            b.set(top, bottom);
+            b.set(end, *sum.insert(b.add(bottom, 0)));
+        });
+        let overflow = kernel.blocks.push(Default::default());
+        let b = Builder::new(kernel, overflow);
+        b.effect("llvm.trap", Type::VOID, &[]);
+        b.terminate(Terminator::Abort);
+        Stack { top, overflow, end, sum: sum.expect("`prepend` builds"), memory }
+    }
+
+    /// Gives room for one of each frame, besides what the program has asked for.
+    fn reserve(&self, kernel: &mut Function, frames: u32, _options: &Options) {
+        let bytes = frames + 16384;
+        kernel.slots[self.memory].count = bytes;
+        kernel[self.sum].args[1] = kernel.floating(Op::Const(bytes.into()), Type::I32);
+    }
+
+    fn allocate(&self, b: &Builder, bytes: Value, align: u32) -> Value {
+        let round_up = |value, to: u32| b.and(b.add(value, to - 1), !(to - 1));
+        let start = if align > WORD { round_up(b.get(self.top), align) } else { b.get(self.top) };
+        let (wanted, fits) =
+            (b.add(b.zext(start, Type::I64), b.zext(bytes, Type::I64)), b.new_block());
+        b.branch(b.ugt(wanted, b.zext(b.get(self.end), Type::I64)), self.overflow, fits);
+        b.switch_to(fits);
+        b.set(self.top, b.add(start, round_up(bytes, WORD)));
+        b.pointer(start, Space::Private)
+    }
+
+    /// The place of each variable in a frame, and the frame's size.
+    fn layout(b: &Builder, variables: &[Variable]) -> (Vec<(Variable, Type, u32)>, u32) {
+        let mut size = 0;
+        let place = |&variable: &Variable| {
+            let (ty, offset) = (b.function().variables[variable], size);
+            size += ty.bytes().next_multiple_of(WORD);
+            (variable, ty, offset)
+        };
+        (variables.iter().map(place).collect(), size)
+    }
+
+    /// Gives the number of bytes.
+    fn push(&self, b: &Builder, variables: &[Variable]) -> u32 {
+        let (places, size) = Self::layout(b, variables);
+        let frame = self.allocate(b, b.i32(size), WORD);
+        for (variable, _, offset) in places {
+            b.push(Op::Store(ACCESS), Type::VOID, &[b.offset(frame, offset), b.get(variable)]);
+        }
+        size
+    }
+
+    fn pop(&self, b: &Builder, variables: &[Variable]) {
+        let (places, size) = Self::layout(b, variables);
+        b.set(self.top, b.sub(b.get(self.top), size));
+        let frame = b.pointer(b.get(self.top), Space::Private);
+        for (variable, ty, offset) in places {
+            b.set(variable, b.push(Op::Load(ACCESS), ty, &[b.offset(frame, offset)]));
+        }
+    }
+}
+
+const ACCESS: crate::ir::Access =
+    crate::ir::Access { align: WORD, kind: crate::ir::AccessKind::Plain };
+
+/// The kernel's copy of a function.
+struct Copy {
+    start: Block,
+    parameters: Vec<Variable>,
+    /// Which of the `returns` the call in progress goes back to.
+    caller: Variable,
+    end: Block,
+    returns: Vec<Block>,
+    frame_bytes: u32,
+}
+
+impl Copy {
+    fn new(kernel: &mut Function, function: &Function, stack: &Stack) -> Self {
+        let (function, start) = (&on_stack(function), kernel.blocks.push(Default::default()));
+        let b = Builder::new(kernel, start);
+        let parameters: Vec<_> = function.parameters.iter().map(|&ty| b.declare(ty)).collect();
+        let caller = b.declare(Type::I32);
+        let (old_top, this_caller) = (b.get(stack.top), b.get(caller));
+        let first_block = b.function().blocks.len();
+        inline::splice(&b, function, &parameters.iter().map(|&it| b.get(it)).collect::<Vec<_>>());
+        b.set(stack.top, old_top);
+        b.set(caller, this_caller);
+        let end = b.current_block();
+
+        let mut moved = Default::default();
+        for block in (first_block..kernel.blocks.len()).map(Block::new) {
+            use_own_stack(kernel, block, stack, &mut moved);
+        }
+        kernel.rename_predecessors(&moved);
+        let frame_bytes = function.slots.values().map(|slot| slot.bytes() + slot.align).sum();
+        Copy { start, parameters, caller, end, returns: Vec::new(), frame_bytes }
+    }
+
+    fn build_return(&self, kernel: &mut Function) {
+        let b = Builder::new(kernel, self.end);
+        let Some((&last, others)) = self.returns.split_last() else { return };
+        for (&block, number) in others.iter().zip(0u32..) {
+            b.when(b.eq(b.get(self.caller), number), || b.jump(block));
+        }
+        b.jump(last);
+    }
+}
+
+/// A copy of `function` that allocates its slots as it starts.
+fn on_stack(function: &Function) -> Function {
+    let (mut copy, mut replacements) = (function.clone(), Replacements::default());
+    copy.prepend(|b| {
+        for (slot, data) in function.slots.iter().filter(|(_, data)| data.count > 0) {
+            let pointer = Type::ptr(Space::Private);
+            let allocated = b.push(Op::Alloca(data.align), pointer, &[b.i32(data.bytes())]);
+            replacements.insert(b.push(Op::Slot(slot), pointer, &[]), allocated);
+        }
+    });
+    copy.replace(&replacements);
+    copy
+}
+
+/// Turns a block's operations on the wave's stack into the same on the lane's.
+fn use_own_stack(
+    kernel: &mut Function,
+    block: Block,
+    stack: &Stack,
+    moved: &mut cranelift_entity::SecondaryMap<Block, Option<Block>>,
+) {
+    let BlockData { values, terminator } = std::mem::take(&mut kernel.blocks[block]);
+    let b = Builder::new(kernel, block);
+    for value in values {
+        let Instruction { op, args, ty, .. } = b.definition(value);
+        let pointer = match op {
+            Op::Alloca(align) => Some(stack.allocate(&b, args[0], align)),
+            Op::Intrinsic(name, _) if name == "llvm.stacksave" => {
+                Some(b.pointer(b.get(stack.top), Space::Private))
+            }
+            Op::Intrinsic(name, _) if name == "llvm.stackrestore" => {
+                b.set(stack.top, b.ptr_to_int(args[0], Type::I32));
+                continue;
+            }
+            _ => None,
+        };
+        let same = pointer.map(|it| Instruction::new(Op::Offset(1), ty, &[it, b.i32(0)]));
+        let (current, mut kernel) = (b.current_block(), b.function_mut());
+        if let Some(same) = same {
+            kernel[value] = same;
+        }
+        kernel.blocks[current].values.push(value);
+    }
+    let last = b.current_block();
+    kernel.blocks[last].terminator = terminator;
+    moved[block] = Some(last).filter(|&last| last != block);
+}
+
+struct Call {
+    /// Sets the callee's parameters, and for now jumps straight to `after`.
+    block: Block,
+    callee: FunctionId,
+    after: Block,
+}
+
+fn end_blocks_at_calls(kernel: &mut Function, copies: &FxHashMap<FunctionId, Copy>) -> Vec<Call> {
+    let (mut calls, mut replacements) = (Vec::new(), Replacements::default());
+    for first in kernel.blocks.keys() {
+        let BlockData { values, terminator } = std::mem::take(&mut kernel.blocks[first]);
+        let b = Builder::new(kernel, first);
+        for value in values {
+            let (Instruction { op, args, .. }, block) = (b.definition(value), b.current_block());
+            if let Op::Call(callee) = op
+                && let Some(copy) = copies.get(&callee)
+            {
+                copy.parameters
+                    .iter()
+                    .zip(args)
+                    .for_each(|(&parameter, arg)| b.set(parameter, arg));
+                let after = b.new_block();
+                b.jump(after);
+                b.switch_to(after);
+                calls.push(Call { block, callee, after });
+                // A thread that exits in the callee now does so for good.
+                replacements.insert(value, b.bool(false));
+            } else {
+                b.function_mut().blocks[block].values.push(value);
+            }
+        }
+        let last = b.current_block();
+        kernel.blocks[last].terminator = terminator;
+    }
+    kernel.replace(&replacements);
+    calls
+}

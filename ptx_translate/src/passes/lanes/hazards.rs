@@ -1,0 +1,297 @@
+//! Finds the branches after which the lanes of a warp may wait for each other, and the blocks in
+//! which they must be able to.
+//!
+//! A divergent branch is let off only for one of these reasons:
+//!
+//! - at most one lane of a warp comes to it;
+//! - neither arm has a loop that waits, or the other side's lanes write nothing before they have to
+//!   wait for the whole warp;
+//! - and no meeting in an arm can be paired with one that the other side comes to, or its members are
+//!   all on its own side.
+
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
+
+use super::events::{Event, member_mask, writes};
+use super::lockstep::Lockstep;
+use super::polling::{self, Waits, branch_of, when_equal, without_negation};
+use crate::ir::cfg::{Cfg, Dominators, Nest};
+use crate::ir::{Binary, Block, Collective, Function, Input, Instruction, Op, Value};
+use crate::passes::Options;
+use crate::passes::divergence::Divergence;
+
+/// What to schedule.
+#[derive(Default)]
+pub struct Plan {
+    /// The blocks whose branch starts a region, or lies in one and needs it.
+    pub forks: EntitySet<Block>,
+    pub blocks: EntitySet<Block>,
+    pub waits: Waits,
+    /// The blocks that only a failing launch passes.
+    pub failing: EntitySet<Block>,
+}
+
+impl Plan {
+    /// All that can be scheduled, with lanes that part at every chance.
+    pub fn everything(function: &Function) -> Plan {
+        let cfg = Cfg::new(function).without_failures(function);
+        let stays_out =
+            |&at: &Block| at == Function::ENTRY || Event::at(function, at) == Event::Aligned;
+        let (outside, inside): (Vec<_>, Vec<_>) = cfg.order.iter().copied().partition(stays_out);
+        let waits = cfg.loops().iter().map(|blocks| (blocks[0], 0)).collect();
+        Plan { forks: set(outside), blocks: set(inside), waits, failing: failing(function, &cfg) }
+    }
+}
+
+fn set(blocks: impl IntoIterator<Item = Block>) -> EntitySet<Block> {
+    let mut set = EntitySet::new();
+    set.extend(blocks);
+    set
+}
+
+fn failing(function: &Function, surviving: &Cfg) -> EntitySet<Block> {
+    let survives = set(surviving.order.iter().copied());
+    set(Cfg::new(function).order.into_iter().filter(|&block| !survives.contains(block)))
+}
+
+/// A quick test, which most kernels fail.
+pub fn are_possible(function: &Function) -> bool {
+    let cfg = Cfg::new(function).without_failures(function);
+    let is_aligned = |&value: &Value| Event::of(function, value) == Event::Aligned;
+    let mixes_trips = |blocks: &Vec<Block>| {
+        cfg.predecessors[blocks[0]].len() > 2
+            && blocks.iter().any(|&block| function.blocks[block].values.iter().any(is_aligned))
+    };
+    function.placed().any(|value| Event::of(function, value).meeting().is_some())
+        || !polling::find(function, &cfg).is_empty()
+        || cfg.loops().iter().any(mixes_trips)
+}
+
+/// Every event must start a block. With `has_joined_calls`, the graph has paths that no lane takes.
+pub fn find(function: &Function, options: &Options, has_joined_calls: bool) -> Plan {
+    let cfg = &Cfg::new(function).without_failures(function);
+    let nest = &cfg.nest();
+    let has_write = |&at: &Block| function.blocks[at].values.iter().any(|&it| writes(function, it));
+    let mut search = Search {
+        function,
+        cfg,
+        nest,
+        post_dominators: (!has_joined_calls)
+            .then(|| cfg.post_dominators(|block| cfg.successors[block].is_empty())),
+        writing: set(cfg.order.iter().copied().filter(has_write)),
+        out_of_step: FxHashSet::default(),
+        can_starve: false,
+        plan: Plan { waits: polling::find(function, cfg), ..Plan::default() },
+    };
+    let has_event = |at| Event::at(function, at) != Event::None;
+    let for_meetings = Lockstep::new(function, cfg, nest, has_event);
+    let for_waits = (!search.plan.waits.is_empty()).then(|| {
+        let in_wait = |at| search.writing.contains(at) || search.plan.waits.contains_key(&at);
+        Lockstep::new(function, cfg, nest, |at| has_event(at) || in_wait(at))
+    });
+    let alone = with_one_lane(function, cfg, options);
+    // Lanes that are apart can read different values from one address, which makes more forks.
+    loop {
+        let known = search.progress();
+        let divergence = Divergence::with_lanes_apart(function, cfg, options, &search.plan.blocks);
+        for fork in divergence.forks.iter().map(|it| it.block).filter(|&it| !alone.contains(it)) {
+            let starves = for_waits.as_ref().is_some_and(|arms| search.starves(fork, arms));
+            search.can_starve |= starves;
+            if search.parts_members(fork, &for_meetings) || starves {
+                search.plan.forks.insert(fork);
+            }
+        }
+        search.grow();
+        if search.progress() == known {
+            return Plan { failing: failing(function, cfg), ..search.plan };
+        }
+    }
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    cfg: &'a Cfg,
+    nest: &'a Nest,
+    post_dominators: Option<Dominators>,
+    writing: EntitySet<Block>,
+    /// The kinds of meeting that lanes may come to in different places.
+    out_of_step: FxHashSet<&'a Op>,
+    can_starve: bool,
+    plan: Plan,
+}
+
+impl Search<'_> {
+    /// Each of these only grows.
+    fn progress(&self) -> [usize; 3] {
+        [self.plan.forks.iter().count(), self.plan.blocks.iter().count(), self.out_of_step.len()]
+    }
+
+    /// Whether no lane gets into this block before its whole warp has come to the same place.
+    fn gathers(&self, block: Block) -> bool {
+        match Event::at(self.function, block) {
+            Event::None => false,
+            Event::Aligned => true,
+            Event::Meeting(value) => {
+                member_mask(self.function, value).is_none()
+                    && !self.out_of_step.contains(&self.function[value].op)
+            }
+        }
+    }
+
+    /// Where lanes can get to on their own from one side of `fork`, and where they then gather.
+    fn ahead(&self, fork: Block, side: usize) -> FxHashSet<Block> {
+        self.cfg.reach(self.cfg.successors[fork][side], |block| !self.gathers(block))
+    }
+
+    /// Whether lanes that are held at `fork` could end a wait on its other side.
+    fn starves(&self, fork: Block, lockstep: &Lockstep) -> bool {
+        let can_write = |side| {
+            self.ahead(fork, side).iter().any(|&at| self.writing.contains(at) && !self.gathers(at))
+        };
+        let waits = |arm: &FxHashSet<Block>| arm.iter().any(|at| self.plan.waits.contains_key(at));
+        lockstep
+            .arms(fork)
+            .is_some_and(|arms| (0..2).any(|it| waits(&arms[it]) && can_write(1 - it)))
+    }
+
+    /// Whether one side of `fork` may come to an event, or to a region, without lanes of the other
+    /// side that belong there.
+    fn parts_members(&mut self, fork: Block, lockstep: &Lockstep) -> bool {
+        let Some(arms) = lockstep.arms(fork) else { return false };
+        let (function, plan) = (self.function, &self.plan);
+        let in_region = |at: Block| plan.blocks.contains(at) || plan.forks.contains(at);
+        let is_news = |&at: &Block| match Event::at(function, at) {
+            Event::Meeting(it) if !self.out_of_step.contains(&function[it].op) => true,
+            event => !in_region(fork) && (event != Event::None || in_region(at)),
+        };
+        if !arms.iter().flatten().any(is_news) {
+            return false;
+        }
+        let ahead = [0, 1].map(|side| self.ahead(fork, side));
+        let (mut parts, mut kinds) = (false, FxHashSet::default());
+        for side in 0..2 {
+            let meeting = |&at: &Block| Some((at, Event::at(function, at).meeting()?));
+            let others: Vec<_> = ahead[1 - side].iter().filter_map(meeting).collect();
+            for &block in arms[side].intersection(&ahead[side]) {
+                // Lanes from both sides come to one block together, unless in different trips.
+                let repeats = self.nest.around(fork).any(|it| self.nest.contains(it, block));
+                parts |= in_region(block) && !self.gathers(block);
+                match Event::at(function, block) {
+                    Event::Meeting(value) if !kinds.contains(&function[value].op) => {
+                        let pairs = |&(at, other): &(Block, Value)| {
+                            (at != block || repeats) && can_pair(function, value, other)
+                        };
+                        if others.iter().any(pairs) && !self.is_one_sided(fork, side, block, value)
+                        {
+                            kinds.insert(&function[value].op);
+                        }
+                    }
+                    // PTX forbids a divergent branch that decides whether this is reached at all.
+                    Event::Aligned if repeats => {
+                        let tree = self.post_dominators.as_ref();
+                        parts |= tree.is_none_or(|tree| tree.dominates(block, fork));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        parts |= !kinds.is_empty();
+        self.out_of_step.extend(kinds);
+        parts
+    }
+
+    /// Whether the mask of the meeting in `block` names only lanes that take this side of `fork`.
+    fn is_one_sided(&self, fork: Block, side: usize, block: Block, meeting: Value) -> bool {
+        const DEPTH_LIMIT: usize = 8;
+        let (function, start) = (self.function, self.cfg.successors[fork][side]);
+        let makes = |at: Block, value: Value| function.blocks[at].values.contains(&value);
+        let is_made_after_fork =
+            |value| !self.cfg.reach(start, |at| !makes(at, value)).contains(&block);
+        let votes_for_side = |ballot: Value, vote: Value| {
+            let (vote, is_negated) = without_negation(function, vote);
+            let on_the_way = self.cfg.reach(start, |at| at != block && at != fork);
+            let before_block = self.cfg.leading_to([block], |at| on_the_way.contains(&at));
+            branch_of(function, fork)
+                .is_some_and(|(it, sides)| it == vote && sides[usize::from(is_negated)] == start)
+                && !before_block.iter().any(|at| at != fork && makes(at, ballot))
+        };
+        // Each of these values names all the members, and perhaps more.
+        let mut supersets = Vec::from_iter(member_mask(function, meeting));
+        for _ in 0..DEPTH_LIMIT {
+            let Some(value) = supersets.pop() else { break };
+            let Instruction { op, args, .. } = &function[value];
+            match op {
+                Op::Ballot if is_made_after_fork(value) => return true,
+                Op::Collective(Collective::Ballot) if votes_for_side(value, args[1]) => {
+                    return true;
+                }
+                Op::Collective(Collective::Ballot | Collective::Match) => supersets.push(args[0]),
+                Op::Binary(Binary::And) => supersets.extend(args),
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// Takes in what follows the forks, as far as a lane may still have to wait or be waited for.
+    fn grow(&mut self) {
+        let Search { function, cfg, plan, .. } = &*self;
+        let mut pending: Vec<_> = plan.forks.iter().flat_map(|it| &cfg.successors[it]).collect();
+        let mut reached = EntitySet::new();
+        while let Some(&block) = pending.pop() {
+            if !self.gathers(block) && reached.insert(block) {
+                pending.extend(&cfg.successors[block]);
+            }
+        }
+        let waits = |block: Block| plan.waits.contains_key(&block);
+        let writes_matter = self.can_starve || reached.iter().any(waits);
+        let is_needed = |&block: &Block| {
+            plan.forks.contains(block)
+                || waits(block)
+                || Event::at(function, block) != Event::None
+                || writes_matter && self.writing.contains(block)
+        };
+        self.plan.blocks =
+            cfg.leading_to(reached.iter().filter(is_needed), |at| reached.contains(at));
+    }
+}
+
+/// Members must agree on the mask, and the threads at a barrier on its number.
+fn can_pair(function: &Function, first: Value, second: Value) -> bool {
+    let [a, b] = [first, second].map(|meeting| function.constant(function[meeting].args[0]));
+    function[first].op == function[second].op && a.zip(b).is_none_or(|(a, b)| a == b)
+}
+
+/// The blocks behind a test such as `if (lane == 0)`, which at most one lane of a warp passes.
+fn with_one_lane(function: &Function, cfg: &Cfg, options: &Options) -> EntitySet<Block> {
+    let is_distinct = |index: Value| {
+        let index = match &function[index] {
+            Instruction { op: Op::Binary(Binary::And), args, .. }
+                if function.constant(args[1]) == Some(31) =>
+            {
+                args[0]
+            }
+            _ => index,
+        };
+        match function[index].op {
+            Op::Input(Input::Lane) => true,
+            Op::Input(Input::ThreadId(0)) => options.rows_are_whole_warps(),
+            _ => false,
+        }
+    };
+    let (dominators, mut alone) = (cfg.dominators(), EntitySet::new());
+    for &block in &cfg.order {
+        let Some(parent) = dominators.parent(block) else { continue };
+        let mut ways_in =
+            cfg.predecessors[block].iter().filter(|&&it| !dominators.dominates(block, it));
+        let is_tested = when_equal(function, parent).is_some_and(|([index, number], side)| {
+            side == block && is_distinct(index) && function.constant(number).is_some()
+        });
+        if alone.contains(parent)
+            || is_tested && (ways_in.next(), ways_in.next()) == (Some(&parent), None)
+        {
+            alone.insert(block);
+        }
+    }
+    alone
+}
