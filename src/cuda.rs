@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU32;
 use anyhow::{Context, Result};
 use cuda_types::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
-    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR, CU_DEVICE_ATTRIBUTE_INTEGRATED,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, CU_JIT_OPTIMIZATION_LEVEL, CUDA_ERROR_NOT_READY,
     CUresult, result_name_with_nul,
 };
@@ -84,6 +84,7 @@ pub struct Device {
     pub uuid: [u8; 16],
     pub memory: u64,
     pub capability: [u32; 2],
+    pub integrated: bool,
 }
 
 /// Loads and starts a driver, and lists its devices in the order of their numbers.
@@ -108,7 +109,8 @@ fn describe(device: i32) -> Result<Device> {
     }
     let text = |bytes| anyhow::Ok(CStr::from_bytes_until_nul(bytes)?.to_string_lossy().into());
     let capability = [attribute(MAJOR, device)?, attribute(MINOR, device)?];
-    Ok(Device { name: text(&name)?, pci: text(&pci)?, uuid, memory, capability })
+    let integrated = attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED, device)? != 0;
+    Ok(Device { name: text(&name)?, pci: text(&pci)?, uuid, memory, capability, integrated })
 }
 
 fn attribute(attribute: u32, device: i32) -> Result<u32> {

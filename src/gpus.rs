@@ -3,22 +3,38 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use guest::visible;
 
 use crate::cuda::{self, Device};
 use crate::tree::Tree;
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// List every GPU that CUDA_VISIBLE_DEVICES can name, and add a column: discrete or integrated
+    #[arg(long)]
+    all: bool,
+}
+
 /// Prints one line a device: number, UUID, PCI address, bytes of memory, compute capability and
 /// name, with tabs between.
-pub fn run() -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<ExitCode> {
+    if args.all {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(visible::VARIABLE, visible::everything()) };
+    }
     let devices = match cuda::start(&Tree::locate()?.driver()) {
         // The driver has said why.
         Err(error) if error.is::<cuda::Failure>() => return Ok(ExitCode::FAILURE),
         devices => devices?,
     };
     for (number, device) in devices.into_iter().enumerate() {
-        let Device { name, pci, uuid, memory, capability: [major, minor] } = device;
+        let Device { name, pci, uuid, memory, capability: [major, minor], integrated } = device;
         let uuid = [0..4, 4..6, 6..8, 8..10, 10..16].map(|it| hex::encode(&uuid[it])).join("-");
-        crate::print(format!("{number}\tGPU-{uuid}\t{pci}\t{memory}\t{major}.{minor}\t{name}\n"))?;
+        let mut line = format!("{number}\tGPU-{uuid}\t{pci}\t{memory}\t{major}.{minor}\t{name}");
+        if args.all {
+            line += if integrated { "\tintegrated" } else { "\tdiscrete" };
+        }
+        crate::print(line + "\n")?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -54,7 +54,7 @@ enum Command {
     /// Compare a GPU's results with those recorded on an NVIDIA GPU, and write a report
     Selftest(Box<selftest::Args>),
     /// List the GPUs as CUDA programs see them: number, UUID, PCI address, memory, capability, name
-    Gpus,
+    Gpus(gpus::Args),
     /// Translate kernels ahead of time
     Compile(compile::Args),
     /// Show or empty the cache of compiled kernels
@@ -82,7 +82,7 @@ fn dispatch() -> Result<ExitCode> {
         Command::Doctor(args) => doctor::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Selftest(args) => selftest::run(&args),
-        Command::Gpus => gpus::run(),
+        Command::Gpus(args) => gpus::run(&args),
         Command::Compile(args) => compile::run(args).map(success),
         Command::Cache(args) => cache::run(args).map(success),
         Command::Completions { shell } => {

@@ -4,3 +4,4 @@
 pub mod log;
 pub mod nvidia;
 pub mod objects;
+pub mod visible;

@@ -2,6 +2,7 @@
 
 use std::env;
 
+use guest::visible;
 use indicatif::HumanBytes;
 use ptx_translate::target::Target;
 
@@ -36,10 +37,10 @@ impl Views<'_> {
         let subject = Subject("GPU");
         let level = if self.cuda.is_empty() { Subject::problem } else { Subject::note };
         let listed = self.hip_gpus().iter().map(|gpu| {
-            let rocm::Gpu { name, target, pci, memory } = gpu;
+            let rocm::Gpu { name, target, pci, memory, .. } = gpu;
             let what = format!("{name}, {target}, {}, at {pci}", HumanBytes(*memory));
             let Some(number) = self.number(gpu) else {
-                let (why, fix) = why_cuda_lacks(target);
+                let (why, fix) = self.why_cuda_lacks(gpu);
                 return level(subject, format!("{what}: {why}"), fix);
             };
             let what = format!("CUDA device {number}: {what}");
@@ -60,6 +61,23 @@ impl Views<'_> {
                 level(subject, format!("{} at {}: {why}", node.target, node.pci), fix)
             });
         listed.chain(unlisted).collect()
+    }
+
+    fn why_cuda_lacks(&self, gpu: &rocm::Gpu) -> (String, String) {
+        let hidden = || self.left_out(gpu).or_else(|| hidden_by(&[visible::VARIABLE]));
+        (unsupported(&gpu.target).or_else(hidden))
+            .unwrap_or(("CUDA does not list it".into(), "see the lines below".into()))
+    }
+
+    /// Says how to name an integrated GPU beside a card.
+    fn left_out(&self, gpu: &rocm::Gpu) -> Option<(String, String)> {
+        let usable = self.hip_gpus().iter().filter(|gpu| unsupported(&gpu.target).is_none());
+        let integrated: Vec<_> = usable.map(|gpu| gpu.integrated).collect();
+        let (number, variable) = (visible::by_default(&integrated), visible::VARIABLE);
+        let all = (0..=number).map(|number| number.to_string()).collect::<Vec<_>>().join(",");
+        let why = "an integrated GPU beside a card is no CUDA device unless it is named";
+        let fix = format!("to use it, set {variable}={number}; or {variable}={all} for every GPU");
+        (gpu.integrated && number < integrated.len()).then(|| (why.into(), fix))
     }
 
     /// The variable makes HIP take a GPU for a relative, and Cuprite then compiles for the wrong one.
@@ -104,11 +122,6 @@ fn unsupported(target: &str) -> Option<(String, String)> {
         )
     };
     Target::from_name(target).is_none().then(advice)
-}
-
-fn why_cuda_lacks(target: &str) -> (String, String) {
-    (unsupported(target).or_else(|| hidden_by(&["CUDA_VISIBLE_DEVICES"])))
-        .unwrap_or(("CUDA does not list it".into(), "see the lines below".into()))
 }
 
 fn why_hip_lacks(target: &str) -> (String, String) {

@@ -24,6 +24,7 @@ pub struct Gpu {
     pub target: String,
     pub pci: String,
     pub memory: u64,
+    pub integrated: bool,
 }
 
 pub fn survey() -> Result<Survey> {
@@ -35,7 +36,13 @@ pub fn survey() -> Result<Survey> {
     let gpus = devices.into_iter().map(|device| {
         let gpu = device.properties()?;
         let (pci, memory) = (gpu.pci.to_string(), gpu.total_memory);
-        Ok(Gpu { name: gpu.name, target: gpu.architecture, pci, memory })
+        Ok(Gpu {
+            name: gpu.name,
+            target: gpu.architecture,
+            pci,
+            memory,
+            integrated: gpu.integrated,
+        })
     });
     let found = format!("{version}, {}", path.display());
     Ok(Survey { found, gpus: gpus.collect::<Result<_>>()? })

@@ -45,7 +45,19 @@ fn a_sound_machine_has_its_gpus_listed_and_runs_a_kernel_on_each() {
         "right results on device 1",
         READY,
     ];
-    assert_says(&mut doctor("gfx1036,gfx1100", &[]), 0, &lines);
+    assert_says(&mut doctor("gfx1036,gfx1100", &[("CUDA_VISIBLE_DEVICES", "0,1")]), 0, &lines);
+}
+
+#[test]
+fn an_integrated_gpu_beside_a_card_comes_with_the_way_to_name_it() {
+    let lines = [
+        "note     GPU            AMD Radeon Graphics, gfx1036, 4.00 GiB, at 0000:03:00.0: an integrated",
+        "set CUDA_VISIBLE_DEVICES=1; or CUDA_VISIBLE_DEVICES=0,1 for every GPU",
+        "CUDA device 0: AMD Radeon RX 6900 XT",
+        READY,
+    ];
+    let printed = assert_says(&mut doctor("gfx1036,gfx1030", &[]), 0, &lines);
+    assert!(!printed.contains("device 1"), "{printed}");
 }
 
 #[test]
@@ -105,6 +117,7 @@ fn rocblas_is_judged_for_each_gpu() {
     let prefix = tempfile::tempdir().unwrap();
     link_hip(prefix.path());
     let mut doctor = with_hip(prefix.path(), "gfx1100,gfx1103");
+    doctor.env("CUDA_VISIBLE_DEVICES", "0,1");
     assert_says(&mut doctor, 0, &["note     rocBLAS", "no rocBLAS beside"]);
 
     let [file, kernels] =

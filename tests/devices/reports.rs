@@ -82,7 +82,7 @@ fn an_integrated_gpu_does_not_displace_the_card() {
 
     for gpus in [INTEGRATED_FIRST, DISCRETE_FIRST] {
         let found = devices(gpus, &[]);
-        assert_eq!(kinds(&found), ["discrete", "integrated"], "{gpus}");
+        assert_eq!(kinds(&found), ["discrete"], "{gpus}");
         assert!(found[0][0].contains("7900 XTX"), "{found:?}");
     }
     assert_eq!(kinds(&devices("gfx1036", &[])), ["integrated"]);
@@ -94,14 +94,14 @@ fn cudas_variables_apply_to_our_numbering_once() {
     const VISIBLE: &str = "CUDA_VISIBLE_DEVICES";
     const BY_BUS: (&str, &str) = ("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     let with = |settings: &[_]| devices(INTEGRATED_FIRST, settings);
-    let by_bus = with(&[BY_BUS]);
-    assert_eq!(kinds(&by_bus), ["integrated", "discrete"]);
-    let (integrated, discrete) = (&by_bus[..1], &by_bus[1..]);
+    let both = with(&[(VISIBLE, "1,0")]);
+    assert_eq!(kinds(&both), ["integrated", "discrete"]);
+    let (integrated, discrete) = (&both[..1], &both[1..]);
 
     assert_eq!(with(&[(VISIBLE, "0")]), discrete);
     assert_eq!(with(&[(VISIBLE, "1")]), integrated);
-    assert_eq!(with(&[(VISIBLE, "1,0")]), by_bus);
-    assert_eq!(with(&[(VISIBLE, "1"), BY_BUS]), discrete);
+    assert_eq!(with(&[BY_BUS]), discrete);
+    assert_eq!(with(&[(VISIBLE, "0"), BY_BUS]), discrete);
     assert_eq!(with(&[(VISIBLE, &integrated[0][2])]), integrated);
 }
 

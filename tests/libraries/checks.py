@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import operator
+import os
 import sys
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p, create_string_buffer
 from pathlib import Path
@@ -68,6 +69,27 @@ def nvml():
 
     ok(lib.nvmlShutdown())
     assert lib.nvmlShutdown() == lib.nvmlDeviceGetCount_v2(byref(count)) == 1
+
+
+def nvml_beside_integrated():
+    lib, uuid = CDLL("libnvidia-ml.so.1"), create_string_buffer(96)
+
+    def count(visible=None):
+        if visible is not None:
+            os.environ["CUDA_VISIBLE_DEVICES"] = visible
+        ok(lib.nvmlInit_v2())
+        return answer(lib.nvmlDeviceGetCount_v2, c_uint)
+
+    assert count() == 2
+    assert lib.nvmlDeviceGetHandleByIndex_v2(2, byref(c_void_p())) == 2
+    assert [count(visible) for visible in ["", "1", "0,-1,2", "3,2", "2,0", "2"]] == [2, 2, 2, 2, 3, 3]
+    ok(lib.nvmlDeviceGetUUID(c_void_p(answer(lib.nvmlDeviceGetHandleByIndex_v2, c_void_p, 2)), uuid, 96))
+    assert [count("0"), count(uuid.value.decode()[:12])] == [2, 3]
+
+    cuda, integrated = start_cuda(), c_int()
+    assert answer(cuda.cuDeviceGetCount, c_int) == 1
+    ok(cuda.cuDeviceGetAttribute(byref(integrated), 18, 0))
+    assert integrated.value == 1
 
 
 def nvml_without_gpu():

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
-use guest::log;
+use guest::{log, visible};
 use once_cell::sync::OnceCell;
 
 /// Where the compute driver lists GPUs and the processes that use them.
@@ -19,6 +19,7 @@ pub struct Gpu {
     pub memory: u64,
     pub capability: [u32; 2],
     pub name: String,
+    integrated: bool,
 }
 
 /// Every usable GPU in CUDA's order, whatever `CUDA_VISIBLE_DEVICES` says.
@@ -34,9 +35,17 @@ pub fn all() -> Option<&'static [Gpu]> {
     GPUS.get_or_try_init(ask).ok().map(Vec::as_slice)
 }
 
+/// How many of `gpus` are devices now. As with NVIDIA's, `CUDA_VISIBLE_DEVICES` hides none; but an
+/// integrated GPU beside a card counts only if the variable names it, as it does for the driver.
+pub fn listed(gpus: &[Gpu]) -> usize {
+    let (uuids, integrated): (Vec<_>, Vec<_>) = gpus.iter().map(|gpu| (&gpu.uuid, gpu.integrated)).unzip();
+    let named = visible::named(&visible::setting().unwrap_or_default(), &uuids);
+    named.into_iter().map(|number| number + 1).fold(visible::by_default(&integrated), usize::max)
+}
+
 fn listing() -> io::Result<String> {
     let mut command = Command::new(guest::objects::own().with_file_name("../../bin/cuprite"));
-    command.arg("gpus").env_remove("CUDA_VISIBLE_DEVICES").stdin(Stdio::null()).stdout(Stdio::piped());
+    command.args(["gpus", "--all"]).stdin(Stdio::null()).stdout(Stdio::piped());
     let (mut child, mut listing) = (command.spawn()?, String::new());
     let read = child.stdout.take().map_or(Ok(0), |mut output| output.read_to_string(&mut listing));
     // The program may reap children itself, so the status tells us nothing.
@@ -53,7 +62,9 @@ pub fn parse_pci(address: &str) -> Option<[u32; 3]> {
 
 impl Gpu {
     fn parse(line: &str) -> Option<Self> {
-        let [_, uuid, pci, memory, capability, name] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+        let [_, uuid, pci, memory, capability, name, kind] = line.split('\t').collect::<Vec<_>>()[..] else {
+            return None;
+        };
         let (major, minor) = capability.split_once('.')?;
         let capability = [major.parse().ok()?, minor.parse().ok()?];
         Some(Self {
@@ -62,6 +73,7 @@ impl Gpu {
             memory: memory.parse().ok()?,
             capability,
             name: name.into(),
+            integrated: kind == "integrated",
         })
     }
 
@@ -130,7 +142,7 @@ mod tests {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, text).unwrap();
         }
-        let gpu = Gpu::parse("0\tGPU-1\t0000:04:00.0\t1\t8.6\tRadeon").unwrap();
+        let gpu = Gpu::parse("0\tGPU-1\t0000:04:00.0\t1\t8.6\tRadeon\tdiscrete").unwrap();
         assert_eq!(gpu.processes(kfd.path()), [(600, 8192)]);
     }
 

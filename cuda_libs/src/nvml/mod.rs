@@ -3,7 +3,7 @@
 mod inventory;
 
 use std::ffi::{CStr, c_char};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use self::inventory::Gpu;
 use crate::driver;
@@ -26,6 +26,9 @@ const RELEASE: &str = "595.0";
 
 /// How many `nvmlInit` calls no `nvmlShutdown` has matched.
 static USERS: AtomicU32 = AtomicU32::new(0);
+/// How many devices the last `nvmlInit` found. PyTorch calls it before each count, and a script may
+/// set `CUDA_VISIBLE_DEVICES` between two.
+static LISTED: AtomicUsize = AtomicUsize::new(0);
 
 pub fn find(name: &str, _major: u32) -> Option<Function> {
     return_named! { name.strip_prefix("nvml")?;
@@ -65,6 +68,7 @@ pub fn find(name: &str, _major: u32) -> Option<Function> {
 fn call(body: impl FnOnce(&'static [Gpu]) -> Result) -> Status {
     guarded(UNKNOWN, || {
         let gpus = (USERS.load(Ordering::Acquire) > 0).then(inventory::all).flatten();
+        let gpus = gpus.map(|gpus| &gpus[..LISTED.load(Ordering::Relaxed)]);
         gpus.ok_or(UNINITIALIZED).and_then(body).err().unwrap_or(0)
     })
 }
@@ -91,9 +95,8 @@ fn give_reading(to: Pointer<u32>, reading: Option<u64>, per_unit: u64) -> Result
 }
 
 extern "C" fn init() -> Status {
-    if guarded(None, inventory::all).is_none() {
-        return DRIVER_NOT_LOADED;
-    }
+    let Some(listed) = guarded(None, || inventory::all().map(inventory::listed)) else { return DRIVER_NOT_LOADED };
+    LISTED.store(listed, Ordering::Relaxed);
     USERS.fetch_add(1, Ordering::AcqRel);
     0
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use guest::visible;
 use hip_bindings::Properties;
 
 use super::Uuid;
@@ -15,9 +16,8 @@ pub struct Selection {
 
 impl Selection {
     pub fn from_environment() -> Result<Self> {
-        let variable =
-            |name| std::env::var_os(name).map(|text| text.to_string_lossy().into_owned());
-        let by_bus = match variable("CUDA_DEVICE_ORDER").as_deref() {
+        let order = std::env::var_os("CUDA_DEVICE_ORDER");
+        let by_bus = match order.as_ref().map(|text| text.to_string_lossy()).as_deref() {
             None | Some("" | "FASTEST_FIRST") => false,
             Some("PCI_BUS_ID") => true,
             Some(other) => {
@@ -27,7 +27,7 @@ impl Selection {
                 return Err(Error::InvalidDevice);
             }
         };
-        Ok(Self { by_bus, visible: variable("CUDA_VISIBLE_DEVICES") })
+        Ok(Self { by_bus, visible: visible::setting() })
     }
 
     /// Whether the user has asked, in one of the customary ways, for no GPU at all.
@@ -38,27 +38,22 @@ impl Selection {
     /// For each ordinal, the index of its GPU in `gpus`.
     pub fn apply(&self, gpus: &[&Properties]) -> Result<Vec<usize>> {
         let mut order: Vec<_> = (0..gpus.len()).collect();
-        order.sort_by_key(|&index| gpus[index].pci);
-        if !self.by_bus {
-            order.sort_by_key(|&index| {
-                (gpus[index].integrated, Reverse(gpus[index].multiprocessors))
-            });
-        }
-        let Some(list) = &self.visible else { return Ok(order) };
-
-        let uuid = |index: usize| Uuid::of(gpus[index]).to_string();
-        let find = |entry: &str| {
-            let Some(digits) = entry.strip_prefix("GPU-") else {
-                return order.get(entry.parse::<usize>().ok()?).copied();
-            };
-            let start = format!("GPU-{}", digits.to_ascii_lowercase());
-            let mut matches =
-                order.iter().copied().filter(|&index| uuid(index).starts_with(&start));
-            matches.next().filter(|_| matches.next().is_none())
+        // In either order a card's number is the same whether or not an integrated GPU is named.
+        order.sort_by_key(|&index| {
+            let gpu = gpus[index];
+            (gpu.integrated, Reverse(if self.by_bus { 0 } else { gpu.multiprocessors }), gpu.pci)
+        });
+        let Some(list) = &self.visible else {
+            let integrated: Vec<_> = gpus.iter().map(|gpu| gpu.integrated).collect();
+            for &index in &order.split_off(visible::by_default(&integrated)) {
+                let name = &gpus[index].name;
+                tracing::info!("{name} is integrated, and CUDA_VISIBLE_DEVICES does not name it");
+            }
+            return Ok(order);
         };
-        // The list ends at the first entry that names no GPU.
-        let chosen: Vec<_> = list.split(',').map(str::trim).map_while(find).collect();
 
+        let uuids: Vec<_> = order.iter().map(|&index| Uuid::of(gpus[index]).to_string()).collect();
+        let chosen: Vec<_> = visible::named(list, &uuids).iter().map(|&at| order[at]).collect();
         let (problem, error) = if chosen.is_empty() {
             ("names no GPU", Error::NoDevice)
         } else if (1..chosen.len()).any(|end| chosen[..end].contains(&chosen[end])) {
@@ -67,8 +62,9 @@ impl Selection {
             return Ok(chosen);
         };
         let known = order.iter().enumerate();
-        let known = known
-            .map(|(number, &index)| format!("{number} or {} ({})", uuid(index), gpus[index].name));
+        let known = known.map(|(number, &index)| {
+            format!("{number} or {} ({})", uuids[number], gpus[index].name)
+        });
         let known = known.collect::<Vec<_>>().join(", ");
         log::once(format_args!("CUDA_VISIBLE_DEVICES={list} {problem}; choose from {known}"));
         Err(error)
@@ -99,15 +95,17 @@ mod tests {
     }
 
     #[test]
-    fn discrete_gpus_come_first_unless_the_bus_decides() {
-        assert_eq!(select(false, None), Ok(vec![2, 1, 0]));
-        assert_eq!(select(true, None), Ok(vec![0, 1, 2]));
+    fn an_integrated_gpu_must_be_named_and_is_last_in_either_order() {
+        assert_eq!(select(false, None), Ok(vec![2, 1]));
+        assert_eq!(select(true, None), Ok(vec![1, 2]));
+        assert_eq!(select(false, Some("0,1,2")), Ok(vec![2, 1, 0]));
+        assert_eq!(select(true, Some("0,1,2")), Ok(vec![1, 2, 0]));
     }
 
     #[test]
     fn indices_count_in_the_chosen_order_and_end_at_a_bad_one() {
         assert_eq!(select(false, Some("2, 0")), Ok(vec![0, 2]));
-        assert_eq!(select(true, Some("2,0")), Ok(vec![2, 0]));
+        assert_eq!(select(true, Some("2,0")), Ok(vec![0, 1]));
         assert_eq!(select(false, Some("0,-1,1")), Ok(vec![2]));
         assert_eq!(select(false, Some("3,0")), Err(Error::NoDevice));
         assert_eq!(select(false, Some("1,1")), Err(Error::InvalidDevice));
