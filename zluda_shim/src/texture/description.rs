@@ -132,7 +132,8 @@ pub struct Description {
 }
 
 impl Description {
-    pub(super) fn encode(&self, context: &Context) -> Result<TextureObject> {
+    /// The object, and whether a kernel can sample it. One that tries in vain faults.
+    pub(super) fn encode(&self, context: &Context) -> Result<(TextureObject, bool)> {
         let (mut view, storage) = self.resource.resolve(context)?;
         if let Some(storage) = storage {
             self.view.map_or(Ok(()), |asked| narrow(&mut view, &storage, &asked))?;
@@ -161,18 +162,17 @@ impl Description {
             log::once(format_args!("textures and surfaces are not supported on {}", target.name()));
             return Err(Error::NotSupported);
         }
-        let object = TextureObject::new(target, &view, &sampling);
-        let object = object.map_err(|obstacle| {
+        let (object, obstacle) = TextureObject::new(target, &view, &sampling);
+        if let Some(obstacle) = obstacle {
             log::once(format_args!(
                 "a texture with {obstacle} is sampled in software, which is not supported for \
                  mipmaps, cubes or more than 4 GiB"
             ));
-            Error::NotSupported
-        })?;
+        }
         if object.is_in_software() {
             context.textures.start_software_sampling();
         }
-        Ok(object)
+        Ok((object, obstacle.is_none()))
     }
 
     /// Layers follow the last axis, and a texture counts whole cubes where a surface counts faces.

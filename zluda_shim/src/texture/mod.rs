@@ -21,7 +21,7 @@ use crate::capture;
 use crate::context::{CUcontext, Context};
 use crate::cuda::CUdevice_attribute;
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::memory::{self, staging};
 use crate::stream::Marker;
 
@@ -68,7 +68,8 @@ impl Slots {
 
 /// Makes a texture or a surface object, and gives its handle.
 pub fn create(context: &Context, description: Description) -> Result<u64> {
-    let object = description.encode(context)?;
+    let (object, is_usable) = description.encode(context)?;
+    ensure(is_usable, Error::NotSupported)?;
     capture::unsafe_call()?;
     let (slots, queue) = (&context.textures.slots, context.setup_queue());
     let address = slots.lock().take(context)?;

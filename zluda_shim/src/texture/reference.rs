@@ -88,7 +88,7 @@ impl Reference {
         });
         let mut current = module.references.current.write();
         let Bindings(objects) = current.get_or_insert_default();
-        Arc::make_mut(objects).insert(*address, object.unwrap_or_default());
+        Arc::make_mut(objects).insert(*address, object.unwrap_or_default().0);
         Ok(())
     }
 }

@@ -88,6 +88,8 @@ object! {
     /// The buffer that an integer index into a line reads. As on NVIDIA's GPUs, it is empty unless
     /// the texture is over linear memory.
     line LINE: [u32; 4],
+    /// The same for a fetch in software.
+    software_line SOFTWARE_LINE: [u32; 4],
     /// What a fetch gives for a texel of the border.
     border BORDER: [u32; 4],
     /// The address of the first level, low word first.
@@ -119,14 +121,18 @@ impl TextureObject {
     /// and NVIDIA's driver also reports such an access as an illegal address.
     pub const TRAP_ADDRESS: u64 = 0xf000;
 
+    /// Where the texture unit is sent for a texture that it cannot sample, so that a kernel which
+    /// tries faults, and gets no wrong texels. Nothing is mapped there.
+    pub const UNSAMPLED: Range<u64> = 15 << 40..16 << 40;
+
     pub(crate) const IN_SOFTWARE: u32 = 1;
     pub(crate) const NORMALIZED: u32 = 2;
     pub(crate) const FILTERED: u32 = 4;
     /// The elements are signed integers.
     pub(crate) const SIGNED: u32 = 8;
 
-    /// Fails, with the reason, if neither the texture unit nor software can sample it.
-    pub fn new(target: Target, view: &View, sampling: &Sampling) -> Result<Self, &'static str> {
+    /// The object and, if neither the texture unit nor software can sample it, the reason.
+    pub fn new(target: Target, view: &View, sampling: &Sampling) -> (Self, Option<&'static str>) {
         let View { image, texel, levels, slices, extent } = view;
         let mut level = image.level(levels.start);
         if image.shape != Shape::Volume {
@@ -138,27 +144,32 @@ impl TextureObject {
             .or(border.is_none().then_some("a border that is neither black nor white"));
         // Software has one level, no cubes, and a buffer's 32-bit offsets.
         let too_much = levels.len() > 1 || image.shape == Shape::Cubes || level.span() > 1 << 32;
-        if let Some(obstacle) = obstacle.filter(|_| too_much) {
-            return Err(obstacle);
-        }
         let flags = [
-            (obstacle.is_some(), Self::IN_SOFTWARE),
+            (obstacle.is_some() && !too_much, Self::IN_SOFTWARE),
             (sampling.normalized, Self::NORMALIZED),
             (sampling.filtered, Self::FILTERED),
             (texel.number == Number::Sint, Self::SIGNED),
         ];
         let sampler = |sampling| descriptor::sampler(&sampling, border.unwrap_or_default());
-        let base = Sampling { level_bias: 0.0, ..*sampling };
         let line =
             if image.shape == Shape::Buffer { level } else { Level { size: [0; 3], ..level } };
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
-        Ok(Self {
-            image: descriptor::image(target, view),
+        let (mut for_unit, mut line_for_unit, mut by_unit) = (view.clone(), line, *sampling);
+        if obstacle.is_some() {
+            (for_unit.image.address, line_for_unit.address) =
+                (Self::UNSAMPLED.start, Self::UNSAMPLED.start);
+            // A sample of the border would touch no memory.
+            by_unit.edges = [Edge::Clamp; 3];
+        }
+        let base = Sampling { level_bias: 0.0, ..by_unit };
+        let object = Self {
+            image: descriptor::image(target, &for_unit),
             base_sampler: sampler(base),
-            level_sampler: sampler(*sampling),
+            level_sampler: sampler(by_unit),
             gather_sampler: sampler(Sampling { filtered: true, ..base }),
             buffer: descriptor::buffer(target, *texel, &level),
-            line: descriptor::buffer(target, *texel, &line),
+            line: descriptor::buffer(target, *texel, &line_for_unit),
+            software_line: descriptor::buffer(target, *texel, &line),
             border: sampling.border,
             address: halves(level.address),
             slice_pitch: halves(level.slice_pitch),
@@ -170,7 +181,8 @@ impl TextureObject {
             edges: sampling.edges.map(|edge| edge as u32),
             extent: extent.size,
             axes: extent.axes,
-        })
+        };
+        (object, obstacle.filter(|_| too_much))
     }
 
     /// Whether the texture unit cannot sample it, so that only kernels compiled with

@@ -43,7 +43,7 @@ pub(super) fn fetch(object: Object, fetch: &Fetch) -> Value {
 fn load(object: Object, fetch: &Fetch) -> Value {
     let (i, at) = (object.i, fetch.whole_position(object.i));
     if fetch.indexes_a_line() {
-        return object.element(TextureObject::LINE, at[0]);
+        return object.element(TextureObject::SOFTWARE_LINE, at[0]);
     }
     let mut place = Tap { offset: i.i32(0), in_border: i.bool(false) };
     for (axis, at) in at.into_iter().chain(fetch.layer).enumerate() {
