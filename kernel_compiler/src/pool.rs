@@ -1,23 +1,24 @@
 //! Worker processes that turn LLVM IR into code objects.
 //!
-//! This code runs inside someone else's program, which owns the signals and the children. So a
-//! worker is known only by its socket: it detaches as it starts, its death shows as the end of the
-//! stream, and closing the socket ends it, even in the middle of a compilation.
+//! This code runs inside someone else's program, which owns the signals, the children and the file
+//! descriptors. So a worker is hidden from it, and known only by its socket: its death shows as the
+//! end of the stream, and closing the socket ends it, even in the middle of a compilation.
 
 mod protocol;
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::num::NonZero;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
+use std::process;
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use guest::child::Child;
+use guest::descriptors::{self, Shortage};
 pub use protocol::Output;
 use protocol::{Message, Reply, Request};
 
@@ -29,6 +30,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 pub enum WorkerError {
     #[error("cannot start the kernel compiler {}: {source}; reinstall Cuprite", path.display())]
     Start { path: PathBuf, source: io::Error },
+    /// The system has nothing to spare now, so a later attempt may succeed.
+    #[error("cannot start the kernel compiler: {0}")]
+    Exhausted(String),
     #[error("{failure}{}", saved_note(saved_ir.as_deref()))]
     Failed { failure: Failure, saved_ir: Option<PathBuf> },
 }
@@ -70,10 +74,19 @@ impl Pool {
     /// Optimises and compiles one module, waiting for a free worker if all are busy.
     pub fn compile(&self, gpu: &str, ir: &str, output: Output) -> Result<Vec<u8>, WorkerError> {
         let request = Request { output, gpu: gpu.into(), ir: ir.into() }.encode();
-        let mut seat = self.workers.of_this_process().take_seat();
+        let workers = self.workers.of_this_process();
+        let mut seat = workers.take_seat();
         loop {
             let reused = seat.worker.is_some();
-            let worker = seat.worker.take().map_or_else(|| self.start(), Ok)?;
+            let worker = match seat.worker.take().map_or_else(|| self.start(), Ok) {
+                Err(WorkerError::Exhausted(_)) if workers.make_do() => {
+                    drop(seat);
+                    seat = workers.take_seat();
+                    continue;
+                }
+                Err(WorkerError::Exhausted(_)) => descriptors::with_spare(|| self.start())?,
+                worker => worker?,
+            };
             let failure = match worker.ask(&request) {
                 Ok(Reply { result, worker_time, llvm_time }) => {
                     let [worker_us, llvm_us] = [worker_time, llvm_time].map(|it| it.as_micros());
@@ -89,15 +102,27 @@ impl Pool {
                 }
                 // Workers leave when they have been idle for a while: blame only a fresh one.
                 Err(_) if reused => continue,
-                Err(_) => Failure::Died(worker.last_words()),
+                Err(_) => match worker.process.failure() {
+                    Some(error) => return Err(self.not_started(error)),
+                    None => Failure::Died(worker.last_words()),
+                },
             };
             return Err(WorkerError::Failed { failure, saved_ir: self.save(gpu, ir).ok() });
         }
     }
 
     fn start(&self) -> Result<Worker, WorkerError> {
-        Worker::start(&self.executable, self.time_limit)
-            .map_err(|source| WorkerError::Start { path: self.executable.clone(), source })
+        Worker::start(&self.executable, self.time_limit).map_err(|error| self.not_started(error))
+    }
+
+    fn not_started(&self, source: io::Error) -> WorkerError {
+        match (Shortage::of(&source), source.kind()) {
+            (Some(shortage), _) => WorkerError::Exhausted(shortage.to_string()),
+            (_, ErrorKind::WouldBlock | ErrorKind::OutOfMemory) => WorkerError::Exhausted(format!(
+                "{source}; free some memory, or raise the limit on processes (`ulimit -u`)"
+            )),
+            _ => WorkerError::Start { path: self.executable.clone(), source },
+        }
     }
 
     fn save(&self, gpu: &str, ir: &str) -> io::Result<PathBuf> {
@@ -120,7 +145,9 @@ struct Workers {
 #[derive(Default)]
 struct Seats {
     taken: usize,
-    limit: Option<usize>,
+    cores: Option<usize>,
+    /// A lower limit than the cores, until all seats are free again.
+    shortage_limit: Option<usize>,
     idle: Vec<Worker>,
 }
 
@@ -148,13 +175,20 @@ impl Workers {
     fn take_seat(&self) -> Seat<'_> {
         let mut seats = self.seats();
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let limit = *seats.limit.get_or_insert_with(cores);
+        let cores = *seats.cores.get_or_insert_with(cores);
         let mut seats = self
             .vacancy
-            .wait_while(seats, |seats| seats.taken == limit)
+            .wait_while(seats, |seats| seats.taken >= seats.shortage_limit.unwrap_or(cores))
             .unwrap_or_else(PoisonError::into_inner);
         seats.taken += 1;
         Seat { owner: self, worker: seats.idle.pop() }
+    }
+
+    /// When no further worker can start, makes its seat wait for another's, if there is one.
+    fn make_do(&self) -> bool {
+        let mut seats = self.seats();
+        seats.shortage_limit = Some((seats.taken - 1).max(1));
+        seats.taken > 1 || !seats.idle.is_empty()
     }
 }
 
@@ -169,15 +203,19 @@ impl Drop for Seat<'_> {
         let mut seats = self.owner.seats();
         seats.taken -= 1;
         seats.idle.extend(self.worker.take());
-        self.owner.vacancy.notify_one();
+        if seats.taken == 0 {
+            seats.shortage_limit = None;
+        }
+        self.owner.vacancy.notify_all();
     }
 }
 
 struct Worker {
     /// The worker's standard input, which carries both directions.
     socket: UnixStream,
-    /// The worker's standard error.
+    /// What the worker prints.
     log: File,
+    process: Child,
 }
 
 impl Worker {
@@ -186,21 +224,13 @@ impl Worker {
         socket.set_read_timeout(Some(time_limit))?;
         socket.set_write_timeout(Some(time_limit))?;
         let log = memory_file()?;
-        let mut launcher = Command::new(executable)
-            .env_remove("LD_PRELOAD")
-            .env_remove("LD_AUDIT")
-            // Ctrl-C is for the program, which may well survive it.
-            .process_group(0)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .stderr(log.try_clone()?)
-            .spawn()?;
-        // This fails if the program ignores SIGCHLD or reaped the launcher first; both are fine.
-        let _ = launcher.wait();
-        Ok(Self { socket, log })
+        let streams = [theirs.as_fd(), log.as_fd(), log.as_fd()].map(Some);
+        let process = Child::start(executable, &[], &["LD_PRELOAD", "LD_AUDIT"], streams)?;
+        Ok(Self { socket, log, process })
     }
 
     fn ask(&self, mut request: &[u8]) -> io::Result<Reply> {
+        self.process.set_idle(false);
         while !request.is_empty() {
             let (socket, bytes) = (self.socket.as_raw_fd(), request.as_ptr().cast());
             // SAFETY: `bytes` points at `request.len()` readable bytes.
@@ -211,7 +241,7 @@ impl Worker {
                 Err(error) => return Err(error),
             }
         }
-        Reply::decode(&mut BufReader::new(&self.socket))
+        Reply::decode(&mut BufReader::new(&self.socket)).inspect(|_| self.process.set_idle(true))
     }
 
     /// The start of what the worker printed, on one line.

@@ -57,6 +57,8 @@ pub(crate) struct Cache {
     /// How much more may be written before the folder is trimmed again.
     room: AtomicU64,
     worker: PathBuf,
+    /// Unset while the worker cannot be read, as when descriptors are short. Every build would then
+    /// make the same keys, so nothing is written.
     worker_build: OnceLock<Vec<u8>>,
 }
 
@@ -68,7 +70,10 @@ impl Cache {
 
     /// The key of whatever this build makes from `request`.
     pub fn key(&self, request: &impl Serialize) -> Key {
-        let worker_build = self.worker_build.get_or_init(|| crate::elf::build_id(&self.worker));
+        let worker_build = self.worker_build.get().or_else(|| {
+            let id = crate::elf::build_id(&self.worker);
+            (!id.is_empty()).then(|| self.worker_build.get_or_init(|| id))
+        });
         let whole = (env!("TRANSLATOR_BUILD_ID"), worker_build, request);
         let encoded = rmp_serde::to_vec(&whole).expect("plain data always encodes");
         *blake3::hash(&encoded).as_bytes()
@@ -95,7 +100,7 @@ impl Cache {
 
     /// Writes an entry. `label` tells people what it is.
     pub fn write(&self, kind: Kind, key: Key, label: &str, record: &impl Serialize, code: &[u8]) {
-        let Some(directory) = &self.directory else { return };
+        let (Some(directory), Some(_)) = (&self.directory, self.worker_build.get()) else { return };
         let name = kind.file_name(key);
         let written = entry::encode(key, label, record, code).and_then(|file| {
             self.make_room(directory, file.len() as u64)?;

@@ -33,7 +33,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> io::Result<()> {
-    detach()?;
+    prepare()?;
     keep_freed_memory();
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.set_read_timeout(Some(IDLE_LIMIT))?;
@@ -45,25 +45,18 @@ fn run() -> io::Result<()> {
     leave()
 }
 
-/// Carries on in a grandchild of the user's program, which then has no child of ours to wait for,
-/// and lets go of the descriptors that it leaked to us.
-fn detach() -> io::Result<()> {
-    // SAFETY: no other thread exists yet, and nothing in this process owns a descriptor above 2.
-    // The pointers are to live locals.
+/// Checks that a pool has started this process.
+fn prepare() -> io::Result<()> {
+    // SAFETY: the pointers are to live locals.
     unsafe {
         let mut input = std::mem::zeroed::<libc::stat>();
         if libc::fstat(0, &mut input) != 0 || input.st_mode & libc::S_IFMT != libc::S_IFSOCK {
             return Err(io::Error::other("Cuprite starts this program; try `cuprite compile`"));
         }
-        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
         // The pool saves the module that crashed LLVM, which says more than a core file.
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-        match libc::fork() {
-            -1 => Err(io::Error::last_os_error()),
-            0 => Ok(()),
-            _ => leave(),
-        }
     }
+    Ok(())
 }
 
 /// LLVM allocates and frees several megabytes for even the smallest kernel. Handing them back to the
