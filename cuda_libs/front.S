@@ -48,28 +48,73 @@ resolve:
     lea soname(%rip), %rdi
     mov 8(%rsp), %rsi
     call *%rax
+    test %dl, %dl
+    jz 1f
     mov 16(%rsp), %r10
     mov %rax, (%r10)
+1:  mov %rax, 8(%rsp)  /* Comes back as r11. */
+    .cfi_remember_state
     .irp register, rax, r11, r10, r9, r8, rcx, rdx, rsi, rdi
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
-    jmp *(%r10)
-    .cfi_endproc
+    jmp *%r11
+    .cfi_restore_state
 
+/* If the cause is a lack of descriptors, this call fails and the next one tries again. */
 no_core:
     call dlerror@PLT
+    mov %rax, (%rsp)
+    xor %edi, %edi
+    mov $0x80000, %esi  /* EFD_CLOEXEC */
+    call eventfd@PLT
+    test %eax, %eax
+    js no_descriptor
     mov $2, %edi
-    lea complaint(%rip), %rsi
-    mov %rax, %rdx
+    lea incomplete(%rip), %rsi
+    mov (%rsp), %rdx
     xor %eax, %eax
     call dprintf@PLT
     call abort@PLT
 
+no_descriptor:
+    lock btsl $0, complained(%rip)
+    jc 1f
+    mov $2, %edi
+    lea shortage(%rip), %rsi
+    lea soname(%rip), %rdx
+    xor %eax, %eax
+    call dprintf@PLT
+1:  /* The program's next call is likely to ask for the error's text. */
+    .irp part, ErrorString, StatusString, StatusName
+    mov 8(%rsp), %rdi
+    lea .L\part(%rip), %rsi
+    call strstr@PLT
+    test %rax, %rax
+    lea error_text(%rip), %rax
+    jnz 2f
+    .pushsection .rodata
+.L\part: .asciz "\part"
+    .popsection
+    .endr
+    mov 8(%rsp), %rdi
+    mov $1, %eax  /* A failure in every library: cuBLAS's NOT_INITIALIZED. */
+    cmpl $0x6c6d766e, (%rdi)  /* "nvml" */
+    jne 2f
+    mov $17, %eax  /* NVML_ERROR_OPERATING_SYSTEM */
+2:  add $72, %rsp
+    .cfi_adjust_cfa_offset -72
+    ret
+    .cfi_endproc
+
+    .lcomm complained, 4
     .section .rodata
 soname: .asciz SONAME
 core: .asciz "$ORIGIN/cuprite/libcuprite_libs.so"
 entry: .asciz "cuprite_resolve"
-complaint: .asciz "cuprite: the installation is incomplete: %s\n"
+incomplete: .asciz "cuprite: the installation is incomplete: %s\n"
+shortage: .ascii "cuprite: cannot start %s: too many open files: the process has run out of file descriptors; "
+    .asciz "close some, or raise `ulimit -n`\n"
+error_text: .asciz "too many open files"
 
     .section .note.GNU-stack, "", @progbits

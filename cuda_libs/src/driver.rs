@@ -8,7 +8,7 @@ use std::ptr::null;
 use cuda_types::private::{HIP_TABLE, HipTable, HipTarget};
 use cuda_types::{
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, CU_MEMORYTYPE_UNIFIED, CUDA_ERROR_NOT_FOUND, CUDA_ERROR_NOT_INITIALIZED,
-    CUDA_ERROR_OUT_OF_MEMORY, CUDA_MEMCPY2D,
+    CUDA_ERROR_OPERATING_SYSTEM, CUDA_ERROR_OUT_OF_MEMORY, CUDA_MEMCPY2D,
 };
 use libloading::Library;
 use once_cell::sync::OnceCell;
@@ -18,6 +18,7 @@ use once_cell::sync::OnceCell;
 pub struct Error(pub u32);
 
 pub const OUT_OF_MEMORY: Error = Error(CUDA_ERROR_OUT_OF_MEMORY);
+pub const OPERATING_SYSTEM: Error = Error(CUDA_ERROR_OPERATING_SYSTEM);
 const NOT_INITIALIZED: Error = Error(CUDA_ERROR_NOT_INITIALIZED);
 const NOT_FOUND: Error = Error(CUDA_ERROR_NOT_FOUND);
 
@@ -111,6 +112,17 @@ fn hip_table() -> Result<&'static HipTable> {
     let mut table = null();
     // SAFETY: a driver that knows this id answers with a static table of that layout.
     unsafe { cuGetExportTable(&mut table, &HIP_TABLE.to_be_bytes()).and_then(|()| table.as_ref().ok_or(NOT_FOUND)) }
+}
+
+/// What a message adds when [`refuse`] follows.
+pub const STICKY: &str = ", so its results are unwritten and all later GPU work fails";
+
+/// Stops the GPU, because results that NVIDIA's library would have written are missing. The
+/// program's next copy or wait then fails, even if it ignores our status.
+pub fn refuse() {
+    if let Ok(table) = hip_table() {
+        (table.refuse)();
+    }
 }
 
 pub fn device_count() -> Result<i32> {
@@ -211,11 +223,13 @@ impl Stream {
         Ok((architecture.to_string_lossy().into(), OsStr::from_bytes(hip.to_bytes()).into()))
     }
 
-    /// Calls `task` with the HIP stream when its turn comes. It returns whether it succeeded.
-    pub fn on_hip<F: Fn(*mut c_void) -> bool + Send + 'static>(self, task: F) -> Result<()> {
-        unsafe extern "C" fn run<F: Fn(*mut c_void) -> bool>(stream: *mut c_void, task: *mut c_void) -> bool {
+    /// Calls `task` with the HIP stream and its slot when its turn comes. It returns whether it succeeded.
+    pub fn on_hip<F: Fn(*mut c_void, usize) -> bool + Send + 'static>(self, task: F) -> Result<()> {
+        unsafe extern "C" fn run<F: Fn(*mut c_void, usize) -> bool>(
+            stream: *mut c_void, slot: usize, task: *mut c_void,
+        ) -> bool {
             // SAFETY: `task` is the box made below, and not yet released.
-            crate::edge::guarded(false, || unsafe { (*task.cast::<F>())(stream) })
+            crate::edge::guarded(false, || unsafe { (*task.cast::<F>())(stream, slot) })
         }
         unsafe extern "C" fn release<F>(task: *mut c_void) {
             // SAFETY: the driver releases the box once.

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use guest::sanitizers::NoLeakCheck;
 use once_cell::sync::Lazy;
 use parking_lot::RwLock;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
@@ -12,6 +13,7 @@ pub type Function = *const c_void;
 
 /// Runs a call's body; a panic becomes `on_panic`.
 pub fn guarded<R>(on_panic: R, body: impl FnOnce() -> R) -> R {
+    let _ours = NoLeakCheck::begin();
     catch_unwind(AssertUnwindSafe(body)).unwrap_or(on_panic)
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use guest::descriptors::Shortage;
 use guest::log;
 use libloading::Library;
 use once_cell::sync::OnceCell;
@@ -15,9 +16,12 @@ pub const INTERNAL_ERROR: u32 = 11;
 
 pub fn find(name: &str, major: u32) -> Option<Function> {
     let Some(real) = real(major) else {
-        log::once(format!(
-            "NVIDIA's libnvrtc.so.{major} was not found: add its folder to LD_LIBRARY_PATH, or set CUDA_HOME"
-        ));
+        log::once(match Shortage::now(1) {
+            Some(shortage) => format!("cannot load NVIDIA's libnvrtc.so.{major}: {shortage}"),
+            None => format!(
+                "NVIDIA's libnvrtc.so.{major} was not found: add its folder to LD_LIBRARY_PATH, or set CUDA_HOME"
+            ),
+        });
         return_named! { name; "nvrtcGetErrorString" => not_found_string }
         return Some(crate::constant::<INTERNAL_ERROR> as Function);
     };

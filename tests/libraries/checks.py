@@ -8,7 +8,11 @@ import sys
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p, create_string_buffer
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "conformance/blas"))
+from harness import BF16, F16, F32, I32, I64, Memory, Session
+
 NAN = float("nan")
+NOT_SUPPORTED, LAUNCH_FAILED = 801, 719
 
 
 def ok(status):
@@ -84,7 +88,7 @@ def nvml_beside_integrated():
     assert lib.nvmlDeviceGetHandleByIndex_v2(2, byref(c_void_p())) == 2
     assert [count(visible) for visible in ["", "1", "0,-1,2", "3,2", "2,0", "2"]] == [2, 2, 2, 2, 3, 3]
     ok(lib.nvmlDeviceGetUUID(c_void_p(answer(lib.nvmlDeviceGetHandleByIndex_v2, c_void_p, 2)), uuid, 96))
-    assert [count("0"), count(uuid.value.decode()[:12])] == [2, 3]
+    assert [count("0"), count(uuid.value.decode())] == [2, 3]
 
     cuda, integrated = start_cuda(), c_int()
     assert answer(cuda.cuDeviceGetCount, c_int) == 1
@@ -123,10 +127,11 @@ def nvrtc():
     assert list(squares) == [0, 1, 4, 9]
 
 
-def products():
-    sys.path.insert(0, str(Path(__file__).parents[1] / "conformance/blas"))
-    from harness import BF16, F16, F32, Memory, Session
+def session():
+    return Session(start_cuda(), CDLL("libcublas.so.12"), CDLL("libcublasLt.so.12"))
 
+
+def products():
     def multiply(s, kind, result, transa, transb, m, n, k, alpha, beta):
         def matrix(kind, rows, columns, transposed):
             """A misaligned matrix with NaNs around it: its rows, its leading dimension, its memory."""
@@ -152,7 +157,7 @@ def products():
 
     types = [(F32, F32), (F16, F16), (BF16, F32)]
     shapes = [(261, 133, 75, 2, -1), (64, 45, 64, 1, 0), (67, 9, 3, 1, 1)]
-    with Session(start_cuda(), CDLL("libcublas.so.12"), CDLL("libcublasLt.so.12")) as s:
+    with session() as s:
         for pair, transa, transb, shape in itertools.product(types, [0, 1], [0, 1], shapes):
             multiply(s, *pair, transa, transb, *shape)
 
@@ -166,4 +171,83 @@ def missing_functions():
         assert dnn.cudnnCreate(byref(c_void_p())) == 3000
 
 
-globals()[sys.argv[1]]()
+class Product:
+    """A product of 16 x 16 matrices, through cuBLAS or cuBLASLt. Types are `cudaDataType`s."""
+
+    def __init__(self):
+        self.s = session().__enter__()
+        self.one, self.a, self.c = self.s.scalar(F32, 1), self.s.device(F32, 1024), self.s.device(F32, 1024)
+
+    def gemm(self, factors=0, result=0):
+        a, c = (self.a, factors, 16), (self.c, result, 16)
+        return self.s.invoke("cublasGemmEx", self.s.handle, 1, 0, 16, 16, 16, self.one, *a, *a, self.one, *c, 68, -1)
+
+    def lt(self, only_ask=False, kind=0, compute=68, attribute=7, value=1):
+        s, value = self.s, self.s.scalar(I64 if attribute == 17 else I32, value)
+        operation = s.create("cublasLtMatmulDescCreate", compute, 0)
+        layout = s.create("cublasLtMatrixLayoutCreate", kind, 16, 16, 16)
+        s.must("cublasLtMatmulDescSetAttribute", operation, attribute, value, value.bytes)
+        if only_ask:
+            answers = s.create("cublasLtMatmulPreferenceCreate"), 1, s.host(I64, [0] * 12), s.scalar(I32, 0)
+            return s.invoke("cublasLtMatmulAlgoGetHeuristic", s.handle, operation, *[layout] * 4, *answers)
+        a, c = (self.a, layout), (self.c, layout)
+        return s.invoke("cublasLtMatmul", s.handle, operation, self.one, *a, *a, self.one, *c, *c, 0, 0, 0, 0)
+
+    def without_memory(self):
+        size = 1 << 34
+        while size >= 256:
+            if self.s.invoke("cuMemAlloc_v2", self.s.scalar(I64, 0), size):
+                size //= 2
+        return self.s.invoke("cublasSdot_v2", self.s.handle, 16, self.a, 1, self.a, 1, self.s.scalar(F32, 0))
+
+    def next_copy_and_wait(self):
+        copy = self.s.invoke("cuMemcpyDtoH_v2", self.s.scalar(F32, 0), self.c, 4)
+        assert self.s.invoke("cuStreamSynchronize", 0) == copy
+        return copy
+
+
+# Work that NVIDIA's libraries do, with our status and the sticky error.
+REFUSALS = {
+    "cublasStrsv_v2": (lambda p: p.s.invoke("cublasStrsv_v2"), 15, NOT_SUPPORTED),
+    "cudnnSoftmaxForward": (lambda _: CDLL("libcudnn.so.9").cudnnSoftmaxForward(), 3000, NOT_SUPPORTED),
+    "cuGraphicsMapResources": (lambda p: p.s.invoke("cuGraphicsMapResources"), NOT_SUPPORTED, NOT_SUPPORTED),
+    "complex 8-bit": (lambda p: p.gemm(7, 4), 15, NOT_SUPPORTED),
+    "8-bit results": (lambda p: p.lt(kind=3, compute=72), 15, NOT_SUPPORTED),
+    "epilogue 256": (lambda p: p.lt(value=256), 15, NOT_SUPPORTED),
+    "no device memory": (Product.without_memory, 3, NOT_SUPPORTED),
+    "rocBLAS failed": (Product.gemm, 13, LAUNCH_FAILED),
+}
+
+
+def refused(what):
+    product, (call, status, sticky) = Product(), REFUSALS[what]
+    found = call(product), product.next_copy_and_wait()
+    assert found == (status, sticky), found
+
+
+def products_in_passing_streams():
+    """Two streams at a time run products. Others stay, and may take the addresses of those that go."""
+    p = Product()
+    for _ in range(8):
+        streams = [p.s.create("cuStreamCreate", 1) for _ in range(2)]
+        for stream in streams:
+            p.s.must("cublasSetStream_v2", p.s.handle, stream)
+            ok(p.gemm())
+        for stream in streams:
+            p.s.must("cuStreamSynchronize", stream)
+            p.s.must("cuStreamDestroy_v2", stream)
+        p.s.must("cuMemsetD8Async", p.a, 0, 4, p.s.create("cuStreamCreate", 1))
+
+
+def probes():
+    """Questions, options, and what NVIDIA's libraries refuse too at compute capability 8.6."""
+    p, fp8 = Product(), 28
+    assert p.lt(only_ask=True, value=256) == p.lt(only_ask=True, kind=3, compute=72) == 15
+    assert p.gemm(fp8) == p.gemm(0, 2) == p.lt(kind=fp8) == p.lt(attribute=17, value=p.a.address) == 15
+    assert p.s.invoke("cublasSetEmulationStrategy") == p.s.invoke("cublasLtMatmulAlgoCheck") == 15
+    assert CDLL("libcudnn.so.9").cudnnCreate() == 3000
+    assert p.s.invoke("cuGraphicsGLRegisterBuffer") == p.s.invoke("cuTensorMapEncodeTiled") == NOT_SUPPORTED
+    assert p.gemm() == p.lt() == p.next_copy_and_wait() == 0
+
+
+globals()[sys.argv[1]](*sys.argv[2:])

@@ -4,12 +4,18 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
-use test_support::{CUDA_VERSION, cuda_prefix, dist, emulated, output_of, root};
+use test_support::{
+    CUDA_VERSION, RDNA2_AND_RDNA3, cuda_prefix, dist, emulated, hip_prefix, output_of, root,
+};
 
 /// Runs a function of `checks.py`, and gives what Cuprite printed.
-fn check(mut cuprite: Command, name: &str) -> String {
+fn check(cuprite: Command, name: &str) -> String {
+    check_with(cuprite, name, &[])
+}
+
+fn check_with(mut cuprite: Command, name: &str, arguments: &[&str]) -> String {
     cuprite.args(["--", "python3"]).arg(root().join("tests/libraries/checks.py")).arg(name);
-    let output = cuprite.output().unwrap();
+    let output = cuprite.args(arguments).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr).into_owned();
     assert!(output.status.success(), "{name}: {}\n{errors}", output.status);
     errors
@@ -59,6 +65,72 @@ fn a_missing_function_names_itself_once() {
     {
         assert!(line.contains(name) && line.contains("not supported"), "{line}");
     }
+}
+
+#[track_caller]
+fn assert_sticky(cuprite: Command, what: &str) {
+    let said = check_with(cuprite, "refused", &[what]);
+    let is_right = |line: &str| line.contains(what) && line.contains("all later GPU work fail");
+    assert!(matches!(said.lines().collect::<Vec<_>>()[..], [line] if is_right(line)), "{said}");
+}
+
+#[test]
+fn refused_work_fails_the_next_copy_and_wait() {
+    let refusals = [
+        "cublasStrsv_v2",
+        "cudnnSoftmaxForward",
+        "cuGraphicsMapResources",
+        "complex 8-bit",
+        "8-bit results",
+        "epilogue 256",
+        "no device memory",
+    ];
+    for (what, gpu) in refusals.into_iter().zip(RDNA2_AND_RDNA3.into_iter().cycle()) {
+        assert_sticky(emulated(gpu), what);
+    }
+}
+
+/// A HIP with a rocBLAS that computes nothing, answers each product with `status`, and says when it
+/// makes a handle.
+fn with_mock_rocblas(status: u32) -> Result<(Command, tempfile::TempDir)> {
+    const MOCK: &str = "#include <stdio.h>
+        int rocblas_create_handle(long *handle) { *handle = 1; STATUS || fputs(\"made \", stderr); return 0; }
+        int rocblas_set_stream(void) { return 0; }
+        int rocblas_gemm_strided_batched_ex(void) { return STATUS; }
+        int rocblas_gemm_batched_ex(void) { return STATUS; }";
+    let prefix = tempfile::tempdir()?;
+    let lib = prefix.path().join("lib");
+    fs::create_dir_all(lib.join("rocblas/library"))?;
+    for file in fs::read_dir(hip_prefix().join("lib"))?.flatten() {
+        std::os::unix::fs::symlink(file.path(), lib.join(file.file_name()))?;
+    }
+    fs::write(lib.join("rocblas/library/TensileLibrary_lazy_gfx1100.dat"), "")?;
+    fs::write(lib.join("mock.c"), MOCK)?;
+    let arguments = ["-shared", "mock.c", &format!("-DSTATUS={status}"), "-o", "librocblas.so.4"];
+    output_of(Command::new("gcc").current_dir(&lib).args(arguments))?;
+
+    let mut cuprite = test_support::cuprite();
+    cuprite.args(["run", "--emulate", "gfx1100", "--hip"]).arg(prefix.path());
+    Ok((cuprite, prefix))
+}
+
+#[test]
+fn a_failure_of_rocblas_fails_the_next_copy_and_wait() -> Result<()> {
+    let (cuprite, _prefix) = with_mock_rocblas(6)?;
+    assert_sticky(cuprite, "rocBLAS failed");
+    Ok(())
+}
+
+#[test]
+fn a_destroyed_stream_leaves_its_rocblas_handle_to_the_next() -> Result<()> {
+    let (cuprite, _prefix) = with_mock_rocblas(0)?;
+    assert_eq!(check(cuprite, "products_in_passing_streams"), "made made ");
+    Ok(())
+}
+
+#[test]
+fn what_programs_probe_or_nvidia_refuses_too_leaves_the_gpu_usable() {
+    check(emulated("gfx1100"), "probes");
 }
 
 #[test]

@@ -40,7 +40,8 @@ fn source(mut functions: Vec<table::Function>) -> Result<String, std::fmt::Error
             if *implemented {
                 writeln!(items, "unsafe extern \"C\" {{ fn {name}() -> u32; }}")?;
             } else {
-                let body = format!("unsupported({name:?}, {:?})", function.why_missing(name));
+                let (reason, is_work) = (function.why_missing(name), function.is_work);
+                let body = format!("unsupported({name:?}, {reason:?}, {is_work})");
                 writeln!(
                     items,
                     "#[unsafe(no_mangle)] extern \"C\" fn {name}() -> u32 {{ {body} }}"

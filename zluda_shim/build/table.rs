@@ -16,6 +16,9 @@ pub struct Function {
     reason: String,
     /// Whether its own row gives a reason. If it is implemented even so, it can only refuse.
     refuses: bool,
+    /// Whether it is work, so that to miss it is a sticky error.
+    #[allow(dead_code, reason = "only the build script needs it")]
+    pub is_work: bool,
     /// Oldest first, and those for the per-thread default stream last.
     pub symbols: Vec<Symbol>,
 }
@@ -61,8 +64,9 @@ pub fn read(package: &Path) -> Result<Vec<Function>> {
             continue;
         }
         let (row, reason) = line.split_once('|').unwrap_or((line, subject_reason));
-        let mut columns = row.split_whitespace();
+        let mut columns = row.split_whitespace().peekable();
         let name = columns.next().ok_or("a row lacks its name")?;
+        let is_work = columns.next_if_eq(&"!").is_some();
         let mut symbol = |suffix: &str, since| {
             let name = format!("{name}{suffix}");
             let implemented = exported.remove(&name);
@@ -77,7 +81,8 @@ pub fn read(package: &Path) -> Result<Vec<Function>> {
             symbols.push(symbol("", None));
         }
         let (name, subject, reason) = (name.into(), subject.into(), reason.trim().into());
-        functions.push(Function { name, subject, reason, refuses: line.contains('|'), symbols });
+        let refuses = line.contains('|');
+        functions.push(Function { name, subject, reason, refuses, is_work, symbols });
     }
     if !exported.is_empty() {
         return Err(format!("src/api exports {exported:?}, which symbols.txt does not list").into());

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use guest::descriptors::{self, Shortage};
 use hip_bindings::{Hip, OpenError};
 
 use crate::error::{Error, Result};
@@ -10,9 +11,20 @@ use crate::{adjustments, device, log, process};
 /// The CUDA version that we report: that of the newest functions in `symbols.txt`.
 pub const VERSION: u32 = 13020;
 
-/// Starts the driver on the first call; later calls repeat a failure.
+/// Enough for HIP to load its libraries and open a few GPUs, and for our spare ones.
+const DESCRIPTORS_TO_START: usize = 14 + descriptors::SPARE_COUNT;
+
+/// Starts the driver on the first call; later calls repeat a failure, unless it was for want of
+/// descriptors.
 pub fn init() -> Result {
     static STARTED: OnceLock<Result> = OnceLock::new();
+    // HIP can be started only once, and would blame its installation or the GPU.
+    if STARTED.get().is_none()
+        && let Some(shortage) = Shortage::now(DESCRIPTORS_TO_START)
+    {
+        log::once(format_args!("cuInit failed: {shortage}"));
+        return Err(Error::OperatingSystem);
+    }
     (*STARTED.get_or_init(start))?;
     process::check()
 }
@@ -30,6 +42,7 @@ fn start() -> Result {
         if matches!(error, OpenError::Failed(_)) { Error::NotInitialized } else { Error::NoDevice }
     })?;
     device::enumerate(hip, &selection)?;
+    descriptors::keep_spare();
     process::start();
     Ok(())
 }

@@ -4,7 +4,7 @@
 #![allow(non_snake_case, reason = "CUDA's names")]
 
 use crate::error::Error;
-use crate::log;
+use crate::{fault, log};
 
 /// An entry point, without its parameters.
 pub type Entry = unsafe extern "C" fn() -> u32;
@@ -23,10 +23,15 @@ include!(concat!(env!("OUT_DIR"), "/symbols.rs"));
 /// The body of each export that is not implemented.
 #[cold]
 #[inline(never)]
-fn unsupported(symbol: &str, reason: &str) -> u32 {
+fn unsupported(symbol: &str, reason: &str, is_work: bool) -> u32 {
+    let consequence = if is_work { ", so all later GPU work fails" } else { "" };
     log::once(format_args!(
-        "{symbol} is not supported: {reason}. If the program cannot do without it, please report that"
+        "{symbol} is not supported: {reason}{consequence}. If the program cannot do without it, \
+         please report that"
     ));
+    if is_work {
+        fault::raise(Error::NotSupported);
+    }
     if log::logs_calls() {
         tracing::debug!("{symbol}(..) -> {:?}", Error::NotSupported);
     }

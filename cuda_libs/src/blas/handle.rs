@@ -37,7 +37,7 @@ impl Blas {
 pub fn with(handle: u64, body: impl FnOnce(&Blas) -> Result) -> Status {
     call(|| {
         let blas = HANDLES.get(handle).ok_or(Status::NotInitialized)?;
-        driver::ensure_context()?;
+        driver::ensure_context().map_err(|_| Status::NotInitialized)?;
         body(&blas)
     })
 }

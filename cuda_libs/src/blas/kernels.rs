@@ -1,7 +1,7 @@
 //! Launches our own kernels. Each parameter structure mirrors the one in its file under `kernels/`.
 
 use super::operand::{Matrices, Scalar};
-use super::status::{Result, unsupported};
+use super::status::{Result, lacking};
 use super::types::{ProductTypes, Type};
 use crate::driver::{self, Module, Parameters, Stream};
 
@@ -26,7 +26,7 @@ fn launch(stream: Stream, kernel: &str, factors: [u64; 3], parameters: &impl Par
 }
 
 fn launch_with(threads: u64, stream: Stream, kernel: &str, factors: [u64; 3], parameters: &impl Parameters) -> Result {
-    let blocks = i32::try_from(product_of(factors)).map_err(|_| unsupported("an operation on 2^31 tiles"))?;
+    let blocks = i32::try_from(product_of(factors)).map_err(|_| lacking("an operation on 2^31 tiles"))?;
     if blocks > 0 {
         stream.launch(kernel, blocks as u32, threads as u32, parameters)?;
     }

@@ -138,9 +138,12 @@ pub extern "C" fn gemm_batched_ex<I: Int>(
 /// y = alpha op(A) x + beta y, as a product with one column.
 fn gemv_layout(transpose: u32, [m, n, lda, incx, incy]: [i64; 5], [a, x, y]: [u64; 3]) -> Result<Product> {
     let transpose = Transpose::from_code(transpose)?;
-    check(m >= 0 && n >= 0 && incx != 0 && incy != 0)?;
+    // Against its manual, NVIDIA's takes a negative size for an empty matrix, and a zero increment
+    // for a vector of one element, which is read for every column or written by the first row.
+    let (m, n) = (m.max(0), n.max(0));
     let a = Matrices::columns(a, m, lda)?.with(transpose);
     let (m, k) = if transpose == Transpose::No { (m, n) } else { (n, m) };
+    let m = if incy == 0 { m.min(1) } else { m };
     let (b, c) = (Matrices::vector(x, k, incx), Matrices::vector(y, m, incy));
     // Unlike gemm, gemv leaves y alone when A is empty.
     Ok(Product { a, b, c, m, n: k.min(1), k, ..Product::default() })

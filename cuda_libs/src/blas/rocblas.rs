@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::path::Path;
 
+use guest::descriptors::Shortage;
 use guest::log;
 use libloading::Library;
 use once_cell::sync::OnceCell;
@@ -42,8 +43,7 @@ struct RocBlas {
     set_stream: unsafe extern "C" fn(usize, *mut c_void) -> u32,
     strided: Strided,
     indirect: Indirect,
-    /// A handle owns a workspace, so each HIP stream has its own. The key includes the GPU, since
-    /// HIP reuses a stream's address.
+    /// A handle owns a workspace, so there is one for each GPU and each of the driver's slots.
     handles: Mutex<BTreeMap<(i32, usize), usize>>,
     _library: Library,
 }
@@ -52,16 +52,21 @@ struct RocBlas {
 /// is not possible it does nothing, and returns false.
 pub fn try_run(product: &Product, stream: Stream, types: ProductTypes) -> Result<bool> {
     let Some(call) = Call::new(product, types) else { return Ok(false) };
+    // rocBLAS opens a kernel's file when it first needs it, and may abort if it cannot.
+    if Shortage::now(2).is_some() {
+        return Ok(false);
+    }
     let device = driver::current_device()?;
     let Some(rocblas) = for_device(device, stream) else { return Ok(false) };
     // A graph holds only kernels that the driver knows.
     if stream.is_capturing()? {
         return Ok(false);
     }
-    stream.on_hip(move |hip_stream| {
-        let status = call.run(rocblas, device, hip_stream);
+    stream.on_hip(move |hip_stream, slot| {
+        let status = call.run(rocblas, (device, slot), hip_stream);
         if status != 0 {
-            log::once(format!("rocBLAS failed with status {status}; CUPRITE_ROCBLAS=0 uses Cuprite's own kernels"));
+            let advice = "CUPRITE_ROCBLAS=0 uses Cuprite's own kernels";
+            log::once(format!("rocBLAS failed with status {status}{}; {advice}", driver::STICKY));
         }
         status == 0
     })?;
@@ -169,10 +174,9 @@ impl Call {
 
     /// Gives rocBLAS's status.
     #[rustfmt::skip] // A row for each matrix.
-    fn run(&self, rocblas: &RocBlas, device: i32, stream: *mut c_void) -> u32 {
+    fn run(&self, rocblas: &RocBlas, key: (i32, usize), stream: *mut c_void) -> u32 {
         let ([a, b, c, d], [m, n, k, batches], [input, output, compute]) = (self.operands, self.sizes, self.types);
         let [alpha, beta] = &self.factors;
-        let key = (device, stream as usize);
         let mut handle = rocblas.handles.lock().get(&key).copied().unwrap_or(0);
         // SAFETY: the operands are those that our caller vouches for, and the driver runs one task
         // of a stream at a time, so no other thread uses this handle.

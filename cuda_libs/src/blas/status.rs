@@ -12,7 +12,11 @@ macro_rules! statuses {
         #[derive(Clone, Copy, Debug, PartialEq)]
         #[repr(u32)]
         #[allow(dead_code, reason = "some are only ever described")]
-        pub enum Status { $($variant = $code),* }
+        pub enum Status {
+            $($variant = $code,)*
+            /// Ours alone: see [`lacking`]. [`call`] never lets it out.
+            Lacking,
+        }
 
         fn describe(code: u32) -> [&'static CStr; 2] {
             match code {
@@ -40,13 +44,35 @@ pub type Result<T = ()> = std::result::Result<T, Status>;
 
 impl From<driver::Error> for Status {
     fn from(error: driver::Error) -> Self {
-        if error == driver::OUT_OF_MEMORY { Self::AllocFailed } else { Self::ExecutionFailed }
+        match error {
+            driver::OUT_OF_MEMORY => Self::AllocFailed,
+            // Our kernel could not be compiled, and the driver has said why. NVIDIA's need not be.
+            driver::OPERATING_SYSTEM => Self::Lacking,
+            _ => Self::ExecutionFailed,
+        }
     }
 }
 
-/// Runs the body of an entry point.
+/// Runs the body of an entry point. A failure that NVIDIA's library would not have had is sticky.
 pub fn call(body: impl FnOnce() -> Result) -> Status {
-    guarded(Status::InternalError, || body().err().unwrap_or(Status::Success))
+    let status = guarded(Status::InternalError, || body().err().unwrap_or(Status::Success));
+    let (status, cause) = match status {
+        Status::Lacking => (Status::NotSupported, None),
+        // NVIDIA's routines work in memory that their handle already has.
+        Status::AllocFailed => (status, Some("a routine found no device memory to work in")),
+        Status::InternalError => (status, Some("a routine met a bug in Cuprite (please report it)")),
+        _ => return status,
+    };
+    guarded((), || {
+        cause.inspect(|cause| log::once(format!("cuBLAS: {cause}{}", driver::STICKY)));
+        driver::refuse();
+    });
+    status
+}
+
+/// The outcome of asking whether a routine would work. Programs fall back after that.
+pub fn only_asked<T>(outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|status| if status == Status::Lacking { Status::NotSupported } else { status })
 }
 
 /// Refuses an argument unless `valid`.
@@ -54,10 +80,19 @@ pub fn check(valid: bool) -> Result {
     if valid { Ok(()) } else { Err(Status::InvalidValue) }
 }
 
-/// Refuses what NVIDIA's library may do but ours does not, and says so.
+/// Refuses what NVIDIA's library also refuses at compute capability 8.6, and says so.
 pub fn unsupported(what: impl std::fmt::Display) -> Status {
     log::once(format!("cuBLAS: {what} is not supported; docs/libraries.md lists what is"));
     Status::NotSupported
+}
+
+/// Refuses what NVIDIA's library does and ours does not, and says so. In a routine that is sticky.
+pub fn lacking(what: impl std::fmt::Display) -> Status {
+    log::once(format!(
+        "cuBLAS: {what} is not supported, and a routine that needs it makes all later GPU work fail; \
+         docs/libraries.md lists what is supported"
+    ));
+    Status::Lacking
 }
 
 /// A missing value, such as a null pointer or an unknown enumerator, is an invalid argument.

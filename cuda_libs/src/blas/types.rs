@@ -1,6 +1,6 @@
 //! Element types, and the combinations of them that a product can have.
 
-use super::status::{Result, Status, unsupported};
+use super::status::{Result, Status, lacking, unsupported};
 
 macro_rules! types {
     ($($variant:ident = $code:literal, $name:literal, $size:literal;)*) => {
@@ -86,11 +86,15 @@ impl ProductTypes {
         Self { input: element, output: element, scale: element }
     }
 
-    /// The combinations that cuBLAS documents, but for those with complex 8-bit or fp8 elements.
+    /// The combinations that cuBLAS has at compute capability 8.6.
     pub fn mixed([a, b, c]: [u32; 3], compute: Type) -> Result<Self> {
         use Type::*;
         if a != b {
             return Err(Status::NotSupported);
+        }
+        const COMPLEX_I8: u32 = 7;
+        if (compute, a, c) == (F32, COMPLEX_I8, C) {
+            return Err(lacking("a product of complex 8-bit integers"));
         }
         let (input, output) = (Type::from_code(a)?, Type::from_code(c)?);
         let scale = match (compute, input, output) {

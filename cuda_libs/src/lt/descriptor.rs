@@ -1,6 +1,6 @@
 //! cuBLASLt's three kinds of descriptor, each a set of attributes that a table defines.
 
-use crate::blas::status::{Required, Result, Status, call, check, unsupported};
+use crate::blas::status::{Required, Result, Status, call, check, lacking, unsupported};
 use crate::edge::{Handles, Pointer};
 
 pub struct Attribute {
@@ -8,12 +8,13 @@ pub struct Attribute {
     name: &'static str,
     bytes: usize,
     default: i64,
-    /// Whether a product can be made with a value other than the default.
-    honoured: bool,
+    /// How a product is refused, if it cannot be made with a value other than the default.
+    refusal: Option<fn(String) -> Status>,
 }
 
 /// Defines a kind's table, and a constant for each attribute that the product reads. A `hint`
-/// changes no result, and an attribute that is `refused` must keep its default.
+/// changes no result, and the others must keep their defaults: one that is `refused` on NVIDIA's
+/// GPUs of our compute capability too, and one that is `lacking` only here.
 macro_rules! attributes {
     ($table:ident: $($name:ident = $id:literal, $type:ty, $default:expr, $use:ident;)*) => {
         $(attributes!(@constant $use $name $id);)*
@@ -22,13 +23,14 @@ macro_rules! attributes {
             name: stringify!($name),
             bytes: size_of::<$type>(),
             default: $default,
-            honoured: attributes!(@honoured $use),
+            refusal: attributes!(@refusal $use),
         }),*];
     };
     (@constant read $name:ident $id:literal) => { pub const $name: u32 = $id; };
     (@constant $use:ident $name:ident $id:literal) => {};
-    (@honoured refused) => { false };
-    (@honoured $use:ident) => { true };
+    (@refusal refused) => { Some(unsupported) };
+    (@refusal lacking) => { Some(lacking) };
+    (@refusal $use:ident) => { None };
 }
 
 attributes! { OPERATION_ATTRIBUTES:
@@ -74,7 +76,7 @@ attributes! { LAYOUT_ATTRIBUTES:
     LEADING = 4, u64, 0, read;
     BATCH_COUNT = 5, u32, 1, read;
     BATCH_STRIDE = 6, u64, 0, read;
-    PLANE_OFFSET = 7, u64, 0, refused;
+    PLANE_OFFSET = 7, u64, 0, lacking;
     BATCH_MODE = 8, u32, 0, read;
 }
 
@@ -113,11 +115,9 @@ impl Descriptor {
     /// As `get`, for a descriptor that a product is to follow.
     pub fn usable(kind: usize, handle: u64) -> Result<Self> {
         let descriptor = Self::get(kind, handle)?;
-        let refused = |row: &&Attribute| !row.honoured && descriptor.value(row.id) != row.default;
-        match TABLES[kind].iter().find(refused) {
-            Some(row) => Err(unsupported(format_args!("cuBLASLt's attribute {}", row.name))),
-            None => Ok(descriptor),
-        }
+        let mut changed = TABLES[kind].iter().filter(|row| descriptor.value(row.id) != row.default);
+        let refusal = changed.find_map(|row| Some(row.refusal?(format!("cuBLASLt's attribute {}", row.name))));
+        refusal.map_or(Ok(descriptor), Err)
     }
 
     pub fn value(&self, id: u32) -> i64 {

@@ -4,7 +4,7 @@ use super::descriptor::{self as id, Descriptor, LAYOUT, OPERATION, PREFERENCE};
 use crate::blas::handle::with;
 use crate::blas::kernels::{Activation, Product};
 use crate::blas::operand::{Matrices, Scalar, Transpose, is_second};
-use crate::blas::status::{Required, Result, Status, check, unsupported};
+use crate::blas::status::{Required, Result, Status, check, lacking, only_asked, unsupported};
 use crate::blas::types::{ProductTypes, Type};
 use crate::driver::Stream;
 use crate::edge::Pointer;
@@ -25,7 +25,10 @@ impl Operand {
         let stored = match layout.code(id::ORDER) {
             0 => Matrices::columns(address, rows, leading)?,
             1 => Matrices::columns(address, columns, leading)?.transposed(),
-            _ => return Err(unsupported("a tiled matrix order")),
+            2..=4 if matches!(Type::from_code(layout.code(id::TYPE))?, Type::I8 | Type::I32) => {
+                return Err(lacking("a tiled matrix order"));
+            }
+            other => return Err(unsupported(format_args!("matrix order {other} for this type"))),
         };
         let stored = stored.strided(layout.value(id::BATCH_STRIDE)).indirect(is_second(layout.code(id::BATCH_MODE))?);
         Ok(Self {
@@ -47,26 +50,32 @@ fn plan(operation: &Descriptor, layouts: [u64; 4], addresses: [u64; 4]) -> Resul
     check(batches > 0 && [a.batches, b.batches, c.batches] == [batches; 3])?;
 
     let compute = Type::from_compute(operation.code(id::COMPUTE_TYPE))?;
+    if compute == Type::I32 && [&a, &b, &c, &d].iter().all(|matrix| matrix.element == Type::I8 as u32) {
+        return Err(lacking("a product with 8-bit results"));
+    }
     let types = ProductTypes::mixed([a.element, b.element, d.element], compute)?;
     if c.element != d.element || operation.code(id::SCALE_TYPE) != types.scale as u32 {
         return Err(unsupported("this mixture of types in cublasLtMatmul"));
     }
     if operation.code(id::POINTER_MODE) > 1 {
-        return Err(unsupported("a vector as alpha"));
+        return Err(lacking("a vector as alpha"));
     }
 
-    let (activation, biased) = match operation.code(id::EPILOGUE) {
+    let epilogue = operation.code(id::EPILOGUE);
+    let is_real_float = !matches!(types.output, Type::C32 | Type::C64 | Type::I32);
+    let refuse = |what: String| if is_real_float { lacking(what) } else { unsupported(what) };
+    let (activation, biased) = match epilogue {
         1 => (Activation::Identity, false),
         2 => (Activation::Relu, false),
         4 => (Activation::Identity, true),
         6 => (Activation::Relu, true),
         32 => (Activation::Gelu, false),
         36 => (Activation::Gelu, true),
-        other => return Err(unsupported(format_args!("cuBLASLt's epilogue {other}"))),
+        _ => return Err(refuse(format!("cuBLASLt's epilogue {epilogue}"))),
     };
     let in_f32 = types.output.widened() == Type::F32;
     if !(in_f32 || activation == Activation::Identity || (activation, types.output) == (Activation::Relu, Type::F64)) {
-        return Err(unsupported(format_args!("this activation on {}", types.output.name())));
+        return Err(refuse(format!("this activation on {}", types.output.name())));
     }
     let mut bias = Matrices::default();
     if biased {
@@ -116,7 +125,8 @@ pub extern "C" fn heuristic(
         Descriptor::get(PREFERENCE, preference)?;
         check(wanted > 0)?;
         found.write(0).required()?;
-        plan(&Descriptor::usable(OPERATION, operation)?, [a_layout, b_layout, c_layout, d_layout], [0; 4])?;
+        let layouts = [a_layout, b_layout, c_layout, d_layout];
+        only_asked(Descriptor::usable(OPERATION, operation).and_then(|operation| plan(&operation, layouts, [0; 4])))?;
         results.write(Heuristic { waves: 1.0, ..Heuristic::default() }).required()?;
         found.write(1).required()
     })

@@ -1,12 +1,16 @@
 //! The machine's GPUs, and what the amdgpu driver publishes about each in sysfs.
 
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{fs, io};
 
+use guest::child::Child;
+use guest::descriptors::Shortage;
 use guest::{log, visible};
 use once_cell::sync::OnceCell;
+
+use super::{DRIVER_NOT_LOADED, OPERATING_SYSTEM, Result};
 
 /// Where the compute driver lists GPUs and the processes that use them.
 pub const KFD: &str = "/sys/devices/virtual/kfd/kfd";
@@ -26,13 +30,21 @@ pub struct Gpu {
 ///
 /// Another process asks the driver. Programs use NVML to count GPUs before they fork, which they
 /// could not do once HIP had started in their own.
-pub fn all() -> Option<&'static [Gpu]> {
+pub fn all() -> Result<&'static [Gpu]> {
     static GPUS: OnceCell<Vec<Gpu>> = OnceCell::new();
-    let ask = || {
-        let listing = listing().map_err(|error| log::once(format!("NVML cannot run `cuprite gpus`: {error}")))?;
-        listing.lines().map(Gpu::parse).collect::<Option<Vec<_>>>().filter(|gpus| !gpus.is_empty()).ok_or(())
+    let explain = |error: io::Error| {
+        let (cause, status) = match Shortage::of(&error) {
+            Some(shortage) => (shortage.to_string(), OPERATING_SYSTEM),
+            None => (error.to_string(), DRIVER_NOT_LOADED),
+        };
+        log::once(format!("NVML cannot run `cuprite gpus`: {cause}"));
+        status
     };
-    GPUS.get_or_try_init(ask).ok().map(Vec::as_slice)
+    let ask = || {
+        let gpus: Option<Vec<_>> = listing().map_err(explain)?.lines().map(Gpu::parse).collect();
+        gpus.filter(|gpus| !gpus.is_empty()).ok_or(DRIVER_NOT_LOADED)
+    };
+    GPUS.get_or_try_init(ask).map(Vec::as_slice)
 }
 
 /// How many of `gpus` are devices now. As with NVIDIA's, `CUDA_VISIBLE_DEVICES` hides none; but an
@@ -44,13 +56,12 @@ pub fn listed(gpus: &[Gpu]) -> usize {
 }
 
 fn listing() -> io::Result<String> {
-    let mut command = Command::new(guest::objects::own().with_file_name("../../bin/cuprite"));
-    command.args(["gpus", "--all"]).stdin(Stdio::null()).stdout(Stdio::piped());
-    let (mut child, mut listing) = (command.spawn()?, String::new());
-    let read = child.stdout.take().map_or(Ok(0), |mut output| output.read_to_string(&mut listing));
-    // The program may reap children itself, so the status tells us nothing.
-    let _ = child.wait();
-    read.map(|_| listing)
+    let cuprite = guest::objects::own().with_file_name("../../bin/cuprite");
+    let ((mut output, theirs), mut listing) = (io::pipe()?, String::new());
+    let child = Child::start(&cuprite, &["gpus", "--all"], &[], [None, Some(theirs.as_fd()), None])?;
+    drop(theirs);
+    output.read_to_string(&mut listing)?;
+    child.wait().map(|()| listing)
 }
 
 /// Reads `[DOMAIN:]BUS:DEVICE[.FUNCTION]`.

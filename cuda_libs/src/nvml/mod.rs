@@ -5,6 +5,9 @@ mod inventory;
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
+use guest::descriptors::Shortage;
+use guest::log;
+
 use self::inventory::Gpu;
 use crate::driver;
 use crate::edge::{Function, Pointer, guarded, return_named};
@@ -18,6 +21,7 @@ pub const NOT_SUPPORTED: Status = 3;
 const NOT_FOUND: Status = 6;
 const INSUFFICIENT_SIZE: Status = 7;
 const DRIVER_NOT_LOADED: Status = 9;
+const OPERATING_SYSTEM: Status = 17;
 const VERSION_MISMATCH: Status = 25;
 const UNKNOWN: Status = 999;
 
@@ -67,15 +71,26 @@ pub fn find(name: &str, _major: u32) -> Option<Function> {
 
 fn call(body: impl FnOnce(&'static [Gpu]) -> Result) -> Status {
     guarded(UNKNOWN, || {
-        let gpus = (USERS.load(Ordering::Acquire) > 0).then(inventory::all).flatten();
-        let gpus = gpus.map(|gpus| &gpus[..LISTED.load(Ordering::Relaxed)]);
-        gpus.ok_or(UNINITIALIZED).and_then(body).err().unwrap_or(0)
+        if USERS.load(Ordering::Acquire) == 0 {
+            return UNINITIALIZED;
+        }
+        inventory::all().and_then(|gpus| body(&gpus[..LISTED.load(Ordering::Relaxed)])).err().unwrap_or(0)
     })
 }
 
 /// A device's handle is its number plus one.
 fn with(handle: usize, body: impl FnOnce(&Gpu) -> Result) -> Status {
     call(|gpus| body(gpus.get(handle.wrapping_sub(1)).ok_or(INVALID_ARGUMENT)?))
+}
+
+/// As `with`, for a call that reads up to three files at once. One that cannot be opened would pass
+/// for a sensor or a process that is not there.
+fn reading(handle: usize, body: impl FnOnce(&Gpu) -> Result) -> Status {
+    with(handle, |gpu| {
+        let Some(shortage) = Shortage::now(3) else { return body(gpu) };
+        log::once(format!("NVML cannot read the GPU's state: {shortage}"));
+        Err(OPERATING_SYSTEM)
+    })
 }
 
 fn give<T: Copy>(to: Pointer<T>, value: T) -> Result {
@@ -95,8 +110,10 @@ fn give_reading(to: Pointer<u32>, reading: Option<u64>, per_unit: u64) -> Result
 }
 
 extern "C" fn init() -> Status {
-    let Some(listed) = guarded(None, || inventory::all().map(inventory::listed)) else { return DRIVER_NOT_LOADED };
-    LISTED.store(listed, Ordering::Relaxed);
+    match guarded(Err(UNKNOWN), || inventory::all().map(inventory::listed)) {
+        Ok(listed) => LISTED.store(listed, Ordering::Relaxed),
+        Err(status) => return status,
+    }
     USERS.fetch_add(1, Ordering::AcqRel);
     0
 }
@@ -114,6 +131,7 @@ extern "C" fn error_string(status: Status) -> *const c_char {
         NOT_FOUND => c"Not Found",
         INSUFFICIENT_SIZE => c"Insufficient Size",
         DRIVER_NOT_LOADED => c"Driver Not Loaded",
+        OPERATING_SYSTEM => c"The operating system has blocked the request",
         VERSION_MISMATCH => c"Argument Version Mismatch",
         _ => c"Unknown Error",
     };
@@ -172,7 +190,7 @@ extern "C" fn uuid(handle: usize, text: Pointer<u8>, capacity: u32) -> Status {
 
 /// Fills `nvmlPciInfo_t`, which from its third version ends with the address in a longer form.
 extern "C" fn pci<const LONG: bool>(handle: usize, info: Pointer<u8>) -> Status {
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         let [domain, bus, device] = gpu.pci;
         let id = |files: [&str; 2]| files.iter().fold(0, |id, file| id << 16 | gpu.read(file).unwrap_or(0) as u32);
         let numbers = [domain, bus, device, id(["device", "vendor"]), id(["subsystem_device", "subsystem_vendor"])];
@@ -197,13 +215,13 @@ fn memory_of(gpu: &Gpu) -> Result<[u64; 3]> {
 }
 
 extern "C" fn memory(handle: usize, info: Pointer<[u64; 3]>) -> Status {
-    with(handle, |gpu| give(info, memory_of(gpu)?))
+    reading(handle, |gpu| give(info, memory_of(gpu)?))
 }
 
 /// The structure starts with its size and version, and has reserved bytes after the total.
 extern "C" fn memory_v2(handle: usize, info: Pointer<[u64; 5]>) -> Status {
     const VERSION: u32 = 2 << 24 | 40;
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         let [version, ..] = info.read_all(1).and_then(|mut all| all.next()).ok_or(INVALID_ARGUMENT)?;
         if version as u32 != VERSION {
             return Err(VERSION_MISMATCH);
@@ -214,7 +232,7 @@ extern "C" fn memory_v2(handle: usize, info: Pointer<[u64; 5]>) -> Status {
 }
 
 extern "C" fn utilisation(handle: usize, rates: Pointer<[u32; 2]>) -> Status {
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         let busy = gpu.read("gpu_busy_percent").ok_or(NOT_SUPPORTED)?;
         // An integrated GPU has no memory controller of its own to report on.
         give(rates, [busy, gpu.read("mem_busy_percent").unwrap_or(0)].map(|percent| percent as u32))
@@ -222,25 +240,25 @@ extern "C" fn utilisation(handle: usize, rates: Pointer<[u32; 2]>) -> Status {
 }
 
 extern "C" fn temperature(handle: usize, sensor: u32, celsius: Pointer<u32>) -> Status {
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         if sensor == 0 { give_reading(celsius, gpu.sensor("temp1_input"), 1000) } else { Err(INVALID_ARGUMENT) }
     })
 }
 
 extern "C" fn power(handle: usize, milliwatts: Pointer<u32>) -> Status {
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         give_reading(milliwatts, gpu.sensor("power1_average").or_else(|| gpu.sensor("power1_input")), 1000)
     })
 }
 
 extern "C" fn power_limit(handle: usize, milliwatts: Pointer<u32>) -> Status {
-    with(handle, |gpu| give_reading(milliwatts, gpu.sensor("power1_cap"), 1000))
+    reading(handle, |gpu| give_reading(milliwatts, gpu.sensor("power1_cap"), 1000))
 }
 
 extern "C" fn clock(handle: usize, which: u32, megahertz: Pointer<u32>) -> Status {
     // Graphics, multiprocessors, memory and video.
     const FILES: [Option<&str>; 4] = [Some("freq1_input"), Some("freq1_input"), Some("freq2_input"), None];
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         let file = FILES.get(which as usize).ok_or(INVALID_ARGUMENT)?;
         give_reading(megahertz, file.and_then(|file| gpu.sensor(file)), 1_000_000)
     })
@@ -248,7 +266,7 @@ extern "C" fn clock(handle: usize, which: u32, megahertz: Pointer<u32>) -> Statu
 
 /// A record is the first `WORDS` of: the process, its bytes, and the MIG instances that it has not.
 extern "C" fn processes<const WORDS: usize>(handle: usize, count: Pointer<u32>, list: Pointer<u64>) -> Status {
-    with(handle, |gpu| {
+    reading(handle, |gpu| {
         let room = count.read_all(1).and_then(|mut all| all.next()).ok_or(INVALID_ARGUMENT)?;
         let users = gpu.processes(inventory::KFD.as_ref());
         give(count, users.len() as u32)?;

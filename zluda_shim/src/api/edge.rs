@@ -8,6 +8,9 @@ use std::ffi::{CStr, c_char};
 use std::fmt::{self, Debug, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use guest::descriptors::{SPARE_COUNT, Shortage};
+use guest::sanitizers::NoLeakCheck;
+
 use crate::error::{Error, Result, valid};
 use crate::{log, process};
 
@@ -17,11 +20,23 @@ pub fn call(symbol: &'static str, needs_init: bool, body: impl FnOnce() -> Resul
     if needs_init && let Err(error) = process::check() {
         return error as u32;
     }
+    let _ours = NoLeakCheck::begin();
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => 0,
+        Ok(Err(error @ (Error::OperatingSystem | Error::FileNotFound))) => explained(symbol, error),
         Ok(Err(error)) => error as u32,
         Err(_) => panicked(symbol),
     }
+}
+
+/// Any call that opens something fails in one of these ways when no descriptor is free.
+#[cold]
+fn explained(symbol: &str, error: Error) -> u32 {
+    let wanted = if error == Error::FileNotFound { 1 } else { SPARE_COUNT };
+    if let Some(shortage) = Shortage::now(wanted) {
+        log::once(format_args!("{symbol} failed: {shortage}"));
+    }
+    error as u32
 }
 
 #[cold]

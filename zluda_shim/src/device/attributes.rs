@@ -59,16 +59,10 @@ impl Device {
             CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID => gpu.pci.domain,
             CU_DEVICE_ATTRIBUTE_PCI_BUS_ID => gpu.pci.bus,
             CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID => gpu.pci.device,
-            CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID => self.pci_ids("device", "vendor"),
-            CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID => {
-                self.pci_ids("subsystem_device", "subsystem_vendor")
-            }
+            CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID => self.bus.device_ids,
+            CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID => self.bus.subsystem_ids,
             CU_DEVICE_ATTRIBUTE_NUMA_ID => return Some(-1),
-            CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID => {
-                return Some(
-                    self.pci_file("numa_node").and_then(|node| node.parse().ok()).unwrap_or(-1),
-                );
-            }
+            CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID => return Some(self.bus.numa_node),
             CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT => 1,
 
             // Features.
@@ -103,20 +97,6 @@ impl Device {
             _ => return None,
         };
         Some(value as i32)
-    }
-
-    /// What the kernel says of this PCI device.
-    fn pci_file(&self, name: &str) -> Option<String> {
-        let address = self.properties.pci.to_string().to_ascii_lowercase();
-        let text =
-            std::fs::read_to_string(format!("/sys/bus/pci/devices/{address}/{name}")).ok()?;
-        Some(text.trim().to_owned())
-    }
-
-    /// Two 16-bit identifiers in one word; 0 for one that cannot be read.
-    fn pci_ids(&self, high: &str, low: &str) -> u32 {
-        let id = |name| u32::from_str_radix(self.pci_file(name)?.strip_prefix("0x")?, 16).ok();
-        id(high).unwrap_or(0) << 16 | id(low).unwrap_or(0)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The GPUs, in CUDA's numbering.
 
 mod attributes;
+mod bus;
 mod selection;
 
 use std::fmt;
@@ -23,6 +24,7 @@ pub struct Device {
     pub gpu: hip_bindings::Device,
     pub properties: Properties,
     pub uuid: Uuid,
+    bus: bus::Bus,
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
@@ -61,7 +63,13 @@ pub fn enumerate(hip: Hip, selection: &Selection) -> Result {
                 "{name} ({architecture}) is untested; `cuprite selftest` checks Cuprite on it"
             ));
         }
-        Device { ordinal, gpu, uuid: Uuid::of(&properties), properties }
+        Device {
+            ordinal,
+            gpu,
+            uuid: Uuid::of(&properties),
+            bus: bus::Bus::of(properties.pci),
+            properties,
+        }
     });
     DEVICES.get_or_init(|| devices.collect());
     Ok(())
