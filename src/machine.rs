@@ -1,12 +1,13 @@
 //! The environment in which a program finds Cuprite's driver, a HIP runtime and a GPU.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CStr, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use guest::sanitizers;
 
 use crate::tree::Tree;
 
@@ -74,9 +75,13 @@ impl Machine {
             _ => library,
         });
         let folders = libraries.iter().filter_map(|library| library.parent());
+        let text = |options: &CStr| OsStr::from_bytes(options.to_bytes()).to_owned();
         self.variables.extend([
-            prepended("LD_PRELOAD", names.chain(self.cxx_library.as_deref()))?,
-            prepended("LD_LIBRARY_PATH", folders)?,
+            prepended("LD_PRELOAD", env::join_paths(names.chain(self.cxx_library.as_deref()))?),
+            prepended("LD_LIBRARY_PATH", env::join_paths(folders)?),
+            // A sanitizer takes an option's last value, which is the user's.
+            prepended("ASAN_OPTIONS", text(sanitizers::ADDRESS_OPTIONS)),
+            prepended("TSAN_OPTIONS", text(sanitizers::THREAD_OPTIONS)),
         ]);
         Ok(())
     }
@@ -99,15 +104,11 @@ fn newer_cxx_library(hip: &Path) -> Option<PathBuf> {
     (revision > systems && !holds_any(&file, b" :")).then_some(file)
 }
 
-fn prepended<'a>(
-    variable: &'static str,
-    paths: impl Iterator<Item = &'a Path>,
-) -> Result<(&'static str, OsString)> {
-    let mut list = env::join_paths(paths)?;
+fn prepended(variable: &'static str, mut list: OsString) -> (&'static str, OsString) {
     // An empty element would add the working directory to the search path.
     if let Some(inherited) = env::var_os(variable).filter(|value| !value.is_empty()) {
         list.push(":");
         list.push(inherited);
     }
-    Ok((variable, list))
+    (variable, list)
 }

@@ -1,7 +1,9 @@
 //! The `cuprite` command, as a user meets it.
 
 mod doctor;
+mod guest;
 mod install;
+mod sanitizers;
 mod selftest;
 
 use std::fs;

@@ -2,6 +2,8 @@
 //!
 //! `CUPRITE_ADJUST=0` turns them all off, and `CUPRITE_LOG=info` shows those that were made.
 
+mod sanitizers;
+
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
