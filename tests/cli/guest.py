@@ -68,6 +68,20 @@ def one_launch():
     launch(3)
 
 
+def launches_from_a_constructor():
+    """The dynamic loader holds its lock meanwhile."""
+    source = b"""int PyRun_SimpleString(const char *), PyGILState_Ensure(void);
+        __attribute__((constructor)) static void run(void) {
+            PyGILState_Ensure();
+            PyRun_SimpleString("ok(nvml.nvmlInit_v2()); one_launch(); launched = True");
+        }"""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", f"{folder}/a.so"], input=source, check=True)
+        signal.alarm(120)
+        CDLL(f"{folder}/a.so")
+    assert globals()["launched"]
+
+
 def parent_of_a_program():
     ok(CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1))
     subprocess.run([sys.executable, __file__, "one_launch"], check=True)

@@ -106,7 +106,8 @@ fn with_mock_rocblas(status: u32) -> Result<(Command, tempfile::TempDir)> {
     }
     fs::write(lib.join("rocblas/library/TensileLibrary_lazy_gfx1100.dat"), "")?;
     fs::write(lib.join("mock.c"), MOCK)?;
-    let arguments = ["-shared", "mock.c", &format!("-DSTATUS={status}"), "-o", "librocblas.so.4"];
+    let arguments =
+        ["-shared", "-fPIC", "mock.c", &format!("-DSTATUS={status}"), "-o", "librocblas.so.4"];
     output_of(Command::new("gcc").current_dir(&lib).args(arguments))?;
 
     let mut cuprite = test_support::cuprite();

@@ -18,12 +18,15 @@ const DESCRIPTORS_TO_START: usize = 14 + descriptors::SPARE_COUNT;
 /// descriptors.
 pub fn init() -> Result {
     static STARTED: OnceLock<Result> = OnceLock::new();
-    // HIP can be started only once, and would blame its installation or the GPU.
-    if STARTED.get().is_none()
-        && let Some(shortage) = Shortage::now(DESCRIPTORS_TO_START)
-    {
-        log::once(format_args!("cuInit failed: {shortage}"));
-        return Err(Error::OperatingSystem);
+    if STARTED.get().is_none() {
+        // Starting needs the dynamic loader's lock. A constructor that holds it may be about to call
+        // us too, so we wait for it here, where we keep nobody else waiting.
+        guest::objects::own();
+        // HIP can be started only once, and would blame its installation or the GPU.
+        if let Some(shortage) = Shortage::now(DESCRIPTORS_TO_START) {
+            log::once(format_args!("cuInit failed: {shortage}"));
+            return Err(Error::OperatingSystem);
+        }
     }
     (*STARTED.get_or_init(start))?;
     process::check()

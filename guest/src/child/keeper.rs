@@ -6,7 +6,6 @@
 
 use std::arch::asm;
 use std::ffi::{CString, c_char, c_int, c_long, c_void};
-use std::io;
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -50,9 +49,9 @@ struct Launch<'a> {
     report: &'a Report,
 }
 
-/// Starts a keeper, calls `started` once it has its copies of the descriptors, and waits for its
-/// end. This blocks every signal of the calling thread for good.
-pub fn run(plan: &Plan, report: &Report, started: impl FnOnce(io::Result<()>)) {
+/// Starts a keeper, calls `started` with zero once it has its copies of the descriptors or else with
+/// an `errno`, and waits for its end. This blocks every signal of the calling thread for good.
+pub fn run(plan: &Plan, report: &Report, started: impl FnOnce(c_int)) {
     let list = |texts: &[CString]| -> Vec<_> {
         texts.iter().map(|text| text.as_ptr()).chain([std::ptr::null()]).collect()
     };
@@ -75,9 +74,9 @@ pub fn run(plan: &Plan, report: &Report, started: impl FnOnce(io::Result<()>)) {
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, std::ptr::null_mut());
         match __clone(keep, own_stack, flags, (&raw const launch).cast_mut().cast()) {
-            -1 => started(Err(io::Error::last_os_error())),
+            -1 => started(*libc::__errno_location()),
             keeper => {
-                started(Ok(()));
+                started(0);
                 wait(keeper, 0);
             }
         }

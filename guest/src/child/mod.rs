@@ -13,15 +13,12 @@ use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once, mpsc};
-use std::thread;
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 /// A running process. Dropping this does not end it: it is reaped whenever it ends.
 pub struct Child {
     shared: Arc<Shared>,
-    /// Says whether the keeper has started, and is closed once it has been reaped.
-    outcome: mpsc::Receiver<io::Result<()>>,
     exit_handler: Once,
 }
 
@@ -30,7 +27,9 @@ struct Shared {
     owner: u32,
     report: keeper::Report,
     idle: AtomicBool,
-    reaped: AtomicBool,
+    /// Zero once the keeper runs, or else an `errno`.
+    started: OnceLock<c_int>,
+    reaped: OnceLock<()>,
 }
 
 impl Child {
@@ -65,15 +64,17 @@ impl Child {
             sources,
         };
 
-        let (report, idle, reaped) = Default::default();
-        let shared = Arc::new(Shared { owner: std::process::id(), report, idle, reaped });
-        let (theirs, (started, outcome)) = (shared.clone(), mpsc::channel());
-        thread::Builder::new().name("cuprite-keeper".into()).spawn(move || {
-            keeper::run(&plan, &theirs.report, |result| drop(started.send(result)));
-            theirs.reaped.store(true, Ordering::Release);
+        let (report, idle, started, reaped) = Default::default();
+        let shared = Arc::new(Shared { owner: std::process::id(), report, idle, started, reaped });
+        let theirs = shared.clone();
+        spawn(move || {
+            keeper::run(&plan, &theirs.report, |error| _ = theirs.started.set(error));
+            _ = theirs.reaped.set(());
         })?;
-        outcome.recv().map_err(io::Error::other)??;
-        Ok(Self { shared, outcome, exit_handler: Once::new() })
+        match *shared.started.wait() {
+            0 => Ok(Self { shared, exit_handler: Once::new() }),
+            error => Err(io::Error::from_raw_os_error(error)),
+        }
     }
 
     /// Why the executable never ran. That is known by the time its streams are closed.
@@ -84,7 +85,7 @@ impl Child {
 
     /// Waits until the process has ended and been reaped.
     pub fn wait(self) -> io::Result<()> {
-        let _ = self.outcome.recv();
+        self.shared.reaped.wait();
         self.failure().map_or(Ok(()), Err)
     }
 
@@ -105,6 +106,30 @@ impl Child {
     }
 }
 
+/// Starts a detached thread. One of Rust's would first wait for the dynamic loader's lock, which our
+/// caller holds if it is a library's constructor.
+fn spawn<F: FnOnce() + Send + 'static>(body: F) -> io::Result<()> {
+    extern "C" fn run<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
+        // SAFETY: the name is a C string, and `body` is the box made below.
+        unsafe {
+            libc::prctl(libc::PR_SET_NAME, c"cuprite-keeper".as_ptr());
+            Box::from_raw(body.cast::<F>())();
+        }
+        std::ptr::null_mut()
+    }
+    let (body, mut thread) = (Box::into_raw(Box::new(body)), 0);
+    // SAFETY: the box is the thread's if that starts, and otherwise still ours.
+    unsafe {
+        let error = libc::pthread_create(&mut thread, std::ptr::null(), run::<F>, body.cast());
+        if error != 0 {
+            drop(Box::from_raw(body));
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        libc::pthread_detach(thread);
+    }
+    Ok(())
+}
+
 /// # Safety
 /// `shared` is from `Arc::<Shared>::into_raw`, and is used once.
 unsafe extern "C" fn dismiss(_status: c_int, shared: *mut c_void) {
@@ -119,7 +144,7 @@ unsafe extern "C" fn dismiss(_status: c_int, shared: *mut c_void) {
         // SAFETY: it takes no pointer.
         unsafe { libc::kill(process, libc::SIGKILL) };
     }
-    while !shared.reaped.load(Ordering::Acquire) && start.elapsed() < PATIENCE {
-        thread::sleep(Duration::from_micros(100));
+    while shared.reaped.get().is_none() && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_micros(100));
     }
 }
