@@ -193,11 +193,21 @@ class Product:
         a, c = (self.a, layout), (self.c, layout)
         return s.invoke("cublasLtMatmul", s.handle, operation, self.one, *a, *a, self.one, *c, *c, 0, 0, 0, 0)
 
-    def without_memory(self):
+    def in_own_memory(self):
+        s, operation = self.s, self.s.host(I64, [0] * 32)
+        assert s.invoke("cublasLtMatmulDescInit_internal", operation, operation.bytes, 68, 0) == 15
+        assert self.next_copy_and_wait() == 0
+        a, c = ((memory, s.create("cublasLtMatrixLayoutCreate", 0, 16, 16, 16)) for memory in (self.a, self.c))
+        return s.invoke("cublasLtMatmul", s.handle, operation, self.one, *a, *a, self.one, *c, *c, 0, 0, 0, 0)
+
+    def take_all_memory(self):
         size = 1 << 34
         while size >= 256:
             if self.s.invoke("cuMemAlloc_v2", self.s.scalar(I64, 0), size):
                 size //= 2
+
+    def without_memory(self):
+        self.take_all_memory()
         return self.s.invoke("cublasSdot_v2", self.s.handle, 16, self.a, 1, self.a, 1, self.s.scalar(F32, 0))
 
     def next_copy_and_wait(self):
@@ -214,6 +224,7 @@ REFUSALS = {
     "complex 8-bit": (lambda p: p.gemm(7, 4), 15, NOT_SUPPORTED),
     "8-bit results": (lambda p: p.lt(kind=3, compute=72), 15, NOT_SUPPORTED),
     "epilogue 256": (lambda p: p.lt(value=256), 15, NOT_SUPPORTED),
+    "own memory": (Product.in_own_memory, 15, NOT_SUPPORTED),
     "no device memory": (Product.without_memory, 3, NOT_SUPPORTED),
     "rocBLAS failed": (Product.gemm, 13, LAUNCH_FAILED),
 }
@@ -237,6 +248,17 @@ def products_in_passing_streams():
             p.s.must("cuStreamSynchronize", stream)
             p.s.must("cuStreamDestroy_v2", stream)
         p.s.must("cuMemsetD8Async", p.a, 0, 4, p.s.create("cuStreamCreate", 1))
+
+
+def reduces_in_its_workspace():
+    p = Product()
+    s, values = p.s, p.s.numbers(F32, 9001)
+    x, result = s.device(F32, values), s.scalar(F32, 0)
+    s.must("cublasSetWorkspace_v2", s.handle, p.c, p.c.bytes)
+    s.must("cublasSdot_v2", s.handle, 1, x, 1, x, 1, result)
+    p.take_all_memory()
+    s.must("cublasSdot_v2", s.handle, len(values), x, 1, x, 1, result)
+    assert s.read(result) == [sum(value * value for value in values)]
 
 
 def probes():

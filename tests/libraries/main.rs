@@ -83,6 +83,7 @@ fn refused_work_fails_the_next_copy_and_wait() {
         "complex 8-bit",
         "8-bit results",
         "epilogue 256",
+        "own memory",
         "no device memory",
     ];
     for (what, gpu) in refusals.into_iter().zip(RDNA2_AND_RDNA3.into_iter().cycle()) {
@@ -127,6 +128,11 @@ fn a_destroyed_stream_leaves_its_rocblas_handle_to_the_next() -> Result<()> {
     let (cuprite, _prefix) = with_mock_rocblas(0)?;
     assert_eq!(check(cuprite, "products_in_passing_streams"), "made made ");
     Ok(())
+}
+
+#[test]
+fn a_reduction_needs_no_memory_beyond_the_programs_workspace() {
+    assert_eq!(check(emulated("gfx1030"), "reduces_in_its_workspace"), "");
 }
 
 #[test]

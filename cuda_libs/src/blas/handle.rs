@@ -3,7 +3,7 @@
 use super::operand::Scalar;
 use super::status::{Required, Result, Status, call, check};
 use super::types::Type;
-use crate::driver::{self, Stream};
+use crate::driver::{self, Scratch, Stream};
 use crate::edge::{Handles, Pointer};
 
 // The settings, as the const parameter of `get` and `set`.
@@ -18,6 +18,8 @@ pub const SM_COUNT_TARGET: usize = 3;
 pub struct Blas {
     pub stream: Stream,
     settings: [u32; 4],
+    /// The address and the size of the memory that the program has lent for this stream.
+    workspace: (u64, usize),
 }
 
 static HANDLES: Handles<Blas> = Handles::new();
@@ -26,6 +28,17 @@ impl Blas {
     /// Whether factors and results are in device memory.
     pub fn scalars_on_device(&self) -> bool {
         self.settings[POINTER_MODE] == 1
+    }
+
+    /// Device memory for one routine, and what must be kept until its work is queued. PyTorch lends
+    /// some, and may hold all the rest.
+    pub fn memory(&self, bytes: usize) -> Result<(u64, Option<Scratch>)> {
+        let (address, size) = self.workspace;
+        if bytes == 0 || (address != 0 && address.is_multiple_of(16) && size >= bytes) {
+            return Ok((address, None));
+        }
+        let scratch = self.stream.scratch(bytes)?;
+        Ok((scratch.address, Some(scratch)))
     }
 
     pub fn scalar(&self, pointer: Pointer<u8>, stored: Type, element: Type) -> Result<Scalar> {
@@ -59,7 +72,8 @@ pub extern "C" fn destroy(handle: u64) -> Status {
 
 pub extern "C" fn set_stream(handle: u64, stream: Stream) -> Status {
     update(handle, |blas| {
-        blas.stream = stream;
+        // As NVIDIA documents, this also takes the workspace back.
+        (blas.stream, blas.workspace) = (stream, (0, 0));
         Ok(())
     })
 }
@@ -68,9 +82,11 @@ pub extern "C" fn get_stream(handle: u64, stream: Pointer<Stream>) -> Status {
     update(handle, |blas| stream.write(blas.stream).required())
 }
 
-/// Our kernels need no workspace.
-pub extern "C" fn set_workspace(handle: u64, _address: u64, _bytes: usize) -> Status {
-    update(handle, |_| Ok(()))
+pub extern "C" fn set_workspace(handle: u64, address: u64, bytes: usize) -> Status {
+    update(handle, |blas| {
+        blas.workspace = (address, bytes);
+        Ok(())
+    })
 }
 
 pub extern "C" fn set<const SETTING: usize>(handle: u64, value: u32) -> Status {

@@ -210,14 +210,19 @@ impl Reduce {
     const MOST_BLOCKS: u64 = 1024;
     const PARTIAL_BYTES: usize = 16;
 
+    fn blocks(&self) -> u64 {
+        pieces(self.n, Self::PER_BLOCK).min(Self::MOST_BLOCKS)
+    }
+
+    /// The room that `partials` must have, a multiple of 16.
+    pub fn partial_bytes(&self) -> usize {
+        if self.blocks() > 1 { self.blocks() as usize * Self::PARTIAL_BYTES } else { 0 }
+    }
+
     /// The order of the additions depends on `n` alone, so a result is reproducible.
     pub fn run(mut self, stream: Stream, element: Type) -> Result {
-        let kernel = format!("reduce_{}", element.name());
-        let blocks = pieces(self.n, Self::PER_BLOCK).min(Self::MOST_BLOCKS);
-        let partials = (blocks > 1).then(|| stream.scratch(blocks as usize * Self::PARTIAL_BYTES));
-        let partials = partials.transpose()?;
-        if let Some(partials) = &partials {
-            self.partials = partials.address;
+        let (kernel, blocks) = (format!("reduce_{}", element.name()), self.blocks());
+        if blocks > 1 {
             launch(stream, &kernel, [blocks, 1, 1], &self)?;
             self.partials_to_read = blocks as u32;
         }

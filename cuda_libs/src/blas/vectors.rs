@@ -72,12 +72,15 @@ pub extern "C" fn copy<const T: u32, const SWAP: bool, I: Int>(
 /// Runs a reduction whose result has `bytes` bytes. A result on the host makes the call wait.
 fn reduce(blas: &Blas, reduce: Reduce, element: Type, bytes: usize) -> Result {
     check(reduce.result != 0)?;
-    if blas.scalars_on_device() {
+    let (on_device, partial_bytes) = (blas.scalars_on_device(), reduce.partial_bytes());
+    let (memory, _kept) = blas.memory(partial_bytes + if on_device { 0 } else { bytes })?;
+    let reduce = Reduce { partials: if partial_bytes > 0 { memory } else { 0 }, ..reduce };
+    if on_device {
         return reduce.run(blas.stream, element);
     }
-    let staging = blas.stream.scratch(bytes)?;
-    Reduce { result: staging.address, ..reduce }.run(blas.stream, element)?;
-    let [to, from] = [reduce.result, staging.address].map(|address| Rows { address, pitch: bytes });
+    let staging = memory + partial_bytes as u64;
+    Reduce { result: staging, ..reduce }.run(blas.stream, element)?;
+    let [to, from] = [reduce.result, staging].map(|address| Rows { address, pitch: bytes });
     blas.stream.copy(to, from, bytes, 1)?;
     Ok(blas.stream.synchronize()?)
 }

@@ -1,6 +1,8 @@
 //! cuBLASLt's three kinds of descriptor, each a set of attributes that a table defines.
 
-use crate::blas::status::{Required, Result, Status, call, check, lacking, unsupported};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::blas::status::{Required, Result, Status, call, check, lacking, only_asked, unsupported};
 use crate::edge::{Handles, Pointer};
 
 pub struct Attribute {
@@ -106,6 +108,9 @@ pub struct Descriptor {
 }
 
 static DESCRIPTORS: Handles<Descriptor> = Handles::new();
+/// Whether the program has asked for a descriptor in its own memory, which it may then pass on.
+static HAS_OWN: AtomicBool = AtomicBool::new(false);
+const IN_OWN_MEMORY: &str = "a cuBLASLt descriptor in the program's own memory (the `Init` functions)";
 
 impl Descriptor {
     pub fn get(kind: usize, handle: u64) -> Result<Self> {
@@ -114,7 +119,8 @@ impl Descriptor {
 
     /// As `get`, for a descriptor that a product is to follow.
     pub fn usable(kind: usize, handle: u64) -> Result<Self> {
-        let descriptor = Self::get(kind, handle)?;
+        let unknown = |status| if HAS_OWN.load(Ordering::Relaxed) { lacking(IN_OWN_MEMORY) } else { status };
+        let descriptor = Self::get(kind, handle).map_err(unknown)?;
         let mut changed = TABLES[kind].iter().filter(|row| descriptor.value(row.id) != row.default);
         let refusal = changed.find_map(|row| Some(row.refusal?(format!("cuBLASLt's attribute {}", row.name))));
         refusal.map_or(Ok(descriptor), Err)
@@ -152,6 +158,11 @@ pub extern "C" fn create_layout(handle: Pointer<u64>, element: u32, rows: i64, c
 
 pub extern "C" fn create_preference(handle: Pointer<u64>) -> Status {
     create(PREFERENCE, handle, &[])
+}
+
+pub extern "C" fn refuse_own_memory() -> Status {
+    HAS_OWN.store(true, Ordering::Relaxed);
+    call(|| only_asked(Err(lacking(IN_OWN_MEMORY))))
 }
 
 /// Destroying a null descriptor does nothing, as with `free`.

@@ -20,6 +20,7 @@ pub fn find(name: &str, major: u32) -> Option<Function> {
         "MatmulDescCreate" => descriptor::create_operation,
         "MatrixLayoutCreate" => descriptor::create_layout,
         "MatmulPreferenceCreate" => descriptor::create_preference,
+        "MatmulDescInit_internal" | "MatrixLayoutInit_internal" => descriptor::refuse_own_memory,
         "MatmulDescDestroy" | "MatrixLayoutDestroy" | "MatmulPreferenceDestroy" => descriptor::destroy,
         "MatmulDescSetAttribute" => descriptor::set::<OPERATION>,
         "MatmulDescGetAttribute" => descriptor::get::<OPERATION>,
