@@ -46,6 +46,8 @@ pub struct CompiledKernel {
     pub uses_atomics: bool,
     /// Whether it has a texture or a surface instruction.
     pub uses_textures: bool,
+    /// Whether it may wait for another kernel, or for the host.
+    pub polls: bool,
 }
 
 /// How far [`Compiler::emit`] takes a kernel.
@@ -218,7 +220,7 @@ impl Compiler {
         gpu: &str,
     ) -> Result<CompiledKernel> {
         let start = Instant::now();
-        let (translation, KernelInput { services, uses_atomics, uses_textures, .. }) =
+        let (translation, input @ KernelInput { services, uses_atomics, uses_textures, .. }) =
             translate(module, kernel, variant, gpu, Emit::Llvm)?;
         let code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
         let metadata = elf::kernel_metadata(&code)
@@ -240,6 +242,7 @@ impl Compiler {
             services,
             uses_atomics,
             uses_textures,
+            polls: input.polls(),
         })
     }
 

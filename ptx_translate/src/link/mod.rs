@@ -5,6 +5,7 @@ mod check;
 mod data;
 mod extract;
 mod names;
+mod polling;
 mod services;
 mod symbols;
 #[cfg(test)]

@@ -138,6 +138,7 @@ impl Action {
         match self.work() {
             Some(Work::MemoryOperations(all)) => all.iter().any(|one| matches!(one, Wait(..))),
             Some(Work::WaitEvent { .. } | Work::HostFunction(_)) => true,
+            Some(Work::Launch(launch)) => launch.may_wait(),
             _ => false,
         }
     }

@@ -78,6 +78,12 @@ impl Launch {
         Ok(Self { function, shape, arguments, loaded, hidden, bindings })
     }
 
+    /// Whether it may wait for another kernel, or for the host. One that launches others may
+    /// through them.
+    pub fn may_wait(&self) -> bool {
+        self.loaded.compiled.polls || self.loaded.compiled.services.launches
+    }
+
     /// Queues it, which can be done once.
     pub fn run(&mut self, queue: &Arc<Queue>) -> Result {
         let code = &self.loaded.compiled;
@@ -177,6 +183,7 @@ fn enqueue(
     queue.launch(
         function.handle,
         segment.len(),
+        loaded.compiled.polls,
         #[inline(always)]
         |stream| issue(stream, &loaded.code, &whole, segment),
         keep,

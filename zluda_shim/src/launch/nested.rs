@@ -57,7 +57,7 @@ pub(super) fn submit(launch: Launch, queue: &Arc<Queue>) -> Result {
     let function = launch.function.handle;
     queue.on_host(move |status| status.and_then(|()| run_family(launch)))?;
     // Keeps the kernel among those in flight, for the report of a fault.
-    queue.launch(function, 0, |_| Ok(()), || |_| Ok(()))
+    queue.launch(function, 0, false, |_| Ok(()), || |_| Ok(()))
 }
 
 fn run_family(root: Launch) -> Result {

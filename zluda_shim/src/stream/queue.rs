@@ -122,6 +122,7 @@ impl Queue {
         &self,
         function: CUfunction,
         argument_bytes: usize,
+        _polls: bool,
         issue: impl FnOnce(&gpu::Stream) -> Result,
         keep: impl FnOnce() -> Kept,
     ) -> Result {
