@@ -6,7 +6,7 @@ use super::*;
 fn an_instruction_without_an_equivalent_fails_only_its_kernel() {
     let kernels = [
         ("wgmma", "wgmma.fence.sync.aligned;"),
-        ("tma", "cp.async.bulk.prefetch.L2.global [%rd0], 16;"),
+        ("tma", "prefetch.tensormap [%rd0];"),
         ("tensor", "cp.async.bulk.prefetch.tensor.1d.L2.global.tile [%rd0, {%r0}];"),
         ("cluster", "barrier.cluster.arrive;"),
         ("remote", "mapa.shared::cluster.u32 %r0, %r0, 1;"),

@@ -95,6 +95,11 @@ fn update(i: &Instr, object: Value, amounts: &[(Field, Value)]) -> Value {
     old
 }
 
+/// Counts the bytes of a bulk copy as having arrived.
+pub(super) fn complete_transfer(i: &Instr, object: Value, bytes: Value) {
+    update(i, object, &[(Field::Transfers, i.neg(bytes))]);
+}
+
 /// An object is always in shared memory, even when its address is generic.
 fn object(i: &Instr, index: usize) -> Result<Value> {
     match i.state_space() {

@@ -13,6 +13,7 @@ mod ty;
 
 mod atomic;
 mod barrier;
+mod bulk_copy;
 mod call;
 mod control;
 mod integer;
@@ -44,6 +45,7 @@ const FAMILIES: &[&[&[Opcode]]] = &[
     &[
         movement::OPCODES,
         integer::OPCODES,
+        bulk_copy::OPCODES,
         memory::OPCODES,
         atomic::OPCODES,
         control::OPCODES,
