@@ -157,10 +157,13 @@ fn float_to_float(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
     }
     let rounding = i.required(ROUNDINGS)?;
     Ok(match (to, from) {
-        (Ty::F32, _) if ftz && rounding == Rounding::Nearest => {
-            i.flagged(i.fptrunc(x, Type::F32), Flags::FTZ)
+        (Ty::F32, _) if ftz => {
+            let narrowed = match rounding {
+                Rounding::Nearest => i.flagged(i.fptrunc(x, Type::F32), Flags::FTZ),
+                _ => i.flush(narrow(i, rounding, x, Type::F32)),
+            };
+            rounding::flush_narrowed(i, rounding, narrowed, x)
         }
-        (Ty::F32, _) if ftz => i.flush(narrow(i, rounding, x, Type::F32)),
         (_, Ty::F32) => {
             // NVIDIA's hardware ignores `.ftz` on the way to f16.
             let x = if ftz && to == Ty::Bf16 { i.flush(x) } else { x };

@@ -118,13 +118,12 @@ fn rounded_in_software(
     args: &[Value],
     nearest: impl FnOnce(&[Value]) -> Value,
     directed: impl FnOnce(Rounding, &[Value]) -> Value,
-) -> Result<()> {
-    let result = match (i.required(ROUNDINGS)?, takes_ftz(i, ty)) {
+) -> Result<Value> {
+    Ok(match (i.required(ROUNDINGS)?, takes_ftz(i, ty)) {
         (Rounding::Nearest, ftz) => respecting_ftz(i, ftz, args, nearest),
         (rounding, true) => i.flushing(args, |args| directed(rounding, args)),
         (rounding, false) => directed(rounding, args),
-    };
-    i.write(0, ty, result)
+    })
 }
 
 fn divide(i: &Instr) -> Result<()> {
@@ -140,13 +139,18 @@ fn divide(i: &Instr) -> Result<()> {
         _ => i.sources(ty)?,
     };
     let directed = |rounding, x: &[Value]| rounding::divide(i, rounding, x[0], x[1]);
-    rounded_in_software(i, ty, &args, |x| i.fdiv(x[0], x[1]), directed)
+    let mut quotient = rounded_in_software(i, ty, &args, |x| i.fdiv(x[0], x[1]), directed)?;
+    if ty == Ty::F32 && i.has("ftz") {
+        quotient = rounding::flush_quotient(i, quotient, args);
+    }
+    i.write(0, ty, quotient)
 }
 
 fn square_root(i: &Instr) -> Result<()> {
     let ty = i.ty_in(WIDE_TYPES)?;
     let directed = |rounding, x: &[Value]| rounding::square_root(i, rounding, x[0]);
-    rounded_in_software(i, ty, &[i.read(1, ty)?], |x| i.math("llvm.sqrt", x), directed)
+    let root = rounded_in_software(i, ty, &[i.read(1, ty)?], |x| i.math("llvm.sqrt", x), directed)?;
+    i.write(0, ty, root)
 }
 
 fn change_sign(i: &Instr, change: fn(&Builder, Value) -> Value) -> Result<()> {

@@ -97,6 +97,33 @@ pub(super) fn divide(b: &Builder, rounding: Rounding, dividend: Value, divisor: 
     redirect(b, rounding, nearest, residual, b.bits(b.type_of(residual), 0))
 }
 
+/// Finishes a `.ftz` operation on f32. NVIDIA's GPUs round to 24 bits before they flush, so they
+/// flush some results that rounding to a subnormal's fewer bits makes the least normal number.
+fn flush_rounded_up(b: &Builder, result: Value, is_tiny: Value) -> Value {
+    let bits = b.to_int(result);
+    let is_least = b.eq(b.and(bits, u32::MAX >> 1), f32::MIN_POSITIVE.to_bits());
+    b.bitcast(b.select(b.and(is_least, is_tiny), b.and(bits, 1u32 << 31), bits), Type::F32)
+}
+
+/// [`flush_rounded_up`] for a quotient, which no rounding to 24 bits takes up to a power of two.
+pub(super) fn flush_quotient(
+    b: &Builder,
+    quotient: Value,
+    [dividend, divisor]: [Value; 2],
+) -> Value {
+    let magnitude = |x| b.and(b.to_int(x), u32::MAX >> 1);
+    flush_rounded_up(b, quotient, b.ult(b.add(magnitude(dividend), 126 << 23), magnitude(divisor)))
+}
+
+/// [`flush_rounded_up`] for the conversion of an f64.
+pub(super) fn flush_narrowed(b: &Builder, rounding: Rounding, narrowed: Value, x: Value) -> Value {
+    // The number of 24 bits before the least normal one, and the point half-way between them.
+    let least = f64::from(f32::MIN_POSITIVE).to_bits();
+    let (before, half_way) = (least - (1 << 29), least - (1 << 28));
+    let first_normal = if rounding == Rounding::Nearest { half_way } else { before + 1 };
+    flush_rounded_up(b, narrowed, b.ult(b.and(b.to_int(x), u64::MAX >> 1), first_normal))
+}
+
 /// A directed square root.
 pub(super) fn square_root(b: &Builder, rounding: Rounding, x: Value) -> Value {
     let nearest = b.math("llvm.sqrt", &[x]);
