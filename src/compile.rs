@@ -9,7 +9,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use kernel_compiler::abi::BlockShape;
-use kernel_compiler::{Compiler, KernelInfo, Module, Stage};
+use kernel_compiler::{Compiler, ErrorKind, KernelInfo, Module, Stage};
 use ptx_translate::error::demangle;
 use ptx_translate::target::Target;
 use rayon::prelude::*;
@@ -134,8 +134,14 @@ fn write_out(compiler: &Compiler, kernels: &[Kernel], emit: Emit, args: &Args) -
 fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()> {
     let (cache, Args { block, gpu, .. }) = (crate::cache::directory()?, args);
     let results = in_parallel(kernels, "kernels", |(module, it)| {
-        compiler.precompile(module, it, *block, gpu)
+        let traps = compiler.precompile(module, it, *block, gpu)?.traps;
+        Ok::<_, kernel_compiler::Error>(
+            traps.into_iter().find(|it| it.kind == ErrorKind::Unsupported),
+        )
     });
+    for trap in results.iter().flatten().flatten() {
+        eprintln!("cuprite: {}; it fails if it gets there", trap.message);
+    }
     let errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
     errors.iter().for_each(|error| eprintln!("cuprite: {error}"));
     let is_kept = |(module, kernel): &&Kernel| compiler.is_precompiled(module, kernel, *block, gpu);

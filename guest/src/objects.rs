@@ -12,7 +12,7 @@ unsafe fn path_of(name: *const c_char) -> PathBuf {
 }
 
 /// The file that holds the code at an address, as the loader was given it.
-fn holding(address: *const c_void) -> Option<PathBuf> {
+pub fn holding(address: *const c_void) -> Option<PathBuf> {
     // SAFETY: `Dl_info` is plain data, and the name in it is copied while its object is in use.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();

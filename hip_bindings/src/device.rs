@@ -160,19 +160,6 @@ impl Device {
         }
     }
 
-    /// The bytes of stack per thread for kernels whose need is not known when they are compiled.
-    pub fn stack_size(self) -> Result<usize> {
-        let mut bytes = 0;
-        // SAFETY: it writes one size.
-        unsafe { call!(self.select()?, hipDeviceGetLimit(&mut bytes, sys::hipLimitStackSize)) }?;
-        Ok(bytes)
-    }
-
-    pub fn set_stack_size(self, bytes: usize) -> Result<()> {
-        // SAFETY: no pointers.
-        unsafe { call!(self.select()?, hipDeviceSetLimit(sys::hipLimitStackSize, bytes)) }
-    }
-
     pub fn can_access(self, peer: Device) -> Result<bool> {
         let mut can = 0;
         // SAFETY: it writes one integer.

@@ -72,7 +72,18 @@ impl Device {
     pub unsafe fn load_module(self, image: impl Into<Arc<[u8]>>) -> Result<Module> {
         let (image, mut raw) = (image.into(), null_mut());
         // SAFETY: it writes one handle; the caller vouches for the image, which the module keeps.
-        unsafe { call!(self.select()?, hipModuleLoadData(&mut raw, image.as_ptr().cast())) }?;
+        let loaded =
+            unsafe { call!(self.select()?, hipModuleLoadData(&mut raw, image.as_ptr().cast())) };
+        if let Err(error) = loaded {
+            // HIP blames the image when it finds no video memory for it, in its blocks of 2 MiB.
+            let needed = (image.len() as u64).next_multiple_of(2 << 20) + (2 << 20);
+            let is_full = self.free_memory().ok().flatten().is_some_and(|free| free < needed);
+            return Err(if is_full {
+                Error { kind: ErrorKind::OutOfMemory, ..error }
+            } else {
+                error
+            });
+        }
         Ok(Module(Arc::new(Loaded { device: self, raw, _image: image })))
     }
 }

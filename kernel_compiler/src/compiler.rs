@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use ptx_translate::ErrorKind;
 use ptx_translate::abi::{BlockShape, KernelInput, Services, Variant};
 use ptx_translate::error::demangle;
 use ptx_translate::link::{self, KernelInfo};
@@ -13,11 +14,11 @@ use ptx_translate::target::Target;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Cache, Key, Kind};
-use crate::elf;
 use crate::error::{Error, Result};
 use crate::module::{Bytes, Module, Store};
-use crate::pool::{Output, Pool};
-use crate::progress;
+use crate::pool::{Failure, Output, Pool, WorkerError};
+use crate::stack::{self, Stack};
+use crate::{elf, progress};
 
 /// A code object with one kernel in it, and what the kernel needs to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,18 +37,34 @@ pub struct CompiledKernel {
     pub static_shared_bytes: u32,
     /// Private memory for each thread, without any dynamic stack.
     pub scratch_bytes: u32,
-    /// Whether it recurses or allocates on the stack.
+    /// The same with that stack.
+    pub private_bytes: u32,
+    /// Whether it recurses or allocates on the stack, and so depends on [`Variant::stack_bytes`].
     pub dynamic_stack: bool,
+    /// The hidden argument of this name.
+    pub stack_end: u32,
     pub vgpr_spills: u32,
     pub sgpr_spills: u32,
     pub wave_size: u32,
     pub services: Services,
     /// Whether [`ptx_translate::abi::Atomics::Host`] would give other code.
     pub uses_atomics: bool,
+    /// Whether it needs the hidden argument of this name.
+    pub reads_host_map: bool,
     /// Whether it has a texture or a surface instruction.
     pub uses_textures: bool,
     /// Whether it may wait for another kernel, or for the host.
     pub polls: bool,
+    pub traps: Vec<Trap>,
+}
+
+/// A failure that a kernel reports, by its code, if a thread gets there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trap {
+    pub code: u64,
+    pub kind: ErrorKind,
+    /// The line for the user.
+    pub message: String,
 }
 
 /// How far [`Compiler::emit`] takes a kernel.
@@ -145,14 +162,15 @@ impl Compiler {
         kernel: &KernelInfo,
         block: Option<[u32; 3]>,
         gpu: &str,
-    ) -> Result<()> {
+    ) -> Result<CompiledKernel> {
         let variant = kernel.variant_for(block);
         let key = self.key(module, &kernel.name, Purpose::ahead_of_time(variant), gpu);
-        if self.cached(key).is_none() {
-            let compiled = self.build(module, &kernel.name, &variant, gpu)?;
-            self.keep(key, &kernel.name, gpu, &compiled);
+        if let Some(compiled) = self.cached(key) {
+            return Ok(compiled);
         }
-        Ok(())
+        let compiled = self.build(module, &kernel.name, &variant, gpu)?;
+        self.keep(key, &kernel.name, gpu, &compiled);
+        Ok(compiled)
     }
 
     /// Whether the cache holds what [`Self::precompile`] made. It may be full, or not writable.
@@ -167,7 +185,8 @@ impl Compiler {
         self.store.cache.holds(Kind::Kernel, self.key(module, &kernel.name, purpose, gpu))
     }
 
-    /// Says why a kernel would not translate, at a fraction of the cost of compiling it.
+    /// Says why a kernel would not translate, or where it would trap for want of an equivalent, at
+    /// a fraction of the cost of compiling it.
     pub fn check(&self, module: &Module, kernel: &KernelInfo, gpu: &str) -> Result<()> {
         let variant = kernel.variant_for(None);
         with_input(module, &kernel.name, gpu, |input, target| {
@@ -220,11 +239,19 @@ impl Compiler {
         gpu: &str,
     ) -> Result<CompiledKernel> {
         let start = Instant::now();
-        let (translation, input @ KernelInput { services, uses_atomics, uses_textures, .. }) =
+        let (translation, input @ KernelInput { mut services, uses_textures, .. }) =
             translate(module, kernel, variant, gpu, Emit::Llvm)?;
-        let code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
+        let mut code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
         let metadata = elf::kernel_metadata(&code)
             .ok_or_else(|| Error::backend(kernel, "its code object has no metadata"))?;
+        let Stack { end: stack_end, private_bytes } =
+            stack::reserve(&mut code, kernel, &metadata, variant.stack_bytes)?;
+        services.fault |= !translation.traps.is_empty();
+        let traps = translation.traps.iter().map(|trap| Trap {
+            code: trap.code,
+            kind: trap.error.kind(),
+            message: trap.error.to_string(),
+        });
         tracing::debug!("{kernel}: compiled for {gpu}, {variant:?}, in {:.1?}", start.elapsed());
         Ok(CompiledKernel {
             code,
@@ -235,20 +262,42 @@ impl Compiler {
             lds_bytes: metadata.lds_bytes,
             static_shared_bytes: translation.static_shared_bytes,
             scratch_bytes: metadata.scratch_bytes,
-            dynamic_stack: metadata.dynamic_stack,
+            dynamic_stack: translation.uses_stack,
+            stack_end,
+            private_bytes,
             vgpr_spills: metadata.vgpr_spills,
             sgpr_spills: metadata.sgpr_spills,
             wave_size: metadata.wave_size,
             services,
-            uses_atomics,
+            uses_atomics: translation.trusts_parameters,
+            reads_host_map: translation.reads_host_map,
             uses_textures,
             polls: input.polls(),
+            traps: traps.collect(),
         })
     }
 
     fn run_worker(&self, kernel: &str, gpu: &str, llvm: &str, output: Output) -> Result<Vec<u8>> {
-        self.pool.compile(gpu, llvm, output).map_err(|error| Error::backend(kernel, error))
+        self.pool.compile(gpu, llvm, output).map_err(|error| {
+            exceeded_limit(kernel, &error).unwrap_or_else(|| Error::backend(kernel, error))
+        })
     }
+}
+
+/// Only LLVM knows how much memory a kernel takes in the end. It words its refusal as in "stack
+/// frame size (307208) exceeds limit (262136) in function 'k'".
+fn exceeded_limit(kernel: &str, error: &WorkerError) -> Option<Error> {
+    const RESOURCES: [(&str, &str); 2] = [
+        ("stack frame size (", "local memory for each thread"),
+        ("local memory (", "shared memory for each block"),
+    ];
+    let WorkerError::Failed { failure: Failure::Refused(text), .. } = error else { return None };
+    RESOURCES.iter().find_map(|(opening, resource)| {
+        let (needed, rest) = text.split_once(opening)?.1.split_once(") exceeds limit (")?;
+        let (most, _) = rest.split_once(')')?;
+        let message = format!("{needed} bytes of {resource}, where this GPU has {most}");
+        Some(ptx_translate::Error::limit(message).in_kernel(kernel).into())
+    })
 }
 
 /// Whether code for a bounded variant is right for all that `wanted` covers.
@@ -265,9 +314,18 @@ fn translate(
     form: Emit,
 ) -> Result<(Translation, KernelInput)> {
     let switches = Switches { unoptimised: module.unoptimised, ..Switches::default() };
-    with_input(module, kernel, gpu, |input, target| {
+    let (mut translation, input) = with_input(module, kernel, gpu, |input, target| {
         Ok((pipeline::translate_with(&input, target, variant, form, switches)?, input))
-    })
+    })?;
+    if !translation.traps.is_empty() {
+        module.with_texts(|texts| {
+            for trap in &mut translation.traps {
+                trap.error = link::quoted(trap.error.clone(), texts).in_kernel(kernel);
+            }
+            Ok(())
+        })?;
+    }
+    Ok((translation, input))
 }
 
 /// Parses a kernel for `work`, whose errors get their place. A panic fails only this kernel.

@@ -43,8 +43,33 @@ pub(crate) fn kernel_metadata(code: &[u8]) -> Option<KernelMetadata> {
         #[serde(rename = "amdhsa.kernels")]
         kernels: Vec<KernelMetadata>,
     }
+    rmp_serde::from_slice::<Metadata>(&code[metadata_note(code)?]).ok()?.kernels.pop()
+}
+
+/// Where a code object has its metadata, which is MessagePack.
+pub(crate) fn metadata_note(code: &[u8]) -> Option<Range<usize>> {
     let note = note(code, b"AMDGPU", NT_AMDGPU_METADATA)?;
-    rmp_serde::from_slice::<Metadata>(note).ok()?.kernels.pop()
+    let start = note.as_ptr().addr() - code.as_ptr().addr();
+    Some(start..start + note.len())
+}
+
+/// The values of the symbols whose names are `wanted`.
+pub(crate) fn symbols(file: &[u8], wanted: impl Fn(&[u8]) -> bool) -> Option<Vec<u64>> {
+    let sections = FileHeader64::<LittleEndian>::parse(file).ok()?.sections(LittleEndian, file);
+    let table = sections.ok()?.symbols(LittleEndian, file, elf::SHT_SYMTAB).ok()?;
+    let named =
+        table.iter().filter(|symbol| table.symbol_name(LittleEndian, symbol).is_ok_and(&wanted));
+    Some(named.map(|symbol| symbol.st_value(LittleEndian)).collect())
+}
+
+/// Where in a file the byte at an address lies.
+pub(crate) fn offset_of(file: &[u8], address: u64) -> Option<usize> {
+    let header = FileHeader64::<LittleEndian>::parse(file).ok()?;
+    header.program_headers(LittleEndian, file).ok()?.iter().find_map(|segment| {
+        let (start, size) = segment.file_range(LittleEndian);
+        let within = address.checked_sub(segment.p_vaddr(LittleEndian))?;
+        (within < size).then_some((start + within) as usize)
+    })
 }
 
 /// Identifies an executable: by the linker's hash of it, which covers the LLVM inside it, or

@@ -16,6 +16,9 @@ pub enum Error {
          arch=compute_86,code=compute_86` (CMake: -DCMAKE_CUDA_ARCHITECTURES=86-virtual)"
     )]
     NoPtx(String),
+    /// [`Self::NoPtx`] in the words of a caller that knows where the image came from.
+    #[error("{0}")]
+    Unusable(String),
     /// PTX that is malformed or that we cannot translate: see [`ptx_translate::Error::kind`].
     #[error(transparent)]
     Ptx(#[from] ptx_translate::Error),

@@ -47,13 +47,13 @@ pub(crate) fn ptx_entries(container: &[u8]) -> Result<Vec<fatbin::Entry>> {
     let mut targets: Vec<_> = entries.iter().map(|it| format!("sm_{}", it.architecture)).collect();
     targets.dedup();
     if targets.is_empty() {
-        return Err(Error::NoPtx("the fat binary is empty: it holds no machine code".into()));
+        return Err(Error::NoPtx("the image holds no machine code".into()));
     }
-    Err(Error::NoPtx(format!("the program holds NVIDIA machine code for {}", targets.join(", "))))
+    Err(Error::NoPtx(format!("the image holds NVIDIA machine code for {}", targets.join(", "))))
 }
 
 pub(crate) fn cubin_has_no_ptx() -> Error {
-    Error::NoPtx("the image is a cubin: it holds NVIDIA machine code".into())
+    Error::NoPtx("the image is a cubin, with NVIDIA machine code".into())
 }
 
 /// Refuses text that is not PTX of a version that we know.

@@ -13,12 +13,13 @@ mod image;
 mod module;
 pub mod pool;
 mod progress;
+mod stack;
 
 pub use ptx_translate::fatbin::CONTAINER_HEADER_SIZE;
 pub use ptx_translate::link::{BlockImage, Index, KernelInfo, VariableInfo};
 pub use ptx_translate::{ErrorKind, abi, ast};
 
-pub use crate::compiler::{CompiledKernel, Compiler, Stage, worker_beside};
+pub use crate::compiler::{CompiledKernel, Compiler, Stage, Trap, worker_beside};
 pub use crate::error::{Error, Result};
 pub use crate::file::FileModule;
 pub use crate::image::{ImageKind, Linker, container_size};

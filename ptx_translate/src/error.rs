@@ -16,7 +16,7 @@ pub struct Span {
 }
 
 /// Whose problem an error is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// The input is malformed.
     Invalid,

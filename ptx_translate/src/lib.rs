@@ -20,5 +20,6 @@ pub mod parse;
 pub mod passes;
 pub mod pipeline;
 pub mod target;
+pub mod trap;
 
 pub use error::{Error, ErrorKind, Result, Span};

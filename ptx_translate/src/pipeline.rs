@@ -5,6 +5,7 @@ use crate::ast::Statement;
 use crate::error::{Error, Result};
 use crate::passes::{Options, PIPELINE};
 use crate::target::Target;
+use crate::trap::Trap;
 use crate::{emit, ir, lower};
 
 /// A `.pragma` in a kernel's body that gives all of it to the lane scheduler, in order to test that.
@@ -23,6 +24,11 @@ pub struct Translation {
     pub text: String,
     /// The size of the `.shared` variables that the kernel declares or reaches.
     pub static_shared_bytes: u32,
+    pub traps: Vec<Trap>,
+    /// This and the next two are those of [`ir::Module`].
+    pub uses_stack: bool,
+    pub trusts_parameters: bool,
+    pub reads_host_map: bool,
 }
 
 /// Switches for testing and debugging the translator.
@@ -43,9 +49,12 @@ pub fn translate(
     translate_with(input, target, variant, emit, Switches::default())
 }
 
-/// Gives the error that translating would, short of a bug: only lowering refuses a kernel.
+/// Gives the error that translating would, short of a bug, or that of the first instruction that
+/// would become a trap: only lowering refuses.
 pub fn check(input: &KernelInput, target: &Target, variant: &Variant) -> Result<()> {
-    shared_bytes(&lower::lower(input, target, variant)?, target).map(drop)
+    let module = lower::lower(input, target, variant)?;
+    shared_bytes(&module, target)?;
+    module.traps.list().into_iter().next().map_or(Ok(()), |trap| Err(trap.error))
 }
 
 pub fn translate_with(
@@ -84,7 +93,16 @@ pub fn translate_with(
         Emit::Ir => module.to_string(),
         Emit::Llvm => emit::emit(&module, &input.params, target, variant),
     };
-    Ok(Translation { text, static_shared_bytes })
+    let ir::Module { traps, uses_stack, trusts_parameters, reads_host_map, .. } = module;
+    let traps = traps.list();
+    Ok(Translation {
+        text,
+        static_shared_bytes,
+        traps,
+        uses_stack,
+        trusts_parameters,
+        reads_host_map,
+    })
 }
 
 fn shared_bytes(module: &ir::Module, target: &Target) -> Result<u32> {

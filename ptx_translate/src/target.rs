@@ -1,5 +1,6 @@
 //! What the translator knows about each GPU. Nothing else in the crate looks at a GPU's name.
 
+use crate::ir::Type;
 use crate::ir::float::Rounding;
 
 /// A generation of AMD's instruction set.
@@ -83,6 +84,17 @@ impl Target {
         64 * 1024
     }
 
+    /// The most private memory that one lane can have: a wave's share is counted in 13 bits of KiB.
+    pub const MAX_PRIVATE_BYTES: u32 = ((1 << 13) - 1) * 1024 / Self::WARP_SIZE;
+
+    /// Whether one instruction adds a float of this type to global memory, atomically.
+    pub fn has_atomic_add(&self, ty: Type) -> bool {
+        match ty {
+            Type::F32 => self.family >= Family::Rdna3,
+            _ => ty.is_vector() && self.family >= Family::Rdna4,
+        }
+    }
+
     /// How many waves that each use `vgprs` vector registers fit on one SIMD.
     pub fn waves_per_simd(&self, vgprs: u32) -> u32 {
         const MOST_WAVES: u32 = 16;
@@ -144,6 +156,12 @@ impl Target {
         // The low two bits keep f32 operands and results, and the high two those of other widths.
         let [during, after] = if flush { [0b1100, 0b1111] } else { [0b1111, 0b1100] };
         format!("s_denorm_mode {during}\n{instruction}\ns_denorm_mode {after}")
+    }
+
+    /// How many low bits of a lane's stack pointer LLVM 22's `stacksave` shifts out. It divides by
+    /// the size of a wave, though since RDNA3 the register no longer counts the whole wave's bytes.
+    pub fn stack_save_shift(&self) -> u32 {
+        if self.family >= Family::Rdna3 { self.wave_size().ilog2() } else { 0 }
     }
 
     pub fn real_time_counter(&self) -> Counter {

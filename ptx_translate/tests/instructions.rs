@@ -39,7 +39,8 @@ fn translates(example: &str, target: &Target) -> Result<()> {
         }}"
     );
     let variant = Variant::new(BlockShape::AtMost(1024));
-    translate(&link::kernel_of(&text, "k")?, target, &variant, Emit::Llvm).map(drop)
+    let translation = translate(&link::kernel_of(&text, "k")?, target, &variant, Emit::Llvm)?;
+    translation.traps.into_iter().next().map_or(Ok(()), |trap| Err(trap.error))
 }
 
 #[test]

@@ -104,15 +104,13 @@ template <bool fenced, bool with_host> DEVICE void count_under_lock(Board* board
 
 __attribute__((device)) Board* hidden_board;
 
-// The driver sees that a parameter points to host memory, so there device scope must do. Through a
-// variable it cannot know, and device scope is the control.
-template <bool fenced, bool hidden> DEVICE void combine(Board* board) {
+// Device scope must do on host memory, whether a parameter or a variable points there.
+template <bool, bool hidden> DEVICE void combine(Board* board) {
     int* words = (hidden ? hidden_board : board)->data;
-    constexpr bool system = hidden && fenced;
-    ATOM(system, "or.b32", words[0], 1 << thread());
-    ATOM(system, "max.s32", words[1], thread());
-    ATOM(system, "inc.u32", words[2], 1000);
-    ATOM(system, "add.f32", words[3], __builtin_bit_cast(int, 1.0f));
+    ATOM(false, "or.b32", words[0], 1 << thread());
+    ATOM(false, "max.s32", words[1], thread());
+    ATOM(false, "inc.u32", words[2], 1000);
+    ATOM(false, "add.f32", words[3], __builtin_bit_cast(int, 1.0f));
 }
 
 #define PROTOCOL(name, body, ...)                               \

@@ -71,9 +71,6 @@ fn a_load_after_an_acquire_avoids_the_scalar_cache() {
 fn atomics_on_host_memory_use_only_what_pcie_carries() {
     for gpu in RDNA2_AND_RDNA3 {
         expect(gpu, WEAK, &["--family=ordering", "--name=host-atomics"], [2, 0]);
-        let control = ["--family=ordering", "--name=by-variable", "--control"];
-        let printed = expect(gpu, WEAK, &control, [0, 1]);
-        assert!(printed.contains("PCIe"), "{gpu}: {printed}");
     }
 }
 

@@ -55,12 +55,25 @@ fn each_form_is_written() {
 }
 
 #[test]
-fn kernels_are_chosen_by_either_name_and_fail_alone() {
+fn an_instruction_without_an_equivalent_compiles_with_a_note() {
     let scratch = Scratch::new();
-    let file = scratch
-        .write("k.ptx", format!("{SEVEN}.entry _Z3badIiEvT_() {{ wgmma.fence.sync.aligned; }}"));
+    let file = scratch.write("k.ptx", SEVEN.replace("ret;", "wgmma.fence.sync.aligned;"));
+    let (lines, stderr) = printed(&mut compile(&file, &[]));
+    assert!(lines[0].starts_with("1 of 1 kernels"), "{lines:?}");
+    assert!(stderr.contains("kernel k, line 9, column 5: unsupported: `wgmma"), "{stderr}");
+}
+
+#[test]
+fn kernels_are_chosen_by_either_name_and_fail_alone() {
+    const TOO_MUCH_SHARED: &str = ".shared .b8 bytes[70000];";
+    let scratch = Scratch::new();
+    let file =
+        scratch.write("k.ptx", format!("{SEVEN}.entry _Z3badIiEvT_() {{ {TOO_MUCH_SHARED} }}"));
     for name in ["_Z3badIiEvT_", "bad", "bad<int>", "void bad<int>(int)"] {
-        assert!(complaint(&mut compile(&file, &["--kernel", name])).contains("wgmma"), "{name}");
+        assert!(
+            complaint(&mut compile(&file, &["--kernel", name])).contains("shared memory"),
+            "{name}"
+        );
     }
     assert!(
         complaint(&mut compile(&file, &["--kernel", "ba"])).contains("\n  void bad<int>(int)\n  k")

@@ -1,9 +1,11 @@
 //! What a user is told about PTX that is malformed, or that no Radeon can run.
 
+use test_support::RDNA2_AND_RDNA3;
+
 use super::*;
 
 #[test]
-fn an_instruction_without_an_equivalent_fails_only_its_kernel() {
+fn an_instruction_without_an_equivalent_fails_only_if_it_is_reached() {
     let kernels = [
         ("wgmma", "wgmma.fence.sync.aligned;"),
         ("tma", "prefetch.tensormap [%rd0];"),
@@ -11,31 +13,37 @@ fn an_instruction_without_an_equivalent_fails_only_its_kernel() {
         ("cluster", "barrier.cluster.arrive;"),
         ("remote", "mapa.shared::cluster.u32 %r0, %r0, 1;"),
         ("multimem", "multimem.ld_reduce.and.b32 %r0, [%rd0];"),
+        ("wide", "atom.exch.b128 %q, [%rd0], %q;"),
+        ("missing", "call __profile, ();"),
         ("tcgen05", "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;"),
     ];
     let mangled = |name: &str| format!("_Z{}{name}Pm", name.len());
     let mut text = SEVEN.replace("7.0", "8.7").replace("sm_75", "sm_100a");
+    text += ".extern .func __profile();\n";
     let mut places = Vec::new();
-    for (name, instruction) in kernels {
+    // `launch.py` starts 8 threads, so only the second of each pair gets there.
+    for ((name, instruction), thread) in kernels.iter().flat_map(|it| [(it, 8), (it, 7)]) {
         text += &format!(
-            ".entry {}(.param .u64 out) {{\n.reg .u64 %rd0; .reg .u32 %r0;\n",
-            mangled(name)
+            ".entry {}(.param .u64 out) {{
+            .reg .u64 %rd0; .reg .u32 %r0; .reg .b128 %q; .reg .pred %p;
+            ld.param.u64 %rd0, [out]; st.u64 [%rd0], 7; mov.u32 %r0, %tid.x; setp.eq.u32 %p, %r0, {thread};\n",
+            mangled(&format!("{name}{thread}"))
         );
         let line = text.lines().count() + 1;
-        places.push(format!("kernel {name}(unsigned long*), line {line}, column 1: unsupported"));
-        text += &format!("{instruction}\n}}\n");
+        let place = format!("kernel {name}7(unsigned long*), line {line}, column 1: unsupported");
+        places.extend((thread == 7).then_some(place));
+        text += &format!("@%p {instruction}\n}}\n");
     }
     let scratch = Scratch::new();
     let file = scratch.write("k.ptx", text);
-    let names = kernels.iter().map(|(name, _)| mangled(name)).chain(["k".into()]);
-    let requests: Vec<_> = names.map(|name| request("data", &file, &name)).collect();
-
-    let (mut lines, stderr) = printed(&mut launcher(&requests));
-    assert_eq!(lines.pop(), Some(seven()));
-    assert_eq!(lines, vec!["cuLaunchKernel 801"; kernels.len()]);
-    assert_eq!(stderr.lines().count(), kernels.len(), "{stderr}");
-    for (message, (place, (_, instruction))) in stderr.lines().zip(places.iter().zip(kernels)) {
-        assert!(message.contains(place) && message.contains(instruction), "{message}");
+    let launch = |name: &str, thread| request("data", &file, &mangled(&format!("{name}{thread}")));
+    let gpus = RDNA2_AND_RDNA3.into_iter().cycle();
+    for (((name, instruction), place), gpu) in kernels.into_iter().zip(places).zip(gpus) {
+        let requests = [launch(name, 8), launch(name, 7), launch(name, 8)];
+        let (lines, stderr) = printed(&mut launcher_on(gpu, &requests));
+        assert_eq!(lines, [&seven(), "cuMemcpyDtoH_v2 801", "cuModuleLoadDataEx 801"]);
+        assert_eq!(stderr.lines().count(), 1, "{stderr}");
+        assert!(stderr.contains(&place) && stderr.contains(instruction), "{stderr}");
     }
 }
 
@@ -84,5 +92,8 @@ fn machine_code_alone_is_refused_with_advice() {
         let (lines, stderr) = printed(&mut launcher(&[request("data", &image, "k")]));
         assert!(lines[0].starts_with("cuModuleLoadDataEx 209"), "{lines:?}");
         assert!(stderr.contains("no PTX") && stderr.contains("code=compute_86"), "{stderr}");
+        assert!(stderr.contains("from memory"), "{stderr}");
+        let (_, stderr) = printed(&mut launcher(&[request("file", &image, "k")]));
+        assert!(stderr.starts_with(&format!("cuprite: {}: ", image.display())), "{stderr}");
     }
 }

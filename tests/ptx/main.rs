@@ -1,12 +1,15 @@
 //! PTX on its way to the GPU: where it comes from, how it fails, the cache, and device services.
 
+mod atomics;
 mod cache;
 mod cache_upkeep;
 mod compile;
 mod diagnostics;
 mod inspect;
 mod producers;
+mod refusals;
 mod services;
+mod stack;
 mod survival;
 
 use std::fs;
@@ -79,7 +82,11 @@ fn request(door: &str, file: &Path, kernel: &str) -> String {
 }
 
 fn launcher(requests: &[String]) -> Command {
-    let mut run = emulated(GPU);
+    launcher_on(GPU, requests)
+}
+
+fn launcher_on(gpu: &str, requests: &[String]) -> Command {
+    let mut run = emulated(gpu);
     run.args(["--", "python3"]).arg(fixture("launch.py")).args(requests);
     run
 }
@@ -103,4 +110,11 @@ fn on_gpu(gpu: &str, program: &Path) -> Command {
     let mut run = emulated(gpu);
     run.arg("--").arg(program);
     run
+}
+
+/// Checks that standard error is one line that holds `message`, or as empty as that is.
+#[track_caller]
+fn assert_says(stderr: &str, message: &str) {
+    let lines = usize::from(!message.is_empty());
+    assert!(stderr.lines().count() == lines && stderr.contains(message), "{message}: {stderr}");
 }

@@ -28,6 +28,27 @@ fn printf() {
 }
 
 #[test]
+fn the_default_buffer_holds_what_an_h200_s_does() {
+    let scratch = Scratch::new();
+    let program = scratch.program("printf_default.cu");
+    for gpu in RDNA2_AND_RDNA3 {
+        let lines = printed_quietly(&mut on_gpu(gpu, &program));
+        assert_eq!(std::collections::BTreeSet::from_iter(lines).len(), 128 * 256);
+    }
+}
+
+#[test]
+fn results_that_amd_s_instructions_do_not_give_by_themselves() {
+    prints(&Scratch::new().program("edges.cu"), &recording("edges"));
+    prints(&Scratch::new().program("flushing.cu"), &recording("flushing"));
+    let clusters = Scratch::new();
+    prints(
+        &clusters.nvcc(CUDA_VERSION, &["-arch=compute_90"], &["clusters.cu"]),
+        &recording("clusters"),
+    );
+}
+
+#[test]
 fn malloc_and_free() {
     let scratch = Scratch::new();
     let program = scratch.program("heap.cu");
@@ -81,7 +102,7 @@ fn a_launch_from_a_kernel_never_fails_silently() {
             "failing() with blocks of 1x1x1 threads, 60000",
         ),
         ("doomed", "launch 0, wait 710, children 0", "Assertion `threadIdx.x == 0` failed"),
-        ("curious", "launch 801, wait 0, children 0", "kernel curious(), line"),
+        ("curious", "launch 0, wait 801, children 0", "kernel curious(), line"),
     ];
     for (case, output, message) in cases {
         let (lines, stderr) = printed(on_gpu(GPU, &program).arg(case));

@@ -80,19 +80,6 @@ pub fn apply() {
     }
 }
 
-/// What to tell the user in place of the usual advice to rebuild, when a program has no PTX.
-pub fn advice_without_ptx() -> Option<&'static str> {
-    const PYTORCH: &str = "this build of PyTorch carries no PTX, which is what Cuprite translates; no wheel from \
-         `pip install torch` does. conda-forge's builds work: CONDA_OVERRIDE_CUDA=12.9 conda \
-         install -c conda-forge 'pytorch=2.10.0=cuda129*'";
-    const JIT_LINK: &str = "the image holds NVIDIA machine code and no PTX, which is what Cuprite translates. If \
-         nvJitLink made it, link with `-lto -ptx` and load nvJitLinkGetLinkedPtx's result; \
-         otherwise rebuild with `nvcc -gencode arch=compute_86,code=compute_86`";
-    let advice =
-        [(TORCH, PYTORCH), (c"libnvJitLink.so.12", JIT_LINK), (c"libnvJitLink.so.13", JIT_LINK)];
-    advice.into_iter().find(|(library, _)| !loaded(library).is_null()).map(|(_, advice)| advice)
-}
-
 /// A library if the process has it, else null. It is never closed, so its functions stay callable.
 fn loaded(library: &CStr) -> *mut c_void {
     // SAFETY: a C string, and nothing is loaded.

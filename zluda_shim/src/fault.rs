@@ -1,6 +1,8 @@
-//! The fault flag. Once a kernel has failed, every call that needs the GPU returns its error and
-//! HIP is not called again. As with NVIDIA's driver, not even a reset clears it.
+//! The fault flag. Once a kernel has failed or we have refused to run one, every call that needs
+//! the GPU returns its error and HIP is not called again. As with NVIDIA's driver, not even a
+//! reset clears it.
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::error::{Error, Result};
@@ -23,6 +25,15 @@ pub fn check() -> Result {
 pub fn raise(error: Error) {
     let _ = FAULT.compare_exchange(0, error as u32, Ordering::Release, Ordering::Relaxed);
     let _ = driver::hip().map(hip_bindings::Hip::close);
+}
+
+/// Refuses work that NVIDIA's driver would have done, and says why. Programs do not check calls
+/// that never fail there, and would go on to read what was not written, so the error is sticky.
+#[cold]
+pub fn refuse(error: Error, reason: impl Display) -> Error {
+    log::once(reason);
+    raise(error);
+    error
 }
 
 /// Explains and raises a GPU page fault. Runs on a thread of HIP's.

@@ -57,14 +57,6 @@ pub fn enable_peer_access(device: &Device, peer: &Device) -> Result {
     checked(device.gpu.enable_access(peer.gpu))
 }
 
-/// Makes sure that kernels with a stack of unknown depth get at least this much per thread.
-pub fn reserve_stack(device: &Device, bytes: usize) -> Result {
-    if checked(device.gpu.stack_size())? < bytes {
-        checked(device.gpu.set_stack_size(bytes))?;
-    }
-    Ok(())
-}
-
 /// Memory that the GPU can reach. It is not in the provenance table unless its owner enters it.
 /// Dropping it waits for the GPU, but not beyond a fault.
 pub struct Memory(Option<hip::Memory>);

@@ -13,6 +13,7 @@ macro_rules! layout {
     };
 }
 
+pub mod host_map;
 pub mod launches;
 pub mod services;
 pub mod texture;
@@ -100,6 +101,10 @@ pub struct HiddenArgs {
     /// The device's clock rate, with which programs turn `%clock` into time. That is the
     /// constant-rate counter scaled to this: RDNA3's cycle counter has only 20 bits.
     pub clock_mhz: u32,
+    /// The private address that a thread's stack pointer may reach. A frame more lies beyond it.
+    pub stack_end: u32,
+    /// The address of the device's [`host_map`], if the kernel reads it.
+    pub host_map: u64,
 }
 
 impl HiddenArgs {
@@ -114,7 +119,9 @@ impl HiddenArgs {
     pub const DYNAMIC_SHARED: u32 = 76;
     pub const LAUNCHES: u32 = 80;
     pub const CLOCK_MHZ: u32 = 88;
-    pub const SIZE: u32 = 96;
+    pub const STACK_END: u32 = 92;
+    pub const HOST_MAP: u32 = 96;
+    pub const SIZE: u32 = 104;
 
     /// Cooperative groups keep a size and a barrier word in the workspace.
     pub const GRID_WORKSPACE_SIZE: usize = 8;
@@ -136,6 +143,8 @@ impl HiddenArgs {
         put(Self::DYNAMIC_SHARED, &self.dynamic_shared.to_le_bytes());
         put(Self::LAUNCHES, &self.launches.to_le_bytes());
         put(Self::CLOCK_MHZ, &self.clock_mhz.to_le_bytes());
+        put(Self::STACK_END, &self.stack_end.to_le_bytes());
+        put(Self::HOST_MAP, &self.host_map.to_le_bytes());
         bytes
     }
 }
@@ -150,12 +159,32 @@ pub struct Variant {
     pub min_waves_per_simd: Option<u32>,
     /// Whether the code can also read an object that [`texture::TextureObject::is_in_software`].
     pub software_sampling: bool,
+    /// What each thread has for recursion and `alloca`: see [`Self::stack_for`].
+    pub stack_bytes: u32,
 }
 
 impl Variant {
-    /// A variant for device memory, with no occupancy promise.
+    /// The default of CUDA's limit on a thread's stack.
+    pub const DEFAULT_STACK_LIMIT: usize = 1024;
+    /// The greatest [`Self::stack_bytes`]. It leaves some private memory for the kernel's own frame.
+    pub const MAX_STACK_BYTES: u32 = 248 << 10;
+
+    /// A variant for device memory and the default stack, with no occupancy promise.
     pub fn new(block: BlockShape) -> Self {
-        Self { block, atomics: Atomics::Device, min_waves_per_simd: None, software_sampling: false }
+        Self {
+            block,
+            atomics: Atomics::Device,
+            min_waves_per_simd: None,
+            software_sampling: false,
+            stack_bytes: Self::stack_for(Self::DEFAULT_STACK_LIMIT),
+        }
+    }
+
+    /// The stack for a value of CUDA's limit. Programs choose that for NVIDIA's frames, and ours
+    /// are larger, since they save more registers.
+    pub fn stack_for(limit: usize) -> u32 {
+        let bytes = limit.max(Self::DEFAULT_STACK_LIMIT).saturating_mul(4);
+        bytes.min(Self::MAX_STACK_BYTES as usize) as u32
     }
 }
 
@@ -180,12 +209,13 @@ impl BlockShape {
     }
 }
 
-/// Which memory a kernel's atomics may reach.
+/// Where the pointers among a kernel's parameters may lead. An atomic through any other pointer
+/// always consults the [`host_map`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Atomics {
-    /// Only `.sys` atomics reach host memory; the others use the GPU's native instructions.
+    /// To video memory alone.
     Device,
-    /// Any may reach host memory, where PCIe carries only add, swap and compare-and-swap.
+    /// To host memory too, so atomics through them consult the map as well.
     Host,
 }
 
@@ -252,8 +282,8 @@ pub struct KernelInput {
     pub variables: BTreeMap<String, ModuleVariable>,
     /// The routines of these services are among the functions.
     pub services: Services,
-    /// Whether the kernel has an atomic that [`Atomics::Host`] changes.
-    pub uses_atomics: bool,
+    /// The `.const` variables are the first so many bytes of [`Block::Data`].
+    pub constant_bytes: u64,
     /// Whether the kernel has a texture or a surface instruction.
     pub uses_textures: bool,
 }

@@ -28,7 +28,7 @@ layout! {
     RING_OVERFLOWED = 64;
     /// In the ring of faults: set by a failed assert, after its record.
     RING_ASSERTED = 72;
-    /// In the ring of faults: set by `trap`.
+    /// In the ring of faults: set to 1 by `trap`, or to the code of a [`crate::trap::Trap`].
     RING_TRAPPED = 80;
     RING_RECORDS = 128;
 

@@ -15,8 +15,6 @@ pub struct Body<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
     pub is_kernel: bool,
-    /// Whether atomics of any scope may reach host memory.
-    pub host_atomics: bool,
 }
 
 impl Body<'_> {
@@ -73,11 +71,7 @@ impl Body<'_> {
         });
         let flag = |flag, text| if flags.contains(flag) { text } else { "" };
         let approximate = if ty.is_float() { flag(Flags::APPROXIMATE, " afn") } else { "" };
-        let memory_hints = |scope| {
-            let space = function[args[0]].ty.space();
-            let fine_grained = self.host_atomics || scope == Scope::System;
-            atomic_hints(op, *ty, space, fine_grained)
-        };
+        let memory_hints = || atomic_hints(op, *ty, function[args[0]].ty.space());
         if let Op::CompareExchange(ordering, scope) = *op {
             let failure = match ordering {
                 Ordering::Release => Ordering::Relaxed,
@@ -88,7 +82,7 @@ impl Body<'_> {
             writeln!(
                 out,
                 "  %{value}.pair = cmpxchg {all_args} {order} {failure}{}",
-                memory_hints(scope)
+                memory_hints()
             )?;
             return write!(out, "  %{value} = extractvalue {{ {ty}, i1 }} %{value}.pair, 0");
         }
@@ -166,10 +160,9 @@ impl Body<'_> {
             }
             Op::Atomic(update, ordering, scope) => {
                 let (update, order) = (update.spelling(), order(*ordering, *scope));
-                write!(out, "atomicrmw {update} {all_args} {order}{}", memory_hints(*scope))
+                write!(out, "atomicrmw {update} {all_args} {order}{}", memory_hints())
             }
             Op::Fence(ordering, scope) => write!(out, "fence {}", order(*ordering, *scope)),
-            Op::Alloca(align) => write!(out, "alloca i8, {all_args}, align {align}, addrspace(5)"),
             Op::Call(callee) => {
                 let (callee, comma) =
                     (symbol(self.module, *callee), if args.is_empty() { "" } else { ", " });
@@ -189,15 +182,17 @@ fn order(ordering: Ordering, scope: Scope) -> impl Display {
 }
 
 /// What lets LLVM use the native instruction for an atomic, in place of a compare-and-swap loop.
-fn atomic_hints(op: &Op, ty: Type, space: Option<Space>, fine_grained: bool) -> String {
+fn atomic_hints(op: &Op, ty: Type, space: Option<Space>) -> String {
     let mut hints = String::new();
     if space == Some(Space::Flat) {
         hints += &format!(", !noalias.addrspace {PRIVATE_SPACE}");
     }
-    if !fine_grained {
+    // The `atomics` pass keeps host memory from all of these but additions. They need no hint,
+    // and with it an addition of 0 would become an `or`, which PCIe does not carry.
+    if matches!(*op, Op::Atomic(update, _, scope) if update != Rmw::Add && scope != Scope::System) {
         hints += &format!(", !amdgpu.no.fine.grained.memory {EMPTY}");
     }
-    // PTX lets an atomic f32 add flush subnormals.
+    // That pass also takes away every f32 addition in which subnormals could matter.
     if matches!(op, Op::Atomic(Rmw::FAdd, ..)) && ty == Type::F32 {
         hints += &format!(", !amdgpu.ignore.denormal.mode {EMPTY}");
     }

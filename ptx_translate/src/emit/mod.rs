@@ -8,7 +8,7 @@ mod instruction;
 use std::fmt::{Result, Write};
 
 use self::instruction::Body;
-use crate::abi::{self, Atomics, BlockShape, ParamLayout, Variant};
+use crate::abi::{self, BlockShape, ParamLayout, Variant};
 use crate::ir::{FunctionId, Module};
 use crate::target::Target;
 
@@ -71,14 +71,20 @@ fn write_module(
                 "(ptr addrspace(4) byref([{size} x i8]) align 16 %arguments) #1{shape} {{"
             )?;
         } else {
-            write!(out, "\ndefine internal i1 {}(ptr addrspace(4) %arguments", symbol(module, id))?;
+            let name = symbol(module, id);
+            // This puts the size of the frame into the code object, for the room beyond the stack's
+            // end. LLVM might rename or drop an internal function.
+            if module.uses_stack {
+                writeln!(out, "\nmodule asm \".local {}.private_seg_size\"", &name[1..])?;
+            }
+            let linkage = if module.uses_stack { "hidden" } else { "internal" };
+            write!(out, "\ndefine {linkage} i1 {name}(ptr addrspace(4) %arguments")?;
             for (index, ty) in function.parameters.iter().enumerate() {
                 write!(out, ", {ty} %p{index}")?;
             }
             writeln!(out, ") #0 {{")?;
         }
-        let host_atomics = variant.atomics == Atomics::Host;
-        Body { out, module, function, is_kernel: id == Module::KERNEL, host_atomics }.write()?;
+        Body { out, module, function, is_kernel: id == Module::KERNEL }.write()?;
         writeln!(out, "}}")?;
     }
 

@@ -52,6 +52,13 @@ pub struct Module {
     /// The kernel comes first.
     pub functions: PrimaryMap<FunctionId, Function>,
     pub shared: PrimaryMap<SharedId, SharedVariable>,
+    pub traps: crate::trap::Traps,
+    /// Whether another [`crate::abi::Variant::stack_bytes`] would give the kernel another stack.
+    pub uses_stack: bool,
+    /// Whether [`crate::abi::Atomics::Host`] would give other code.
+    pub trusts_parameters: bool,
+    /// Whether the code reads [`crate::abi::host_map`].
+    pub reads_host_map: bool,
     /// Whether the hardware is to flush f32 subnormals throughout.
     pub flush_f32: bool,
     /// Whether functions have become parts of the kernel that many calls jump to.

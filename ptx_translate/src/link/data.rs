@@ -93,7 +93,9 @@ impl BlockImage {
 
 impl Index {
     /// Enters the variables as symbols. The functions must be there already.
-    pub(super) fn lay_out(&mut self, variables: Vec<Variable>) -> Result<()> {
+    pub(super) fn lay_out(&mut self, mut variables: Vec<Variable>) -> Result<()> {
+        // `.const` memory is one range, so that `isspacep` can tell it.
+        variables.sort_by_key(|variable| variable.space != Space::Const);
         let mut initial_values = Vec::new();
         for mut variable in variables {
             let initializer = variable.initializer.take();
@@ -106,6 +108,12 @@ impl Index {
             self.block(placement.block).initialize(value);
         }
         Ok(())
+    }
+
+    /// Where the `.const` variables, with which the data block starts, end.
+    pub(super) fn constant_bytes(&self) -> u64 {
+        let constants = self.variables.iter().filter(|variable| variable.space == Space::Const);
+        constants.map(|variable| variable.placement.offset + variable.size).max().unwrap_or(0)
     }
 
     fn block(&mut self, block: Block) -> &mut BlockImage {

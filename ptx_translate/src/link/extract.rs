@@ -18,7 +18,6 @@ struct Reach<'a> {
     wanted: BTreeMap<&'a str, bool>,
     unparsed: Vec<&'a str>,
     calls_indirectly: bool,
-    uses_atomics: bool,
     uses_textures: bool,
     services: Services,
     variables: BTreeMap<String, ModuleVariable>,
@@ -37,7 +36,6 @@ impl Index {
             wanted: BTreeMap::new(),
             unparsed: Vec::new(),
             calls_indirectly: false,
-            uses_atomics: false,
             uses_textures: false,
             services: Services::default(),
             variables: BTreeMap::new(),
@@ -71,7 +69,7 @@ impl Index {
             functions,
             variables: reach.variables,
             services: reach.services,
-            uses_atomics: reach.uses_atomics,
+            constant_bytes: self.constant_bytes(),
             uses_textures: reach.uses_textures,
         })
     }
@@ -134,10 +132,10 @@ impl<'a> Reach<'a> {
         let uses = Uses::of(&parsed.function);
         self.uses_textures |= uses.has_textures;
         self.calls_indirectly |= uses.calls_indirectly;
-        self.uses_atomics |= uses.has_device_atomics && parsed.function.span.unit != services::UNIT;
         for it in uses.names {
-            if it.called {
-                services::check_call(it.name).map_err(|error| error.at(it.span))?;
+            // Lowering makes such a call a trap.
+            if it.called && services::check_call(it.name).is_err() {
+                continue;
             }
             match self.index.symbols.get_key_value(it.name) {
                 Some((name, Symbol::Function { .. })) => self.want(name, it.called),

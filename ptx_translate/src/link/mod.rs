@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::data::BlockImage;
-pub(crate) use self::services::{TRAP as TRAP_ROUTINE, UNIT as SERVICES_UNIT};
+pub(crate) use self::services::{TRAP as TRAP_ROUTINE, UNIT as SERVICES_UNIT, check_call};
 use crate::abi::{self, BlockShape, KernelInput, ParamLayout, Placement, Variant};
 use crate::ast::{Function, Header, Space, Tuning, Type, Variable};
 use crate::error::{Error, Result};
@@ -50,6 +50,18 @@ pub struct KernelInfo {
 }
 
 impl KernelInfo {
+    /// A kernel of which only the name is known.
+    pub fn unknown(name: &str) -> Self {
+        let (params, tuning) = Default::default();
+        Self {
+            name: name.into(),
+            address: 0,
+            params,
+            tuning,
+            header: Header { version: (0, 0), target: 0 },
+        }
+    }
+
     /// The most threads that a block of this kernel may have.
     #[inline]
     pub fn max_threads(&self) -> u32 {

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::TRAP_ROUTINE;
-use crate::ast::{Function, Instruction, Operand, Statement, Variable, Word};
+use crate::ast::{Function, Instruction, Operand, Statement, Variable};
 use crate::error::Span;
 
 /// The digits of the greatest register number.
@@ -21,8 +21,6 @@ pub(super) struct Use<'a> {
 pub(super) struct Uses<'a> {
     pub names: Vec<Use<'a>>,
     pub calls_indirectly: bool,
-    /// Whether [`crate::abi::Atomics`] matters to the function.
-    pub has_device_atomics: bool,
     pub has_textures: bool,
     scopes: Vec<Scope<'a>>,
 }
@@ -102,10 +100,6 @@ impl<'a> Uses<'a> {
         }
         match instruction.opcode.as_str() {
             "trap" | "brkpt" => self.names.push(Use { name: TRAP_ROUTINE, called: true, span }),
-            "atom" | "red" => {
-                let exempt = |it: &Word| it == "sys" || it.starts_with("shared");
-                self.has_device_atomics |= !instruction.modifiers.iter().any(exempt);
-            }
             "tex" | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" => self.has_textures = true,
             _ => {}
         }

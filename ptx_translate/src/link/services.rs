@@ -92,7 +92,7 @@ pub(super) fn find(name: &str) -> Option<&'static str> {
 }
 
 /// Refuses a call that no routine can serve.
-pub(super) fn check_call(name: &str) -> Result<()> {
+pub(crate) fn check_call(name: &str) -> Result<()> {
     let name = documented(name);
     let refused = REFUSED.iter().find(|(refused, _)| *refused == name);
     refused.map_or(Ok(()), |(_, reason)| Err(Error::unsupported(*reason)))

@@ -144,13 +144,12 @@ fn the_load_time_check_finds_what_no_compiler_would_accept() {
 fn services_are_linked_in_and_reported() {
     let linked = link(&[".extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b);
          .entry prints() { call (r), vprintf, (a, b); }
-         .entry traps() { red.global.add.u32 [0], 1; trap; }"])
+         .entry traps() { trap; }"])
     .unwrap();
     let (prints, traps) = (linked.extract("prints").unwrap(), linked.extract("traps").unwrap());
     assert!(prints.functions["vprintf"].function.body.is_some());
     assert_eq!(prints.services, Services { printf: true, ..Services::default() });
     assert_eq!(traps.services, Services { fault: true, ..Services::default() });
-    assert_eq!((prints.uses_atomics, traps.uses_atomics), (false, true));
 }
 
 #[test]

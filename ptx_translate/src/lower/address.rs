@@ -10,7 +10,7 @@ use super::{Instr, Ty};
 use crate::abi::{self, HiddenArgs};
 use crate::ast::{self, Operand};
 use crate::error::Result;
-use crate::ir::{AccessKind, Cast, Input, Op, Space, Type, Value};
+use crate::ir::{Cast, Input, Op, Space, Type, Value};
 
 /// The memory that an instruction names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,8 +89,7 @@ impl<'a> Instr<'a, '_> {
 
     /// The field of [`HiddenArgs`] at `offset`.
     pub fn hidden_argument(&self, offset: u32, ty: Type) -> Value {
-        let offset = self.context().input.params.hidden_offset() + offset;
-        self.load_as(AccessKind::Invariant, ty, self.offset(self.input(Input::Arguments), offset))
+        self.hidden(&self.context().input.params, offset, ty)
     }
 
     /// The variable in memory that `name` names, if any.

@@ -3,7 +3,7 @@
 use super::Ty::{B16, B32, B64, B128, Bf16, Bf16x2, F16, F16x2, F32, F64, S32, S64, U32, U64};
 use super::{Instr, Opcode, StateSpace, op};
 use crate::error::Result;
-use crate::ir::{Op, Ordering, Rmw, Scope, Type};
+use crate::ir::{Flags, Op, Ordering, Rmw, Scope, Type};
 
 pub(super) const OPCODES: &[Opcode] =
     &[op("atom", atomic), op("red", atomic), op("fence", fence), op("membar", membar)];
@@ -51,7 +51,9 @@ fn atomic(i: &Instr) -> Result<()> {
     // A vector is atomic only element by element.
     let apply = |(value, index): (_, u32)| {
         let element = i.offset(pointer, index * ty.ir().bytes());
-        i.push(Op::Atomic(update, ordering, scope), ty.ir(), &[element, value])
+        let old = i.push(Op::Atomic(update, ordering, scope), ty.ir(), &[element, value]);
+        // LLVM computes bf16 in f32.
+        if matches!(ty, Bf16 | Bf16x2) { i.flagged(old, Flags::KEEPS_SUBNORMALS) } else { old }
     };
     let old: Vec<_> = values.into_iter().zip(0..).map(apply).collect();
     if has_result { i.write_vector(0, ty, &old) } else { Ok(()) }

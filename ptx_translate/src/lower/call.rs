@@ -10,7 +10,7 @@ use super::{Instr, Opcode, Ty, op};
 use crate::abi::ModuleFunction;
 use crate::ast::{self, Operand, Signature};
 use crate::error::Result;
-use crate::ir::{Builder, Op, Space, Terminator, Type, Value};
+use crate::ir::{Builder, Op, Space, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[op("call", call)];
 
@@ -89,8 +89,8 @@ fn call(i: &Instr) -> Result<()> {
                 });
             }
             // A wild pointer faults, as it would on any processor.
-            i.effect("llvm.trap", Type::VOID, &[]);
-            i.terminate(Terminator::Abort);
+            let wild = i.invalid("went through a pointer to no function of its type");
+            i.context().traps.raise(i, wild.at(i.ast.span));
             i.switch_to(after);
         }
     }

@@ -36,10 +36,11 @@ use self::names::{Names, Symbol};
 use self::ty::Ty;
 use crate::abi::{KernelInput, Variant};
 use crate::ast::{self, Statement};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Builder, FunctionId, Op, SharedId, SharedVariable, Space, Terminator, Type};
 use crate::link::SERVICES_UNIT;
 use crate::target::Target;
+use crate::trap::Traps;
 
 const FAMILIES: &[&[&[Opcode]]] = &[
     &[
@@ -111,6 +112,7 @@ pub fn lower(input: &KernelInput, target: &Target, variant: &Variant) -> Result<
         shared: RefCell::default(),
         shared_ids: RefCell::default(),
         reserved_shared: OnceCell::new(),
+        traps: Traps::new(input),
     };
     let mut functions = PrimaryMap::new();
     functions.push(lower_function(&context, &input.kernel)?);
@@ -119,7 +121,8 @@ pub fn lower(input: &KernelInput, target: &Target, variant: &Variant) -> Result<
     while let Some(name) = next(functions.len()) {
         functions.push(lower_function(&context, &input.functions[&name].function)?);
     }
-    Ok(ir::Module { functions, shared: context.shared.take(), ..Default::default() })
+    let Context { shared, traps, .. } = context;
+    Ok(ir::Module { functions, shared: shared.into_inner(), traps, ..Default::default() })
 }
 
 /// What the functions of one kernel share.
@@ -135,6 +138,7 @@ struct Context<'a> {
     /// By declaration; all dynamic arrays are one, under `None`.
     shared_ids: RefCell<FxHashMap<Option<*const ast::Variable>, SharedId>>,
     reserved_shared: OnceCell<SharedId>,
+    traps: Traps,
 }
 
 impl Context<'_> {
@@ -323,18 +327,44 @@ impl<'a> Lowering<'a, '_> {
 
     fn instruction(&self, source: &ast::Instruction) -> Result<()> {
         let instr = Instr::new(source, self)?;
-        unsupported::check(&instr)?;
-        let rows = self.context.opcodes.get(source.opcode.as_str()).into_iter().flatten();
-        let row = { rows }.find(|row| row.when.is_none_or(|applies| applies(source)));
-        let row = row.ok_or_else(|| instr.invalid("is not a known instruction"))?;
         match &source.guard {
-            None => (row.lower)(&instr)?,
+            None => self.lower_or_trap(&instr),
             Some(ast::Guard { predicate, negated }) => {
                 let guard = instr.read_operand(&ast::Operand::Name(predicate.clone()), Ty::Pred)?;
                 let guard = if *negated { instr.not(guard) } else { guard };
-                instr.when(guard, || (row.lower)(&instr))?;
+                instr.when(guard, || self.lower_or_trap(&instr))
             }
         }
+    }
+
+    /// An instruction with no equivalent fails only the launches that reach it.
+    fn lower_or_trap(&self, instr: &Instr) -> Result<()> {
+        let block = instr.current_block();
+        let (values, blocks) = {
+            let function = instr.function();
+            (function.blocks[block].values.len(), function.blocks.len())
+        };
+        match self.lower(instr) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                // Half of it may have been built by now.
+                let mut function = instr.function_mut();
+                function.blocks[block].values.truncate(values);
+                function.blocks.values_mut().skip(blocks).for_each(|it| *it = Default::default());
+                drop(function);
+                instr.switch_to(block);
+                self.context.traps.raise(instr, error.at(instr.ast.span));
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    fn lower(&self, instr: &Instr) -> Result<()> {
+        unsupported::check(instr)?;
+        let rows = self.context.opcodes.get(instr.opcode()).into_iter().flatten();
+        let row = { rows }.find(|row| row.when.is_none_or(|applies| applies(instr.ast)));
+        let row = row.ok_or_else(|| instr.invalid("is not a known instruction"))?;
+        (row.lower)(instr)?;
         instr.finish()
     }
 }

@@ -1,6 +1,7 @@
 //! `mov`, and conversions between state spaces.
 
 use super::{Instr, Opcode, StateSpace, Ty, op};
+use crate::abi::HiddenArgs;
 use crate::ast::Operand;
 use crate::error::Result;
 use crate::ir::{Cast, Input, Space, Type, Value};
@@ -71,19 +72,10 @@ fn isspacep(i: &Instr) -> Result<()> {
     i.write(0, Ty::Pred, answer)
 }
 
-/// Whether `address` lies in one of the `.const` variables that the kernel names. They are ordinary
-/// global memory, so nothing else tells them apart.
+/// The `.const` variables are ordinary global memory, so only their place tells them apart.
 fn in_constant(i: &Instr, address: Value) -> Value {
-    let mut inside = i.bool(false);
-    for name in i.context().input.variables.keys() {
-        if let Some(place) = i.place(name).ok().flatten()
-            && place.space == StateSpace::Const
-        {
-            inside =
-                i.or(inside, i.ult(i.sub(address, i.address_of(place)), place.variable.size()));
-        }
-    }
-    inside
+    let start = i.hidden_argument(HiddenArgs::DATA, Type::I64);
+    i.ult(i.sub(address, start), i.context().input.constant_bytes)
 }
 
 fn named_space(i: &Instr) -> Result<StateSpace> {

@@ -18,16 +18,23 @@ pub(super) fn read(i: &Instr, name: &str, part: Option<&str>) -> Result<Option<V
         }
         Some(_) => return Ok(None),
     };
-    // Without clusters, every block is a cluster of its own.
+    let (block, cluster) = (|| i.input(Input::BlockId(axis)), cluster(i)[usize::from(axis)]);
     Ok(Some(match name {
         "%tid" => i.input(Input::ThreadId(axis)),
         "%ntid" => i.input(Input::BlockSize(axis)),
-        "%ctaid" | "%clusterid" => i.input(Input::BlockId(axis)),
-        "%nctaid" | "%nclusterid" => i.input(Input::GridSize(axis)),
-        "%cluster_ctaid" => i.i32(0),
-        "%cluster_nctaid" => i.i32(1),
+        "%ctaid" => block(),
+        "%nctaid" => i.input(Input::GridSize(axis)),
+        "%clusterid" => i.udiv(block(), cluster),
+        "%nclusterid" => i.udiv(i.input(Input::GridSize(axis)), cluster),
+        "%cluster_ctaid" => i.urem(block(), cluster),
+        "%cluster_nctaid" => i.i32(cluster),
         _ => return Ok(None),
     }))
+}
+
+/// The blocks of a cluster along each axis. They are numbered as the kernel asks, but cannot meet.
+fn cluster(i: &Instr) -> [u32; 3] {
+    i.context().input.kernel.tuning.required_cluster.unwrap_or([1; 3]).map(|extent| extent.max(1))
 }
 
 fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
@@ -80,9 +87,14 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
             let reserved = Op::Shared(i.context().reserved_shared());
             i.ptr_to_int(i.push(reserved, Type::ptr(Space::Shared), &[]), Type::I32)
         }
-        "%is_explicit_cluster" => i.bool(false),
-        "%cluster_ctarank" => i.i32(0),
-        "%cluster_nctarank" => i.i32(1),
+        "%is_explicit_cluster" => {
+            i.bool(i.context().input.kernel.tuning.required_cluster.is_some())
+        }
+        "%cluster_ctarank" => (0..3).rev().fold(i.i32(0), |outer, axis| {
+            let extent = cluster(i)[usize::from(axis)];
+            i.add(i.mul(outer, extent), i.urem(i.input(Input::BlockId(axis)), extent))
+        }),
+        "%cluster_nctarank" => i.i32(cluster(i).into_iter().fold(1, u32::wrapping_mul)),
         // The driver sets no other environment register, and no profiler runs the counters.
         _ if numbered("%envreg", 32) || numbered("%pm", 8) => i.i32(0),
         _ if name == "%current_graph_exec" || name.starts_with("%reserved_smem_offset") => {

@@ -1,7 +1,9 @@
 //! Valid instructions that we do not translate, each with its reason.
 
 use super::Instr;
+use crate::ast::Operand;
 use crate::error::Result;
+use crate::link;
 
 const NO_CLUSTERS: &str = "needs thread-block clusters, which AMD GPUs lack";
 const NO_TMA: &str = "needs the tensor memory accelerator, which AMD GPUs lack";
@@ -23,6 +25,12 @@ pub(super) const REFUSED: &[(&[&str], Option<&str>, &str)] = &[
 ];
 
 pub(super) fn check(i: &Instr) -> Result<()> {
+    if i.opcode() == "call"
+        && let Some(Operand::Name(callee)) =
+            i.ast.operands.iter().find(|operand| !matches!(operand, Operand::List(_)))
+    {
+        return link::check_call(callee);
+    }
     let refused = REFUSED.iter().find(|(opcodes, modifier, _)| {
         opcodes.contains(&i.opcode()) && modifier.is_none_or(|modifier| i.has(modifier))
     });

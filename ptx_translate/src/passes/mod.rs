@@ -1,5 +1,7 @@
 //! Passes over the IR, and their order.
 
+mod allocas;
+mod atomics;
 mod barriers;
 mod bfloat;
 mod collectives;
@@ -23,6 +25,7 @@ mod scalar_cache;
 mod simplify;
 mod ssa;
 mod stack;
+mod stack_checks;
 mod subnormals;
 mod tidy_blocks;
 
@@ -85,6 +88,9 @@ pub const PIPELINE: &[Pass] = &[
     required("rejoin", |module, _| each(module, rejoin::run)),
     required("barriers", barriers::run),
     required("collectives", |module, _| each(module, collectives::run)),
+    required("atomics", atomics::run),
+    required("allocas", allocas::run),
+    required("stack-checks", stack_checks::run),
     required("clean", |module, _| each(module, clean)),
     required("lane-moves", |module, options| each(module, |f| lane_moves::run(f, options))),
     required("matrix-guards", |module, _| each(module, guards::run)),

@@ -176,7 +176,10 @@ fn cuLaunchKernelEx(
     default: DefaultStream,
 ) -> Result {
     let Config { grid, block, dynamic_shared, stream, attributes, count } = config.read()?;
-    let cooperative = attribute::is_cooperative(attributes.slice(count as usize)?)?;
+    let refused =
+        |error| function_of(function).map_or(error, |it| attribute::refused(error, &it.kernel));
+    let cooperative =
+        attribute::is_cooperative(attributes.slice(count as usize)?).map_err(refused)?;
     launch(
         function,
         Shape { grid, block, dynamic_shared, cooperative },

@@ -1,21 +1,35 @@
 //! Loading modules and libraries, and finding what is in them.
 
+use kernel_compiler::ImageKind;
+
 use super::jit::Options;
 use super::prelude::*;
 use crate::context;
 use crate::cuda::*;
-use crate::module::image::{self, COMPILER, Image};
-use crate::module::{CUfunction, CUkernel, CUlibrary, CUmodule, Library, Module};
+use crate::module::image::{self, COMPILER, Loadable};
+use crate::module::{CUfunction, CUkernel, CUlibrary, CUmodule, Library, Module, advice};
 
-fn from_memory(start: In<c_void>, preserved: bool, options: Options) -> Result<Image> {
+fn from_memory(start: In<c_void>, preserved: bool, options: Options) -> Result<Loadable> {
     valid(!start.is_null())?;
+    let start = start.as_ptr().cast();
     // SAFETY: the C caller vouches for the image, and for keeping it if it has said so.
-    options.load(|| unsafe { image::from_memory(start.as_ptr().cast(), preserved) })
+    let (kind, read) = unsafe { (image::kind(start), || image::from_memory(start, preserved)) };
+    let read = || read().map_err(|error| advice::for_address(error, start.cast()));
+    if kind != ImageKind::Wrapper {
+        return options.load(read).map(Ok);
+    }
+    // Only the runtime loads a wrapper, and on behalf of a call that may be a launch.
+    match read() {
+        Err(error @ kernel_compiler::Error::Unusable(_)) => Ok(Err(error)),
+        result => options.load(|| result).map(Ok),
+    }
 }
 
-fn from_file(path: Text, options: Options) -> Result<Image> {
+fn from_file(path: Text, options: Options) -> Result<Loadable> {
     let contents = image::read_file(path.c_str()?)?;
-    options.load(|| COMPILER.load(contents.into()))
+    let name = path.c_str()?.to_string_lossy();
+    let read = || COMPILER.load(contents.into()).map_err(|error| advice::for_file(error, &name));
+    options.load(read).map(Ok)
 }
 
 fn write_variable(

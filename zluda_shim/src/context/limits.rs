@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use kernel_compiler::abi::Variant;
+
 use crate::error::{Error, Result, valid};
 use crate::log;
 
@@ -19,8 +21,9 @@ pub enum Limit {
 
 /// Each limit, in CUDA's order, with its default and its greatest value.
 const LIMITS: [(Limit, usize, usize); 7] = [
-    (Limit::StackSize, 1024, 512 << 10),
-    (Limit::PrintfFifoSize, 1 << 20, 1 << 31),
+    (Limit::StackSize, Variant::DEFAULT_STACK_LIMIT, 512 << 10),
+    // As on an H200.
+    (Limit::PrintfFifoSize, 8_650_752, 1 << 31),
     (Limit::MallocHeapSize, 8 << 20, 1 << 40),
     (Limit::DeviceRuntimeSyncDepth, 2, 24),
     (Limit::DeviceRuntimePendingLaunches, 2048, 1 << 31),
@@ -53,7 +56,16 @@ impl Limits {
             return Err(Error::UnsupportedLimit);
         }
         let (_, _, greatest) = LIMITS[limit as usize];
-        valid(value <= greatest).map(|()| self.0[limit as usize].store(value, Ordering::Relaxed))
+        valid(value <= greatest)?;
+        let most = Variant::MAX_STACK_BYTES as usize;
+        if limit == Limit::StackSize && value > most {
+            log::once(format_args!(
+                "a thread's stack cannot have {value} bytes: AMD GPUs have room for {most}"
+            ));
+            return Err(Error::OutOfMemory);
+        }
+        self.0[limit as usize].store(value, Ordering::Relaxed);
+        Ok(())
     }
 
     pub(super) fn reset(&self) {

@@ -2,7 +2,10 @@
 
 use crate::cuda::*;
 use crate::error::{Error, Result, ensure};
-use crate::log;
+use crate::module::Kernel;
+use crate::{fault, log};
+
+const FIRST_WITH_CLUSTERS: u32 = 90;
 
 /// `CUlaunchAttributeValue`
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,4 +54,17 @@ pub fn is_cooperative(attributes: &[Attribute]) -> Result<bool> {
         }
     }
     Ok(cooperative)
+}
+
+/// Makes the failure of [`is_cooperative`] sticky, if NVIDIA's driver would have launched the kernel.
+#[cold]
+pub fn refused(error: Error, kernel: &Kernel) -> Error {
+    match error {
+        Error::NotSupported => fault::raise(error),
+        Error::InvalidClusterSize if kernel.info.header.target >= FIRST_WITH_CLUSTERS => {
+            fault::refuse(error, "a launch asks for thread-block clusters, which AMD GPUs lack");
+        }
+        _ => {}
+    }
+    error
 }

@@ -2,9 +2,11 @@
 
 mod arguments;
 pub mod attribute;
+pub mod host_map;
 pub mod nested;
 pub mod occupancy;
 pub mod plain;
+pub mod shared;
 pub mod staged;
 
 use std::sync::{Arc, LazyLock};
@@ -14,14 +16,12 @@ use kernel_compiler::abi::{BlockShape, HiddenArgs};
 use parking_lot::Mutex;
 
 pub use self::arguments::Arguments;
-use crate::context::Limit;
 use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
-use crate::memory::provenance;
 use crate::module::{Function, Kernel, Loaded};
 use crate::stream::{Marker, Queue};
 use crate::texture::reference::Bindings;
-use crate::{device, gpu, log};
+use crate::{device, fault, gpu};
 
 const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
@@ -57,17 +57,14 @@ impl Launch {
         check_block(kernel, block)?;
         valid(arguments.len() == kernel.info.params.size as usize)?;
 
-        let hidden = hidden_arguments(&function, shape)?;
-        let loaded = function.variant(block, || reaches_host(&hidden, &arguments))?.clone();
+        let loaded = function.variant(block).map_err(refused)?.clone();
         let code = &loaded.compiled;
-        check_shared(&function, code, dynamic_shared)?;
+        shared::check(&function, code, dynamic_shared)?;
         if cooperative {
             check_cooperative(device, code, shape)?;
         }
-        if code.dynamic_stack {
-            gpu::reserve_stack(device, stack_for(context.limits.get(Limit::StackSize)))?;
-        }
 
+        let hidden = hidden_arguments(&function, &loaded, shape)?;
         let services = if code.services.use_block() {
             context.services()?.address(context, code.services)?
         } else {
@@ -86,6 +83,12 @@ impl Launch {
 
     /// Queues it, which can be done once.
     pub fn run(&mut self, queue: &Arc<Queue>) -> Result {
+        // A graph's launch may be older than what decides its code.
+        if !self.function.is_current(&self.loaded) {
+            let remade = Self::new(self.function.clone(), self.shape, self.arguments.clone())?;
+            let hidden = HiddenArgs { launches: self.hidden.launches, ..remade.hidden };
+            *self = Self { bindings: self.bindings.take(), hidden, ..remade };
+        }
         let code = &self.loaded.compiled;
         if code.uses_textures || code.services.launches || self.shape.cooperative {
             self.run_specially(queue)?;
@@ -96,11 +99,6 @@ impl Launch {
     }
 
     fn run_specially(&mut self, queue: &Arc<Queue>) -> Result {
-        // A graph's launch may be older than the textures that it reads.
-        if self.function.lacks_software_sampling(&self.loaded) {
-            let remade = Self::new(self.function.clone(), self.shape, self.arguments.clone())?;
-            *self = Self { bindings: self.bindings.take(), ..remade };
-        }
         if let Some(bindings) = self.bindings.take() {
             let module = self.function.module.clone();
             module.references.with(bindings, queue, || self.run_specially(queue))
@@ -146,19 +144,31 @@ impl Launch {
     }
 }
 
-/// All but those that belong to the context's services.
-#[inline(always)]
-fn hidden_arguments(function: &Function, shape: Shape) -> Result<HiddenArgs> {
-    let Shape { grid, block, dynamic_shared, .. } = shape;
-    let (data, managed) = function.module.blocks()?;
-    let clock_mhz = function.device().properties.clock_khz / 1000;
-    Ok(HiddenArgs { data, managed, grid, block, dynamic_shared, clock_mhz, ..Default::default() })
+/// NVIDIA's driver never fails to make code for a kernel that it has loaded, except for memory.
+#[cold]
+fn refused(error: Error) -> Error {
+    if error != Error::OutOfMemory {
+        fault::raise(error);
+    }
+    error
 }
 
-/// Whether a kernel's atomics could land in host memory.
-fn reaches_host(hidden: &HiddenArgs, arguments: &[u8]) -> bool {
-    let mut words = arguments.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-    hidden.managed != 0 || words.any(provenance::points_to_host)
+/// All but those that belong to the context's services.
+#[inline(always)]
+fn hidden_arguments(function: &Function, loaded: &Loaded, shape: Shape) -> Result<HiddenArgs> {
+    let Shape { grid, block, dynamic_shared, .. } = shape;
+    let (data, managed) = function.module.blocks()?;
+    Ok(HiddenArgs {
+        data,
+        managed,
+        grid,
+        block,
+        dynamic_shared,
+        clock_mhz: function.device().properties.clock_khz / 1000,
+        stack_end: loaded.compiled.stack_end,
+        host_map: loaded.host_map,
+        ..Default::default()
+    })
 }
 
 /// `segment` holds the parameters, and then room for the hidden arguments.
@@ -198,11 +208,21 @@ fn issue(
     whole: &hip_bindings::Launch,
     segment: &[u8],
 ) -> Result {
-    if whole.fits() {
-        stream.launch(code, whole, segment)
-    } else {
-        issue_in_pieces(stream, code, whole, segment)
-    }
+    let issued = match whole.fits() {
+        true => stream.launch(code, whole, segment),
+        false => issue_in_pieces(stream, code, whole, segment),
+    };
+    issued.map_err(refused_by_hip)
+}
+
+/// We have checked all that CUDA does, so NVIDIA's driver would have run it.
+#[cold]
+fn refused_by_hip(error: Error) -> Error {
+    fault::check().err().unwrap_or_else(|| {
+        let reason =
+            format!("HIP refused a launch ({error:?}); run with AMD_LOG_LEVEL=3 to see why");
+        fault::refuse(error, reason)
+    })
 }
 
 #[cold]
@@ -219,28 +239,6 @@ fn issue_in_pieces(
         segment[offset..][..4].copy_from_slice(&first.to_le_bytes());
         stream.launch(code, &piece, &segment)
     })
-}
-
-#[inline(always)]
-fn check_shared(function: &Function, code: &CompiledKernel, dynamic_shared: u32) -> Result {
-    let (kernel, device) = (&function.kernel, function.device());
-    let most = kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes);
-    let lds_bytes = code.lds_bytes.saturating_add(dynamic_shared);
-    let fits = lds_bytes <= device.properties.lds_bytes_per_work_group;
-    // Code written for compute capability 8.6 may count on 99 KB, so its user is told.
-    if !fits {
-        explain_shared_limit(kernel, lds_bytes);
-    }
-    valid(dynamic_shared <= most).and(ensure(fits, Error::LaunchOutOfResources))
-}
-
-#[cold]
-fn explain_shared_limit(kernel: &Kernel, bytes: u32) {
-    log::once(format_args!(
-        "kernel {} needs {bytes} bytes of shared memory on this GPU, more than a block can have; \
-         ask for less dynamic shared memory",
-        ptx_translate::error::demangle(&kernel.info.name),
-    ));
 }
 
 #[cold]
@@ -269,11 +267,6 @@ fn check_block(kernel: &Kernel, block: [u32; 3]) -> Result {
 fn pieces(blocks: u32, threads: u32) -> impl Iterator<Item = (u32, u32)> {
     let most = u32::MAX / threads;
     (0..blocks).step_by(most as usize).map(move |first| (first, most.min(blocks - first)))
-}
-
-/// Programs size their stacks for NVIDIA's frames. Ours are larger, since they save more registers.
-fn stack_for(limit: usize) -> usize {
-    limit.max((4 * limit).min(16 << 10))
 }
 
 #[cfg(test)]

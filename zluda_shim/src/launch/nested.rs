@@ -120,7 +120,7 @@ impl Resources {
 
 fn load_transfer(context: &Arc<Context>) -> Result<Arc<Function>> {
     let image = COMPILER.load(include_bytes!("transfer.ptx").into()).map_err(reported)?;
-    let module = Module::load(context, image)?.get()?;
+    let module = Module::load(context, Ok(image))?.get()?;
     module.function(&module.library.kernel("cuprite_transfer")?)
 }
 

@@ -4,6 +4,7 @@
 use kernel_compiler::CompiledKernel;
 use ptx_translate::target::Target;
 
+use super::shared;
 use crate::cuda::*;
 use crate::device::Device;
 use crate::error::{Result, valid};
@@ -46,9 +47,9 @@ pub fn resident_blocks(
 fn blocks(function: &Function, threads: u32, dynamic_shared: usize) -> Result<u32> {
     let (device, kernel) = (function.device(), &function.kernel);
     let code = kernel.general(device)?;
-    let most_shared =
-        kernel.max_dynamic_shared(device, &function.settings, code.static_shared_bytes);
-    if threads > kernel.info.max_threads() || dynamic_shared > most_shared as usize {
+    let has_room =
+        u32::try_from(dynamic_shared).is_ok_and(|it| shared::allows(function, &code, it));
+    if threads > kernel.info.max_threads() || !has_room {
         return Ok(0);
     }
     Ok(resident_blocks(device, &code, threads, dynamic_shared as u32))

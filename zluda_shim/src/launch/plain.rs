@@ -7,9 +7,7 @@ use std::mem::MaybeUninit;
 
 use kernel_compiler::abi::HiddenArgs;
 
-use super::{
-    BLOCKING, MAX_GRID, Shape, check_shared, enqueue, hidden_arguments, is_within, reaches_host,
-};
+use super::{BLOCKING, MAX_GRID, Shape, enqueue, hidden_arguments, host_map, is_within, shared};
 use crate::error::Result;
 use crate::module::Function;
 use crate::stream::Queue;
@@ -32,16 +30,17 @@ pub fn run(
     if loaded.needs_context || shape.cooperative || *BLOCKING || !is_within(shape.grid, MAX_GRID) {
         return None;
     }
-    check_shared(function, code, shape.dynamic_shared).ok()?;
+    if (code.uses_atomics && host_map::has_any())
+        || !shared::allows(function, code, shape.dynamic_shared)
+    {
+        return None;
+    }
 
     let zeros = ZEROS.get(..layout.segment_size() as usize)?;
     let mut buffer = [MaybeUninit::uninit(); LARGEST_SEGMENT];
     let segment = buffer[..zeros.len()].write_copy_of_slice(zeros);
     let arguments = segment.get_mut(..layout.size as usize)?;
     write(arguments).ok()?;
-    let hidden = hidden_arguments(function, shape).ok()?;
-    if code.uses_atomics && reaches_host(&hidden, arguments) {
-        return None;
-    }
+    let hidden = hidden_arguments(function, loaded, shape).ok()?;
     Some(enqueue(function, loaded, shape, hidden, segment, queue))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kernel_compiler::abi::ParamLayout;
 
-use super::{Arguments, Launch, Shape, check_block};
+use super::{Arguments, Launch, Shape, check_block, shared};
 use crate::error::{Result, valid};
 use crate::module::Function;
 
@@ -27,9 +27,10 @@ pub fn set_block(function: &Function, block: [u32; 3]) -> Result {
 }
 
 pub fn set_dynamic_shared(function: &Function, bytes: u32) -> Result {
-    valid(bytes <= function.device().properties.lds_bytes_per_work_group)?;
+    valid(bytes <= shared::MOST_ON_NVIDIA)?;
+    // Even if it is too much, so that the launch does not run with less.
     function.staged.lock().dynamic_shared = bytes;
-    Ok(())
+    shared::check_request(&function.kernel, function.device(), bytes)
 }
 
 pub fn set_argument(function: &Function, offset: u32, bytes: &[u8]) -> Result {

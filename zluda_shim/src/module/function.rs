@@ -7,13 +7,14 @@ use kernel_compiler::abi::{Atomics, BlockShape, Services, Variant};
 use parking_lot::Mutex;
 
 use super::{CUkernel, Kernel, Module, Settings};
-use crate::context::Context;
+use crate::context::{Context, Limit};
 use crate::device::Device;
 use crate::error::{Error, Result, ensure};
-use crate::gpu;
 use crate::handle::{Handle, object};
-use crate::launch::occupancy;
 use crate::launch::staged::Staged;
+use crate::launch::{host_map, occupancy};
+use crate::services::traps;
+use crate::{gpu, log, pool};
 
 pub type CUfunction = Handle<Function>;
 object!(Function, Function, InvalidHandle);
@@ -41,8 +42,25 @@ pub struct Loaded {
     pub code: gpu::Code,
     /// Whether it uses services, textures or a stack of unknown depth.
     pub needs_context: bool,
-    variant: Variant,
+    /// The hidden argument, or 0 if the code does not read it.
+    pub host_map: u64,
+    block: BlockShape,
+    needs: Needs,
     waves_per_simd: u32,
+}
+
+/// What the state of the program asks of a kernel's code, besides the block's shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Needs {
+    atomics: Atomics,
+    software_sampling: bool,
+    /// `None` for the default.
+    stack_bytes: Option<u32>,
+}
+
+impl Needs {
+    const USUAL: Self =
+        Self { atomics: Atomics::Device, software_sampling: false, stack_bytes: None };
 }
 
 impl Function {
@@ -68,48 +86,51 @@ impl Function {
     }
 
     /// The code for a launch, compiled now if this is the first of its kind.
-    pub fn variant(
-        &self,
-        block: [u32; 3],
-        reaches_host: impl Fn() -> bool,
-    ) -> Result<&Arc<Loaded>> {
+    pub fn variant(&self, block: [u32; 3]) -> Result<&Arc<Loaded>> {
         let usual = self.usual_variant(block);
-        let loaded = usual.map_or_else(|| self.specialised(block, Atomics::Device, false), Ok)?;
-        let on_host = loaded.compiled.uses_atomics && reaches_host();
-        let software_sampling = self.lacks_software_sampling(loaded);
-        if on_host || software_sampling {
-            let atomics = if on_host { Atomics::Host } else { Atomics::Device };
-            return self.specialised(block, atomics, software_sampling);
+        let usual = usual.map_or_else(|| self.specialised(block, Needs::USUAL), Ok)?;
+        // The module's managed variables count as host memory.
+        self.module.blocks()?;
+        match self.needs(usual) {
+            Needs::USUAL => Ok(usual),
+            needs => self.specialised(block, needs),
         }
-        Ok(loaded)
     }
 
-    /// The code for one block shape, unless its atomics or its textures are special.
+    /// The code for one block shape, unless its atomics, its textures or its stack are special.
     #[inline(always)]
     pub fn usual_variant(&self, block: [u32; 3]) -> Option<&Arc<Loaded>> {
-        self.find(BlockShape::Exact(block), Atomics::Device, false)
+        self.find(BlockShape::Exact(block), Needs::USUAL)
     }
 
-    /// Whether the code could be handed a texture that it cannot read.
-    #[inline]
-    pub fn lacks_software_sampling(&self, loaded: &Loaded) -> bool {
-        loaded.compiled.uses_textures
-            && !loaded.variant.software_sampling
-            && self.module.context.textures.need_software_sampling()
+    /// Whether code that was chosen earlier is still right.
+    pub fn is_current(&self, loaded: &Loaded) -> bool {
+        self.needs(loaded) == loaded.needs
+    }
+
+    /// What code that is to replace `loaded` must do now.
+    fn needs(&self, loaded: &Loaded) -> Needs {
+        let (code, context) = (&loaded.compiled, &self.module.context);
+        let mut needs = loaded.needs;
+        // The parameters are no guide: a pointer may be passed from outside its allocation.
+        if code.uses_atomics && host_map::has_any() {
+            needs.atomics = Atomics::Host;
+        }
+        needs.software_sampling |= code.uses_textures && context.textures.need_software_sampling();
+        if code.dynamic_stack {
+            let limit = context.limits.get(Limit::StackSize);
+            let is_raised = limit > Variant::DEFAULT_STACK_LIMIT;
+            // A graph keeps the stack that it was made with, if that is larger.
+            needs.stack_bytes = needs.stack_bytes.max(is_raised.then(|| Variant::stack_for(limit)));
+        }
+        needs
     }
 
     #[inline(always)]
-    fn find(
-        &self,
-        shape: BlockShape,
-        atomics: Atomics,
-        software_sampling: bool,
-    ) -> Option<&Arc<Loaded>> {
+    fn find(&self, shape: BlockShape, needs: Needs) -> Option<&Arc<Loaded>> {
         let promised = self.kernel.promised_waves(self.device());
         let serves = |loaded: &&Arc<Loaded>| {
-            (loaded.variant.block, loaded.variant.atomics) == (shape, atomics)
-                && loaded.variant.software_sampling == software_sampling
-                && loaded.waves_per_simd >= promised
+            (loaded.block, loaded.needs) == (shape, needs) && loaded.waves_per_simd >= promised
         };
         self.all_loaded().find(serves)
     }
@@ -119,13 +140,8 @@ impl Function {
         (0..).map_while(|index| self.loaded.get(index))
     }
 
-    fn specialised(
-        &self,
-        block: [u32; 3],
-        atomics: Atomics,
-        software_sampling: bool,
-    ) -> Result<&Arc<Loaded>> {
-        let find = |shape| self.find(shape, atomics, software_sampling);
+    fn specialised(&self, block: [u32; 3], needs: Needs) -> Result<&Arc<Loaded>> {
+        let find = |shape| self.find(shape, needs);
         if let Some(loaded) = find(BlockShape::Exact(block)).or_else(|| find(self.bounded(block))) {
             return Ok(loaded);
         }
@@ -138,25 +154,48 @@ impl Function {
         let device = self.device();
         let promised = self.kernel.promised_waves(device);
         // Most code keeps the promise unasked, and is then shared with runs that made none.
+        let Needs { atomics, software_sampling, stack_bytes } = needs;
         let mut variant = Variant { atomics, software_sampling, ..Variant::new(shape) };
+        variant.stack_bytes = stack_bytes.unwrap_or(variant.stack_bytes);
         let mut compiled = self.kernel.compile(device, variant)?;
         if occupancy::waves_per_simd(device, &compiled) < promised {
             variant.min_waves_per_simd = Some(promised);
             compiled = self.kernel.compile(device, variant)?;
         }
         let waves_per_simd = occupancy::waves_per_simd(device, &compiled).max(promised);
-        let code = gpu::Code::load(device, &compiled)?;
+        let (code, host_map) = self.load(&compiled)?;
+        traps::learn(&compiled.traps);
         let needs_context = compiled.services != Services::default()
             || compiled.uses_textures
             || compiled.dynamic_stack;
-        let loaded = Arc::new(Loaded { compiled, code, needs_context, variant, waves_per_simd });
-        Ok(&self.loaded[self.loaded.push(loaded)])
+        let loaded =
+            Loaded { compiled, code, needs_context, host_map, block: shape, needs, waves_per_simd };
+        Ok(&self.loaded[self.loaded.push(Arc::new(loaded))])
+    }
+
+    /// Puts code on the GPU, and gives the address of the map that it reads.
+    fn load(&self, compiled: &CompiledKernel) -> Result<(gpu::Code, u64)> {
+        let device = self.device();
+        let loaded = pool::making_room(|| {
+            let map = if compiled.reads_host_map { host_map::address(device)? } else { 0 };
+            // HIP finds private memory at the launch, and aborts if not even one block's is there.
+            let private =
+                compiled.private_bytes as usize * compiled.variant.block.max_threads() as usize;
+            let fits = private == 0 || gpu::free_memory(device)?.is_none_or(|free| private <= free);
+            ensure(fits, Error::OutOfMemory)?;
+            Ok((gpu::Code::load(device, compiled)?, map))
+        });
+        if matches!(loaded, Err(Error::OutOfMemory)) {
+            let name = ptx_translate::error::demangle(&self.kernel.info.name);
+            log::once(format_args!("the GPU has no memory left to load kernel {name}"));
+        }
+        loaded
     }
 
     fn shape_to_compile(&self, block: [u32; 3]) -> BlockShape {
         let mut exact = Vec::new();
         for loaded in self.all_loaded() {
-            if let BlockShape::Exact(shape) = loaded.variant.block
+            if let BlockShape::Exact(shape) = loaded.block
                 && !exact.contains(&shape)
             {
                 exact.push(shape);

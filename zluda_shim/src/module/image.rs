@@ -13,19 +13,19 @@ use crate::log;
 /// A fat binary or PTX text, of which nothing has been translated yet.
 pub type Image = kernel_compiler::Module;
 
+/// An image, or why the runtime's has no code for us. That is an error only once it is used.
+pub type Loadable = kernel_compiler::Result<Image>;
+
 pub static COMPILER: LazyLock<Compiler> =
     LazyLock::new(|| Compiler::new(kernel_compiler::worker_beside(&guest::objects::own())));
 
 /// Tells the user about a failure to read or compile something, and gives CUDA's code for it.
 pub fn reported(error: kernel_compiler::Error) -> Error {
     use kernel_compiler::Error::*;
-    match matches!(error, NoPtx(_)).then(crate::adjustments::advice_without_ptx).flatten() {
-        Some(advice) => log::once(advice),
-        None => log::once(&error),
-    }
+    log::once(&error);
     match error {
         InvalidImage(_) => Error::InvalidImage,
-        NoPtx(_) | UnsupportedGpu(_) => Error::NoBinaryForGpu,
+        NoPtx(_) | Unusable(_) | UnsupportedGpu(_) => Error::NoBinaryForGpu,
         UnsupportedVersion(..) => Error::UnsupportedPtxVersion,
         Unresolved(_) => Error::InvalidPtx,
         NoSuchKernel(_) => Error::NotFound,
@@ -77,7 +77,7 @@ pub unsafe fn from_memory(start: *const u8, preserved: bool) -> kernel_compiler:
 
 /// # Safety
 /// `start` must point at four bytes, or at a shorter NUL-terminated text.
-unsafe fn kind(start: *const u8) -> ImageKind {
+pub unsafe fn kind(start: *const u8) -> ImageKind {
     // SAFETY: nothing past a NUL is read.
     ImageKind::of(unsafe { std::slice::from_raw_parts(start, libc::strnlen(start.cast(), 4)) })
 }

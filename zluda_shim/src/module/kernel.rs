@@ -15,6 +15,7 @@ use crate::cuda::*;
 use crate::device::{self, Device};
 use crate::error::{Error, Result, valid};
 use crate::handle::{Handle, object};
+use crate::launch::shared;
 
 pub type CUkernel = Handle<Kernel>;
 object!(Kernel, Kernel, InvalidHandle);
@@ -41,6 +42,8 @@ struct OnDevice {
 /// The attributes that a program may set. A function's hide those of its kernel.
 pub struct Settings {
     max_dynamic_shared: AtomicI32,
+    /// What the program last asked that to be, and was given unless the GPU has too little.
+    asked_dynamic_shared: AtomicI32,
     carveout: AtomicI32,
 }
 
@@ -48,7 +51,8 @@ const UNSET: i32 = i32::MIN;
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_dynamic_shared: AtomicI32::new(UNSET), carveout: AtomicI32::new(UNSET) }
+        let [max_dynamic_shared, asked_dynamic_shared, carveout] = [UNSET; 3].map(AtomicI32::new);
+        Self { max_dynamic_shared, asked_dynamic_shared, carveout }
     }
 }
 
@@ -91,8 +95,8 @@ impl Kernel {
         if let Some((_, known)) = compiled.iter().find(|(known, _)| *known == variant) {
             return known.clone();
         }
-        let gpu = &device.properties.architecture;
-        let result = COMPILER.compile(&self.library.image, &self.info.name, &variant, gpu);
+        let (gpu, image) = (&device.properties.architecture, self.library.image()?);
+        let result = COMPILER.compile(image, &self.info.name, &variant, gpu);
         let result = result.map(Arc::new).map_err(reported);
         compiled.push((variant, result.clone()));
         result
@@ -141,9 +145,15 @@ impl Kernel {
     /// The most dynamic shared memory that a launch may ask for.
     #[inline]
     pub fn max_dynamic_shared(&self, device: &Device, own: &Settings, static_shared: u32) -> u32 {
-        const WITHOUT_OPTING_IN: u32 = 48 << 10;
         let set = self.setting(device, own, |settings| &settings.max_dynamic_shared);
-        set.map_or(WITHOUT_OPTING_IN.saturating_sub(static_shared), |bytes| bytes as u32)
+        set.map_or(shared::WITHOUT_OPTING_IN.saturating_sub(static_shared), |bytes| bytes as u32)
+    }
+
+    /// The most that NVIDIA's driver would let it ask for, which the program may be counting on.
+    #[inline]
+    pub fn asked_dynamic_shared(&self, device: &Device, own: &Settings, static_shared: u32) -> u32 {
+        let set = self.setting(device, own, |settings| &settings.asked_dynamic_shared);
+        set.map_or(shared::WITHOUT_OPTING_IN.saturating_sub(static_shared), |bytes| bytes as u32)
     }
 
     /// `own` are the settings of the function that was asked, or else the kernel's.
@@ -174,9 +184,11 @@ impl Kernel {
     pub fn set_attribute(&self, device: &Device, own: &Settings, id: u32, value: i32) -> Result {
         let setting = match id {
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                let used = self.static_shared(device)?;
-                let room = device.properties.lds_bytes_per_work_group.saturating_sub(used);
-                valid(u32::try_from(value).is_ok_and(|bytes| bytes <= room))?;
+                let asked = u32::try_from(value).map_err(|_| Error::InvalidValue)?;
+                let total = asked + self.static_shared(device)?;
+                valid(total <= shared::MOST_ON_NVIDIA)?;
+                own.asked_dynamic_shared.store(value, Ordering::Relaxed);
+                shared::check_request(self, device, total)?;
                 &own.max_dynamic_shared
             }
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {

@@ -3,6 +3,7 @@
 //!
 //! Loading translates nothing, and a module's variables are allocated when first needed.
 
+pub mod advice;
 mod function;
 pub mod image;
 mod kernel;
@@ -10,15 +11,15 @@ mod variables;
 
 use std::sync::Arc;
 
-use kernel_compiler::Index;
 use kernel_compiler::abi::Block;
 use kernel_compiler::ast::Type;
+use kernel_compiler::{Index, KernelInfo};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub use self::function::{CUfunction, Function, Loaded};
-use self::image::{Image, reported};
+use self::image::{Image, Loadable, reported};
 pub use self::kernel::{CUkernel, Kernel, Settings};
 use self::variables::Variables;
 use crate::context::{self, CUcontext, Context};
@@ -34,7 +35,7 @@ object!(Module, Module, InvalidHandle);
 
 pub struct Library {
     pub handle: CUlibrary,
-    image: Image,
+    image: Loadable,
     /// Whether it exists only to serve one module, and goes when that does.
     is_private: bool,
     kernels: Mutex<FxHashMap<String, CUkernel>>,
@@ -44,11 +45,11 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn load(image: Image) -> Result<CUlibrary> {
+    pub fn load(image: Loadable) -> Result<CUlibrary> {
         Ok(Self::new(image, false)?.handle)
     }
 
-    fn new(image: Image, is_private: bool) -> Result<Arc<Self>> {
+    fn new(image: Loadable, is_private: bool) -> Result<Arc<Self>> {
         let (kernels, modules, managed) = Default::default();
         Handle::create(|handle| Self { handle, image, is_private, kernels, modules, managed })
     }
@@ -62,13 +63,27 @@ impl Library {
         Ok(())
     }
 
+    fn image(&self) -> Result<&Image> {
+        self.image.as_ref().map_err(|error| reported(error.clone()))
+    }
+
     pub fn index(&self) -> Result<&Index> {
-        self.image.index().map_err(reported)
+        self.image()?.index().map_err(reported)
+    }
+
+    /// Whether it is a fat binary that we cannot read. The runtime looks a kernel up when it is
+    /// first launched, and after a failure there we would never see that launch. So such a library
+    /// has every kernel, and they fail when used.
+    fn is_unreadable(&self) -> bool {
+        self.image.as_ref().map_or(true, |image| image.index().is_err())
     }
 
     pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Arc<Kernel>> {
         valid(!name.is_empty())?;
-        let info = self.index()?.kernel(name).ok_or(Error::NotFound)?;
+        let info = match self.is_unreadable() {
+            true => &KernelInfo::unknown(name),
+            false => self.index()?.kernel(name).ok_or(Error::NotFound)?,
+        };
         let mut kernels = self.kernels.lock();
         if let Some(kernel) = kernels.get(name) {
             return kernel.get();
@@ -138,7 +153,7 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn load(context: &Arc<Context>, image: Image) -> Result<CUmodule> {
+    pub fn load(context: &Arc<Context>, image: Loadable) -> Result<CUmodule> {
         Ok(Library::new(image, true)?.module(context)?.handle)
     }
 

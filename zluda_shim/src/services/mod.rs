@@ -6,6 +6,7 @@
 mod printf;
 mod record;
 mod ring;
+pub mod traps;
 
 use std::io::Write;
 use std::sync::OnceLock;
@@ -175,7 +176,11 @@ impl Services {
                 break;
             }
         }
-        if faults.is_set(layout::RING_ASSERTED) { Fault::Assert } else { Fault::Trap }
+        if faults.is_set(layout::RING_ASSERTED) {
+            return Fault::Assert;
+        }
+        traps::raise(faults.flag(layout::RING_TRAPPED));
+        Fault::Trap
     }
 }
 

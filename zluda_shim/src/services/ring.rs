@@ -39,8 +39,12 @@ impl Ring {
         unsafe { std::slice::from_raw_parts(self.memory.address() as *const AtomicU64, count) }
     }
 
+    pub fn flag(&self, flag: usize) -> u64 {
+        self.words()[flag / 8].load(Ordering::Acquire)
+    }
+
     pub fn is_set(&self, flag: usize) -> bool {
-        self.words()[flag / 8].load(Ordering::Acquire) != 0
+        self.flag(flag) != 0
     }
 
     /// Passes on the contents of each finished record, and returns whether there was one. Callers

@@ -1,11 +1,18 @@
 //! Builds what a thread learns from the launch and from its warp.
 
+use crate::abi::ParamLayout;
 use crate::ir::*;
 
 impl Builder<'_> {
     pub fn input(&self, input: Input) -> Value {
         let ty = if input == Input::Arguments { Type::ptr(Space::Constant) } else { Type::I32 };
         self.push(Op::Input(input), ty, &[])
+    }
+
+    /// The field of [`crate::abi::HiddenArgs`] at `offset`.
+    pub fn hidden(&self, params: &ParamLayout, offset: u32, ty: Type) -> Value {
+        let field = self.offset(self.input(Input::Arguments), params.hidden_offset() + offset);
+        self.load_as(AccessKind::Invariant, ty, field)
     }
 
     /// The thread's place in its warp, 0 to 31.

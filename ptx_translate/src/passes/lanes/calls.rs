@@ -12,9 +12,10 @@ use super::polling;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
     Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Replacements, Slot,
-    Space, Terminator, Type, Value, Variable,
+    Space, Type, Value, Variable,
 };
-use crate::passes::{Options, clean, demote, inline, liveness};
+use crate::passes::{Options, clean, demote, inline, liveness, stack_checks};
+use crate::trap::Traps;
 
 /// The stack pointer stays a multiple of this.
 const WORD: u32 = 4;
@@ -27,8 +28,9 @@ pub fn run(module: &mut Module, options: &Options) {
     module.has_joined_calls = true;
     let take = |id| (id, std::mem::replace(&mut module.functions[id], inline::empty()));
     let functions: Vec<_> = joined.iter().map(take).collect();
-    let kernel = module.kernel_mut();
-    let stack = Stack::new(kernel);
+    module.uses_stack = true;
+    let kernel = &mut module.functions[Module::KERNEL];
+    let stack = Stack::new(kernel, &module.traps);
     let copy = |(id, function): &(FunctionId, Function)| (*id, Copy::new(kernel, function, &stack));
     let mut copies: FxHashMap<_, _> = functions.iter().map(copy).collect();
 
@@ -96,7 +98,7 @@ struct Stack {
 }
 
 impl Stack {
-    fn new(kernel: &mut Function) -> Self {
+    fn new(kernel: &mut Function, traps: &Traps) -> Self {
         let [top, end] = [(); 2].map(|()| kernel.variables.push(Type::I32));
         let (memory, mut sum) = (Slot::new(kernel.slots.len()), None);
         kernel.prepend(|b| {
@@ -105,15 +107,13 @@ impl Stack {
             b.set(end, *sum.insert(b.add(bottom, 0)));
         });
         let overflow = kernel.blocks.push(Default::default());
-        let b = Builder::new(kernel, overflow);
-        b.effect("llvm.trap", Type::VOID, &[]);
-        b.terminate(Terminator::Abort);
+        traps.raise(&Builder::new(kernel, overflow), stack_checks::overflow());
         Stack { top, overflow, end, sum: sum.expect("`prepend` builds"), memory }
     }
 
     /// Gives room for one of each frame, besides what the program has asked for.
-    fn reserve(&self, kernel: &mut Function, frames: u32, _options: &Options) {
-        let bytes = frames + 16384;
+    fn reserve(&self, kernel: &mut Function, frames: u32, options: &Options) {
+        let bytes = frames + stack_checks::room(kernel, frames, options);
         kernel.slots[self.memory].count = bytes;
         kernel[self.sum].args[1] = kernel.floating(Op::Const(bytes.into()), Type::I32);
     }

@@ -8,12 +8,12 @@ mod explain;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use crate::context::CUcontext;
 use crate::error::{Error, Result, valid};
+use crate::launch::host_map;
 use crate::process;
 
 /// How many freed allocations are remembered, to explain faults.
@@ -88,6 +88,11 @@ impl Allocation {
     pub fn offset_of(&self, address: u64) -> u64 {
         let offset = address.wrapping_sub(self.base);
         if offset < self.size { offset } else { address.wrapping_sub(self.device_base) }
+    }
+
+    /// Where kernels find it, if it lies in the host's memory or may move there.
+    fn host_range(&self) -> Option<Range<u64>> {
+        self.kind.is_host_visible().then(|| self.device_base..self.device_base + self.size)
     }
 
     fn bases(&self) -> impl Iterator<Item = u64> + use<> {
@@ -193,17 +198,15 @@ pub fn find(address: u64) -> Option<Allocation> {
 
 /// Fails if the range is empty, or overlaps another.
 pub fn insert(allocation: Allocation) -> Result {
-    let mut table = TABLE.write();
-    table.insert(allocation)?;
-    count_host_granules(&allocation, 1);
-    Ok(())
+    TABLE.write().insert(allocation)?;
+    let Some(range) = allocation.host_range() else { return Ok(()) };
+    host_map::add(range).inspect_err(|_| _ = remove(&allocation))
 }
 
 /// Fails if the allocation is no longer there.
 pub fn remove(allocation: &Allocation) -> Result {
-    let mut table = TABLE.write();
-    table.remove(allocation)?;
-    count_host_granules(allocation, 1u32.wrapping_neg());
+    TABLE.write().remove(allocation)?;
+    allocation.host_range().into_iter().for_each(host_map::remove);
     Ok(())
 }
 
@@ -214,29 +217,6 @@ pub fn update(address: u64, change: impl FnOnce(&mut Allocation) -> Result) -> R
     change(&mut allocation)?;
     table.memory.extend(allocation.bases().map(|base| (base, allocation)));
     Ok(())
-}
-
-/// A counting filter: how many host-visible allocations touch each 2 MiB of the GPU's address
-/// space, folded. It lets a launch examine its arguments without taking the table's lock.
-static HOST_GRANULES: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; _];
-const GRANULE_SHIFT: u32 = 21;
-
-fn count_host_granules(allocation: &Allocation, change: u32) {
-    if allocation.kind.is_host_visible() {
-        let first = allocation.device_base >> GRANULE_SHIFT;
-        let last = (allocation.device_base + allocation.size - 1) >> GRANULE_SHIFT;
-        for granule in (first..=last).take(HOST_GRANULES.len()) {
-            HOST_GRANULES[granule as usize % HOST_GRANULES.len()]
-                .fetch_add(change, Ordering::Release);
-        }
-    }
-}
-
-/// Whether a kernel that follows this word as a pointer would reach host or managed memory.
-pub fn points_to_host(word: u64) -> bool {
-    let granule = (word >> GRANULE_SHIFT) as usize % HOST_GRANULES.len();
-    HOST_GRANULES[granule].load(Ordering::Acquire) != 0
-        && read().find(word).is_some_and(|found| found.kind.is_host_visible())
 }
 
 #[cfg(test)]
@@ -310,16 +290,5 @@ mod tests {
                 assert_eq!(table.all().count(), model.len() - reserved, "seed {seed}");
             }
         }
-    }
-
-    #[test]
-    fn only_host_visible_memory_counts_as_host() {
-        let pinned = allocation(Kind::Pinned { flags: 0 }, 0x7000_001f_ff00, 0x200);
-        insert(pinned).unwrap();
-        insert(allocation(Kind::Device, pinned.base + pinned.size, 64)).unwrap();
-        assert!(points_to_host(pinned.base) && points_to_host(pinned.base + pinned.size - 1));
-        assert!(!points_to_host(pinned.base + pinned.size));
-        remove(&pinned).unwrap();
-        assert!(!points_to_host(pinned.base));
     }
 }

@@ -1,0 +1,66 @@
+//! Carries out `alloca`, `stacksave` and `stackrestore` in an array of the kernel's frame.
+//!
+//! LLVM 22's own `alloca` takes 32 times the room that is asked for, and on RDNA3 its `stackrestore`
+//! rounds the stack pointer down. Here each lane has its own top. A function gets that and the
+//! array's end as two more parameters, so returning frees what it took.
+
+use super::Options;
+use super::stack_checks::{overflow, recurses, room};
+use crate::ir::{Function, Instruction, Module, Op, Space, Type};
+
+fn is_intrinsic(instruction: &Instruction, wanted: &str) -> bool {
+    matches!(&instruction.op, Op::Intrinsic(name, _) if name == wanted)
+}
+
+fn uses_top(function: &Function) -> bool {
+    function.placed().map(|value| &function[value]).any(|instruction| {
+        matches!(instruction.op, Op::Alloca(_)) || is_intrinsic(instruction, "llvm.stacksave")
+    })
+}
+
+pub fn run(module: &mut Module, options: &Options) {
+    if !module.functions.values().any(uses_top) {
+        return;
+    }
+    module.uses_stack = true;
+    // Calls need their share of what the hardware has.
+    let bytes = room(module.kernel(), 0, options) / if recurses(module) { 2 } else { 1 };
+    for (id, function) in module.functions.iter_mut() {
+        let [top, end] = [(); 2].map(|()| function.variables.push(Type::I32));
+        let first = function.parameters.len() as u32;
+        if id != Module::KERNEL {
+            function.parameters.extend([Type::I32; 2]);
+        }
+        function.prepend(|b| {
+            if id == Module::KERNEL {
+                b.set(top, b.ptr_to_int(b.stack_slot(bytes, 16), Type::I32));
+                b.set(end, b.add(b.get(top), bytes));
+            } else {
+                b.set(top, b.push(Op::Parameter(first), Type::I32, &[]));
+                b.set(end, b.push(Op::Parameter(first + 1), Type::I32, &[]));
+            }
+        });
+        function.rewrite(|b, _, instruction| match instruction.op {
+            Op::Call(_) => {
+                let mut call = instruction.clone();
+                call.args.extend([b.get(top), b.get(end)]);
+                Some(b.append(call))
+            }
+            Op::Alloca(align) => {
+                let start = b.and(b.add(b.get(top), align - 1), align.wrapping_neg());
+                let after = b.math("llvm.uadd.sat", &[start, instruction.args[0]]);
+                b.when(b.ugt(after, b.get(end)), || module.traps.raise(b, overflow()));
+                b.set(top, after);
+                Some(b.pointer(start, Space::Private))
+            }
+            _ if is_intrinsic(instruction, "llvm.stacksave") => {
+                Some(b.pointer(b.get(top), Space::Private))
+            }
+            _ if is_intrinsic(instruction, "llvm.stackrestore") => {
+                b.set(top, b.ptr_to_int(instruction.args[0], Type::I32));
+                Some(b.bool(false))
+            }
+            _ => None,
+        });
+    }
+}
