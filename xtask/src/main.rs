@@ -1,5 +1,6 @@
 //! The project's chores. Each installs and builds what it needs by itself.
 
+mod algorithms;
 mod bench;
 mod bindings;
 mod dist;
@@ -27,6 +28,8 @@ enum Task {
     Test(suites::Args),
     /// Run NVIDIA's samples and judge their results
     Samples(samples::Args),
+    /// Run the algorithms of CUB and Thrust, and compare their results with the CPU's
+    Algorithms(algorithms::Args),
     /// Run PyTorch, llama.cpp and TensorFlow, and compare their results with the CPU's
     Frameworks {
         /// Which checks [default: all]
@@ -67,6 +70,7 @@ fn run(task: Task) -> Result<()> {
         Task::Demo => samples::demo(),
         Task::Test(args) => suites::test(&args),
         Task::Samples(args) => samples::run(&args),
+        Task::Algorithms(args) => algorithms::run(&args),
         Task::Frameworks { names } => frameworks::run(&names),
         Task::Bench { names, gpu } => {
             setup::ensure(&[&setup::HIP, &setup::HIP_SDK])?;

@@ -11,7 +11,7 @@ use test_support::{
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
-use crate::{dist, driver_api, frameworks, setup};
+use crate::{algorithms, dist, driver_api, frameworks, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,6 +40,11 @@ const SUITES: &[Suite] = &[
         name: "light-samples",
         slow: false,
         run: || samples::run(&selection(&SELF_CHECKING, &[Work::Light], &RDNA2_AND_RDNA3)),
+    },
+    Suite {
+        name: "sort-and-scan",
+        slow: false,
+        run: || algorithms::run(&algorithms::Args::quick()),
     },
     Suite { name: "ptx", slow: false, run: || recorded_ptx("") },
     Suite { name: "ptx-more", slow: false, run: || recorded_ptx("more") },
@@ -103,6 +108,7 @@ const SUITES: &[Suite] = &[
             samples::run(&selection(&[Tier::Core], &[Work::Light], &others))
         },
     },
+    Suite { name: "algorithms", slow: true, run: || algorithms::run(&Default::default()) },
     Suite { name: "frameworks", slow: true, run: || frameworks::run(&[]) },
     // Last, because it checks the code objects that the suites above leave behind.
     Suite { name: "decoder", slow: false, run: || cargo_test(&["--workspace", "--test", "isa"]) },

@@ -129,7 +129,7 @@ pub const CUDA_12: Dependency = Dependency {
     ])],
 };
 
-const CUDA_13: Dependency = Dependency {
+pub const CUDA_13: Dependency = Dependency {
     folder: "cuda-13.2",
     steps: &[Step::Conda(&[
         "cuda-version=13.2",
