@@ -42,6 +42,8 @@ const fn check(name: &'static str, needs: &'static [&'static Dependency], task: 
 const CHECKS: &[Check] = &[
     check("basics", &[&TORCH], Task::Script("gfx1036,gfx1100", "basics.py")),
     check("operators", &[&TORCH], Task::Script("gfx1100", "operators.py")),
+    check("large-gfx1030", &[&TORCH], Task::Script("gfx1030", "large.py")),
+    check("large-gfx1100", &[&TORCH], Task::Script("gfx1100", "large.py")),
     check("trainer", &[&TORCH], Task::Script("gfx1031", "trainer.py")),
     check("trainer-2.5", &[&OLD_TORCH], Task::Script("gfx1031", "trainer.py")),
     check("resnet", &[&TORCH], Task::Script("gfx1100", "models.py resnet")),

@@ -1,0 +1,62 @@
+"""Runs cases in a child process, which is replaced when one crashes it, hangs or spoils its context.
+
+So every case gets a verdict. The parent must not have started CUDA.
+"""
+
+import collections
+import faulthandler
+import json
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SECONDS_PER_CASE = 600
+FORK = multiprocessing.get_context("fork")
+
+
+def printed():
+    """All that this child has written to standard error, Cuprite's messages included."""
+    return Path("/proc/self/fd/2").read_text(errors="replace")
+
+
+def work(list_cases, judge, first, report, log):
+    """Reports each case from number `first` on twice: before it runs, and with its verdict."""
+    import torch
+
+    os.dup2(log.fileno(), 1)
+    os.dup2(log.fileno(), 2)
+    for name, case in list_cases()[first:]:
+        print(json.dumps([name, "crashed"]), file=report, flush=True)
+        faulthandler.dump_traceback_later(SECONDS_PER_CASE, exit=True)
+        start, detail = time.monotonic(), ""
+        try:
+            verdict = judge(case)
+        except Exception as error:
+            verdict, detail = "wrong", " ".join(str(error).split())[:300]
+        print(json.dumps([name, verdict]), file=report, flush=True)
+        print(f"{name}: {verdict} ({time.monotonic() - start:.1f} s) {detail}", file=sys.stderr, flush=True)
+        torch.cuda.synchronize()
+
+
+def run_cases(list_cases, judge):
+    """`list_cases` gives pairs of a name and a case. `judge` gives a case's verdict, or raises if it is wrong."""
+    verdicts = {}
+    while True:
+        done = len(verdicts)
+        with tempfile.NamedTemporaryFile("a") as report, tempfile.NamedTemporaryFile("a") as log:
+            child = FORK.Process(target=work, args=(list_cases, judge, done, report, log))
+            child.start()
+            child.join()
+            print(Path(log.name).read_text(errors="replace"), end="", file=sys.stderr, flush=True)
+            verdicts |= dict(map(json.loads, Path(report.name).read_text().splitlines()))
+        if child.exitcode == 0:
+            break
+        assert len(verdicts) > done, "the child fails outside any case"
+
+    counts = [f"{count} {verdict}" for verdict, count in collections.Counter(verdicts.values()).most_common()]
+    failed = [name for name, verdict in verdicts.items() if verdict in ["wrong", "crashed"]]
+    print(", ".join(counts) + (": " if failed else "") + ", ".join(failed))
+    sys.exit(1 if failed or not verdicts else 0)
