@@ -1,6 +1,7 @@
 """The first things that a PyTorch script does, with an integrated GPU listed before the card."""
 
 import multiprocessing
+import os
 
 import pynvml
 import torch
@@ -13,7 +14,10 @@ def first_tensor():
 
 def main():
     # Counting goes through NVML, and must leave a forked child able to start CUDA.
-    assert torch.cuda.device_count() == 2
+    assert torch.cuda.device_count() == 1
+    for visible, count in [("1", 1), ("0,1", 2)]:
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible
+        assert torch.cuda.device_count() == count
     child = multiprocessing.get_context("fork").Process(target=first_tensor)
     child.start()
     child.join()

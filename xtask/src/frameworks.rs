@@ -46,6 +46,8 @@ const CHECKS: &[Check] = &[
     check("large-gfx1100", &[&TORCH], Task::Script("gfx1100", "large.py")),
     check("trainer", &[&TORCH], Task::Script("gfx1031", "trainer.py")),
     check("trainer-2.5", &[&OLD_TORCH], Task::Script("gfx1031", "trainer.py")),
+    check("integrated", &[&TORCH], Task::Script("gfx1036,gfx1100", "integrated.py")),
+    check("magma", &[&TORCH], Task::Script("gfx1030", "magma.py")),
     check("resnet", &[&TORCH], Task::Script("gfx1100", "models.py resnet")),
     check("autocast", &[&TORCH], Task::Script("gfx1100", "models.py autocast")),
     check("attention", &[&TORCH], Task::Script("gfx1100", "models.py attention")),
