@@ -187,6 +187,23 @@ pub const SAMPLE_LIBRARIES: Dependency = Dependency {
 pub const OLDER_NPP: Dependency =
     Dependency { folder: "npp-12.2", steps: &[Step::Pip(&["nvidia-npp-cu12==12.2.5.30"])] };
 
+/// GCC with its OpenMP offloading to PTX.
+const GCC_OFFLOAD: Dependency = Dependency {
+    folder: "gcc-offload",
+    steps: &[Step::Debian(
+        "bookworm/main",
+        &[
+            "gcc-12",
+            "cpp-12",
+            "libgcc-12-dev",
+            "libgomp1",
+            "libgomp-plugin-nvptx1",
+            "gcc-12-offload-nvptx",
+            "nvptx-tools",
+        ],
+    )],
+};
+
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
@@ -208,6 +225,7 @@ pub const ALL: &[&Dependency] = &[
     &SAMPLES,
     &BOOST,
     &OPENGL,
+    &GCC_OFFLOAD,
     &PYTHON_LINTERS,
 ];
 
