@@ -12,6 +12,11 @@ pub mod models;
 mod preload;
 mod stats;
 
+// The C library's way of registering a thread-local's destructor takes the dynamic loader's lock,
+// and a GPU runs whether or not the program is inside `dlopen`.
+// With the symbol hidden, the standard library uses a pthread key instead.
+std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");
+
 /// Prints one line on standard error, in one write.
 fn report(message: impl std::fmt::Display) {
     use std::io::Write;

@@ -31,6 +31,7 @@ mod rocblas;
 mod runtime;
 mod stream;
 mod sys;
+mod thread_exit;
 mod virtual_memory;
 
 pub use device::{Device, PciAddress, Properties};

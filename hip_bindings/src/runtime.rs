@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::{Device, Error, ErrorKind, OpenError, Result, loader, sys};
+use crate::{Device, Error, ErrorKind, OpenError, Result, loader, sys, thread_exit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
@@ -83,6 +83,7 @@ impl Hip {
         if version < Version::new(5, 7) {
             return Err(OpenError::TooOld { path: hip.0.path.clone(), version });
         }
+        thread_exit::avoid_the_loader();
         tracing::info!("HIP {version} from {}", hip.path().display());
         Ok(hip)
     }

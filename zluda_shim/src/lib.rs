@@ -28,3 +28,8 @@ mod symbols;
 mod texture;
 mod virtual_memory;
 mod wait;
+
+// The C library's way of registering a thread-local's destructor takes the dynamic loader's lock,
+// so a call from a library's constructor or destructor would wait for our threads for ever.
+// With the symbol hidden, the standard library uses a pthread key instead.
+std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");

@@ -78,7 +78,11 @@ impl Engine {
             queues.push(None);
         }
         queues[id] = Some(queue);
-        self.processor.get_or_init(|| spawn("gpu-queues", || self.process_commands()));
+        self.processor.get_or_init(|| {
+            // Counting opens files, which can need the dynamic loader's lock. The caller may hold it.
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            spawn("gpu-queues", move || self.process_commands(cores))
+        });
         Some(id as u32)
     }
 
@@ -121,7 +125,7 @@ impl Engine {
         }
     }
 
-    fn process_commands(&'static self) {
+    fn process_commands(&'static self, cores: usize) {
         let mut last_busy = Instant::now();
         while !self.stopped.load(Relaxed) {
             let mut advanced = false;
@@ -130,7 +134,7 @@ impl Engine {
             }
             let turn = self.scheduler.take_turn(self);
             if turn == Turn::Overworked {
-                self.helpers.call_once(|| self.start_helpers());
+                self.helpers.call_once(|| self.start_helpers(cores));
                 self.scheduler.call_for_help();
             }
             if advanced || matches!(turn, Turn::Worked | Turn::Overworked) {
@@ -141,8 +145,8 @@ impl Engine {
         }
     }
 
-    fn start_helpers(&'static self) {
-        for _ in 1..thread::available_parallelism().map_or(1, usize::from) {
+    fn start_helpers(&'static self, cores: usize) {
+        for _ in 1..cores {
             spawn("gpu-waves", || {
                 while !self.stopped.load(Relaxed) {
                     if matches!(self.scheduler.take_turn(self), Turn::Idle | Turn::Polled) {
