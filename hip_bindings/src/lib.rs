@@ -21,6 +21,7 @@ macro_rules! call {
 }
 
 mod device;
+mod dma_buf;
 mod error;
 mod event;
 mod fault;
@@ -35,6 +36,7 @@ mod thread_exit;
 mod virtual_memory;
 
 pub use device::{Device, PciAddress, Properties};
+pub use dma_buf::owner_of;
 pub use error::{Error, ErrorKind, OpenError, Result};
 pub use event::Event;
 pub use fault::Fault;
@@ -43,5 +45,5 @@ pub use memory::{HostOptions, IpcHandle, Memory};
 pub use module::{Function, Launch, Module};
 pub use rocblas::find_rocblas;
 pub use runtime::{Hip, Version};
-pub use stream::{Direction, Element, Pitched, Stream};
+pub use stream::{Direction, Element, Pitched, Stream, queues_per_priority};
 pub use virtual_memory::{Access, Mapping, PhysicalMemory, Reservation};

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 
 use crate::memory::pointer;
 use crate::runtime::log_failure;
-use crate::{Device, Event, Hip, Result, sys};
+use crate::{Device, Event, Hip, Result, Version, sys};
 
 /// A queue of work, ordered with no other.
 #[derive(Debug)]
@@ -57,6 +57,11 @@ pub enum Element {
     U32(u32),
 }
 
+/// HIP's streams share a hardware queue once there are more than this of one priority.
+pub fn queues_per_priority() -> usize {
+    std::env::var("GPU_MAX_HW_QUEUES").map_or(4, |number| number.parse().unwrap_or(0))
+}
+
 impl Device {
     /// A stream with a priority from -1, the greatest, to 1; 0 is the usual one. The first
     /// stream of a process takes HIP some tenths of a second.
@@ -65,6 +70,25 @@ impl Device {
         // SAFETY: it writes one handle.
         unsafe { call!(self.select()?, hipStreamCreateWithPriority(&mut raw, flags, priority)) }?;
         Ok(Stream { device: self, raw })
+    }
+
+    /// A stream with a hardware queue of its own. Mapping virtual memory waits for its work.
+    pub fn create_exclusive_stream(self) -> Result<Stream> {
+        // HIP shares no queue that has a mask of compute units, and cuts the mask to the GPU's.
+        let (mut raw, all) = (std::ptr::null_mut(), [u32::MAX; 16]);
+        // SAFETY: it reads that many words and writes one handle.
+        unsafe {
+            call!(
+                self.select()?,
+                hipExtStreamCreateWithCUMask(&mut raw, all.len() as u32, all.as_ptr())
+            )
+        }?;
+        Ok(Stream { device: self, raw })
+    }
+
+    /// Whether dropping an exclusive stream frees its hardware queue.
+    pub fn frees_exclusive_queues(self) -> bool {
+        self.hip.version() >= Version::new(6, 0)
     }
 }
 

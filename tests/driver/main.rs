@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use harness::*;
-use test_support::{CUDA_VERSION, HIP_VERSION, cuda_prefix, deps, dist, emulated, nvcc};
+use test_support::{
+    CUDA_VERSION, HIP_VERSION, RDNA2_AND_RDNA3, cuda_prefix, deps, dist, emulated,
+    has_virtual_memory, hip_version, nvcc,
+};
 
 /// Tests that run the scenario of their name, which must print this and nothing else.
 macro_rules! scenarios {
@@ -38,6 +41,76 @@ scenarios! {
     a_forked_child_gets_errors;
     a_destroyed_texture_serves_earlier_launches;
     arrays_go_with_their_context;
+}
+
+/// Tests that run the scenario of their name on both instruction sets, where HIP has what it needs.
+macro_rules! scenarios_on_both {
+    ($($name:ident $(if $possible:expr)?;)*) => {$(
+        #[test]
+        fn $name() {
+            for gpu in RDNA2_AND_RDNA3.into_iter()$(.filter(|_| $possible))? {
+                assert_eq!(printed_quietly(&mut scenario_on(gpu, "", stringify!($name))), "");
+            }
+        }
+    )*};
+}
+
+scenarios_on_both! {
+    no_stream_is_behind_a_kernel_that_polls;
+    many_kernels_wait_for_each_other;
+    calls_do_not_wait_behind_a_kernel_that_polls;
+    a_stream_holds_only_so_many_calls;
+    branches_wait_for_each_other;
+    memory_calls_do_not_wait_for_a_kernel_that_polls;
+    a_block_does_not_pin_a_larger_one;
+    pending_frees_make_room;
+    graphs_share_their_temporaries if can_map();
+    what_a_graph_leaves_is_not_shared if can_map();
+    copies_and_memsets_leave_a_read_only_mapping_alone if can_map();
+}
+
+fn can_map() -> bool {
+    has_virtual_memory(&hip_version())
+}
+
+/// Users of RDNA3 set this to save power.
+#[test]
+fn streams_are_independent_with_one_hardware_queue() {
+    let mut run = scenario("no_stream_is_behind_a_kernel_that_polls");
+    printed_quietly(run.env("GPU_MAX_HW_QUEUES", "1"));
+}
+
+#[test]
+fn imported_memory_stays_on_its_gpu() {
+    if can_map() {
+        printed_quietly(&mut scenario_on(
+            "gfx1100,gfx1030",
+            "",
+            "imported_memory_stays_on_its_gpu",
+        ));
+    }
+}
+
+#[test]
+fn a_refused_reduction_is_sticky() {
+    let (_, stderr) = printed(&mut scenario("a_refused_reduction_is_sticky"));
+    assert_mentions(our_message(&stderr), &["not reduce"]);
+}
+
+#[test]
+fn constructors_and_destructors_can_use_the_gpu() {
+    let compile = |options: &[&str], name| {
+        build(nvcc(CUDA_VERSION).arg("-arch=sm_86").args(options).arg(source("plugin.cu")), name)
+    };
+    let plugin = compile(&["-DPLUGIN", "-shared", "-Xcompiler=-fPIC"], "plugin.so");
+    let program = compile(&["-ldl"], "opens-plugin");
+    for gpu in RDNA2_AND_RDNA3 {
+        for start in ["cold", "warm", "race"] {
+            let printed =
+                printed_quietly(emulated(gpu).arg("--").args([&program, &plugin]).arg(start));
+            assert_eq!(printed, "opened 1 41 cudaSuccess\nclosing 1 42 cudaSuccess\n".repeat(2));
+        }
+    }
 }
 
 /// The one line that we print among a program's errors.

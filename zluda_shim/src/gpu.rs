@@ -4,15 +4,17 @@
 //! the driver's own, and freeing waits for the streams. That is the contract of HIP's stream calls.
 
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use guest::descriptors::retried;
 use hip_bindings as hip;
 pub use hip_bindings::Direction;
 
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::virtual_memory::reach;
-use crate::{driver, fault, log, wait};
+use crate::{driver, fault, log, pool, wait};
 
 /// Converts the result of a HIP call, and raises the fault that it may report.
 #[inline(always)]
@@ -66,7 +68,12 @@ impl Memory {
         checked(memory).map(|memory| Self(Some(memory)))
     }
 
+    /// Video memory, for which pools and graphs give way.
     pub fn device(device: &Device, size: usize) -> Result<Self> {
+        pool::making_room(|| Self::device_if_free(device, size))
+    }
+
+    pub fn device_if_free(device: &Device, size: usize) -> Result<Self> {
         Self::new(device.gpu.allocate(size))
     }
 
@@ -166,9 +173,22 @@ impl Drop for Stream {
     }
 }
 
+/// One bit for each device that has had a stream.
+static STARTED: AtomicU64 = AtomicU64::new(0);
+
 impl Stream {
     pub fn new(device: &Device, priority: i32) -> Result<Self> {
-        checked(device.gpu.create_stream(priority)).map(ManuallyDrop::new).map(Self)
+        let stream = checked(retried(|| device.gpu.create_stream(priority)))?;
+        STARTED.fetch_or(1 << device.ordinal, Ordering::Relaxed);
+        Ok(Self(ManuallyDrop::new(stream)))
+    }
+
+    pub fn exclusive(device: &Device) -> Result<Self> {
+        checked(retried(|| device.gpu.create_exclusive_stream())).map(ManuallyDrop::new).map(Self)
+    }
+
+    pub fn has_been_made(device: &Device) -> bool {
+        STARTED.load(Ordering::Relaxed) & 1 << device.ordinal != 0
     }
 
     pub fn hip(&self) -> &hip::Stream {
@@ -193,7 +213,7 @@ impl Stream {
         direction: Direction,
     ) -> Result {
         while size > 0 {
-            let piece = size.min(reach(to)).min(reach(from));
+            let piece = size.min(reach(to)?).min(reach(from)?);
             // SAFETY: see the module's header.
             checked(unsafe { self.0.copy(to, from, piece, direction) })?;
             (to, from, size) = (to + piece as u64, from + piece as u64, size - piece);
@@ -212,8 +232,8 @@ impl Stream {
         let mut done = 0;
         while done < height {
             let [to, from] = [to, from].map(|rows| Rows { address: rows.row(done), ..rows });
-            let fit = |rows: Rows| reach(rows.address) / rows.pitch.max(1);
-            let rows = (height - done).min(fit(to)).min(fit(from)).max(1);
+            let fit = |rows: Rows| reach(rows.address).map(|bytes| bytes / rows.pitch.max(1));
+            let rows = (height - done).min(fit(to)?).min(fit(from)?).max(1);
             match rows {
                 1 => self.copy(to.address, from.address, width, direction),
                 // SAFETY: see the module's header.
@@ -240,7 +260,7 @@ impl Stream {
             _ => hip::Element::U32(value),
         };
         while count > 0 {
-            let piece = count.min(reach(address) / element_size);
+            let piece = count.min(reach(address)? / element_size);
             // SAFETY: see the module's header.
             checked(unsafe { self.0.fill(address, element, piece) })?;
             (address, count) = (address + (piece * element_size) as u64, count - piece);

@@ -8,7 +8,7 @@ use hip_bindings::Hip;
 
 use crate::error::{Error, Result};
 use crate::module::image::COMPILER;
-use crate::{context, driver, fault, gpu, virtual_memory};
+use crate::{context, driver, fault, gpu, graph, virtual_memory};
 
 /// Zero while the driver can be used, and otherwise the code that every call returns.
 static STATE: AtomicU32 = AtomicU32::new(Error::NotInitialized as u32);
@@ -60,6 +60,7 @@ extern "C" fn exiting() {
             context::drain_services();
             if context::gpu_is_idle(None) == Ok(true) {
                 virtual_memory::unmap_at_exit();
+                graph::window::unmap_at_exit();
             }
         }
         if let Ok(hip) = driver::hip() {

@@ -16,7 +16,7 @@ use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, valid};
 use crate::gpu::checked;
 use crate::handle::{Handle, object};
-use crate::memory::provenance::{self, Allocation, Kind};
+use crate::memory::provenance::{self, Allocation, Kind, Source};
 use crate::{log, wait};
 
 /// NVIDIA's granularity, which programs are tuned for, and a multiple of HIP's.
@@ -59,6 +59,11 @@ static SPACE: Mutex<Space> =
 /// Spares other programs' copies a look-up.
 static EVER_MAPPED: AtomicBool = AtomicBool::new(false);
 
+/// To be called before virtual memory enters the provenance table.
+pub fn note_use() {
+    EVER_MAPPED.store(true, Ordering::Release);
+}
+
 pub fn check_support(device: &Device) -> Result {
     if device.properties.virtual_memory_granularity.is_none() {
         log::once(
@@ -79,7 +84,11 @@ impl Physical {
         Self::register(device, crate::pool::making_room(create)?, Some(size), exportable)
     }
 
-    pub fn import(device: &'static Device, descriptor: BorrowedFd) -> Result<PhysicalHandle> {
+    /// Memory whose GPU cannot be told, or is hidden from this process, counts as `current`'s.
+    pub fn import(current: &'static Device, descriptor: BorrowedFd) -> Result<PhysicalHandle> {
+        let owner = hip::owner_of(descriptor);
+        let device =
+            device::all().iter().find(|it| Some(it.properties.pci) == owner).unwrap_or(current);
         check_support(device)?;
         Self::register(device, checked(device.gpu.import_physical(descriptor))?, None, true)
     }
@@ -170,7 +179,7 @@ pub fn map(address: u64, size: u64, offset: u64, physical: Arc<Physical>) -> Res
     let hip = checked(unsafe { reservation.map(address, size as usize, &physical.memory) })?;
     let kind = Kind::Mapped { access: 0, handle_types: physical.exportable.into() };
     let entry = Allocation::new(kind, address, size, CUcontext::NULL, physical.device.ordinal);
-    EVER_MAPPED.store(true, Ordering::Release);
+    note_use();
     provenance::insert(entry)?;
     physical.holders.lock().mappings += 1;
     space.mappings.insert(address, Mapping { hip, physical, entry });
@@ -192,7 +201,7 @@ fn whole_mappings(address: u64, size: u64) -> Result<Vec<Allocation>> {
 pub fn unmap(address: u64, size: u64) -> Result {
     let found = whole_mappings(address, size)?;
     if !found.is_empty() {
-        context::finish_all(None)?;
+        context::let_finish(None)?;
     }
     for entry in found {
         // HIP must have let go of the addresses before another thread maps them again.
@@ -252,10 +261,16 @@ pub fn access(address: u64, device: &Device) -> Result<u32> {
 }
 
 /// How many bytes from `address` one of HIP's copies or fills can reach: it refuses to go from one
-/// mapping into the next.
+/// mapping into the next, and would take a graph's window without memory for the host's.
 #[inline]
-pub fn reach(address: u64) -> usize {
-    let found = EVER_MAPPED.load(Ordering::Acquire).then(|| provenance::find(address)).flatten();
-    let mapping = found.filter(|found| matches!(found.kind, Kind::Mapped { .. }));
-    mapping.map_or(usize::MAX, |found| (found.base + found.size - address) as usize)
+pub fn reach(address: u64) -> Result<usize> {
+    match EVER_MAPPED.load(Ordering::Acquire).then(|| provenance::find(address)).flatten() {
+        Some(Allocation { kind: Kind::Mapped { .. }, base, size, .. }) => {
+            Ok((base + size - address) as usize)
+        }
+        Some(Allocation { kind: Kind::Pool { source: Source::Absent, .. }, .. }) => {
+            Err(Error::InvalidValue)
+        }
+        _ => Ok(usize::MAX),
+    }
 }

@@ -33,6 +33,13 @@ pub fn until(mut done: impl FnMut() -> Result<bool>) -> Result {
     }
 }
 
+/// As [`until`], for a wait that CUDA does not have. After `patience` it gives up, if any stream may
+/// be waiting for what the program does next.
+pub fn unless_held_up(patience: Duration, mut done: impl FnMut() -> Result<bool>) -> Result {
+    let start = Instant::now();
+    until(|| Ok(done()? || (start.elapsed() >= patience && context::may_be_held_up()?)))
+}
+
 /// Answers a query: `NOT_READY` unless `done`.
 pub fn poll(done: Result<bool>) -> Result {
     let done = done?;
@@ -46,6 +53,13 @@ pub fn drop_blocking(object: impl Send + 'static) {
     if let Some(helper) = drop_elsewhere(object) {
         let _ = until(|| Ok(helper.is_finished()));
     }
+}
+
+/// As [`drop_blocking`], for a call.
+pub fn call_blocking<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let helper = spawn("cuprite-call", call)?;
+    until(|| Ok(helper.is_finished()))?;
+    helper.join().or(Err(Error::Unknown))
 }
 
 /// As [`drop_blocking`], without waiting.

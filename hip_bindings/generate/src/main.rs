@@ -22,7 +22,7 @@ const FUNCTIONS: &str = "
     hipHostMalloc hipHostFree hipHostRegister hipHostUnregister hipHostGetDevicePointer
     hipMemcpyAsync hipMemcpy2DAsync hipMemsetD8Async hipMemsetD16Async hipMemsetD32Async
     hipMemPrefetchAsync
-    hipStreamCreateWithPriority hipStreamDestroy hipStreamWaitEvent
+    hipStreamCreateWithPriority hipStreamDestroy hipStreamWaitEvent hipExtStreamCreateWithCUMask
     hipEventCreateWithFlags hipEventDestroy hipEventRecord hipEventQuery hipEventElapsedTime
     hipModuleLoadData hipModuleUnload hipModuleGetFunction hipModuleLaunchKernel
     hipMemGetAllocationGranularity hipMemAddressReserve hipMemAddressFree hipMemCreate

@@ -1935,6 +1935,14 @@ pub struct Api {
         ) -> hipError_t,
         ::libloading::Error,
     >,
+    pub hipExtStreamCreateWithCUMask: Result<
+        unsafe extern "C" fn(
+            stream: *mut hipStream_t,
+            cuMaskSize: u32,
+            cuMask: *const u32,
+        ) -> hipError_t,
+        ::libloading::Error,
+    >,
     pub hipEventCreateWithFlags: Result<
         unsafe extern "C" fn(event: *mut hipEvent_t, flags: ::core::ffi::c_uint) -> hipError_t,
         ::libloading::Error,
@@ -2232,6 +2240,8 @@ impl Api {
             __library.get(b"hipStreamCreateWithPriority\0").map(|sym| *sym);
         let hipStreamDestroy = __library.get(b"hipStreamDestroy\0").map(|sym| *sym);
         let hipStreamWaitEvent = __library.get(b"hipStreamWaitEvent\0").map(|sym| *sym);
+        let hipExtStreamCreateWithCUMask =
+            __library.get(b"hipExtStreamCreateWithCUMask\0").map(|sym| *sym);
         let hipEventCreateWithFlags = __library.get(b"hipEventCreateWithFlags\0").map(|sym| *sym);
         let hipEventRecord = __library.get(b"hipEventRecord\0").map(|sym| *sym);
         let hipEventDestroy = __library.get(b"hipEventDestroy\0").map(|sym| *sym);
@@ -2293,6 +2303,7 @@ impl Api {
             hipStreamCreateWithPriority,
             hipStreamDestroy,
             hipStreamWaitEvent,
+            hipExtStreamCreateWithCUMask,
             hipEventCreateWithFlags,
             hipEventRecord,
             hipEventDestroy,
@@ -2420,6 +2431,16 @@ impl Api {
     ) -> hipError_t {
         (self.hipStreamWaitEvent.as_ref().expect("Expected function, got error."))(
             stream, event, flags,
+        )
+    }
+    pub unsafe fn hipExtStreamCreateWithCUMask(
+        &self,
+        stream: *mut hipStream_t,
+        cuMaskSize: u32,
+        cuMask: *const u32,
+    ) -> hipError_t {
+        (self.hipExtStreamCreateWithCUMask.as_ref().expect("Expected function, got error."))(
+            stream, cuMaskSize, cuMask,
         )
     }
     pub unsafe fn hipEventCreateWithFlags(

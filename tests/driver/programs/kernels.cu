@@ -42,6 +42,14 @@ __global__ void store_when_told(volatile int *words, int *target) {
     *target = 1;
 }
 
+// Waits until `words[0]` is set, and sets `words[1]` to one more.
+__global__ void relay(volatile int *words) {
+    while (!words[0]) {
+        __nanosleep(1000);
+    }
+    words[1] = words[0] + 1;
+}
+
 // Counts the blocks from `first` on, for as many as `count` says, and notes the size of the grid.
 __global__ void note_blocks(volatile unsigned *notes, unsigned first, unsigned count) {
     if (blockIdx.x - first < count && threadIdx.x == blockDim.x - 1) {

@@ -6,7 +6,7 @@ enum { DEADLINE_SECONDS = 900 };
 static struct {
     const char *name;
     void (*body)(void);
-} scenarios[64];
+} scenarios[128];
 static size_t scenario_count;
 const char *kernels_path;
 

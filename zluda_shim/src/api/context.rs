@@ -168,7 +168,7 @@ fn cuCtxSynchronize_v2(context: CUcontext) -> Result {
     let context = context::or_current(context)?;
     context.check()?;
     capture::context_observed(&context)?;
-    context.finish().map(|()| crate::pool::release_unused())
+    context.finish().map(|()| crate::stream::release_unused())
 }
 
 #[export]

@@ -114,7 +114,7 @@ fn cuMemPoolDestroy(pool: CUmemoryPool) -> Result {
 
 #[export]
 fn cuMemPoolTrimTo(pool: CUmemoryPool, keep: u64) -> Result {
-    pool.get().map(|pool| pool.trim(keep))
+    pool.get()?.trim(keep)
 }
 
 /// Whether an attribute counts bytes, and so is 64 bits wide.

@@ -6,11 +6,15 @@ use crate::stream::{CUstream, Condition, DefaultStream, MemoryOperation, Word, W
 
 fn write<T: Into<u64>>(address: u64, value: T, flags: u32) -> Result<MemoryOperation> {
     valid(flags & !CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER == 0)?;
-    Ok(MemoryOperation::Write(Word::at::<T>(address)?, value.into()))
+    Ok(MemoryOperation::Write(Word::at::<T>(address, true)?, value.into()))
 }
 
 fn wait<T: Into<u64>>(address: u64, value: T, flags: u32) -> Result<MemoryOperation> {
-    Ok(MemoryOperation::Wait(Word::at::<T>(address)?, Condition::from_flags(flags)?, value.into()))
+    Ok(MemoryOperation::Wait(
+        Word::at::<T>(address, false)?,
+        Condition::from_flags(flags)?,
+        value.into(),
+    ))
 }
 
 #[export(also = cuStreamWriteValue32, per_thread = cuStreamWriteValue32_ptsz, per_thread = cuStreamWriteValue32_v2_ptsz)]
@@ -94,12 +98,14 @@ pub fn memory_operations(entries: &[BatchEntry]) -> Result<Vec<MemoryOperation>>
         CU_STREAM_MEM_OP_WAIT_VALUE_64 => wait(address, value, flags),
         CU_STREAM_MEM_OP_WRITE_VALUE_32 => write(address, value as u32, flags),
         CU_STREAM_MEM_OP_WRITE_VALUE_64 => write(address, value, flags),
-        CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES | CU_STREAM_MEM_OP_ATOMIC_REDUCTION => {
-            crate::log::once(
-                "a stream can wait for and write values, but not flush or reduce them",
-            );
+        CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES => {
+            crate::log::once("a stream cannot flush remote writes");
             Err(Error::NotSupported)
         }
+        CU_STREAM_MEM_OP_ATOMIC_REDUCTION => Err(crate::fault::refuse(
+            Error::NotSupported,
+            "a stream can wait for and write values, but not reduce them; use a kernel",
+        )),
         _ => Err(Error::InvalidValue),
     };
     entries.map(convert).collect()

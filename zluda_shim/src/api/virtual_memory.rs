@@ -177,7 +177,6 @@ fn cuMemImportFromShareableHandle(
     descriptor: usize,
     handle_type: u32,
 ) -> Result {
-    // A descriptor does not say whose memory it is.
     let device = context::top().map(|context| context.device).or_else(|_| device::get(0))?;
     let import = |descriptor: BorrowedFd| Physical::import(device, descriptor);
     handle.required()?.write(with_descriptor(descriptor, handle_type, import)?)

@@ -10,6 +10,7 @@ mod thread;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 
@@ -21,9 +22,9 @@ use crate::device::Device;
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, Object, object};
 use crate::services::{Fault, Services};
-use crate::stream::{Event, Queue, Streams};
+use crate::stream::{Event, Queue, Streams, all_reached};
 use crate::texture::Textures;
-use crate::{fault, gpu, memory, module, process};
+use crate::{fault, gpu, memory, module, process, wait};
 
 pub type CUcontext = Handle<Context>;
 object!(Context, Context, InvalidContext);
@@ -234,6 +235,21 @@ fn on(device: Option<&Device>) -> impl Iterator<Item = Arc<Context>> {
 /// Waits for the work of every context on one device, or on all.
 pub fn finish_all(device: Option<&Device>) -> Result {
     on(device).try_for_each(|context| context.finish())
+}
+
+/// As [`finish_all`], where NVIDIA's driver does not wait. Work that may be waiting for the caller
+/// is given a second, for the sake of programs that count on a wait all the same.
+pub fn let_finish(device: Option<&Device>) -> Result {
+    let each: Vec<_> =
+        on(device).map(|context| context.streams.markers()).collect::<Result<_>>()?;
+    let markers: Vec<_> = each.into_iter().flatten().collect();
+    wait::unless_held_up(Duration::from_secs(1), || all_reached(&markers))
+}
+
+/// Whether any stream's work may be waiting for something that the program has yet to do.
+pub fn may_be_held_up() -> Result<bool> {
+    let mut streams = on(None).flat_map(|context| context.streams.all());
+    streams.try_fold(false, |found, stream| Ok(found || stream.queue.may_be_held_up()?))
 }
 
 /// Whether HIP has finished all that it was given, on one device or on all.

@@ -132,7 +132,7 @@ impl Action {
         }
     }
 
-    /// Whether it can hold its stream up for something outside the graph.
+    /// Whether it can hold its stream up for something other than its parents.
     pub fn may_wait(&self) -> bool {
         use crate::stream::MemoryOperation::Wait;
         match self.work() {

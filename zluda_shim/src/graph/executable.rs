@@ -1,17 +1,21 @@
-//! Executable graphs. A launch puts the nodes into its stream one after another.
+//! Executable graphs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::lanes::{self, Route};
 use super::memory::{self, GraphAllocation};
 use super::plan::{Plan, Refusal, Step};
+use super::replay::{SideStreams, replay};
+use super::window::{Binding, Use};
 use super::{Action, CUgraphNode, Graph};
-use crate::context::Context;
+use crate::context::{self, Context};
 use crate::cuda::*;
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, object};
-use crate::stream::{Marker, Role, Stream};
+use crate::stream::{Marker, Stream, lost};
 use crate::{capture, retire};
 
 pub type CUgraphExec = Handle<Executable>;
@@ -29,8 +33,7 @@ struct State {
     summary: Summary,
     /// The end of the latest launch, which the next one waits for.
     last: Option<Arc<Marker>>,
-    /// A stream in each context other than the launch's in which nodes have had to run.
-    visits: Vec<Arc<Stream>>,
+    sides: SideStreams,
 }
 
 /// What a launch needs and leaves behind.
@@ -40,28 +43,38 @@ struct Summary {
     /// Graph memory, leaving out what it both allocates and frees.
     leaves: Vec<Arc<GraphAllocation>>,
     frees: Vec<Arc<GraphAllocation>>,
+    windows: Vec<Use>,
+    routes: Vec<Route>,
 }
 
 impl Summary {
     fn of(plan: &Plan) -> Self {
-        let Self { mut contexts, mut leaves, mut frees } = Self::default();
+        let Self { mut contexts, mut leaves, mut frees, .. } = Self::default();
+        let (mut windows, mut may_wait) = (BTreeMap::new(), false);
         let Ok(()) = plan.walk::<std::convert::Infallible>(&mut |step| {
             let is_new =
                 |context: &&Arc<Context>| !contexts.iter().any(|known| Arc::ptr_eq(known, context));
             contexts.extend(step.action.context().filter(is_new).cloned());
             match &step.action {
-                Action::Allocate(made) => leaves.push(made.clone()),
+                Action::Allocate(made) => {
+                    windows.extend(made.window().map(|it| (it.address(), (it.clone(), false))));
+                    leaves.push(made.clone());
+                }
                 Action::Free(freed) => {
                     match leaves.iter().rposition(|made| Arc::ptr_eq(made, freed)) {
                         Some(index) => drop(leaves.swap_remove(index)),
                         None => frees.push(freed.clone()),
                     }
                 }
-                _ => {}
+                action => may_wait |= action.may_wait(),
             }
             Ok(())
         });
-        Self { contexts, leaves, frees }
+        for made in &leaves {
+            windows.entry(made.address()).and_modify(|(_, outlives)| *outlives = true);
+        }
+        let routes = if may_wait { lanes::routes(&plan.tasks()) } else { Vec::new() };
+        Self { contexts, leaves, frees, windows: windows.into_values().collect(), routes }
     }
 }
 
@@ -72,8 +85,12 @@ impl Executable {
         let mut source = graph.lock();
         ensure(!source.has_memory || source.executable.get().is_err(), Error::NotSupported)?;
         let plan = Plan::of_state(&source).ok_or(Error::InvalidValue)?;
-        let state =
-            Mutex::new(State { summary: Summary::of(&plan), plan, last: None, visits: Vec::new() });
+        let state = Mutex::new(State {
+            summary: Summary::of(&plan),
+            plan,
+            last: None,
+            sides: SideStreams::default(),
+        });
         let made = Handle::create(|handle| Self { handle, id: super::unique_id(), flags, state })?;
         source.executable = made.handle;
         Ok(made)
@@ -83,7 +100,7 @@ impl Executable {
     pub fn destroy(self: Arc<Self>) -> Result {
         self.handle.remove()?;
         let mut state = self.state.lock();
-        state.visits.drain(..).for_each(|stream| _ = stream.destroy());
+        state.sides.destroy();
         let last = state.last.clone().filter(|_| state.plan.holds_resources());
         drop(state);
         retire::after(last, self);
@@ -92,7 +109,7 @@ impl Executable {
 
     pub fn launch(&self, stream: &Arc<Stream>) -> Result {
         capture::refuse(stream)?;
-        let State { plan, summary, last, visits } = &mut *self.state.lock();
+        let State { plan, summary, last, sides } = &mut *self.state.lock();
         summary.contexts.iter().try_for_each(|context| context.check())?;
         let frees_first =
             self.flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
@@ -102,25 +119,14 @@ impl Executable {
         let queue = stream.ordered_queue()?;
         let earlier_frees = summary.leaves.iter().filter_map(|made| made.freed_at());
         earlier_frees.chain(last.clone()).try_for_each(|marker| queue.wait_for(marker))?;
-        let mut here = stream.clone();
-        let ran = plan.walk(&mut |step| match &step.action {
-            Action::Run(task) if step.enabled => {
-                if let Some(context) =
-                    task.context.as_ref().filter(|wanted| wanted.handle != here.context.handle)
-                {
-                    let is_home = context.handle == stream.context.handle;
-                    hand_over(
-                        &mut here,
-                        if is_home { stream.clone() } else { visit(visits, context)? },
-                    )?;
-                }
-                here.replay(task.work.clone())
-            }
-            _ => Ok(()),
-        });
-        hand_over(&mut here, stream.clone())?;
-        *last = queue.marker()?;
-        ran?;
+        let binding = Binding::new(&summary.windows, queue).map_err(|error| {
+            // NVIDIA's driver too can run out here, but not for memory that streams are yet to free.
+            let is_plain = error == Error::OutOfMemory && context::may_be_held_up() == Ok(false);
+            if is_plain { error } else { lost("a graph's memory", error) }
+        })?;
+        let ran = replay(plan, &summary.routes, stream, sides).and_then(|()| queue.marker());
+        *last = ran.map_err(|error| lost("a graph", error))?;
+        binding.ends_at(last);
 
         summary.leaves.iter().for_each(GraphAllocation::make_live);
         summary.frees.iter().try_for_each(|freed| memory::free(freed.address(), last.clone()))
@@ -144,8 +150,8 @@ impl Executable {
         if let (Action::Child(graph), Some(plan)) = (&action, &mut step.child) {
             exchange(plan, graph, &state.last).or(Err(Error::GraphExecUpdateFailure))?;
             state.summary = Summary::of(&state.plan);
-        } else {
-            step.action = action;
+        } else if std::mem::replace(&mut step.action, action).may_wait() != step.action.may_wait() {
+            state.summary = Summary::of(&state.plan);
         }
         Ok(())
     }
@@ -170,23 +176,4 @@ fn exchange(plan: &mut Plan, graph: &Graph, last: &Option<Arc<Marker>>) -> Resul
     plan.exchange(&mut other)?;
     retire::after(last.clone().filter(|_| other.holds_resources()), other);
     Ok(())
-}
-
-/// Goes on in another stream, after all that `here` holds.
-fn hand_over(here: &mut Arc<Stream>, next: Arc<Stream>) -> Result {
-    if !Arc::ptr_eq(here, &next) {
-        here.queue.marker()?.map_or(Ok(()), |marker| next.queue.wait_for(marker))?;
-        *here = next;
-    }
-    Ok(())
-}
-
-fn visit(visits: &mut Vec<Arc<Stream>>, context: &Arc<Context>) -> Result<Arc<Stream>> {
-    visits.retain(|stream| stream.handle.get().is_ok());
-    if let Some(stream) = visits.iter().find(|stream| stream.context.handle == context.handle) {
-        return Ok(stream.clone());
-    }
-    let stream = Stream::create(context, Role::NonBlocking, 0)?;
-    visits.push(stream.clone());
-    Ok(stream)
 }

@@ -6,9 +6,12 @@
 mod action;
 pub mod dot;
 mod executable;
+mod lanes;
 pub mod memory;
 mod plan;
+mod replay;
 pub mod user_object;
+pub mod window;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -268,7 +271,7 @@ impl Graph {
     }
 
     /// An allocation for a node that will follow `parents`. It takes over the memory of one that
-    /// is freed before it, where that is large enough.
+    /// is freed before it, where the sizes allow.
     pub fn allocation(
         &self,
         device: &'static Device,
@@ -286,7 +289,7 @@ impl Graph {
             let before = state.ancestors(parents, *oldest);
             candidates.retain(|(id, _)| before.contains(id));
         }
-        let best = candidates.into_iter().min_by_key(|(_, freed)| freed.capacity());
+        let best = candidates.into_iter().min_by_key(|(_, freed)| freed.held().abs_diff(size));
         let made =
             GraphAllocation::new(self.id, device, size, best.as_ref().map(|(_, freed)| &**freed))?;
         state.spare.retain(|id| best.as_ref().is_none_or(|(taken, _)| taken != id));

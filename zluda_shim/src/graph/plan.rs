@@ -1,10 +1,11 @@
 //! A snapshot of a graph, with the order in which its nodes run.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 
 use rustc_hash::FxHashMap;
 
+use super::lanes::Task;
 use super::user_object::References;
 use super::{Action, CUgraphNode, Graph, State};
 use crate::cuda::*;
@@ -62,6 +63,34 @@ impl Plan {
             Some(child) => child.walk(visit),
             None => visit(step),
         })
+    }
+
+    /// The steps as [`Self::walk`] visits them.
+    pub fn tasks(&self) -> Vec<Task> {
+        let mut tasks = Vec::new();
+        self.add_tasks(&[], &mut tasks);
+        tasks
+    }
+
+    /// Adds its steps after the tasks `before`, and gives the tasks in which it ends.
+    fn add_tasks(&self, before: &[usize], tasks: &mut Vec<Task>) -> Vec<usize> {
+        let joined = |lists: &mut dyn Iterator<Item = &Vec<usize>>| {
+            let all: BTreeSet<_> = lists.flatten().copied().collect();
+            if all.is_empty() { before.to_vec() } else { all.into_iter().collect() }
+        };
+        let mut ends = vec![Vec::new(); self.steps.len()];
+        for &index in &self.order {
+            let step = &self.steps[index];
+            let parents = joined(&mut step.parents.iter().map(|&parent| &ends[parent]));
+            ends[index] = match &step.child {
+                Some(child) => child.add_tasks(&parents, tasks),
+                None => {
+                    tasks.push(Task { may_wait: step.action.may_wait(), parents });
+                    vec![tasks.len() - 1]
+                }
+            };
+        }
+        joined(&mut self.steps.iter().zip(&ends).filter(|(it, _)| it.is_exit).map(|(_, end)| end))
     }
 
     pub fn step(&mut self, node: CUgraphNode) -> Option<&mut Step> {
@@ -153,8 +182,8 @@ impl Plan {
     }
 }
 
-/// An order that respects the edges. Steps that wait for something come as late as they can, since
-/// what they wait for may be in another branch.
+/// An order that respects the edges. Steps that may wait come as late as they can, so that few others
+/// need a lane of their own.
 fn order_of(steps: &[Step]) -> Option<Vec<usize>> {
     let mut children = vec![Vec::new(); steps.len()];
     for (index, step) in steps.iter().enumerate() {

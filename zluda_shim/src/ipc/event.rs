@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use guest::descriptors::Shortage;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
@@ -77,8 +78,10 @@ impl SharedEvent {
             target.to_string_lossy().starts_with("/memfd:cuprite-events")
         };
         let file = (std::fs::read_link(&path).is_ok_and(is_ours))
-            .then(|| File::options().read(true).write(true).open(&path).ok());
-        let Some(file) = file.flatten() else {
+            .then(|| File::options().read(true).write(true).open(&path));
+        let is_short = matches!(&file, Some(Err(error)) if Shortage::of(error).is_some());
+        ensure(!is_short, Error::OperatingSystem)?;
+        let Some(Ok(file)) = file else {
             log::once(format_args!(
                 "cannot open an event of process {process}; it must still be running, as the same \
                  user and in the same PID namespace"

@@ -37,8 +37,13 @@ impl Fill {
             valid(target.is_multiple_of(element_size as u64))?;
             valid(height == 1 || (pitch >= row && pitch.is_multiple_of(element_size)))?;
             let span = pitch.checked_mul(height - 1).and_then(|rows| rows.checked_add(row));
-            fill.located =
-                Some(locate(&provenance::read(), target, span.ok_or(Error::InvalidValue)?, true)?);
+            fill.located = Some(locate(
+                &provenance::read(),
+                target,
+                span.ok_or(Error::InvalidValue)?,
+                true,
+                true,
+            )?);
         }
         Ok(fill)
     }

@@ -18,7 +18,7 @@ pub use self::transfer::{Memcpy3D, MemoryType, PlainCopy, Side, Transfer};
 use crate::context::{self, CUcontext, Context};
 use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, valid};
-use crate::{capture, fault, gpu, log, pool};
+use crate::{capture, fault, gpu, log, pool, retire};
 
 pub const PORTABLE: u32 = 1;
 pub const DEVICE_MAP: u32 = 2;
@@ -55,7 +55,7 @@ pub fn allocate(
 }
 
 pub fn allocate_device(context: &Context, size: usize) -> Result<u64> {
-    allocate(context, Kind::Device, size, |device| gpu::Memory::device(device, size))
+    allocate(context, Kind::Device, size, |device| gpu::Memory::device_if_free(device, size))
 }
 
 /// Gives the address and the pitch.
@@ -131,7 +131,12 @@ pub fn release(address: u64, accepts: impl Fn(Kind) -> bool) -> Result {
     let allocation = found.ok_or(Error::InvalidValue)?;
     capture::unsafe_call()?;
     let device = device::get(allocation.device)?;
-    context::finish_all((!allocation.kind.is_host_visible()).then_some(device))?;
+    if allocation.kind.is_host_visible() {
+        context::finish_all(None)?;
+    } else {
+        allocation.owner.get().map_or(Ok(()), |owner| owner.finish())?;
+        context::let_finish(Some(device))?;
+    }
     match allocation.kind {
         Kind::Pool { .. } => pool::free(address, None),
         _ => forget(&allocation),
@@ -154,8 +159,11 @@ pub fn detach(allocation: &Allocation) -> Result<Option<gpu::Memory>> {
 fn forget(allocation: &Allocation) -> Result {
     provenance::remove(allocation)?;
     managed::forget(allocation);
-    let backing = BACKING.remove(&allocation.id);
-    drop(backing);
+    let backing = BACKING.remove(&allocation.id).map(|(_, memory)| memory);
+    // HIP would wait for other contexts' work too.
+    if !allocation.kind.is_host_visible() && context::may_be_held_up() == Ok(true) {
+        retire::soon(backing.into_iter().collect());
+    }
     Ok(())
 }
 
@@ -206,6 +214,7 @@ pub fn locate(
     address: u64,
     size: usize,
     must_be_known: bool,
+    is_written: bool,
 ) -> Result<(u64, Place)> {
     let Some(found) = table.find(address) else {
         let plausible =
@@ -215,7 +224,12 @@ pub fn locate(
     };
     let fits = size as u64 <= found.size - found.offset_of(address);
     valid(fits || table.covers(address, size as u64))?;
-    valid(!matches!(found.kind, Kind::Mapped { access: 0, .. }))?;
+    if matches!(found.kind, Kind::Mapped { .. }) {
+        let forbids = |kind: Kind| {
+            matches!(kind, Kind::Mapped { access: 0, .. }) || (is_written && kind.is_read_only())
+        };
+        valid(!table.overlapping(address..address + size as u64).any(|it| forbids(it.kind)))?;
+    }
     let place = if found.kind.is_host_visible() { Place::Shared } else { Place::Device };
     Ok((found.base + found.offset_of(address), place))
 }

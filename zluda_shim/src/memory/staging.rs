@@ -15,10 +15,11 @@ use crate::stream::{Marker, Queue};
 
 /// The largest buffer. A larger copy goes in pieces, the CPU filling one while the GPU empties another.
 pub const PIECE: usize = 4 << 20;
-const SIZES: [usize; 3] = [4 << 10, 128 << 10, PIECE];
+const SIZES: [usize; 4] = [4 << 10, 16 << 10, 128 << 10, PIECE];
 /// How many buffers of each size may wait in one queue before its next copy has to wait for one.
-/// A limit for all queues together would let a blocked stream hold the others up.
-const MOST_IN_FLIGHT: [usize; 3] = [1024, 64, 8];
+/// A limit for all queues together would let a blocked stream hold the others up. NVIDIA's driver
+/// holds 1,021 small copies, or 4 MiB.
+const MOST_IN_FLIGHT: [usize; 4] = [1024, 1024, 256, 8];
 /// How many of the oldest buffers of other queues a copy asks HIP about.
 const TRIES: usize = 2;
 
@@ -118,7 +119,8 @@ pub fn upload(queue: &Queue, target: u64, bytes: &[u8]) -> Result {
         buffer.bytes()?[..piece.len()].copy_from_slice(piece);
         let (target, source, size) =
             (target + (index * PIECE) as u64, buffer.address(), piece.len());
-        queue.on_gpu(move |stream| stream.copy(target, source, size, Direction::HostToDevice))?;
+        let direction = Direction::HostToDevice;
+        queue.copy(direction, move |stream| stream.copy(target, source, size, direction))?;
         buffer.used_by(queue)?;
     }
     Ok(())
@@ -130,7 +132,8 @@ pub fn download(queue: &Queue, source: u64, bytes: &mut [u8]) -> Result {
         let mut buffer = Buffer::take(queue, piece.len())?;
         let (target, source, size) =
             (buffer.address(), source + (index * PIECE) as u64, piece.len());
-        queue.on_gpu(move |stream| stream.copy(target, source, size, Direction::DeviceToHost))?;
+        let direction = Direction::DeviceToHost;
+        queue.copy(direction, move |stream| stream.copy(target, source, size, direction))?;
         buffer.used_by(queue)?;
         piece.copy_from_slice(&buffer.bytes()?[..size]);
     }

@@ -51,10 +51,10 @@ impl<F: Fence> FreeList<F> {
         self.put(span);
     }
 
-    /// Cuts `size` bytes from the smallest span whose fence, or lack of one, is `wanted`.
-    pub fn take(&mut self, size: u64, wanted: impl Fn(Option<&F>) -> bool) -> Option<Span<F>> {
+    /// Cuts `size` bytes from the smallest span that is `wanted`.
+    pub fn take(&mut self, size: u64, wanted: impl Fn(&Span<F>) -> bool) -> Option<Span<F>> {
         let mut large_enough = self.by_size.range((size, 0)..).map(|&(_, address)| address);
-        let address = large_enough.find(|address| wanted(self.spans[address].fence.as_ref()))?;
+        let address = large_enough.find(|address| wanted(&self.spans[address]))?;
         let span = self.remove(address)?;
         if span.size > size {
             self.put(Span { address: address + size, size: span.size - size, ..span.clone() });
@@ -73,6 +73,10 @@ impl<F: Fence> FreeList<F> {
             .map(|span| Span { fence: span.fence.and_then(&mut change), ..span })
             .partition(|span| span.fence.is_none());
         passed.into_iter().chain(pending).for_each(|span| self.insert(span));
+    }
+
+    pub fn fences(&self) -> impl Iterator<Item = &F> {
+        self.spans.values().filter_map(|span| span.fence.as_ref())
     }
 
     /// Whether all of a chunk is free, and no stream can still be using it.
@@ -134,8 +138,8 @@ mod tests {
                     list.insert(Span { fence: Some((stream, time)), ..span });
                 }
                 _ => {
-                    let Some(span) = list.take(1 + random(24), |fence: Option<&(u64, u64)>| {
-                        fence.is_none_or(|fence| fence.0 == stream)
+                    let Some(span) = list.take(1 + random(24), |span: &Span<(u64, u64)>| {
+                        span.fence.is_none_or(|fence| fence.0 == stream)
                     }) else {
                         continue;
                     };

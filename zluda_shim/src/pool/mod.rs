@@ -5,23 +5,27 @@
 //! the stream that freed it can have it again.
 
 mod free_list;
+mod room;
 pub mod sharing;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use dashmap::DashMap;
 use once_cell::sync::OnceCell;
 use parking_lot::{Mutex, RwLock};
 
 use self::free_list::{FreeList, Span};
+use self::room::{PATIENCE, SHORT_PATIENCE, after_pending_frees, if_short, sparing_idle};
+pub use self::room::{making_room, release_unused};
 use self::sharing::Sharing;
-use crate::context::{self, CUcontext};
+use crate::context::CUcontext;
 use crate::cuda::*;
 use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, object};
-use crate::memory::provenance::{self, Allocation, Kind};
+use crate::memory::provenance::{self, Allocation, Kind, Source};
 use crate::stream::{Marker, Stream};
 use crate::{gpu, graph, memory, retire};
 
@@ -30,6 +34,8 @@ object!(Pool, Pool, InvalidValue);
 
 const ALIGNMENT: u64 = 512;
 const CHUNK_GRANULE: u64 = 2 << 20;
+/// A block up to this size may be cut from a chunk of twice its size.
+const MEDIUM: u64 = 32 << 20;
 
 /// Every pool that holds memory or may yet. A destroyed one stays until it holds none.
 static POOLS: RwLock<Vec<Arc<Pool>>> = RwLock::new(Vec::new());
@@ -158,7 +164,8 @@ impl Pool {
         let span = self.span(size.next_multiple_of(ALIGNMENT), stream)?;
         self.state.lock().used.add(size);
         let pool = self.handle.get().map_or(0, |_| self.handle.bits());
-        let kind = Kind::Pool { pool, handle_types: self.sharing.handle_types() };
+        let kind =
+            Kind::Pool { pool, handle_types: self.sharing.handle_types(), source: Source::Chunk };
         let entry = Allocation::new(kind, span.address, size, CUcontext::NULL, self.device.ordinal);
         let block = Block { pool: self.clone(), span: Span { fence: None, ..span }, entry };
         provenance::insert(entry).map(|()| block)
@@ -168,19 +175,40 @@ impl Pool {
         if let Some(span) = self.state.lock().reuse(size, stream) {
             return Ok(span);
         }
-        match (making_room(|| self.grow(size)), stream) {
-            (Err(Error::OutOfMemory), Some(stream)) => self.span_after_waiting(size, stream),
-            (result, _) => result,
+        self.limit_hoard(size);
+        let grow = || self.grow(size);
+        let found = if_short(sparing_idle(grow), || self.span_after_waiting(size, stream, true));
+        let found = if_short(found, || after_pending_frees(SHORT_PATIENCE, grow));
+        let found = if_short(found, || self.span_after_waiting(size, stream, false));
+        if_short(found, || after_pending_frees(PATIENCE, grow))
+    }
+
+    /// Large chunks serve few sizes, so a program that keeps changing those would fill the GPU.
+    fn limit_hoard(&self, size: u64) {
+        let state = self.state.lock();
+        let free = state.reserved.current - state.used.current;
+        drop(state);
+        if size > MEDIUM && free > self.device.properties.total_memory / 4 {
+            retire::soon(self.take_unused(0));
         }
     }
 
-    /// The last resort: makes the stream wait for another stream's free.
-    fn span_after_waiting(&self, size: u64, stream: &Stream) -> Result<Span<Fence>> {
+    /// Takes a span for which the stream may have to wait until another has freed it.
+    fn span_after_waiting(
+        &self,
+        size: u64,
+        stream: Option<&Stream>,
+        must_suit: bool,
+    ) -> Result<Span<Fence>> {
         let mut state = self.state.lock();
         let may_wait = state.allows(CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES);
-        let span = state.free.take(size, |_| may_wait).ok_or(Error::OutOfMemory)?;
+        let can_follow = |fence: &Fence| stream.is_some_and(|it| may_wait || it.id == fence.stream);
+        let span = state.take(size, must_suit, |fence| fence.is_none_or(can_follow));
         drop(state);
-        span.fence.iter().try_for_each(|fence| stream.queue.wait_for(fence.marker.clone()))?;
+        let span = span.ok_or(Error::OutOfMemory)?;
+        if let Some((fence, stream)) = span.fence.as_ref().zip(stream) {
+            stream.queue.wait_for(fence.marker.clone())?;
+        }
         Ok(span)
     }
 
@@ -193,7 +221,7 @@ impl Pool {
             limit.is_none_or(|limit| state.reserved.current + chunk_size <= limit),
             Error::OutOfMemory,
         )?;
-        let memory = gpu::Memory::device(self.device, chunk_size as usize)?;
+        let memory = gpu::Memory::device_if_free(self.device, chunk_size as usize)?;
         let chunk = memory.address();
         state.chunks.insert(chunk, (memory, chunk_size));
         state.reserved.add(chunk_size);
@@ -209,12 +237,21 @@ impl Pool {
     }
 
     /// Gives unused chunks back, while at least `keep` bytes stay reserved.
-    pub fn trim(&self, keep: u64) {
+    pub fn trim(&self, keep: u64) -> Result {
+        retire::now(self.take_unused(keep), Duration::ZERO)
+    }
+
+    fn take_unused(&self, keep: u64) -> Vec<gpu::Memory> {
         let mut state = self.state.lock();
         state.forget_passed_fences();
-        let unused = state.take_unused(|left, _| left >= keep);
-        drop(state);
-        drop(unused);
+        state.take_unused(|left, _| left >= keep)
+    }
+
+    pub fn charge(self: &Arc<Self>, bytes: u64) -> Charge {
+        let mut state = self.state.lock();
+        state.reserved.add(bytes);
+        state.used.add(bytes);
+        Charge(self.clone(), bytes)
     }
 
     /// One of the settings and counts of `CUmemPool_attribute`.
@@ -276,6 +313,11 @@ impl Pool {
     }
 }
 
+/// Whether a block may be cut from a chunk, all of which it will keep from being given back.
+fn suits(chunk_size: u64, size: u64) -> bool {
+    chunk_size <= (size + size.min(MEDIUM).max(size / 8)).next_multiple_of(CHUNK_GRANULE)
+}
+
 fn is_policy(attribute: u32) -> bool {
     (CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES..CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         .contains(&attribute)
@@ -291,13 +333,26 @@ impl State {
         let is_own = |fence: Option<&Fence>| {
             fence.zip(stream).is_some_and(|(fence, stream)| fence.stream == stream.id)
         };
-        let span =
-            self.free.take(size, is_own).or_else(|| self.free.take(size, |fence| fence.is_none()));
+        let span = self
+            .take(size, true, is_own)
+            .or_else(|| self.take(size, true, |fence| fence.is_none()));
         if span.is_some() || !self.allows(CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC) {
             return span;
         }
         self.forget_passed_fences();
-        self.free.take(size, |fence| fence.is_none() || is_own(fence))
+        self.take(size, true, |fence| fence.is_none() || is_own(fence))
+    }
+
+    fn take(
+        &mut self,
+        size: u64,
+        must_suit: bool,
+        wanted: impl Fn(Option<&Fence>) -> bool,
+    ) -> Option<Span<Fence>> {
+        let Self { free, chunks, .. } = self;
+        free.take(size, |span| {
+            wanted(span.fence.as_ref()) && (!must_suit || suits(chunks[&span.chunk].1, size))
+        })
     }
 
     fn forget_passed_fences(&mut self) {
@@ -347,6 +402,17 @@ impl Drop for Block {
     }
 }
 
+/// Counts memory that a pool does not hold as reserved and used in it.
+pub struct Charge(Arc<Pool>, u64);
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.reserved.current -= self.1;
+        state.used.current -= self.1;
+    }
+}
+
 /// Frees memory once a stream's present work is done or, with `None`, at once.
 pub fn free(address: u64, stream: Option<&Stream>) -> Result {
     let found = provenance::find(address).filter(|found| found.base == address);
@@ -363,33 +429,4 @@ pub fn free(address: u64, stream: Option<&Stream>) -> Result {
         graph::memory::free(address, marker)?;
     }
     Ok(())
-}
-
-/// Applies each pool's release threshold. The program has just waited for the GPU.
-pub fn release_unused() {
-    let pools = POOLS.read().clone();
-    // HIP waits for the whole GPU when it frees, which the program has not asked for.
-    let idle = LazyLock::new(|| context::gpu_is_idle(None) == Ok(true));
-    for pool in pools {
-        let mut state = pool.state.lock();
-        state.forget_passed_fences();
-        let threshold = if state.destroyed { 0 } else { state.release_threshold };
-        let unused = state.take_unused(|_, reserved| reserved > threshold && *idle);
-        let finished = state.destroyed && state.chunks.is_empty();
-        drop(state);
-        drop(unused);
-        if finished {
-            POOLS.write().retain(|other| !Arc::ptr_eq(other, &pool));
-        }
-    }
-}
-
-/// Tries an allocation, and if memory is short once more with all that the pools can spare.
-pub fn making_room<T>(allocate: impl Fn() -> Result<T>) -> Result<T> {
-    allocate().or_else(|error| {
-        ensure(error == Error::OutOfMemory, error)?;
-        let pools = POOLS.read().clone();
-        pools.iter().for_each(|pool| pool.trim(0));
-        allocate()
-    })
 }

@@ -9,6 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, LazyLock, Weak};
 
 use dashmap::DashMap;
+use guest::descriptors::Shortage;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -20,7 +21,7 @@ use crate::device::{self, Device, Uuid};
 use crate::error::{Error, Result, ensure, valid};
 use crate::gpu;
 use crate::ipc::{self, MemoryHandle, Token, bytes_of, words_of};
-use crate::memory::provenance::{self, Allocation, Kind};
+use crate::memory::provenance::{self, Allocation, Kind, Source};
 
 const MAGIC: [u8; 16] = *b"cuprite pool 1\0\0";
 /// The magic, the pool's token and its device's UUID.
@@ -94,7 +95,9 @@ impl Sharing {
 }
 
 pub fn import_pool(descriptor: BorrowedFd) -> Result<Arc<Pool>> {
-    let file = File::from(descriptor.try_clone_to_owned().or(Err(Error::InvalidValue))?);
+    let file = File::from(descriptor.try_clone_to_owned().map_err(|error| {
+        Shortage::of(&error).map_or(Error::InvalidValue, |_| Error::OperatingSystem)
+    })?);
     let mut header = [[0; 16]; HEADER / 16];
     file.read_exact_at(header.as_flattened_mut(), 0).or(Err(Error::InvalidValue))?;
     let [magic, token, uuid] = header;
@@ -149,7 +152,8 @@ pub fn import_pointer(pool: &Pool, data: PointerData) -> Result<u64> {
         }
     };
     chunks.insert(handle, Arc::downgrade(&chunk));
-    let kind = Kind::Pool { pool: pool.handle.bits(), handle_types: pool.sharing.handle_types() };
+    let (handle_types, source) = (pool.sharing.handle_types(), Source::Chunk);
+    let kind = Kind::Pool { pool: pool.handle.bits(), handle_types, source };
     let address = chunk.address() + offset;
     provenance::insert(Allocation::new(kind, address, size, CUcontext::NULL, pool.device.ordinal))?;
     IMPORTED.insert(address, chunk);

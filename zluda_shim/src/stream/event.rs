@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::error::{Error, Result, ensure, valid};
 use crate::handle::{Handle, object};
 use crate::ipc::{EventHandle, SharedEvent};
-use crate::{capture, fault, pool, wait};
+use crate::{capture, fault, wait};
 
 pub type CUevent = Handle<Event>;
 object!(Event, Event, InvalidHandle);
@@ -67,8 +67,8 @@ impl Event {
         if let Some(shared) = self.shared.get() {
             return shared.record(queue);
         }
-        let marker = if self.is_timed() { Some(queue.timed_marker()?) } else { queue.marker()? };
-        *self.marker.lock() = marker;
+        let marker = if self.is_timed() { queue.timed_marker().map(Some) } else { queue.marker() };
+        *self.marker.lock() = marker.map_err(|error| super::lost("an event's record", error))?;
         Ok(())
     }
 
@@ -78,7 +78,7 @@ impl Event {
 
     pub fn synchronize(&self) -> Result {
         self.observe()?.map_or_else(|| wait::poll(Ok(true)), |marker| marker.wait())?;
-        pool::release_unused();
+        super::release_unused();
         Ok(())
     }
 

@@ -43,6 +43,8 @@ pub struct Marker {
     timeline: Arc<Timeline>,
     /// Empty while the marker is in a backlog, and for good if the GPU had nothing left to do.
     event: OnceLock<gpu::Event>,
+    /// The position of the last operation before the event that may never end by itself.
+    last_wait: AtomicU64,
     reached: AtomicBool,
 }
 
@@ -62,8 +64,8 @@ impl Marker {
             (marker.position, marker.timed, marker.reached) = (position, timed, false.into());
             return old;
         }
-        let (timeline, (event, reached)) = (timeline.clone(), Default::default());
-        Arc::new(Self { position, timed, timeline, event, reached })
+        let (timeline, (event, last_wait, reached)) = (timeline.clone(), Default::default());
+        Arc::new(Self { position, timed, timeline, event, last_wait, reached })
     }
 
     /// As [`Self::is_reached`], without asking HIP.
@@ -94,6 +96,11 @@ impl Marker {
         end.since(start)
     }
 
+    /// Whether its event may be behind a kernel that polls.
+    pub(super) fn may_be_stuck(&self) -> bool {
+        self.last_wait.load(Ordering::Acquire) > self.timeline.progress()
+    }
+
     pub(super) fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
         Arc::ptr_eq(&self.timeline, timeline)
     }
@@ -106,10 +113,11 @@ impl Marker {
 
     /// Puts the marker at the present end of its queue's HIP stream.
     #[inline]
-    pub(super) fn record(&self, stream: &gpu::Stream) -> Result {
+    pub(super) fn record(&self, stream: &gpu::Stream, last_wait: u64) -> Result {
         let spare = self.spare_events().lock().pop();
         let event = spare.map_or_else(|| gpu::Event::new(self.timeline.device, self.timed), Ok)?;
         stream.record(&event)?;
+        self.last_wait.store(last_wait.min(self.position), Ordering::Release);
         self.event.get_or_init(|| event);
         Ok(())
     }

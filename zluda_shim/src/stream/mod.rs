@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 pub use self::event::{CUevent, Event};
 pub use self::marker::Marker;
 pub use self::queue::Queue;
-pub use self::work::{Callback, Condition, HostFunction, MemoryOperation, Word, Work};
+pub use self::work::{Callback, Condition, HostFunction, MemoryOperation, Word, Work, lost};
 use crate::context::{self, Context};
 use crate::error::Result;
 use crate::handle::{Handle, object};
@@ -131,6 +131,10 @@ impl Stream {
     /// Captures or runs work for the program.
     pub fn submit(self: &Arc<Self>, work: Work) -> Result {
         match capture::intercept(self, work)? {
+            // NVIDIA's driver takes any number of these without waiting.
+            Some(work @ (Work::HostFunction(_) | Work::Callback(_))) => {
+                work.run(self.caught_up_queue()?)
+            }
             Some(work) => self.ordered_queue().and_then(|queue| work.run(queue)),
             None => Ok(()),
         }
@@ -144,16 +148,22 @@ impl Stream {
     /// Runs work that was recorded earlier, in a graph. The caller is not kept waiting, and
     /// pageable memory is touched only when the work's turn has come.
     pub fn replay(&self, work: Work) -> Result {
-        let queue = self.ordered_queue()?;
+        let queue = self.caught_up_queue()?;
         match work {
             Work::Copy(copy) => copy.run_in_order(queue),
             work => work.run(queue),
         }
     }
 
-    /// The queue, having made it wait for what CUDA implicitly orders before its next operation.
+    /// The queue, ready for the work of one of the program's calls.
     #[inline(always)]
     pub fn ordered_queue(&self) -> Result<&Arc<Queue>> {
+        self.queue.pace().and_then(|()| self.caught_up_queue())
+    }
+
+    /// The queue, having made it wait for what CUDA implicitly orders before its next operation.
+    #[inline(always)]
+    fn caught_up_queue(&self) -> Result<&Arc<Queue>> {
         let may_be_behind = match self.role {
             Role::Legacy => self.context.streams.has_blocking.load(Ordering::Acquire),
             _ => self.legacy.as_ref().is_some_and(|legacy| legacy.is_ahead(&self.seen_of_legacy)),
@@ -193,7 +203,7 @@ impl Stream {
 
     pub fn synchronize(&self) -> Result {
         capture::stream_observed(self)?;
-        self.finish().map(|()| pool::release_unused())
+        self.finish().map(|()| release_unused())
     }
 
     /// The wait that ends a synchronous call. Unlike the program's own, it disturbs no capture in
@@ -215,13 +225,20 @@ impl Stream {
     }
 }
 
+/// Gives back the memory and the hardware queues that nothing needs. The program has just waited
+/// for the GPU.
+pub fn release_unused() {
+    pool::release_unused();
+    queue::release_extra_channels();
+}
+
 type Markers = SmallVec<[Arc<Marker>; 4]>;
 
 fn markers_of(streams: &[Arc<Stream>]) -> Result<Markers> {
     streams.iter().filter_map(|stream| stream.queue.marker().transpose()).collect()
 }
 
-fn all_reached(markers: &[Arc<Marker>]) -> Result<bool> {
+pub fn all_reached(markers: &[Arc<Marker>]) -> Result<bool> {
     markers.iter().try_fold(true, |reached, marker| Ok(reached && marker.is_reached()?))
 }
 

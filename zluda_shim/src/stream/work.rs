@@ -7,7 +7,7 @@ use super::{CUstream, Event, Queue};
 use crate::error::{Error, Result, ensure, valid};
 use crate::launch::Launch;
 use crate::memory::{self, Fill, Place, Transfer, provenance, staging};
-use crate::wait;
+use crate::{fault, wait};
 
 #[derive(Clone)]
 pub enum Work {
@@ -33,25 +33,47 @@ impl Work {
         match self {
             Self::Launch(mut launch) => launch.run(queue),
             Self::Copy(transfer) => transfer.run(queue),
-            Self::Fill(fill) => fill.run(queue),
+            Self::Fill(fill) => fill.run(queue).map_err(|error| lost("a memset", error)),
             Self::HostFunction(HostFunction { function, data }) => {
-                queue.on_host(move |status| status.map(|()| function(data)))
+                let queued = queue.on_host(move |status| status.map(|()| function(data)));
+                queued.map_err(|error| lost("a host function", error))
             }
-            Self::Callback(Callback { function, stream, data }) => queue.on_host(move |status| {
-                function(stream, status.map_or_else(|error| error as u32, |()| 0), data);
-                Ok(())
-            }),
-            Self::MemoryOperations(all) => all.into_iter().try_for_each(|one| one.run(queue)),
+            Self::Callback(Callback { function, stream, data }) => {
+                let queued = queue.on_host(move |status| {
+                    function(stream, status.map_or_else(|error| error as u32, |()| 0), data);
+                    Ok(())
+                });
+                queued.map_err(|error| lost("a callback", error))
+            }
+            Self::MemoryOperations(all) => all
+                .into_iter()
+                .try_for_each(|one| one.run(queue))
+                .map_err(|error| lost("a write or a wait for a value", error)),
             Self::RecordEvent { event, external } => {
                 ensure(!external, Error::IllegalState)?;
                 event.record(queue)
             }
             Self::WaitEvent { event, external } => {
                 ensure(!external, Error::IllegalState)?;
-                event.marker()?.map_or(Ok(()), |marker| queue.wait_for(marker))
+                let queued = event.marker()?.map_or(Ok(()), |marker| queue.wait_for(marker));
+                queued.map_err(|error| lost("a wait for an event", error))
             }
         }
     }
+}
+
+/// Makes it sticky that work which had passed its checks could not be queued. NVIDIA's driver
+/// needs no memory or thread at that point, so programs do not expect it to fail.
+#[cold]
+pub fn lost(work: &str, error: Error) -> Error {
+    fault::check().err().unwrap_or_else(|| {
+        let advice = match error {
+            Error::OutOfMemory => "; leave the driver some video and pinned memory",
+            Error::OperatingSystem => "; the process may start no more threads",
+            _ => "",
+        };
+        fault::refuse(error, format_args!("{work} could not be queued ({error:?}){advice}"))
+    })
 }
 
 /// Is skipped if earlier work has failed.
@@ -106,10 +128,11 @@ pub struct Word {
 }
 
 impl Word {
-    pub fn at<T>(address: u64) -> Result<Self> {
+    pub fn at<T>(address: u64, is_written: bool) -> Result<Self> {
         let size = size_of::<T>();
         valid(address.is_multiple_of(size as u64))?;
-        let (address, place) = memory::locate(&provenance::read(), address, size, true)?;
+        let (address, place) =
+            memory::locate(&provenance::read(), address, size, true, is_written)?;
         Ok(Self { address, size, on_host: place != Place::Device })
     }
 

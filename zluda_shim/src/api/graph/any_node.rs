@@ -4,9 +4,9 @@ use super::Place;
 use super::params::{Allocate, Batch, Free, Host, Kernel, Memcpy, Memset, Params, Record, Wait};
 use crate::api::prelude::*;
 use crate::cuda::*;
+use crate::fault;
 use crate::graph::{Action, CUgraph, CUgraphExec, CUgraphNode, EdgeData, Owner};
 use crate::launch::attribute::{self, Attribute, Value};
-use crate::log;
 
 /// `CUgraphNodeParams`, in words: the type, padding, and then a union.
 type AnyParams = Out<u32>;
@@ -41,12 +41,10 @@ fn action(params: AnyParams) -> Result<Action> {
         CU_GRAPH_NODE_TYPE_BATCH_MEM_OP => union::<Batch>(params).read()?.action(),
         CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL
         | CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT
-        | CU_GRAPH_NODE_TYPE_CONDITIONAL => {
-            log::once(
-                "graphs cannot hold conditional nodes or external semaphores; do without them",
-            );
-            Err(Error::NotSupported)
-        }
+        | CU_GRAPH_NODE_TYPE_CONDITIONAL => Err(fault::refuse(
+            Error::NotSupported,
+            "graphs cannot hold conditional nodes or external semaphores; do without them",
+        )),
         _ => Err(Error::InvalidValue),
     }
 }

@@ -97,7 +97,7 @@ fn cuGraphLaunch(executable: CUgraphExec, stream: CUstream, default: DefaultStre
     executable.get()?.launch(&default.resolve(stream)?)
 }
 
-/// A node's code and memory are on the GPU from the moment that it is made.
+/// A node's code is on the GPU from the moment that it is made, and a launch maps what it lacks.
 #[export(per_thread = cuGraphUpload_ptsz)]
 fn cuGraphUpload(executable: CUgraphExec, stream: CUstream, default: DefaultStream) -> Result {
     executable.get()?;

@@ -3,8 +3,8 @@
 use crate::api::prelude::*;
 use crate::cuda::*;
 use crate::device;
-use crate::graph::CUgraph;
 use crate::graph::user_object::{CUuserObject, UserObject};
+use crate::graph::{CUgraph, window};
 use crate::pool::DevicePools;
 use crate::stream::HostFunction;
 
@@ -79,5 +79,7 @@ fn cuDeviceSetGraphMemAttribute(device: i32, attribute: u32, value: In<u64>) -> 
 
 #[export]
 fn cuDeviceGraphMemTrim(device: i32) -> Result {
-    DevicePools::of(device::get(device)?).map(|pools| pools.graphs.trim(0))
+    let device = device::get(device)?;
+    window::evict_idle(Some(device));
+    DevicePools::of(device)?.graphs.trim(0)
 }

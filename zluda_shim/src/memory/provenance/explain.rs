@@ -15,6 +15,11 @@ impl Table {
         if address == TextureObject::TRAP_ADDRESS {
             return "which is where a surface access out of range goes in trap mode".into();
         }
+        if TextureObject::UNSAMPLED.contains(&address) {
+            return "which stands for a texture that Cuprite has refused, or that needs sampling in \
+                    software and was made after the launch; see docs/textures.md"
+                .into();
+        }
         if address < 1 << 16 {
             return "which is a null pointer, or near one".into();
         }

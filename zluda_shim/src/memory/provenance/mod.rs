@@ -36,6 +36,7 @@ pub enum Kind {
     Pool {
         pool: usize,
         handle_types: u32,
+        source: Source,
     },
     /// `access` holds two bits of `CUmemAccess_flags` for each device, the first lowest.
     Mapped {
@@ -48,7 +49,27 @@ pub enum Kind {
     Imported,
 }
 
+/// What is behind memory from a pool or a graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Chunk,
+    Mapping,
+    /// Nothing, until its graph is launched.
+    Absent,
+}
+
 impl Kind {
+    /// Whether HIP knows it as virtual memory.
+    pub fn is_mapping(self) -> bool {
+        matches!(self, Self::Mapped { .. } | Self::Pool { source: Source::Mapping, .. })
+    }
+
+    /// Whether it is a mapping to which no device may write.
+    pub fn is_read_only(self) -> bool {
+        const WRITE_BITS: u64 = 0xaaaa_aaaa_aaaa_aaaa;
+        matches!(self, Self::Mapped { access, .. } if access & WRITE_BITS == 0)
+    }
+
     pub fn is_host(self) -> bool {
         matches!(self, Self::Pinned { .. } | Self::Registered { .. })
     }

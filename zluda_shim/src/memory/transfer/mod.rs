@@ -10,7 +10,7 @@ use super::{Place, locate};
 use crate::cuda::laid_out_as;
 use crate::error::{Error, Result, valid};
 use crate::gpu::Direction;
-use crate::stream::Queue;
+use crate::stream::{Queue, lost};
 use crate::texture::array::Array;
 
 /// `CUmemorytype`
@@ -51,7 +51,12 @@ impl Side {
         }
     }
 
-    fn resolve(&self, table: &Table, [width, height, depth]: [usize; 3]) -> Result<End> {
+    fn resolve(
+        &self,
+        table: &Table,
+        [width, height, depth]: [usize; 3],
+        is_written: bool,
+    ) -> Result<End> {
         let base = match self.memory_type {
             MemoryType::HOST => self.host,
             MemoryType::DEVICE | MemoryType::UNIFIED => self.device,
@@ -72,8 +77,8 @@ impl Side {
             start.zip(offset(width, height - 1, depth - 1)).ok_or(Error::InvalidValue)?;
         // An offset that leaves the allocation does not make the memory pageable.
         let must_be_known = self.memory_type == MemoryType::DEVICE
-            || (start != base && locate(table, base, 1, true).is_ok());
-        let (address, place) = locate(table, start, span, must_be_known)?;
+            || (start != base && locate(table, base, 1, true, false).is_ok());
+        let (address, place) = locate(table, start, span, must_be_known, is_written)?;
         Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
     }
 
@@ -119,7 +124,8 @@ impl Transfer {
             return Ok(Self { description, plan: None });
         }
         let table = provenance::read();
-        let (source, target) = (source.resolve(&table, extent)?, target.resolve(&table, extent)?);
+        let (source, target) =
+            (source.resolve(&table, extent, false)?, target.resolve(&table, extent, true)?);
         let plan = Plan { source, target, extent };
         Ok(Self { description, plan: Some(plan.merged()) })
     }
@@ -136,7 +142,7 @@ impl Transfer {
 
     /// Queues the copy. Pageable memory has been read or written when this returns.
     pub fn run(self, queue: &Arc<Queue>) -> Result {
-        self.plan.map_or(Ok(()), |plan| plan.run(queue))
+        self.plan.map_or(Ok(()), |plan| plan.run(queue)).map_err(|error| lost("a copy", error))
     }
 
     /// Queues the copy without touching or waiting for anything now.
@@ -171,13 +177,16 @@ impl PlainCopy {
             return None;
         }
         let table = provenance::read();
-        let (to, target) = locate(&table, to, size, true).ok()?;
-        let (from, source) = locate(&table, from, size, true).ok()?;
+        let (to, target) = locate(&table, to, size, true, true).ok()?;
+        let (from, source) = locate(&table, from, size, true, false).ok()?;
         Some(Self { to, from, size, direction: direction_on_gpu(source, target)? })
     }
 
     #[inline(always)]
     pub fn run(self, queue: &Queue) -> Result {
-        queue.on_gpu(move |stream| stream.copy(self.to, self.from, self.size, self.direction))
+        let Self { to, from, size, direction } = self;
+        queue
+            .copy(direction, move |stream| stream.copy(to, from, size, direction))
+            .map_err(|error| lost("a copy", error))
     }
 }

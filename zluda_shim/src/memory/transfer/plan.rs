@@ -6,7 +6,7 @@ use crate::device::{self, Device};
 use crate::error::Result;
 use crate::gpu::{Direction, Rows};
 use crate::memory::Place;
-use crate::memory::provenance::{self, Kind};
+use crate::memory::provenance;
 use crate::memory::staging::{Buffer, PIECE};
 use crate::stream::Queue;
 
@@ -43,7 +43,7 @@ impl Tile {
         direction: Direction,
     ) -> Result {
         let shape = [self.width, self.height];
-        queue.on_gpu(move |stream| stream.copy_rows(target, source, shape, direction))
+        queue.copy(direction, move |stream| stream.copy_rows(target, source, shape, direction))
     }
 }
 
@@ -137,7 +137,7 @@ impl Plan {
         }
         let table = provenance::read();
         let ends = [self.source, self.target].map(|end| table.find(end.address));
-        let has_mapping = ends.iter().flatten().any(|end| matches!(end.kind, Kind::Mapped { .. }));
+        let has_mapping = ends.iter().flatten().any(|end| end.kind.is_mapping());
         // Pageable memory is staged in pinned memory of the queue's device.
         let owner = |end| device::get(end).ok();
         let owners =
@@ -201,6 +201,7 @@ impl Plan {
             copy_rows_on_host(self.target.rows(&tile), packed(&buffer, &tile), &tile);
             Ok(())
         };
+        queue.finish_polling()?;
         let mut previous = None;
         for tile in self.tiles(PIECE) {
             let mut buffer = Buffer::take(queue, tile.width * tile.height)?;
