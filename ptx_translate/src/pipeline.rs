@@ -54,7 +54,7 @@ pub fn translate(
 pub fn check(input: &KernelInput, target: &Target, variant: &Variant) -> Result<()> {
     let module = lower::lower(input, target, variant)?;
     shared_bytes(&module, target)?;
-    module.traps.list().into_iter().next().map_or(Ok(()), |trap| Err(trap.error))
+    module.traps.first_refusal().map_or(Ok(()), Err)
 }
 
 pub fn translate_with(

@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::abi::{HiddenArgs, KernelInput, ParamLayout, services};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::ir::{Access, AccessKind, Builder, Flags, Op, Ordering, Scope, Space, Terminator, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +47,12 @@ impl Traps {
         let store = Op::Store(Access { align: 8, kind });
         b.flagged(b.push(store, Type::VOID, &[flag, b.i64(code)]), Flags::WAIT_FREE);
         b.terminate(Terminator::Abort);
+    }
+
+    /// The first that stands for something with no equivalent, rather than for a program's bug.
+    pub fn first_refusal(&self) -> Option<Error> {
+        let mut errors = self.list().into_iter().map(|trap| trap.error);
+        errors.find(|error| error.kind() == ErrorKind::Unsupported)
     }
 
     /// All that were raised, in the order of the text.

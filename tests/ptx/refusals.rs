@@ -32,21 +32,28 @@ fn only_our_own_refusals_are_sticky() {
     }
 }
 
-/// Each runtime loads code in a way of its own.
+/// Each runtime loads code in a way of its own. The advice is about the file that lacks PTX, and
+/// not about a PyTorch that is loaded beside it.
 #[test]
 fn a_kernel_without_ptx_is_refused_at_its_launch_and_its_file_is_named() {
-    for (version, gpu) in ["11.8", "12.9", "13.2"].into_iter().zip(RDNA2_AND_RDNA3.iter().cycle()) {
-        let (first, second) = (Scratch::new(), Scratch::new());
+    const REBUILD: &str = "the image holds NVIDIA machine code for sm_80, and no PTX";
+    let cases = [
+        ("11.8", "gfx1030", "libfive.so", REBUILD),
+        ("12.9", "gfx1100", "libfive.so", REBUILD),
+        ("13.2", "gfx1030", "libtorch_cuda.so", "this build of PyTorch carries no PTX"),
+    ];
+    for (version, gpu, name, advice) in cases {
+        let scratch = Scratch::new();
+        let (library, torch) = (scratch.path(name), scratch.path("libtorch_cpu.so"));
         let options = ["-shared", "-Xcompiler=-fPIC", "-gencode=arch=compute_80,code=sm_80"];
-        let library = first.path("libfive.so");
-        fs::rename(first.nvcc(version, &options, &["no_ptx_library.cu"]), &library).unwrap();
+        fs::rename(scratch.nvcc(version, &options, &["no_ptx_library.cu"]), &library).unwrap();
+        output_of(Command::new("cc").args(["-shared", "-xc", "/dev/null", "-o"]).arg(&torch))
+            .unwrap();
         let sources = ["no_ptx_main.cu", library.to_str().unwrap()];
-        let program = second.nvcc(version, &["-arch=compute_80"], &sources);
-        let (lines, stderr) = printed(&mut on_gpu(gpu, &program));
+        let program = scratch.nvcc(version, &["-arch=compute_80"], &sources);
+        let (lines, stderr) = printed(on_gpu(gpu, &program).env("LD_PRELOAD", torch));
         assert_eq!(lines, ["probe 209", "copy 0, got 7", "launch 209", "copy 209"], "{version}");
-        assert_says(
-            &stderr,
-            &format!("{}: the image holds NVIDIA machine code", library.display()),
-        );
+        assert_says(&stderr, &format!("{}: {advice}", library.display()));
+        assert_eq!(stderr.contains("conda install"), advice != REBUILD, "{stderr}");
     }
 }

@@ -26,7 +26,9 @@ int main(int, char **arguments) {
     void *parameters[] = {&out};
     cudaStream_t stream;
     cudaGraph_t graph;
-    cudaMalloc(&out, 4), cudaMemset(out, 0, 4), cudaStreamCreate(&stream);
+    // Whole blocks of HIP's, which leave no corner for the code.
+    cudaMalloc(&out, 2 << 20);
+    if (!is("full")) cudaMemset(out, 0, 4), cudaStreamCreate(&stream);
     if (!strncmp(arguments[1], "shared", 6)) asked = allow(90 << 10), cudaGetLastError();
 
     if (is("shared")) seven<<<1, 1, 90 << 10>>>(out);
@@ -59,7 +61,7 @@ int main(int, char **arguments) {
     if (is("full")) {
         void *block, *first;
         cudaMalloc(&first, 64 << 20);
-        for (size_t size = 1 << 30; size >= 4096; size /= 2)
+        for (size_t size = 1 << 30; size >= 1 << 20; size /= 2)
             while (cudaMalloc(&block, size) == cudaSuccess) {}
         cudaGetLastError();
         seven<<<1, 1, 4>>>(out);

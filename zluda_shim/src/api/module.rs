@@ -16,12 +16,12 @@ fn from_memory(start: In<c_void>, preserved: bool, options: Options) -> Result<L
     let (kind, read) = unsafe { (image::kind(start), || image::from_memory(start, preserved)) };
     let read = || read().map_err(|error| advice::for_address(error, start.cast()));
     if kind != ImageKind::Wrapper {
-        return options.load(read).map(Ok);
+        return options.load(read).map(Loadable::Own);
     }
-    // Only the runtime loads a wrapper, and on behalf of a call that may be a launch.
+    // Only the runtime loads a wrapper.
     match read() {
-        Err(error @ kernel_compiler::Error::Unusable(_)) => Ok(Err(error)),
-        result => options.load(|| result).map(Ok),
+        Err(error @ kernel_compiler::Error::Unusable(_)) => Ok(Loadable::Registered(Err(error))),
+        result => options.load(|| result).map(|image| Loadable::Registered(Ok(image))),
     }
 }
 
@@ -29,7 +29,7 @@ fn from_file(path: Text, options: Options) -> Result<Loadable> {
     let contents = image::read_file(path.c_str()?)?;
     let name = path.c_str()?.to_string_lossy();
     let read = || COMPILER.load(contents.into()).map_err(|error| advice::for_file(error, &name));
-    options.load(read).map(Ok)
+    options.load(read).map(Loadable::Own)
 }
 
 fn write_variable(

@@ -18,7 +18,7 @@ use super::{Arguments, Launch, Shape};
 use crate::context::{Context, Limit};
 use crate::error::{Error, Result};
 use crate::memory::staging;
-use crate::module::image::{COMPILER, reported};
+use crate::module::image::{COMPILER, Loadable, reported};
 use crate::module::{Function, Module};
 use crate::stream::Queue;
 use crate::{device, gpu, log};
@@ -120,7 +120,7 @@ impl Resources {
 
 fn load_transfer(context: &Arc<Context>) -> Result<Arc<Function>> {
     let image = COMPILER.load(include_bytes!("transfer.ptx").into()).map_err(reported)?;
-    let module = Module::load(context, Ok(image))?.get()?;
+    let module = Module::load(context, Loadable::Own(image))?.get()?;
     module.function(&module.library.kernel("cuprite_transfer")?)
 }
 

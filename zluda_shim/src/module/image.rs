@@ -13,8 +13,28 @@ use crate::log;
 /// A fat binary or PTX text, of which nothing has been translated yet.
 pub type Image = kernel_compiler::Module;
 
-/// An image, or why the runtime's has no code for us. That is an error only once it is used.
-pub type Loadable = kernel_compiler::Result<Image>;
+/// What a library is made from.
+pub enum Loadable {
+    /// The program has loaded it, and is told at once what is wrong with it.
+    Own(Image),
+    /// The runtime has, on behalf of a call that may be a launch. If that fails here, or when its
+    /// kernel is looked up, we never see the launch and cannot make the error sticky. So an image
+    /// that we cannot read loads and has every kernel, and they fail when they are used.
+    Registered(kernel_compiler::Result<Image>),
+}
+
+impl Loadable {
+    pub fn get(&self) -> Result<&Image> {
+        match self {
+            Self::Own(image) | Self::Registered(Ok(image)) => Ok(image),
+            Self::Registered(Err(error)) => Err(reported(error.clone())),
+        }
+    }
+
+    pub fn has_every_kernel(&self) -> bool {
+        matches!(self, Self::Registered(image) if !image.as_ref().is_ok_and(|it| it.index().is_ok()))
+    }
+}
 
 pub static COMPILER: LazyLock<Compiler> =
     LazyLock::new(|| Compiler::new(kernel_compiler::worker_beside(&guest::objects::own())));

@@ -95,7 +95,7 @@ impl Kernel {
         if let Some((_, known)) = compiled.iter().find(|(known, _)| *known == variant) {
             return known.clone();
         }
-        let (gpu, image) = (&device.properties.architecture, self.library.image()?);
+        let (gpu, image) = (&device.properties.architecture, self.library.image.get()?);
         let result = COMPILER.compile(image, &self.info.name, &variant, gpu);
         let result = result.map(Arc::new).map_err(reported);
         compiled.push((variant, result.clone()));

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub use self::function::{CUfunction, Function, Loaded};
-use self::image::{Image, Loadable, reported};
+use self::image::{Loadable, reported};
 pub use self::kernel::{CUkernel, Kernel, Settings};
 use self::variables::Variables;
 use crate::context::{self, CUcontext, Context};
@@ -63,24 +63,13 @@ impl Library {
         Ok(())
     }
 
-    fn image(&self) -> Result<&Image> {
-        self.image.as_ref().map_err(|error| reported(error.clone()))
-    }
-
     pub fn index(&self) -> Result<&Index> {
-        self.image()?.index().map_err(reported)
-    }
-
-    /// Whether it is a fat binary that we cannot read. The runtime looks a kernel up when it is
-    /// first launched, and after a failure there we would never see that launch. So such a library
-    /// has every kernel, and they fail when used.
-    fn is_unreadable(&self) -> bool {
-        self.image.as_ref().map_or(true, |image| image.index().is_err())
+        self.image.get()?.index().map_err(reported)
     }
 
     pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Arc<Kernel>> {
         valid(!name.is_empty())?;
-        let info = match self.is_unreadable() {
+        let info = match self.image.has_every_kernel() {
             true => &KernelInfo::unknown(name),
             false => self.index()?.kernel(name).ok_or(Error::NotFound)?,
         };
