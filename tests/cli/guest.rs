@@ -25,8 +25,20 @@ fn a_program_that_exits_leaves_no_orphan_to_its_parent() {
 }
 
 #[test]
+fn kernels_compile_when_the_program_has_every_descriptor() {
+    for gpu in RDNA2_AND_RDNA3 {
+        assert_eq!(check(gpu, "launches_without_descriptors"), [""; 0]);
+    }
+}
+
+#[test]
 fn kernels_compile_when_the_standard_descriptors_are_closed() {
     assert_eq!(check("gfx1100", "launches_without_standard_streams"), [""; 0]);
+}
+
+#[test]
+fn our_processes_start_from_a_librarys_constructor() {
+    assert_eq!(check("gfx1100", "launches_from_a_constructor"), [""; 0]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod harness;
 mod reports;
 
 use harness::{printed, printed_quietly, scenario, scenario_on};
-use test_support::{has_virtual_memory, hip_version};
+use test_support::{RDNA2_AND_RDNA3, has_virtual_memory, hip_version};
 
 /// Tests that run the scenario of their name, which checks its own results and prints nothing.
 macro_rules! scenarios {
@@ -37,6 +37,16 @@ fn devices_answer_consistently() {
     for (options, expected) in [("large-bar", "peers\n"), ("", "not peers\n")] {
         let mut run = scenario_on("gfx1100,gfx1030", options, "devices_answer_consistently");
         assert_eq!(printed_quietly(&mut run), expected);
+    }
+}
+
+#[test]
+fn a_texture_that_a_kernel_cannot_sample_is_an_error_and_gives_no_texels() {
+    for gpu in RDNA2_AND_RDNA3 {
+        for name in ["reference_that_is_refused", "texture_newer_than_its_launch"] {
+            let (_, said) = printed(&mut scenario_on(gpu, "", name));
+            assert!(said.contains("which stands for a texture"), "{name} on {gpu}: {said}");
+        }
     }
 }
 
