@@ -278,8 +278,9 @@ impl Compiler {
     }
 
     fn run_worker(&self, kernel: &str, gpu: &str, llvm: &str, output: Output) -> Result<Vec<u8>> {
-        self.pool.compile(gpu, llvm, output).map_err(|error| {
-            exceeded_limit(kernel, &error).unwrap_or_else(|| Error::backend(kernel, error))
+        self.pool.compile(gpu, llvm, output).map_err(|error| match error {
+            WorkerError::Exhausted(_) => Error::Exhausted(error.to_string()),
+            _ => exceeded_limit(kernel, &error).unwrap_or_else(|| Error::backend(kernel, error)),
         })
     }
 }

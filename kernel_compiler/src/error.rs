@@ -39,6 +39,9 @@ pub enum Error {
     /// The worker failed, or what it made is unusable.
     #[error("{0}")]
     Backend(String),
+    /// The system has no descriptor or process to spare for a worker. A later attempt may succeed.
+    #[error("{0}")]
+    Exhausted(String),
 }
 
 impl Error {

@@ -114,6 +114,18 @@ def launches_without_standard_streams():
     launch(5)
 
 
+def compiles_after_a_shortage():
+    """A limit below our spare descriptors makes them useless."""
+    start()
+    module, kernel, registers, limit = c_void_p(), c_void_p(), 4, resource.getrlimit(resource.RLIMIT_NOFILE)
+    ok(cuda.cuModuleLoadData(byref(module), (PTX % 8).encode()))
+    ok(cuda.cuModuleGetFunction(byref(kernel), module, b"k"))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limit[1]))
+    assert cuda.cuFuncGetAttribute(byref(c_int()), registers, kernel) == OPERATING_SYSTEM
+    resource.setrlimit(resource.RLIMIT_NOFILE, limit)
+    ok(cuda.cuFuncGetAttribute(byref(c_int()), registers, kernel))
+
+
 def recovers_from_a_shortage():
     blas, nvrtc = CDLL("libcublas.so.12"), CDLL("libnvrtc.so.12")
     blas.cublasGetStatusString.restype = c_char_p

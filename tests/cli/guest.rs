@@ -42,6 +42,13 @@ fn our_processes_start_from_a_librarys_constructor() {
 }
 
 #[test]
+fn a_compilation_that_lacked_descriptors_is_tried_again() {
+    let said = check("gfx1100", "compiles_after_a_shortage");
+    assert!(said[0].contains("kernel compiler: too many open files"), "{said:?}");
+    assert!(!said.concat().contains("reinstall"), "{said:?}");
+}
+
+#[test]
 fn a_lack_of_descriptors_is_named_and_passes() {
     let said = check("gfx1100", "recovers_from_a_shortage");
     let subjects = [

@@ -50,6 +50,7 @@ pub fn reported(error: kernel_compiler::Error) -> Error {
         Unresolved(_) => Error::InvalidPtx,
         NoSuchKernel(_) => Error::NotFound,
         Backend(_) => Error::Unknown,
+        Exhausted(_) => Error::OperatingSystem,
         Ptx(error) => match error.kind() {
             ErrorKind::Invalid => Error::InvalidPtx,
             ErrorKind::Unsupported => Error::NotSupported,

@@ -33,7 +33,7 @@ pub struct Kernel {
 #[derive(Default)]
 struct OnDevice {
     settings: Settings,
-    /// Failures are kept too: a program that ignores one would otherwise compile at every launch.
+    /// Lasting failures are kept too: a program that ignores one would otherwise compile at every launch.
     compiled: Mutex<Vec<(Variant, Result<Arc<CompiledKernel>>)>>,
     /// The most waves per SIMD that an occupancy answer has counted on.
     promised_waves: AtomicU32,
@@ -98,7 +98,9 @@ impl Kernel {
         let (gpu, image) = (&device.properties.architecture, self.library.image.get()?);
         let result = COMPILER.compile(image, &self.info.name, &variant, gpu);
         let result = result.map(Arc::new).map_err(reported);
-        compiled.push((variant, result.clone()));
+        if !matches!(result, Err(Error::OperatingSystem)) {
+            compiled.push((variant, result.clone()));
+        }
         result
     }
 
