@@ -2,13 +2,17 @@
 //!
 //! HIP backs each of its reservations with writable host pages, so the kernel refuses one that is
 //! larger than RAM, and programs reserve more than that. So we hold the addresses ourselves, and
-//! hand HIP only the part that is being mapped.
+//! hand HIP only the part that is being mapped, as a *lease*.
+//!
+//! A lease outlasts its mapping. HIP 6.4 remembers addresses that it has freed until it retires the
+//! last copy that used them, and if they are reserved again before that it corrupts its heap.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::null_mut;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::memory::pointer;
 use crate::runtime::log_failure;
@@ -31,6 +35,8 @@ pub enum Access {
 pub struct Reservation {
     address: u64,
     bytes: usize,
+    /// The leases in which nothing is mapped, by address.
+    idle: Mutex<BTreeMap<u64, Lease>>,
 }
 
 /// Part of a reservation, while HIP holds it.
@@ -39,7 +45,8 @@ struct Lease {
     hip: Hip,
     address: u64,
     bytes: usize,
-    reservation: Arc<Reservation>,
+    /// Whether it lies in its reservation, which takes the addresses back.
+    is_inside: bool,
 }
 
 /// Video memory without an address.
@@ -57,7 +64,11 @@ unsafe impl Sync for PhysicalMemory {}
 /// Memory at an address. It keeps both alive.
 #[derive(Debug)]
 pub struct Mapping {
-    lease: Lease,
+    address: u64,
+    bytes: usize,
+    /// `Some` until it is dropped.
+    lease: Option<Lease>,
+    reservation: Arc<Reservation>,
     memory: Arc<PhysicalMemory>,
 }
 
@@ -151,40 +162,85 @@ impl Reservation {
         let mut places = hint.into_iter().chain(std::iter::repeat_with(fresh).take(ATTEMPTS));
         let full =
             Error { kind: ErrorKind::OutOfMemory, call: "mmap", name: "no addresses are free" };
-        places.find(|&place| hold(place, bytes)).map(|address| Self { address, bytes }).ok_or(full)
+        places
+            .find(|&place| hold(place, bytes))
+            .map(|address| Self { address, bytes, idle: Mutex::default() })
+            .ok_or(full)
     }
 
     pub fn address(&self) -> u64 {
         self.address
     }
 
-    /// Puts the first `bytes` of `memory` at `address`. No GPU can reach it until
-    /// [`Mapping::set_access`].
+    /// The most that one lease can hold: the host's memory and its swap space.
+    pub fn largest_lease() -> u64 {
+        // SAFETY: all-zero bytes are a valid record, which the call fills.
+        let info = unsafe {
+            let mut info: libc::sysinfo = std::mem::zeroed();
+            libc::sysinfo(&mut info);
+            info
+        };
+        (info.totalram + info.totalswap) * u64::from(info.mem_unit)
+    }
+
+    /// Puts the first `bytes` of `memory` at `address`, in a lease of `room` bytes. No GPU can reach
+    /// it until [`Mapping::set_access`].
     ///
     /// # Safety
-    /// The range must lie in this reservation and overlap no other mapping: HIP does not check.
+    /// The lease must lie in this reservation and overlap that of no other mapping, and `bytes` must
+    /// not exceed it: HIP does not check.
     pub unsafe fn map(
         self: &Arc<Self>,
         address: u64,
         bytes: usize,
+        room: usize,
         memory: &Arc<PhysicalMemory>,
     ) -> Result<Mapping> {
-        let (hip, mut granted) = (memory.device.select()?, null_mut());
+        let hip = memory.device.select()?;
+        // SAFETY: the same contract.
+        let lease = Some(unsafe { self.lease(hip, address, room) }?);
+        // SAFETY: the memory is live, and HIP has reserved the range.
+        unsafe { call!(hip, hipMemMap(pointer(address), bytes, 0, memory.raw, 0)) }?;
+        Ok(Mapping { address, bytes, lease, reservation: self.clone(), memory: memory.clone() })
+    }
+
+    /// Takes back from HIP all addresses at which nothing is mapped.
+    pub fn end_idle_leases(&self) {
+        self.idle().clear();
+    }
+
+    fn idle(&self) -> MutexGuard<'_, BTreeMap<u64, Lease>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// # Safety
+    /// The range must lie in this reservation, and overlap no lease that is in use.
+    unsafe fn lease(&self, hip: Hip, address: u64, bytes: usize) -> Result<Lease> {
+        let mut idle = self.idle();
+        while let Some((&start, lease)) = idle.range(..address + bytes as u64).next_back()
+            && start + lease.bytes as u64 > address
+        {
+            if let Some(same) =
+                idle.remove(&start).filter(|it| (start, it.bytes) == (address, bytes))
+            {
+                return Ok(same);
+            }
+        }
+        let mut granted = null_mut();
         // SAFETY: the range is ours and holds nothing; the call writes one pointer.
         let reserved = unsafe {
             libc::munmap(pointer(address), bytes);
             call!(hip, hipMemAddressReserve(&mut granted, bytes, 0, pointer(address), 0))
         };
         reserved.inspect_err(|_| _ = hold(address, bytes))?;
-        let lease = Lease { hip, address: granted as u64, bytes, reservation: self.clone() };
+        let is_inside = (granted as u64).wrapping_sub(self.address) < self.bytes as u64;
+        let lease = Lease { hip, address: granted as u64, bytes, is_inside };
         if lease.address != address {
             let (call, name) = ("hipMemAddressReserve", "it chose another address");
             hold(address, bytes);
             return Err(Error { kind: ErrorKind::NotSupported, call, name });
         }
-        // SAFETY: the memory is live, and HIP has just reserved the range.
-        unsafe { call!(hip, hipMemMap(pointer(address), bytes, 0, memory.raw, 0)) }?;
-        Ok(Mapping { lease, memory: memory.clone() })
+        Ok(lease)
     }
 }
 
@@ -198,21 +254,17 @@ impl Mapping {
         let grant = sys::hipMemAccessDesc { location: device.location(), flags };
         // SAFETY: the range is mapped, and it reads one description.
         unsafe {
-            call!(
-                device.select()?,
-                hipMemSetAccess(pointer(self.lease.address), self.lease.bytes, &grant, 1)
-            )
+            call!(device.select()?, hipMemSetAccess(pointer(self.address), self.bytes, &grant, 1))
         }
     }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        let (hip, address) = (self.memory.device.select(), pointer(self.lease.address));
+        let (hip, address) = (self.memory.device.select(), pointer(self.address));
         // SAFETY: the range is mapped and is unmapped once.
-        log_failure(
-            hip.and_then(|hip| unsafe { call!(hip, hipMemUnmap(address, self.lease.bytes)) }),
-        );
+        log_failure(hip.and_then(|hip| unsafe { call!(hip, hipMemUnmap(address, self.bytes)) }));
+        self.reservation.idle().extend(self.lease.take().map(|lease| (lease.address, lease)));
     }
 }
 
@@ -225,10 +277,10 @@ impl Drop for PhysicalMemory {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let Self { hip, address, bytes, reservation } = self;
+        let Self { hip, address, bytes, is_inside } = self;
         // SAFETY: HIP reserved the range, no mapping holds it, and it is freed once.
         let freed = unsafe { call!(*hip, hipMemAddressFree(pointer(*address), *bytes)) };
-        if address.wrapping_sub(reservation.address) < reservation.bytes as u64 {
+        if *is_inside {
             hold(*address, *bytes);
         }
         log_failure(freed);
@@ -237,6 +289,7 @@ impl Drop for Lease {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
+        self.end_idle_leases();
         // SAFETY: the range is ours, and no lease of it is left.
         unsafe { libc::munmap(pointer(self.address), self.bytes) };
     }

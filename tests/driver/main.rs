@@ -66,6 +66,7 @@ scenarios_on_both! {
     pending_frees_make_room;
     graphs_share_their_temporaries if can_map();
     what_a_graph_leaves_is_not_shared if can_map();
+    addresses_can_be_mapped_again if can_map();
     copies_and_memsets_leave_a_read_only_mapping_alone if can_map();
 }
 

@@ -176,7 +176,9 @@ pub fn map(address: u64, size: u64, offset: u64, physical: Arc<Physical>) -> Res
 
     let reservation = space.reservations.get(&around.base).ok_or(Error::InvalidValue)?;
     // SAFETY: the range lies in the reservation and overlaps nothing, and `SPACE` keeps it so.
-    let hip = checked(unsafe { reservation.map(address, size as usize, &physical.memory) })?;
+    let hip = checked(unsafe {
+        reservation.map(address, size as usize, size as usize, &physical.memory)
+    })?;
     let kind = Kind::Mapped { access: 0, handle_types: physical.exportable.into() };
     let entry = Allocation::new(kind, address, size, CUcontext::NULL, physical.device.ordinal);
     note_use();
@@ -221,6 +223,7 @@ pub fn unmap(address: u64, size: u64) -> Result {
 pub fn unmap_at_exit() {
     if let Some(mut space) = SPACE.try_lock() {
         space.mappings.clear();
+        space.reservations.values().for_each(|reservation| reservation.end_idle_leases());
     }
 }
 

@@ -25,6 +25,9 @@ static void expect_room_for(size_t bytes) {
     OK(cuMemFree(address));
 }
 
+// Keeps graphs' allocations small, since HIP maps nothing larger than the host's memory.
+static void leave_only(int share) { OK(cuMemAlloc(&(CUdeviceptr){0}, percent(100 - share))); }
+
 static void nap(void *unused) { usleep(200000); }
 
 SCENARIO(a_block_does_not_pin_a_larger_one) {
@@ -110,9 +113,10 @@ SCENARIO(graphs_share_their_temporaries) {
     HOLDS(out[0] == 1 && out[2] == 3);
 
     // So can a later and larger allocation of the same graph.
+    leave_only(20);
     OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    through_temporary(percent(45), 7, out);
-    through_temporary(percent(92), 8, out + 1);
+    through_temporary(percent(8), 7, out);
+    through_temporary(percent(16), 8, out + 1);
     OK(cuGraphLaunch(end_capture(), stream));
     OK(cuStreamSynchronize(stream));
     HOLDS(out[0] == 7 && out[1] == 8);
@@ -126,12 +130,13 @@ SCENARIO(what_a_graph_leaves_is_not_shared) {
     start_with_stream();
     volatile int *out = pinned_words(1);
     CUdeviceptr left[GRAPHS];
+    leave_only(35);
     CUgraphExec graphs[GRAPHS];
     for (int i = 0; i < GRAPHS; i++) {
         OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-        left[i] = allocate(percent(30));
+        left[i] = allocate(percent(10));
         OK(cuMemsetD32Async(left[i], i + 1, 1, stream));
-        CUdeviceptr temporary = allocate(percent(30));
+        CUdeviceptr temporary = allocate(percent(10));
         OK(cuMemsetD32Async(temporary, 100, 1, stream));
         OK(cuMemcpyDtoHAsync((void *)out, temporary, 4, stream));
         OK(cuMemFreeAsync(temporary, stream));
@@ -177,6 +182,26 @@ SCENARIO(copies_and_memsets_leave_a_read_only_mapping_alone) {
     FAILS(cuMemcpyDtoDAsync(read_only, other, 4, stream), INVALID_VALUE);
     FAILS(cuMemsetD32(read_only - 4, 1, 2), INVALID_VALUE);
     EQUAL(word_at(read_only), 5);
+}
+
+// As an allocator does that gives memory back and keeps its addresses. HIP 6.4 is the one at risk.
+SCENARIO(addresses_can_be_mapped_again) {
+    start_with_stream();
+    volatile int *out = pinned_words(1);
+    CUdeviceptr address;
+    OK(cuMemAddressReserve(&address, GRANULE, 0, 0, 0));
+    for (int round = 1; round <= 20; round++) {
+        CUmemGenericAllocationHandle handle = exportable_on(0);
+        map(address, handle, 0, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+        // A free makes HIP retire the earlier copies.
+        if (round % 3 == 0) expect_room_for(4);
+        OK(cuMemsetD32Async(address, round, 1, stream));
+        OK(cuMemcpyDtoHAsync((void *)out, address, 4, stream));
+        OK(cuStreamSynchronize(stream));
+        EQUAL(*out, round);
+        OK(cuMemUnmap(address, GRANULE));
+        OK(cuMemRelease(handle));
+    }
 }
 
 SCENARIO(imported_memory_stays_on_its_gpu) {

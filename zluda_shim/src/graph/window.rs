@@ -14,7 +14,7 @@ use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 use crate::context::CUcontext;
 use crate::device::{self, Device};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::gpu::checked;
 use crate::memory::provenance::{self, Allocation, Kind, Source};
 use crate::pool::{self, Charge, DevicePools};
@@ -77,10 +77,12 @@ fn entry(address: u64, size: u64, device: &Device, source: Source) -> Allocation
 }
 
 impl Window {
-    /// `size` must not exceed the device's memory.
+    /// Fails for more than HIP can map on this machine.
     pub fn new(device: &'static Device, size: u64) -> Result<Arc<Self>> {
-        let capacity =
-            (size * HEADROOM).min(device.properties.total_memory).next_multiple_of(GRANULE);
+        let most = hip::Reservation::largest_lease().saturating_sub(2 * GRANULE);
+        ensure(size <= most, Error::OutOfMemory)?;
+        let capacity = (size * HEADROOM).min(device.properties.total_memory).min(most);
+        let capacity = capacity.max(size).next_multiple_of(GRANULE);
         let reservation = Arc::new(checked(hip::Reservation::new(capacity as usize, GRANULE, 0))?);
         let entry = entry(reservation.address(), size, device, Source::Absent);
         virtual_memory::note_use();
@@ -165,12 +167,12 @@ impl Window {
 
     fn map(&self, backing: Arc<Backing>) -> Result {
         let (reservation, memory) = (self.reservation.clone(), backing.memory.clone());
-        let (owner, size) = (self.device, backing.size as usize);
+        let (owner, size, room) = (self.device, backing.size as usize, self.capacity as usize);
         let pool = &DevicePools::of(owner)?.graphs;
         let users: Vec<_> = device::all().iter().filter(|it| pool.is_open_to(it)).collect();
         let mapping = wait::call_blocking(move || {
             // SAFETY: the backing is within the window's capacity, and nothing else is mapped.
-            let mapping = unsafe { reservation.map(reservation.address(), size, &memory) }?;
+            let mapping = unsafe { reservation.map(reservation.address(), size, room, &memory) }?;
             let mut users = users.into_iter();
             users.try_for_each(|user| mapping.set_access(user.gpu, hip::Access::ReadWrite))?;
             Ok(mapping)
@@ -283,5 +285,6 @@ pub fn evict_idle(device: Option<&Device>) {
 pub fn unmap_at_exit() {
     for window in all() {
         window.state.try_lock().into_iter().for_each(|mut state| state.mapped = None);
+        window.reservation.end_idle_leases();
     }
 }
