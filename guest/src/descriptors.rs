@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 /// Enough for a compiler's worker and, beside it, for HIP to build its own kernels.
 pub const SPARE_COUNT: usize = 6;
@@ -52,22 +52,28 @@ pub fn keep_spare() {
     *SPARE.lock() = placeholders();
 }
 
-/// Runs `work` with room for its descriptors, and takes back what it leaves.
-pub fn with_spare<T>(work: impl FnOnce() -> T) -> T {
-    // In a forked child, a thread that no longer exists may hold the lock.
-    let Some(mut spare) = SPARE.try_lock_for(Duration::from_secs(5)) else { return work() };
-    spare.clear();
-    let result = work();
-    *spare = placeholders();
+/// Runs `work` with `wanted` descriptors free, from the spare ones if need be, or not at all.
+pub fn with_room<T>(wanted: usize, work: impl FnOnce() -> T) -> Result<T, Shortage> {
+    let mut spare = lock();
+    if Shortage::now(wanted).is_none() {
+        drop(spare);
+        return Ok(work());
+    }
+    spare.iter_mut().for_each(|spare| spare.clear());
+    let result = Shortage::now(wanted).map_or_else(|| Ok(work()), Err);
+    spare.iter_mut().for_each(|spare| **spare = placeholders());
     result
 }
 
-/// Gives `work` a second try if it may have failed for want of descriptors.
-pub fn retried<T, E>(work: impl Fn() -> Result<T, E>) -> Result<T, E> {
-    work().or_else(|error| match Shortage::now(SPARE_COUNT) {
-        Some(_) => with_spare(work),
-        None => Err(error),
-    })
+/// Runs `work` while no spare descriptor is let go, so that it takes none meant for another thread.
+pub fn without_spare<T>(work: impl FnOnce() -> T) -> T {
+    let _spare = lock();
+    work()
+}
+
+/// `None` in a forked child, if a thread that no longer exists holds the lock.
+fn lock() -> Option<MutexGuard<'static, Vec<OwnedFd>>> {
+    SPARE.try_lock_for(Duration::from_secs(5))
 }
 
 fn placeholders() -> Vec<OwnedFd> {

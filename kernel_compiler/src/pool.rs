@@ -24,6 +24,8 @@ use protocol::{Message, Reply, Request};
 
 /// The largest kernels take LLVM a minute or so; one that takes this long will not finish.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// How many it takes to start a worker.
+const DESCRIPTORS: usize = 3;
 
 /// Why a module was not compiled.
 #[derive(Debug, thiserror::Error)]
@@ -78,13 +80,17 @@ impl Pool {
         let mut seat = workers.take_seat();
         loop {
             let reused = seat.worker.is_some();
-            let worker = match seat.worker.take().map_or_else(|| self.start(), Ok) {
+            let start = || descriptors::without_spare(|| self.start());
+            let worker = match seat.worker.take().map_or_else(start, Ok) {
                 Err(WorkerError::Exhausted(_)) if workers.make_do() => {
                     drop(seat);
                     seat = workers.take_seat();
                     continue;
                 }
-                Err(WorkerError::Exhausted(_)) => descriptors::with_spare(|| self.start())?,
+                Err(WorkerError::Exhausted(_)) => {
+                    descriptors::with_room(DESCRIPTORS, || self.start())
+                        .map_err(|shortage| WorkerError::Exhausted(shortage.to_string()))??
+                }
                 worker => worker?,
             };
             let failure = match worker.ask(&request) {

@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use guest::descriptors::retried;
+use guest::descriptors;
 use hip_bindings as hip;
 pub use hip_bindings::Direction;
 
@@ -178,13 +178,22 @@ static STARTED: AtomicU64 = AtomicU64::new(0);
 
 impl Stream {
     pub fn new(device: &Device, priority: i32) -> Result<Self> {
-        let stream = checked(retried(|| device.gpu.create_stream(priority)))?;
-        STARTED.fetch_or(1 << device.ordinal, Ordering::Relaxed);
-        Ok(Self(ManuallyDrop::new(stream)))
+        Self::create(device, || device.gpu.create_stream(priority))
     }
 
     pub fn exclusive(device: &Device) -> Result<Self> {
-        checked(retried(|| device.gpu.create_exclusive_stream())).map(ManuallyDrop::new).map(Self)
+        Self::create(device, || device.gpu.create_exclusive_stream())
+    }
+
+    /// For a GPU's first stream HIP builds its own kernels, in files. HIP 7 crashes if it cannot.
+    fn create(device: &Device, create: impl FnOnce() -> hip::Result<hip::Stream>) -> Result<Self> {
+        const DESCRIPTORS: usize = 3;
+        let stream = checked(match Self::has_been_made(device) {
+            true => create(),
+            false => descriptors::with_room(DESCRIPTORS, create).or(Err(Error::OperatingSystem))?,
+        })?;
+        STARTED.fetch_or(1 << device.ordinal, Ordering::Relaxed);
+        Ok(Self(ManuallyDrop::new(stream)))
     }
 
     pub fn has_been_made(device: &Device) -> bool {

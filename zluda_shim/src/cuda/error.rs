@@ -149,10 +149,8 @@ impl From<hip_bindings::Error> for Error {
             log::once(format_args!("{error}; run with AMD_LOG_LEVEL=3 to see why"));
             code
         };
-        // HIP opens files to share memory, and to build its kernels for a GPU's first stream. It has
-        // no code for the want of a descriptor.
-        let opens =
-            ["Ipc", "Shareable", "StreamCreate"].iter().any(|part| error.call.contains(part));
+        // Sharing memory takes descriptors, and HIP has no code for the want of one.
+        let opens = ["Ipc", "Shareable"].iter().any(|part| error.call.contains(part));
         match error.kind {
             _ if opens && Shortage::now(SPARE_COUNT).is_some() => Self::OperatingSystem,
             ErrorKind::InvalidValue => Self::InvalidValue,
