@@ -12,6 +12,7 @@ unsafe fn path_of(name: *const c_char) -> PathBuf {
 }
 
 /// The file that holds the code at an address, as the loader was given it.
+#[allow(clippy::not_unsafe_ptr_arg_deref, reason = "the address is only compared")]
 pub fn holding(address: *const c_void) -> Option<PathBuf> {
     // SAFETY: `Dl_info` is plain data, and the name in it is copied while its object is in use.
     unsafe {
