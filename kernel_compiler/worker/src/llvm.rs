@@ -32,7 +32,7 @@ unsafe extern "C" {
     safe fn LLVMInitializeAMDGPUTargetMC();
     safe fn LLVMInitializeAMDGPUAsmPrinter();
     safe fn LLVMInitializeAMDGPUAsmParser();
-    safe fn cuprite_keep_spill_lanes();
+    safe fn cuprite_mend_llvm();
     safe fn LLVMContextCreate() -> Ref;
     safe fn LLVMCreatePassBuilderOptions() -> Ref;
     fn LLVMParseCommandLineOptions(count: c_int, words: *const *const c_char, about: *const c_char);
@@ -159,7 +159,7 @@ impl Compiler {
         LLVMInitializeAMDGPUTargetMC();
         LLVMInitializeAMDGPUAsmPrinter();
         LLVMInitializeAMDGPUAsmParser();
-        cuprite_keep_spill_lanes();
+        cuprite_mend_llvm();
         Self { machines: HashMap::new() }
     }
 

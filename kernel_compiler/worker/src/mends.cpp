@@ -1,0 +1,103 @@
+// Small machine passes that keep faults of LLVM 22's AMDGPU back end from miscompiling a kernel.
+
+#include <llvm/CodeGen/LiveIntervals.h>
+#include <llvm/CodeGen/MachineCycleAnalysis.h>
+#include <llvm/CodeGen/MachineFunctionPass.h>
+#include <llvm/CodeGen/MachineRegisterInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/Target/RegisterTargetPassConfigCallback.h>
+
+using namespace llvm;
+
+// From the AMDGPU back end, whose headers are not installed.
+namespace llvm {
+extern char &SILowerSGPRSpillsLegacyID;
+}
+
+namespace {
+
+SmallVector<MachineInstr *> findAll(MachineFunction &function,
+                                    function_ref<bool(const MachineInstr &)> isWanted) {
+  SmallVector<MachineInstr *> found;
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &instruction : make_filter_range(block, isWanted))
+      found.push_back(&instruction);
+  return found;
+}
+
+// Scalars are spilled into the lanes of a vector register, whose life LLVM starts at the point that
+// dominates its spills. If that point is in a loop, the register counts as dead on the way round, and
+// the allocator uses it for something else. A scalar that has no value before the loop, such as a
+// predicate that an earlier trip sets, is then lost. So such lives are started with the function.
+// LLVM's pull request 186348 mends this in later releases.
+bool keepSpillLanes(MachineFunction &function, LiveIntervals *lives) {
+  // The back end marks these definitions with its first flag for the assembly printer.
+  auto starts = findAll(function, [](const MachineInstr &it) {
+    return it.isImplicitDef() && (it.getAsmPrinterFlags() & MachineInstr::TAsmComments);
+  });
+  if (starts.empty())
+    return false;
+  MachineCycleInfo cycles;
+  cycles.compute(function);
+  erase_if(starts, [&](MachineInstr *start) { return !cycles.getCycle(start->getParent()); });
+  MachineBasicBlock &entry = function.front();
+  for (MachineInstr *start : starts) {
+    Register lanes = start->getOperand(0).getReg();
+    if (lives) {
+      lives->removeInterval(lanes);
+      lives->RemoveMachineInstrFromMaps(*start);
+    }
+    entry.splice(entry.getFirstTerminator(), start->getParent(), start);
+    if (lives) {
+      lives->InsertMachineInstrInMaps(*start);
+      lives->createAndComputeVirtRegInterval(lanes);
+    }
+  }
+  return !starts.empty();
+}
+
+// LLVM replaces a copy of the execution mask that has one use by the mask itself, even if other
+// instructions write the same register: they then overwrite the mask. That befalls a ballot of all
+// running lanes that goes round a loop. A second use, which reads nothing, keeps the copy.
+bool keepMaskCopies(MachineFunction &function, LiveIntervals *) {
+  const MachineRegisterInfo &registers = function.getRegInfo();
+  auto copies = findAll(function, [&](const MachineInstr &it) {
+    if (!it.isFullCopy())
+      return false;
+    Register to = it.getOperand(0).getReg(), from = it.getOperand(1).getReg();
+    return to.isVirtual() && !registers.hasOneDef(to) && from.isPhysical() &&
+           StringRef(registers.getTargetRegisterInfo()->getName(from)).starts_with("EXEC");
+  });
+  for (MachineInstr *copy : copies)
+    copy->addOperand(MachineOperand::CreateReg(copy->getOperand(0).getReg(), /*isDef=*/false,
+                                               /*isImp=*/true, /*isKill=*/false, /*isDead=*/false,
+                                               /*isUndef=*/true));
+  return !copies.empty();
+}
+
+template <bool (*mend)(MachineFunction &, LiveIntervals *)> struct Mend : MachineFunctionPass {
+  static inline char ID = 0;
+  Mend() : MachineFunctionPass(ID) {}
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &function) override {
+    auto *wrapper = getAnalysisIfAvailable<LiveIntervalsWrapperPass>();
+    return mend(function, wrapper ? &wrapper->getLIS() : nullptr);
+  }
+};
+
+} // namespace
+
+// Adds the passes to every compilation from now on.
+extern "C" void cuprite_mend_llvm() {
+  static RegisterTargetPassConfigCallback callback(
+      [](TargetMachine &, PassManagerBase &, TargetPassConfig *passes) {
+        passes->insertPass(&MachineSchedulerID, new Mend<keepMaskCopies>);
+        passes->insertPass(&SILowerSGPRSpillsLegacyID, new Mend<keepSpillLanes>);
+      });
+}
