@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Block, Function, Terminator};
+use super::{Block, BlockData, Function, Terminator};
 
 pub type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
@@ -63,12 +63,15 @@ impl Cfg {
         Cfg { order, predecessors, successors }
     }
 
-    /// The graph without the blocks that only a failing launch passes.
+    /// The graph without the blocks that lead straight to the failure of the launch. A block that
+    /// polls might not get there.
     pub fn without_failures(mut self, function: &Function) -> Self {
         let all = || self.order.iter().copied();
         let can_end = self.leading_to(all().filter(|&it| self.successors[it].is_empty()), |_| true);
         let ends_well = |block: Block| {
-            matches!(function.blocks[block].terminator, Terminator::Return | Terminator::Exit)
+            let BlockData { values, terminator } = &function.blocks[block];
+            matches!(terminator, Terminator::Return | Terminator::Exit)
+                || values.iter().any(|&value| function[value].is_poll())
         };
         let survives =
             self.leading_to(all().filter(|&it| ends_well(it) || !can_end.contains(it)), |_| true);
@@ -132,12 +135,16 @@ impl Cfg {
     }
 
     /// Every loop, nested and irreducible ones too, as its blocks with the header first. Outer loops
-    /// come before those in them.
+    /// come before those in them, which are the cycles that pass none of their entries.
     pub fn loops(&self) -> Vec<Vec<Block>> {
         let mut loops = self.cycles(&self.order);
         let mut next = 0;
         while let Some(outer) = loops.get(next) {
-            let inner = self.cycles(&outer[1..]);
+            let body: FxHashSet<_> = outer.iter().collect();
+            let is_entry =
+                |at: Block| self.predecessors[at].iter().any(|from| !body.contains(from));
+            let inner =
+                self.cycles(&Vec::from_iter(outer.iter().copied().filter(|&it| !is_entry(it))));
             loops.extend(inner);
             next += 1;
         }

@@ -14,7 +14,7 @@ use crate::ir::{
 
 /// How many instructions the extra copies of one function may add.
 const GROWTH_LIMIT: usize = 4_000;
-/// The same for a function that synchronises, which only the kernel's own body can schedule.
+/// The same for a function that synchronises: if one stays a call, the whole kernel is scheduled.
 const SYNCHRONISING_GROWTH_LIMIT: usize = 200_000;
 /// A function this small costs less than its call.
 const TINY: usize = 60;
@@ -26,6 +26,14 @@ pub fn run(module: &mut Module) {
         callees(&module.functions[id]).for_each(|callee| calls[callee] += 1);
     }
     let (mut inlinable, mut failing) = (EntitySet::new(), EntitySet::new());
+    // With recursion some calls stay whatever is inlined, so more growth would seldom buy anything.
+    let mut earlier = EntitySet::new();
+    let recurses = |&id: &FunctionId| {
+        callees(&module.functions[id]).any(|callee| !earlier.contains(callee))
+            || !earlier.insert(id)
+    };
+    let synchronising_limit =
+        if order.iter().any(recurses) { GROWTH_LIMIT } else { SYNCHRONISING_GROWTH_LIMIT };
     for id in order {
         let mut function = std::mem::replace(&mut module.functions[id], empty());
         function.rewrite(|b, _, instruction| match instruction.op {
@@ -37,7 +45,7 @@ pub fn run(module: &mut Module) {
         super::clean(&mut function);
         if id != Module::KERNEL && only_fails(&function) {
             failing.insert(id);
-        } else if is_worth_inlining(&function, id, calls[id]) {
+        } else if is_worth_inlining(&function, id, calls[id], synchronising_limit) {
             inlinable.insert(id);
         }
         module.functions[id] = function;
@@ -95,11 +103,16 @@ fn share_failures(function: &mut Function, module: &Module, failing: &EntitySet<
     }
 }
 
-fn is_worth_inlining(function: &Function, id: FunctionId, calls: usize) -> bool {
+fn is_worth_inlining(
+    function: &Function,
+    id: FunctionId,
+    calls: usize,
+    synchronising_limit: usize,
+) -> bool {
     let ops = || function.placed().map(|value| &function[value].op);
     let synchronises = function.placed().any(|value| function[value].is_poll())
         || ops().any(|op| matches!(op, Op::Collective(_) | Op::Barrier { .. }));
-    let limit = if synchronises { SYNCHRONISING_GROWTH_LIMIT } else { GROWTH_LIMIT };
+    let limit = if synchronises { synchronising_limit } else { GROWTH_LIMIT };
     let size = ops().count();
     // Inlining a dynamic allocation into a loop would let the stack grow without bound.
     !ops().any(|op| matches!(op, Op::Alloca(_)) || *op == Op::Call(id))

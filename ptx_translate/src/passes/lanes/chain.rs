@@ -40,18 +40,12 @@ pub struct Region<'a> {
     /// The starts of segments in order, then the exits, and last the exits of a failing launch.
     stations: Vec<Block>,
     first_exit: usize,
-    /// Without a loop that waits, lanes that fail can be held like any others.
+    /// In a kernel that never waits, lanes that fail can be held like any others.
     first_urgent: Option<usize>,
 }
 
 impl<'a> Region<'a> {
-    pub fn new(
-        function: &Function,
-        cfg: &Cfg,
-        plan: &Plan,
-        blocks: &'a EntitySet<Block>,
-        meetings: Meetings,
-    ) -> Self {
+    pub fn new(cfg: &Cfg, plan: &Plan, blocks: &'a EntitySet<Block>, meetings: Meetings) -> Self {
         let (mut edges, mut exits) = (Edges::new(), EntitySet::new());
         for &block in cfg.order.iter().filter(|&&block| blocks.contains(block)) {
             if cfg.predecessors[block].iter().any(|&from| !blocks.contains(from)) {
@@ -63,13 +57,17 @@ impl<'a> Region<'a> {
         }
         let graph = Cfg::from_edges(edges);
         let nest = graph.nest();
-        let is_chained = |(index, body): (usize, &Vec<Block>)| {
-            let is_entered =
-                |&at: &Block| graph.predecessors[at].iter().any(|&it| !nest.contains(index, it));
-            body.iter().any(|at| meetings.pauses.contains_key(at) || plan.waits.contains_key(at))
-                || body[1..].iter().any(is_entered)
-        };
-        let is_chained = nest.loops.iter().enumerate().map(is_chained).collect();
+        let mut is_chained = vec![false; nest.loops.len()];
+        for &block in &graph.order {
+            let can_pause = meetings.pauses.contains_key(&block) || plan.waits.contains_key(&block);
+            let is_second_entry = |index: usize| {
+                let mut ways_in = graph.predecessors[block].iter();
+                nest.loops[index][0] != block && ways_in.any(|&it| !nest.contains(index, it))
+            };
+            if can_pause || nest.around(block).next().is_some_and(is_second_entry) {
+                nest.around(block).for_each(|index| is_chained[index] = true);
+            }
+        }
         let (chain, stations, first_exit, first_urgent) = Default::default();
         let mut region = Region {
             blocks,
@@ -88,10 +86,9 @@ impl<'a> Region<'a> {
         let (failing, sound): (Vec<_>, Vec<_>) =
             exits.iter().partition(|&it| plan.failing.contains(it));
         region.stations.extend(sound);
-        let is_urgent = !failing.is_empty() && blocks.iter().any(|at| plan.waits.contains_key(&at));
+        let is_urgent = !failing.is_empty() && !plan.waits.is_empty();
         region.first_urgent = is_urgent.then_some(region.stations.len());
         region.stations.extend(failing);
-        debug_assert!(blocks.iter().all(|at| function.phis(at).next().is_none()));
         region
     }
 
@@ -206,6 +203,10 @@ impl Chain<'_> {
         self.b.ne(self.b.ballot(condition), 0)
     }
 
+    fn any_from(&self, number: usize) -> Value {
+        self.any(self.b.uge(self.b.get(self.place), self.code(number)))
+    }
+
     /// A new block, which sends a lane to `station` and then goes on at `next`.
     fn detour(&self, station: Block, kind: u32, next: Block, saves: impl FnOnce()) -> Block {
         let (b, detour) = (&self.b, self.b.new_block());
@@ -249,10 +250,8 @@ impl Chain<'_> {
             let is_inside = b.ult(b.get(self.place), self.code(region.first_exit));
             b.set(alive, b.ballot(is_inside));
             let mut goes_on = b.ne(b.get(alive), 0);
-            // A lane that fails must report it, and others may be waiting for that lane.
             if let Some(first) = region.first_urgent {
-                goes_on =
-                    b.and(goes_on, b.not(self.any(b.uge(b.get(self.place), self.code(first)))));
+                goes_on = b.and(goes_on, b.not(self.any_from(first)));
             }
             if region.meetings.kinds() == 0 {
                 return goes_on;
@@ -346,16 +345,26 @@ impl Chain<'_> {
         b.switch_to(after);
     }
 
+    /// If a lane has failed, it goes to report that and the others end.
     fn exits(&self) {
         let Chain { region, b, slots, .. } = self;
-        let leave = |exit: Block| {
+        let leave = |&exit: &Block| {
             slots.restore(b, exit, |_| true);
             b.jump(exit);
         };
+        let choose =
+            |exits: &[Block]| exits.iter().for_each(|it| b.when(self.is_at(*it), || leave(it)));
         pin(b);
-        let mut exits = region.stations[region.first_exit..].to_vec();
-        let last = if region.first_urgent.is_some() { None } else { exits.pop() };
-        exits.into_iter().for_each(|exit| b.when(self.is_at(exit), || leave(exit)));
-        last.map_or_else(|| b.terminate(Terminator::Abort), leave);
+        if let Some(first) = region.first_urgent {
+            b.when(self.any_from(first), || {
+                choose(&region.stations[first..]);
+                b.terminate(Terminator::Abort);
+            });
+        }
+        let end = region.first_urgent.unwrap_or(region.stations.len());
+        if let Some((last, others)) = region.stations[region.first_exit..end].split_last() {
+            choose(others);
+            leave(last);
+        }
     }
 }

@@ -5,9 +5,12 @@
 //!
 //! - at most one lane of a warp comes to it;
 //! - neither arm has a loop that waits, or the other side's lanes write nothing before they have to
-//!   wait for the whole warp;
+//!   wait for the whole warp; and no such loop round the branch writes in only some of its trips;
 //! - and no meeting in an arm can be paired with one that the other side comes to, or its members are
 //!   all on its own side.
+//!
+//! In a kernel with any loop that waits, a lane that fails must not be held either: others may be
+//! waiting for it, and the launch ends only once it has reported.
 
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
@@ -32,13 +35,12 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// All that can be scheduled, with lanes that part at every chance.
-    pub fn everything(function: &Function) -> Plan {
+    /// All that can be scheduled.
+    pub fn everything(function: &Function, waits: Waits) -> Plan {
         let cfg = Cfg::new(function).without_failures(function);
         let stays_out =
             |&at: &Block| at == Function::ENTRY || Event::at(function, at) == Event::Aligned;
         let (outside, inside): (Vec<_>, Vec<_>) = cfg.order.iter().copied().partition(stays_out);
-        let waits = cfg.loops().iter().map(|blocks| (blocks[0], 0)).collect();
         Plan { forks: set(outside), blocks: set(inside), waits, failing: failing(function, &cfg) }
     }
 }
@@ -67,8 +69,8 @@ pub fn are_possible(function: &Function) -> bool {
         || cfg.loops().iter().any(mixes_trips)
 }
 
-/// Every event must start a block. With `has_joined_calls`, the graph has paths that no lane takes.
-pub fn find(function: &Function, options: &Options, has_joined_calls: bool) -> Plan {
+/// Every event must start a block.
+pub fn find(function: &Function, options: &Options) -> Plan {
     let cfg = &Cfg::new(function).without_failures(function);
     let nest = &cfg.nest();
     let has_write = |&at: &Block| function.blocks[at].values.iter().any(|&it| writes(function, it));
@@ -76,18 +78,25 @@ pub fn find(function: &Function, options: &Options, has_joined_calls: bool) -> P
         function,
         cfg,
         nest,
-        post_dominators: (!has_joined_calls)
-            .then(|| cfg.post_dominators(|block| cfg.successors[block].is_empty())),
+        post_dominators: cfg.post_dominators(|block| cfg.successors[block].is_empty()),
         writing: set(cfg.order.iter().copied().filter(has_write)),
         out_of_step: FxHashSet::default(),
         can_starve: false,
         plan: Plan { waits: polling::find(function, cfg), ..Plan::default() },
     };
+    let can_fail = |&at: &Block| {
+        let all = function.blocks[at].terminator.successors();
+        !search.plan.waits.is_empty() && all.len() > cfg.successors[at].len()
+    };
+    let before_failure = set(cfg.order.iter().copied().filter(can_fail));
+    search.plan.forks = before_failure.clone();
     let has_event = |at| Event::at(function, at) != Event::None;
     let for_meetings = Lockstep::new(function, cfg, nest, has_event);
     let for_waits = (!search.plan.waits.is_empty()).then(|| {
         let in_wait = |at| search.writing.contains(at) || search.plan.waits.contains_key(&at);
-        Lockstep::new(function, cfg, nest, |at| has_event(at) || in_wait(at))
+        Lockstep::new(function, cfg, nest, |at| {
+            has_event(at) || in_wait(at) || before_failure.contains(at)
+        })
     });
     let alone = with_one_lane(function, cfg, options);
     // Lanes that are apart can read different values from one address, which makes more forks.
@@ -95,9 +104,13 @@ pub fn find(function: &Function, options: &Options, has_joined_calls: bool) -> P
         let known = search.progress();
         let divergence = Divergence::with_lanes_apart(function, cfg, options, &search.plan.blocks);
         for fork in divergence.forks.iter().map(|it| it.block).filter(|&it| !alone.contains(it)) {
-            let starves = for_waits.as_ref().is_some_and(|arms| search.starves(fork, arms));
+            let arms = for_waits.as_ref().and_then(|lockstep| lockstep.arms(fork));
+            let starves = search.is_in_a_wait_that_writes(fork)
+                || arms.as_ref().is_some_and(|arms| search.starves(fork, arms));
+            let holds_failure =
+                arms.iter().flatten().flatten().any(|&it| before_failure.contains(it));
             search.can_starve |= starves;
-            if search.parts_members(fork, &for_meetings) || starves {
+            if search.parts_members(fork, &for_meetings) || starves || holds_failure {
                 search.plan.forks.insert(fork);
             }
         }
@@ -112,7 +125,7 @@ struct Search<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     nest: &'a Nest,
-    post_dominators: Option<Dominators>,
+    post_dominators: Dominators,
     writing: EntitySet<Block>,
     /// The kinds of meeting that lanes may come to in different places.
     out_of_step: FxHashSet<&'a Op>,
@@ -144,14 +157,25 @@ impl Search<'_> {
     }
 
     /// Whether lanes that are held at `fork` could end a wait on its other side.
-    fn starves(&self, fork: Block, lockstep: &Lockstep) -> bool {
+    fn starves(&self, fork: Block, arms: &[FxHashSet<Block>; 2]) -> bool {
         let can_write = |side| {
             self.ahead(fork, side).iter().any(|&at| self.writing.contains(at) && !self.gathers(at))
         };
         let waits = |arm: &FxHashSet<Block>| arm.iter().any(|at| self.plan.waits.contains_key(at));
-        lockstep
-            .arms(fork)
-            .is_some_and(|arms| (0..2).any(|it| waits(&arms[it]) && can_write(1 - it)))
+        (0..2).any(|side| waits(&arms[side]) && can_write(1 - side))
+    }
+
+    /// Whether `fork` is in a loop that waits and writes, with no gathering in between. LLVM may move a
+    /// write that not all trips make out of the loop, where its lanes would be held.
+    fn is_in_a_wait_that_writes(&self, fork: Block) -> bool {
+        let waits_and_writes = |index: usize| {
+            let blocks = &self.nest.loops[index];
+            self.plan.waits.contains_key(&blocks[0])
+                && blocks[1..].iter().any(|&at| self.writing.contains(at))
+        };
+        self.nest.around(fork).any(waits_and_writes)
+            && !self.gathers(fork)
+            && (0..2).any(|side| self.ahead(fork, side).contains(&fork))
     }
 
     /// Whether one side of `fork` may come to an event, or to a region, without lanes of the other
@@ -188,8 +212,7 @@ impl Search<'_> {
                     }
                     // PTX forbids a divergent branch that decides whether this is reached at all.
                     Event::Aligned if repeats => {
-                        let tree = self.post_dominators.as_ref();
-                        parts |= tree.is_none_or(|tree| tree.dominates(block, fork));
+                        parts |= self.post_dominators.dominates(block, fork);
                     }
                     _ => {}
                 }

@@ -37,9 +37,15 @@ pub fn run(module: &mut Module, options: &Options) {
         return;
     }
     events::split(kernel);
-    let plan = match options.schedules_all_lanes {
-        true => Plan::everything(kernel),
-        false => hazards::find(kernel, options, has_joined_calls),
+    let plan = if options.schedules_all_lanes {
+        // Lanes part at every chance.
+        let loops = Cfg::new(kernel).loops();
+        Plan::everything(kernel, loops.iter().map(|blocks| (blocks[0], 0)).collect())
+    } else if has_joined_calls {
+        // A return seems to lead to every caller, so the graph proves nothing.
+        Plan::everything(kernel, polling::everywhere(kernel))
+    } else {
+        hazards::find(kernel, options)
     };
     if plan.forks.is_empty() {
         return tidy_blocks::run(kernel);
@@ -80,7 +86,7 @@ fn schedule(function: &mut Function, mut plan: Plan) -> usize {
     demote::values(function);
 
     let cfg = Cfg::new(function);
-    let new_region = |(blocks, meetings)| Region::new(function, &cfg, &plan, blocks, meetings);
+    let new_region = |(blocks, meetings)| Region::new(&cfg, &plan, blocks, meetings);
     let regions: Vec<_> = parts.iter().zip(meetings).map(new_region).collect();
     let (mut changing, mut stations) = (EntitySet::new(), EntitySet::new());
     for region in &regions {

@@ -34,6 +34,13 @@ pub fn find(function: &Function, cfg: &Cfg) -> Waits {
     cfg.loops().iter().filter_map(waits).collect()
 }
 
+/// Takes every block that could see another thread's write for the header of a loop that waits.
+pub fn everywhere(function: &Function) -> Waits {
+    let sees = |&it: &Value| function[it].is_poll() || matches!(function[it].op, Op::Fence(..));
+    let blocks = function.blocks.iter().filter(|(_, data)| data.values.iter().any(sees));
+    blocks.map(|(block, _)| (block, PATIENCE)).collect()
+}
+
 /// Makes the loads of a loop volatile if all its trips are alike, so that only another thread can
 /// end it. Unoptimised builds wait that way on NVIDIA's GPUs, and LLVM would load only once.
 pub fn expose_spins(function: &mut Function) {
