@@ -51,29 +51,71 @@ fn shuffle(mask: &str) -> String {
     format!("shfl.sync.idx.b32 r, t, 0, 31, {mask}; st.global.b32 [d], r;")
 }
 
+fn scheduled_regions(body: &str) -> u32 {
+    let listing = translated(body, Emit::Ir);
+    let count = listing.rsplit_once("; regions in which lanes are scheduled: ");
+    count.map_or(0, |(_, rest)| rest.lines().next().unwrap().parse().unwrap())
+}
+
 #[test]
 fn lanes_are_scheduled_only_if_they_can_wait_for_each_other() {
     let both = either(&shuffle("-1"), &shuffle("-1"));
     let transpose = "movmatrix.sync.aligned.m8n8.trans.b16 r, t; st.global.b32 [d], r;";
     let retry = "ld.global.b32 r, [d]; again: mov.b32 t, r; atom.global.cas.b32 r, [d], t, 5;
-        setp.ne.u32 q, r, t; @q bra again;";
+        setp.ne.u32 q, r, t; @q bra again; st.global.b32 [d + 4], r;";
+    let done_flag = "again: atom.global.cas.b32 r, [d], 0, 1; setp.ne.u32 q, r, 0;
+        @!q st.volatile.global.b32 [d], 0; @q bra again; bar.sync 0;";
+    let counted = "again: atom.global.add.u32 r, [d], 1; setp.eq.u32 q, r, 9;
+        @q st.global.b32 [d + 4], t; add.u32 t, t, 7; setp.lt.u32 q, t, 500; @q bra again;
+        st.global.b32 [d + 8], t;";
+    let masked = |mask: &str| format!("{{ .reg .b32 m; {mask} {} }}", shuffle("m"));
+    let active = masked("activemask.b32 m;");
+    let voted = |vote: &str| {
+        let shuffle = shuffle("m");
+        format!(".reg .b32 m; vote.sync.ballot.b32 m, {vote}, -1; @!p bra after; {shuffle} after:")
+    };
     let cases = [
-        (true, LOCK.into()),
-        (true, LOCK.replace("st.volatile", "st")),
-        (true, LOCK.replace("st.volatile.global.b32 [d], 0;", "st.global.b32 [d], 0; bar.sync 0;")),
-        (false, LOCK.replace("st.volatile", "bar.sync 0; st.volatile")),
-        (true, both.clone()),
-        (false, format!("setp.ne.u32 p, t, 0; @p bra end; {LOCK}")),
-        (false, format!("setp.lt.u32 p, t, 64; {both}")),
-        (false, either(&shuffle("0xaaaaaaaa"), &shuffle("0x55555555"))),
-        (false, either(transpose, transpose)),
-        (false, retry.into()),
-        (false, format!("{PRINTF} {PRINTF}")),
-        (false, format!("{ASSERT} setp.lt.u32 p, t, 64; {both}")),
+        (1, LOCK.into()),
+        (1, LOCK.replace("st.volatile", "st")),
+        (1, LOCK.replace("st.volatile.global.b32 [d], 0;", "st.global.b32 [d], 0; bar.sync 0;")),
+        (0, LOCK.replace("st.volatile", "bar.sync 0; st.volatile")),
+        (2, format!("{{ {LOCK} }} bar.sync 0; {{ {LOCK} }}")),
+        (0, format!("setp.ne.u32 p, t, 0; @p bra end; {LOCK}")),
+        (1, done_flag.into()),
+        (0, retry.into()),
+        (1, retry.replace("setp.ne.u32 q, r, t", "setp.ne.u32 q, r, 0")),
+        (0, counted.into()),
+        (1, counted.replace("add.u32 t, t, 7", "@!q add.u32 t, t, 7")),
+        (1, both.clone()),
+        (0, format!("setp.lt.u32 p, t, 64; {both}")),
+        (0, either(&shuffle("0xaaaaaaaa"), &shuffle("0x55555555"))),
+        (0, either(&active, &active)),
+        (1, format!(".reg .b32 m; activemask.b32 m; {}", either(&shuffle("m"), &shuffle("m")))),
+        (0, voted("p") + &shuffle("-1")),
+        (1, voted("!p") + &shuffle("-1")),
+        (0, format!("@p bra after; {} after: bar.sync 0; {}", shuffle("-1"), shuffle("-1"))),
+        (0, either(transpose, transpose)),
+        (0, format!("{PRINTF} {PRINTF}")),
+        (0, format!("{ASSERT} setp.lt.u32 p, t, 64; {both}")),
     ];
-    for (scheduled, body) in cases {
-        assert_eq!(changes("lane-scheduler", &body), scheduled, "{body}");
+    for (regions, body) in cases {
+        assert_eq!(scheduled_regions(&body), regions, "{body}");
     }
+}
+
+#[test]
+fn a_lock_leaves_the_code_round_it_alone() {
+    let work = |label: &str| {
+        format!(
+            "mov.b32 r, 0; {label}: {} add.u32 r, r, 1; setp.lt.u32 q, r, 99; @q bra {label};",
+            shuffle("-1").replace(" r", " t")
+        )
+    };
+    // The scheduler takes a ballot for each of its loops, and for each collective that it holds.
+    let ballots = |body: &str| translated(body, Emit::Llvm).matches("amdgcn.ballot").count();
+    let (before, after) = (work("first"), work("second"));
+    assert!(ballots(LOCK) > 0);
+    assert_eq!(ballots(&format!("{before} {LOCK} {after}")), ballots(LOCK));
 }
 
 #[test]

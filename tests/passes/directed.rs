@@ -15,6 +15,10 @@ impl Directed {
         format!(
             ".version 8.8\n.target sm_120\n.address_size 64
             .global .align 32 .b8 rows[32 * {THREADS}];
+            .func put(.param .b64 place, .param .b64 number) {{
+                .reg .b64 %d<2>;
+                ld.param.b64 %d0, [place]; ld.param.b64 %d1, [number]; st.global.b64 [%d0], %d1;
+            }}
             .entry k(.param .b64 data) {{
                 .reg .b32 %t, %out, %r<8>; .reg .b64 %data, %own, %d<4>; .reg .pred %p, %q;
                 .shared .align 8 .b32 words[{THREADS}];
@@ -89,6 +93,50 @@ pub const DIRECTED: &[Directed] = &[
             found: bar.sync 0; ld.shared.b32 %out, [%r0]; ld.shared.b32 %r3, [words+32];
             add.u32 %out, %out, %r3;",
         expected: |thread| thread % 8 + 2,
+    },
+    Directed {
+        name: "a range of parameters",
+        body: "{ .param .u64 %P<2>; st.param.u64 [%P0], %own; st.param.u64 [%P1], 42;
+            call.uni put, (%P0, %P1); } ld.global.b32 %out, [%own];",
+        expected: |_| 42,
+    },
+    Directed {
+        // PTX leaves this undefined, and programs do it all the same.
+        name: "members that never come are not waited for",
+        body: "and.b32 %r0, %t, 16; setp.eq.u32 %p, %r0, 0; @%p bra after;
+            vote.sync.ballot.b32 %out, !%p, -1; bra both;
+            after: setp.eq.u32 %q, %t, 99; @%q vote.sync.ballot.b32 %out, %p, -1;
+            both: bar.warp.sync -1; shfl.sync.idx.b32 %out, %out, 20, 31, -1;",
+        expected: |_| 0xffff_0000,
+    },
+    Directed { name: "ranges of shared and of local variables",
+        body: ".shared .b32 cell<3>; .local .b32 kept<2>; 
+            st.shared.b32 [cell0], 100; st.shared.b32 [cell2], 2000; bar.sync 0;
+            st.local.b32 [kept0], 7; st.local.b32 [kept1], %t;
+            ld.shared.b32 %r0, [cell0]; ld.shared.b32 %r1, [cell2]; ld.local.b32 %r2, [kept0];
+            ld.local.b32 %r3, [kept1]; add.u32 %r0, %r0, %r1; mad.lo.u32 %out, %r2, %r3, %r0;",
+        expected: |thread| 2100 + 7 * thread,
+    },
+    Directed {
+        name: "lanes come to an aligned barrier in different trips of its loop",
+        body: "mov.b32 %r0, 0; mov.b32 %r1, 0; and.b32 %r2, %t, 3;
+            mov.u32 %r4, words; mad.lo.u32 %r5, %t, 4, %r4; xor.b32 %r6, %t, 35; mad.lo.u32 %r6, %r6, 4, %r4;
+            again: add.u32 %r0, %r0, 1; ld.volatile.global.b32 %r3, [%own]; add.u32 %r3, %r3, %r0;
+            setp.le.u32 %p, %r3, %r2; @%p bra again;
+            add.u32 %r3, %t, %r1; st.shared.b32 [%r5], %r3; bar.sync 0;
+            ld.shared.b32 %r3, [%r6]; add.u32 %out, %out, %r3; bar.sync 0;
+            mov.b32 %r0, 0; add.u32 %r1, %r1, 1; setp.lt.u32 %p, %r1, 3; @%p bra again;",
+        expected: |thread| 3 * (thread ^ 35) + 3,
+    },
+    Directed {
+        name: "the mask of running lanes goes round a loop",
+        body: "and.b32 %r0, %t, 1; setp.eq.u32 %p, %r0, 0; vote.sync.ballot.b32 %r1, %p, -1;
+            mov.b32 %r2, 0; ld.global.b32 %r3, [rows];
+            again: .pragma \"nounroll\"; activemask.b32 %r4; setp.eq.u32 %q, %r4, %r1; mov.b32 %r1, %r4;
+            @%q add.u32 %r2, %r2, 1; add.u32 %r3, %r3, 1;
+            mul.lo.u32 %r5, %r2, %r2; setp.lt.u32 %p, %r5, 25; @%p bra again;
+            mov.b32 %out, %r3;",
+        expected: |_| 6,
     },
     Directed {
         name: "stack space is given back",

@@ -106,6 +106,20 @@ impl Thread<'_> {
         result
     }
 
+    fn sum_of(&self, crowd: Crowd) -> u32 {
+        let sources = |index| Crowd::sources(index).map(|register| self.registers[register]);
+        let word = |index| {
+            let [a, b] = sources(index);
+            (a ^ index as u32).wrapping_mul(b | 1)
+        };
+        let predicate = |index| {
+            let [a, b] = sources(index);
+            if a.wrapping_mul(2 * index as u32 + 3) < b { index as u32 } else { 1000 }
+        };
+        let terms = (0..crowd.words).map(word).chain((0..crowd.predicates).map(predicate));
+        terms.fold(0, |sum: u32, term| sum.rotate_left(5) ^ term)
+    }
+
     /// The lane that a shuffle reads.
     fn partner(&self, mode: Shuffle, by: Source, width: u32) -> u32 {
         let (lane, by) = (self.lane(), self.read(by) % WARP as u32);
@@ -177,6 +191,24 @@ fn step(statement: &Statement, mut threads: Vec<&mut Thread>) {
         }),
         Statement::Sum(register, term) => {
             mix(register, &|thread, all| over_warp(thread, all, &|it| it.read(term)))
+        }
+        Statement::Broadcast(register, source) => mix(register, &|thread, all| {
+            let in_warp = |it: &&&mut Thread| it.index - it.lane() == thread.index - thread.lane();
+            all.iter().find(in_warp).unwrap().registers[source]
+        }),
+        Statement::Stagger(register, early) => mix(register, &|thread, all| {
+            over_warp(thread, all, &|it| (it.read(early) % 4) << it.lane())
+        }),
+        Statement::Crowded(register, crowd, ref body) => {
+            let mut sums = vec![None; threads.len()];
+            for _ in 0..Crowd::TRIPS {
+                run(body, threads.iter_mut().map(|thread| &mut **thread).collect());
+                for (thread, sum) in threads.iter_mut().zip(&mut sums) {
+                    sum.inspect(|&sum| thread.mix(register, sum));
+                    *sum = Some(thread.sum_of(crowd));
+                }
+            }
+            threads.iter_mut().zip(sums).for_each(|(it, sum)| it.mix(register, sum.unwrap()));
         }
         Statement::Shuffle { register, mode, by, width, .. } => mix(register, &|thread, all| {
             let partner = thread.index - thread.lane() + thread.partner(mode, by, width);

@@ -1,5 +1,5 @@
-//! Random programs give the same results with the optional passes on and off, and those of an
-//! interpreter. `CUPRITE_TEST_SEEDS=FIRST..END` chooses other programs.
+//! Random programs give the same results with the optional passes on and off, with the lane scheduler
+//! forced on and not, and those of an interpreter. `CUPRITE_TEST_SEEDS=FIRST..END` chooses other programs.
 
 mod directed;
 mod interpret;
@@ -9,7 +9,7 @@ mod ptx;
 
 use std::fs;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use directed::{DIRECTED, Directed, THREADS};
@@ -32,8 +32,10 @@ fn every_pass_leaves_valid_ir() {
     for (seed, target) in seeds(0..300).zip(Vec::from_iter(Target::all()).iter().cycle()) {
         let program = Program::random(seed);
         let text = ptx::text(&program);
-        let input = kernel_of(&text, "k").unwrap_or_else(|error| panic!("{error}\n{text}"));
-        for block in [BlockShape::Exact(program.block), BlockShape::AtMost(128)] {
+        let exact = BlockShape::Exact(program.block);
+        let forced = ptx::all_scheduled(&text);
+        for (text, block) in [(&text, exact), (&text, BlockShape::AtMost(128)), (&forced, exact)] {
+            let input = kernel_of(text, "k").unwrap_or_else(|error| panic!("{error}\n{text}"));
             let switches = Switches { every_pass: true, ..Switches::default() };
             translate_with(&input, target, &Variant::new(block), Emit::Llvm, switches)
                 .unwrap_or_else(|error| panic!("seed {seed}, {block:?}: {error}\n{text}"));
@@ -43,15 +45,50 @@ fn every_pass_leaves_valid_ir() {
 
 #[test]
 fn passes_change_the_cost_and_not_the_results() {
-    let seeds = seeds(0..60);
-    for (turn, gpu) in RDNA2_AND_RDNA3.into_iter().enumerate() {
-        // The folder outlives a failure, so that `cuprite selftest --suite FOLDER --show` can print it.
-        let suite = Path::new(env!("CARGO_TARGET_TMPDIR")).join("passes").join(gpu);
-        let random = seeds.clone().skip(turn).step_by(RDNA2_AND_RDNA3.len()).map(random_case);
-        write_suite(&suite, random.chain(DIRECTED.iter().chain(matrix::MATRIX).map(directed_case)));
+    for (gpu, seeds) in dealt(seeds(0..60)) {
+        let cases = small_cases(seeds);
+        let suite = write_suite("small", gpu, &cases);
         let [on, off] = ["4", "0"].map(|level| cost_of_passing(&suite, gpu, level));
         assert!(on < off, "on {gpu} the cost is {on} with the passes, and {off} without");
+        let forced = write_suite("small-scheduled", gpu, &all_scheduled(cases));
+        let forced = cost_of_passing(&forced, gpu, "4");
+        assert!(
+            on < forced,
+            "on {gpu} the cost is {forced} with all lanes scheduled, and {on} without"
+        );
     }
+}
+
+#[test]
+fn programs_that_spill_give_the_same_results() {
+    for (gpu, seeds) in dealt(seeds(0..4)) {
+        let cases: Vec<_> =
+            seeds.into_iter().map(|it| random_case(it, Program::large(it))).collect();
+        for (name, cases) in [("large", cases.clone()), ("large-scheduled", all_scheduled(cases))] {
+            let stats = stats_of_passing(&write_suite(name, gpu, &cases), gpu, "4");
+            for spills in ["vgpr_spills", "sgpr_spills"] {
+                assert!(stats[spills].as_u64() > Some(0), "{name} has no {spills} on {gpu}");
+            }
+        }
+    }
+}
+
+/// The GPUs take the seeds in turn.
+fn dealt(seeds: Range<u64>) -> impl Iterator<Item = (&'static str, Vec<u64>)> {
+    let share = move |turn| seeds.clone().skip(turn).step_by(RDNA2_AND_RDNA3.len()).collect();
+    RDNA2_AND_RDNA3.into_iter().zip((0..).map(share))
+}
+
+fn small_cases(seeds: Vec<u64>) -> Vec<Value> {
+    let random = seeds.into_iter().map(|seed| random_case(seed, Program::random(seed)));
+    random.chain(DIRECTED.iter().chain(matrix::MATRIX).map(directed_case)).collect()
+}
+
+fn all_scheduled(mut cases: Vec<Value>) -> Vec<Value> {
+    for case in &mut cases {
+        case["ptx"] = ptx::all_scheduled(case["ptx"].as_str().unwrap()).into();
+    }
+    cases
 }
 
 fn hex(words: &[u32]) -> String {
@@ -72,8 +109,7 @@ fn case(name: &str, ptx: String, blocks: u32, block: [u32; 3], arguments: &[Valu
     })
 }
 
-fn random_case(seed: u64) -> Value {
-    let program = Program::random(seed);
+fn random_case(seed: u64, program: Program) -> Value {
     let results = interpret::results(&program);
     let [before, after] = [&program.input, &results].map(|rows| rows.as_flattened().as_flattened());
     let parameter = json!({"kind": "value", "data": hex(&program.parameter)});
@@ -87,20 +123,27 @@ fn directed_case(directed: &Directed) -> Value {
     case(directed.name, directed.ptx(), 1, [THREADS, 1, 1], &[data])
 }
 
-fn write_suite(folder: &Path, cases: impl Iterator<Item = Value>) {
+/// The folder outlives a failure, so that `cuprite selftest --suite FOLDER --show` can print it.
+fn write_suite(name: &str, gpu: &str, cases: &[Value]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("passes").join(name).join(gpu);
     let file = folder.join("passes.jsonl");
-    fs::create_dir_all(folder).unwrap();
-    fs::write(&file, cases.map(|case| format!("{case}\n")).collect::<String>()).unwrap();
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(&file, cases.iter().map(|case| format!("{case}\n")).collect::<String>()).unwrap();
     output_of(Command::new("xz").args(["-0", "--force"]).arg(file)).unwrap();
+    folder
 }
 
-/// Runs the cases, which must all pass, at a JIT optimisation level. Gives their modelled cost.
-fn cost_of_passing(suite: &Path, gpu: &str, level: &str) -> u64 {
+/// Runs the cases, which must all pass, at a JIT optimisation level. Gives their statistics.
+fn stats_of_passing(suite: &Path, gpu: &str, level: &str) -> Value {
     let stats = suite.join(format!("stats-{level}.json"));
     let mut run = emulated(gpu);
     run.arg("--stats").arg(&stats).arg("--").arg(dist("bin/cuprite"));
     run.args(["selftest", "--suite"]).arg(suite);
     output_of(run.args(["--jobs", "1", "--jit-level", level])).unwrap();
     let kernels: Vec<Value> = serde_json::from_slice(&fs::read(stats).unwrap()).unwrap();
-    kernels.iter().find(|it| it["kernel"] == "k").unwrap()["cost"].as_u64().unwrap()
+    kernels.into_iter().find(|it| it["kernel"] == "k").unwrap()
+}
+
+fn cost_of_passing(suite: &Path, gpu: &str, level: &str) -> u64 {
+    stats_of_passing(suite, gpu, level)["cost"].as_u64().unwrap()
 }

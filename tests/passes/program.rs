@@ -118,6 +118,12 @@ pub enum Statement {
     /// Among the lanes that have come this way.
     Ballot(Register, Condition),
     Sum(Register, Source),
+    /// Reads a register of the lowest of those lanes.
+    Broadcast(Register, Register),
+    /// Sums four ballots. Each lane casts up to three of its votes in one loop, and the rest in another.
+    Stagger(Register, Source),
+    /// Runs the statements [`Crowd::TRIPS`] times.
+    Crowded(Register, Crowd, Vec<Statement>),
     /// The whole warp takes part; with a condition, from both sides of a branch.
     Shuffle {
         register: Register,
@@ -128,6 +134,23 @@ pub enum Statement {
     },
     /// Reads the register of the thread this much further on in the block.
     Exchange(Register, u32),
+}
+
+/// More words and predicates than there are registers. They are made at the end of each trip of a
+/// loop and read at the end of the next, so they have no value before the loop.
+#[derive(Clone, Copy)]
+pub struct Crowd {
+    pub words: usize,
+    pub predicates: usize,
+}
+
+impl Crowd {
+    pub const TRIPS: u32 = 3;
+
+    /// The two registers from which a word or a predicate is made.
+    pub fn sources(index: usize) -> [Register; 2] {
+        [index % WORDS, index / WORDS % WORDS]
+    }
 }
 
 pub struct Program {
@@ -144,9 +167,21 @@ pub struct Program {
 
 impl Program {
     pub fn random(seed: u64) -> Self {
+        Self::generate(seed, false)
+    }
+
+    /// One whose threads work together in a loop that has to spill.
+    pub fn large(seed: u64) -> Self {
+        let (mut program, mut rng) = (Self::generate(seed, true), Rng::with_seed(seed));
+        let crowd = Crowd { words: rng.usize(260..300), predicates: rng.usize(120..260) };
+        program.kernel = vec![Statement::Crowded(rng.usize(..WORDS), crowd, program.kernel)];
+        program
+    }
+
+    fn generate(seed: u64, must_cooperate: bool) -> Self {
         const SHAPES: [[u32; 3]; 5] = [[32, 1, 1], [96, 1, 1], [32, 2, 1], [8, 4, 2], [16, 6, 1]];
         let mut rng = Rng::with_seed(seed);
-        let (block, cooperates) = (SHAPES[rng.usize(..SHAPES.len())], rng.bool());
+        let (block, cooperates) = (SHAPES[rng.usize(..SHAPES.len())], rng.bool() || must_cooperate);
         let mut row = || std::array::from_fn(|_| rng.u32(..));
         let input = (0..BLOCKS * block.iter().product::<u32>()).map(|_| [row(), row()]).collect();
         let parameter = row();
@@ -227,7 +262,7 @@ impl Generator {
     fn statement(&mut self, depth: usize) -> Statement {
         let register = self.rng.usize(..WORDS);
         let (nests, converged) = (depth < Self::DEEPEST, self.cooperates && depth == 0);
-        match self.rng.u32(..20) {
+        match self.rng.u32(..22) {
             0..4 => Statement::Load(register, self.place(false)),
             4..7 => Statement::Store(self.place(true), self.source()),
             7 => Statement::Walk(register, self.memory(false), self.source()),
@@ -245,6 +280,8 @@ impl Generator {
             12 if depth > 0 => Statement::Return(self.condition()),
             13 if self.cooperates => Statement::Sum(register, self.source()),
             14 if converged => Statement::Exchange(register, self.rng.u32(1..64)),
+            20 if self.cooperates => Statement::Broadcast(register, self.rng.usize(..WORDS)),
+            21 if self.cooperates && self.rng.bool() => Statement::Stagger(register, self.source()),
             15..18 if converged => {
                 use Shuffle::*;
                 let constant = Source::Number(self.rng.u32(..32));

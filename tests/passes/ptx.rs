@@ -1,5 +1,7 @@
 //! Writes a program as PTX, in the style of nvcc.
 
+use ptx_translate::pipeline::SCHEDULE_ALL_LANES;
+
 use crate::program::*;
 
 const ROW_BYTES: u32 = size_of::<Row>() as u32;
@@ -8,6 +10,13 @@ const REGISTERS: &str = "
     .reg .b32 %r<8>, %a, %b, %value, %other, %thread, %shared, %left<5>, %members<5>;
     .reg .b64 %data, %global, %depot, %parameter, %passed, %address, %second, %offset, %end;
     .reg .pred %p, %q;";
+
+/// The text of a kernel, with the lane scheduler forced on.
+pub fn all_scheduled(text: &str) -> String {
+    let body = text.find(".entry").and_then(|entry| Some(entry + text[entry..].find('{')? + 1));
+    let (head, body) = text.split_at(body.unwrap());
+    format!("{head} .pragma \"{SCHEDULE_ALL_LANES}\"; {body}")
+}
 
 pub fn text(program: &Program) -> String {
     let mut writer = Writer { text: String::new(), labels: 0, depth: 0, program, in_kernel: false };
@@ -177,6 +186,33 @@ impl Writer<'_> {
         }
     }
 
+    fn make(&mut self, crowd: Crowd) {
+        for at in 0..crowd.words {
+            let [a, b] = Crowd::sources(at);
+            ptx!(
+                self,
+                "xor.b32 %a, %r{a}, {at}; or.b32 %b, %r{b}, 1; mul.lo.u32 %word{at}, %a, %b;"
+            );
+        }
+        for at in 0..crowd.predicates {
+            let [a, b] = Crowd::sources(at);
+            ptx!(self, "mul.lo.u32 %a, %r{a}, {}; setp.lt.u32 %flag{at}, %a, %r{b};", 2 * at + 3);
+        }
+    }
+
+    /// Sets `%value`.
+    fn sum_of(&mut self, crowd: Crowd) {
+        let words = (0..crowd.words).map(|at| format!("mov.b32 %a, %word{at};"));
+        let flags = (0..crowd.predicates).map(|at| format!("selp.b32 %a, {at}, 1000, %flag{at};"));
+        self.add("mov.b32 %value, 0;");
+        for term in words.chain(flags) {
+            ptx!(
+                self,
+                "{term} shf.l.wrap.b32 %value, %value, %value, 5; xor.b32 %value, %value, %a;"
+            );
+        }
+    }
+
     /// If the statement has a result, it is in `%value`, and this gives its register.
     fn statement(&mut self, statement: &Statement) -> Option<Register> {
         let [members, inner] = [0, 1].map(|deeper| format!("%members{}", self.depth + deeper));
@@ -266,6 +302,46 @@ impl Writer<'_> {
             Statement::Sum(register, term) => {
                 self.read("%a", term);
                 ptx!(self, "redux.sync.add.u32 %value, %a, {members};");
+                Some(register)
+            }
+            Statement::Broadcast(register, source) => {
+                ptx!(
+                    self,
+                    "brev.b32 %a, {members}; clz.b32 %a, %a;
+                    shfl.sync.idx.b32 %value, %r{source}, %a, 31, {members};"
+                );
+                Some(register)
+            }
+            Statement::Stagger(register, early) => {
+                self.read("%a", early);
+                self.add("and.b32 %a, %a, 3; mov.b32 %b, 0; mov.b32 %value, 0;");
+                for (end, vote) in [("%a", "%q"), ("4", "!%q")] {
+                    let (again, after) = (self.label(), self.label());
+                    ptx!(
+                        self,
+                        "{again}: setp.lt.u32 %q, %b, {end}; @!%q bra {after};
+                        vote.sync.ballot.b32 %other, {vote}, {members};
+                        add.u32 %value, %value, %other; add.u32 %b, %b, 1; bra {again};\n{after}:"
+                    );
+                }
+                Some(register)
+            }
+            Statement::Crowded(register, crowd, ref body) => {
+                let (again, first) = (self.label(), self.label());
+                let Crowd { words, predicates } = crowd;
+                ptx!(
+                    self,
+                    ".reg .b32 %trip, %word<{words}>; .reg .pred %flag<{predicates}>;
+                    mov.b32 %trip, 0;\n{again}: .pragma \"nounroll\";"
+                );
+                self.statements(body);
+                ptx!(self, "setp.eq.u32 %p, %trip, 0; @%p bra {first};");
+                self.sum_of(crowd);
+                ptx!(self, "mad.lo.u32 %r{register}, %r{register}, 33, %value;\n{first}:");
+                self.make(crowd);
+                ptx!(self, "add.u32 %trip, %trip, 1; setp.lt.u32 %p, %trip, {};", Crowd::TRIPS);
+                ptx!(self, "@%p bra {again};");
+                self.sum_of(crowd);
                 Some(register)
             }
             Statement::Shuffle { register, mode, by, width, ref split } => {
