@@ -1,7 +1,4 @@
-"""Runs cases in a child process, which is replaced when one crashes it, hangs or spoils its context.
-
-So every case gets a verdict. The parent must not have started CUDA.
-"""
+"""Runs cases in a child process, which is replaced when one crashes it, hangs or spoils its context."""
 
 import collections
 import faulthandler
@@ -13,8 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import torch
+
 SECONDS_PER_CASE = 600
-FORK = multiprocessing.get_context("fork")
+# A forked child would end with `_exit`, and so save no statistics.
+SPAWN = multiprocessing.get_context("spawn")
 
 
 def printed():
@@ -22,10 +22,9 @@ def printed():
     return Path("/proc/self/fd/2").read_text(errors="replace")
 
 
-def work(list_cases, judge, first, report, log):
+def work(list_cases, judge, first, report_path, log_path):
     """Reports each case from number `first` on twice: before it runs, and with its verdict."""
-    import torch
-
+    report, log = open(report_path, "a"), open(log_path, "a")
     os.dup2(log.fileno(), 1)
     os.dup2(log.fileno(), 2)
     for name, case in list_cases()[first:]:
@@ -46,12 +45,12 @@ def run_cases(list_cases, judge):
     verdicts = {}
     while True:
         done = len(verdicts)
-        with tempfile.NamedTemporaryFile("a") as report, tempfile.NamedTemporaryFile("a") as log:
-            child = FORK.Process(target=work, args=(list_cases, judge, done, report, log))
+        with tempfile.NamedTemporaryFile("r") as report, tempfile.NamedTemporaryFile("r", errors="replace") as log:
+            child = SPAWN.Process(target=work, args=(list_cases, judge, done, report.name, log.name))
             child.start()
             child.join()
-            print(Path(log.name).read_text(errors="replace"), end="", file=sys.stderr, flush=True)
-            verdicts |= dict(map(json.loads, Path(report.name).read_text().splitlines()))
+            print(log.read(), end="", file=sys.stderr, flush=True)
+            verdicts |= dict(map(json.loads, report))
         if child.exitcode == 0:
             break
         assert len(verdicts) > done, "the child fails outside any case"

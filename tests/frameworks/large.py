@@ -253,7 +253,8 @@ def results(operation, x):
     return outputs
 
 
-def compare(operation, dtype):
+def compare(case):
+    operation, dtype = case
     for shape in operation.shapes:
         torch.manual_seed(0)
         x = operation.make(shape, dtype)
@@ -276,4 +277,4 @@ def cases():
 
 
 if __name__ == "__main__":
-    run_cases(cases, lambda case: compare(*case))
+    run_cases(cases, compare)

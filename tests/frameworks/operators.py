@@ -16,6 +16,8 @@ SAMPLES = 3
 # The libraries that Cuprite does not replace, as errors and its own messages spell them. An
 # operator may fail only if both name the same one.
 LIBRARIES = ["cufft", "cusolver", "cusparse", "magma"]
+# Or else with the error that a refusal leaves in the context, right after a message that names one.
+STICKY_ERRORS = re.compile("operation not supported|no kernel image is available")
 
 
 def listed(file):
@@ -43,6 +45,10 @@ def compare(operator):
         torch.testing.assert_close(got, expected, rtol=1e-3, atol=1e-3, equal_nan=True, check_device=False)
 
 
+def libraries_in(log):
+    return [name for name in LIBRARIES if re.search(f"^cuprite: .*{name}", log.lower(), re.MULTILINE)]
+
+
 def operators():
     from torch.testing._internal.common_methods_invocations import op_db
 
@@ -55,11 +61,12 @@ def judge(operator):
         return "without float32 on both"
     if operator.full_name in listed("operators-excluded.txt"):
         return "excluded"
+    earlier = len(printed())
     try:
         compare(operator)
     except RuntimeError as error:
-        named = [name for name in LIBRARIES if re.search(f"^cuprite: .*{name}", printed().lower(), re.MULTILINE)]
-        if any(name in str(error).lower() for name in named):
+        in_error = any(name in str(error).lower() for name in libraries_in(printed()))
+        if in_error or (STICKY_ERRORS.search(str(error)) and libraries_in(printed()[earlier:])):
             return "name a missing library"
         raise
     return "match"

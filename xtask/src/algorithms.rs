@@ -179,7 +179,8 @@ fn run_cases(executable: &Path, gpu: &str, mut cases: &[&str]) -> Result<Vec<Str
         let is_ok = |(line, case): &(&str, &&str)| line.strip_prefix("ok ") == Some(case);
         let passed = output.lines().zip(cases).take_while(is_ok).count();
         let Some((failed, later)) = cases[passed..].split_first() else {
-            ensure!(status.success(), "{status} after its last case ({})", log.display());
+            let ended_well = status.success() && output.lines().count() == passed;
+            ensure!(ended_well, "it failed after its last case ({status}; {})", log.display());
             break;
         };
         let reason = output.lines().nth(passed).unwrap_or_default();
