@@ -1,6 +1,7 @@
 // Small machine passes that keep faults of LLVM 22's AMDGPU back end from miscompiling a kernel.
 
 #include <llvm/CodeGen/LiveIntervals.h>
+#include <llvm/CodeGen/LiveStacks.h>
 #include <llvm/CodeGen/MachineCycleAnalysis.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
@@ -13,7 +14,8 @@ using namespace llvm;
 // From the AMDGPU back end, whose headers are not installed.
 namespace llvm {
 extern char &SILowerSGPRSpillsLegacyID;
-}
+extern char &SILowerWWMCopiesLegacyID;
+} // namespace llvm
 
 namespace {
 
@@ -31,7 +33,7 @@ SmallVector<MachineInstr *> findAll(MachineFunction &function,
 // the allocator uses it for something else. A scalar that has no value before the loop, such as a
 // predicate that an earlier trip sets, is then lost. So such lives are started with the function.
 // LLVM's pull request 186348 mends this in later releases.
-bool keepSpillLanes(MachineFunction &function, LiveIntervals *lives) {
+bool keepSpillLanes(MachineFunction &function, const Pass &pass) {
   // The back end marks these definitions with its first flag for the assembly printer.
   auto starts = findAll(function, [](const MachineInstr &it) {
     return it.isImplicitDef() && (it.getAsmPrinterFlags() & MachineInstr::TAsmComments);
@@ -41,6 +43,8 @@ bool keepSpillLanes(MachineFunction &function, LiveIntervals *lives) {
   MachineCycleInfo cycles;
   cycles.compute(function);
   erase_if(starts, [&](MachineInstr *start) { return !cycles.getCycle(start->getParent()); });
+  auto *wrapper = pass.getAnalysisIfAvailable<LiveIntervalsWrapperPass>();
+  LiveIntervals *lives = wrapper ? &wrapper->getLIS() : nullptr;
   MachineBasicBlock &entry = function.front();
   for (MachineInstr *start : starts) {
     Register lanes = start->getOperand(0).getReg();
@@ -49,6 +53,9 @@ bool keepSpillLanes(MachineFunction &function, LiveIntervals *lives) {
       lives->RemoveMachineInstrFromMaps(*start);
     }
     entry.splice(entry.getFirstTerminator(), start->getParent(), start);
+    // A trip's last write and last read are the last no longer.
+    for (MachineOperand &operand : function.getRegInfo().reg_nodbg_operands(lanes))
+      operand.isDef() ? operand.setIsDead(false) : operand.setIsKill(false);
     if (lives) {
       lives->InsertMachineInstrInMaps(*start);
       lives->createAndComputeVirtRegInterval(lanes);
@@ -57,10 +64,25 @@ bool keepSpillLanes(MachineFunction &function, LiveIntervals *lives) {
   return !starts.empty();
 }
 
+// Those registers can be spilled in turn, and then all their lanes are stored, running or not. LLVM
+// lets such a spill share its memory with an ordinary one that the running lanes no longer need, but
+// that the others do. So every spill that exists by now is made to last for the whole function.
+bool keepWholeWaveSlotsApart(MachineFunction &, const Pass &pass) {
+  auto *stacks = pass.getAnalysisIfAvailable<LiveStacksWrapperLegacy>();
+  auto *indexes = pass.getAnalysisIfAvailable<SlotIndexesWrapperPass>();
+  if (!stacks || !indexes)
+    report_fatal_error("LLVM has forgotten the lives of its spills");
+  SlotIndexes &all = indexes->getSI();
+  for (auto &[slot, life] : stacks->getLS())
+    if (!life.empty())
+      life.addSegment({all.getZeroIndex(), all.getLastIndex(), life.begin()->valno});
+  return false;
+}
+
 // LLVM replaces a copy of the execution mask that has one use by the mask itself, even if other
 // instructions write the same register: they then overwrite the mask. That befalls a ballot of all
 // running lanes that goes round a loop. A second use, which reads nothing, keeps the copy.
-bool keepMaskCopies(MachineFunction &function, LiveIntervals *) {
+bool keepMaskCopies(MachineFunction &function, const Pass &) {
   const MachineRegisterInfo &registers = function.getRegInfo();
   auto copies = findAll(function, [&](const MachineInstr &it) {
     if (!it.isFullCopy())
@@ -76,7 +98,7 @@ bool keepMaskCopies(MachineFunction &function, LiveIntervals *) {
   return !copies.empty();
 }
 
-template <bool (*mend)(MachineFunction &, LiveIntervals *)> struct Mend : MachineFunctionPass {
+template <bool (*mend)(MachineFunction &, const Pass &)> struct Mend : MachineFunctionPass {
   static inline char ID = 0;
   Mend() : MachineFunctionPass(ID) {}
 
@@ -85,10 +107,7 @@ template <bool (*mend)(MachineFunction &, LiveIntervals *)> struct Mend : Machin
     MachineFunctionPass::getAnalysisUsage(usage);
   }
 
-  bool runOnMachineFunction(MachineFunction &function) override {
-    auto *wrapper = getAnalysisIfAvailable<LiveIntervalsWrapperPass>();
-    return mend(function, wrapper ? &wrapper->getLIS() : nullptr);
-  }
+  bool runOnMachineFunction(MachineFunction &function) override { return mend(function, *this); }
 };
 
 } // namespace
@@ -99,5 +118,6 @@ extern "C" void cuprite_mend_llvm() {
       [](TargetMachine &, PassManagerBase &, TargetPassConfig *passes) {
         passes->insertPass(&MachineSchedulerID, new Mend<keepMaskCopies>);
         passes->insertPass(&SILowerSGPRSpillsLegacyID, new Mend<keepSpillLanes>);
+        passes->insertPass(&SILowerWWMCopiesLegacyID, new Mend<keepWholeWaveSlotsApart>);
       });
 }
