@@ -202,13 +202,12 @@ fn step(statement: &Statement, mut threads: Vec<&mut Thread>) {
         Statement::Crowded(register, crowd, ref body) => {
             let mut sums = vec![None; threads.len()];
             for _ in 0..Crowd::TRIPS {
-                run(body, threads.iter_mut().map(|thread| &mut **thread).collect());
                 for (thread, sum) in threads.iter_mut().zip(&mut sums) {
                     sum.inspect(|&sum| thread.mix(register, sum));
                     *sum = Some(thread.sum_of(crowd));
                 }
+                run(body, threads.iter_mut().map(|thread| &mut **thread).collect());
             }
-            threads.iter_mut().zip(sums).for_each(|(it, sum)| it.mix(register, sum.unwrap()));
         }
         Statement::Shuffle { register, mode, by, width, .. } => mix(register, &|thread, all| {
             let partner = thread.index - thread.lane() + thread.partner(mode, by, width);

@@ -136,8 +136,8 @@ pub enum Statement {
     Exchange(Register, u32),
 }
 
-/// More words and predicates than there are registers. They are made at the end of each trip of a
-/// loop and read at the end of the next, so they have no value before the loop.
+/// More words and predicates than there are registers. They are made at the start of each trip of a
+/// loop and read at the start of the next, so they have no value before the loop and no use after it.
 #[derive(Clone, Copy)]
 pub struct Crowd {
     pub words: usize,
@@ -170,11 +170,13 @@ impl Program {
         Self::generate(seed, false)
     }
 
-    /// One whose threads work together in a loop that has to spill.
+    /// One whose threads work together in two nested loops, each of which has to spill.
     pub fn large(seed: u64) -> Self {
         let (mut program, mut rng) = (Self::generate(seed, true), Rng::with_seed(seed));
-        let crowd = Crowd { words: rng.usize(260..300), predicates: rng.usize(120..260) };
-        program.kernel = vec![Statement::Crowded(rng.usize(..WORDS), crowd, program.kernel)];
+        for words in [rng.usize(260..300), 0] {
+            let crowd = Crowd { words, predicates: rng.usize(110..160) };
+            program.kernel = vec![Statement::Crowded(rng.usize(..WORDS), crowd, program.kernel)];
+        }
         program
     }
 

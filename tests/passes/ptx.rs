@@ -331,18 +331,17 @@ impl Writer<'_> {
                 let Crowd { words, predicates } = crowd;
                 ptx!(
                     self,
-                    ".reg .b32 %trip, %word<{words}>; .reg .pred %flag<{predicates}>;
+                    "{{ .reg .b32 %trip, %word<{words}>; .reg .pred %flag<{predicates}>;
                     mov.b32 %trip, 0;\n{again}: .pragma \"nounroll\";"
                 );
-                self.statements(body);
                 ptx!(self, "setp.eq.u32 %p, %trip, 0; @%p bra {first};");
                 self.sum_of(crowd);
                 ptx!(self, "mad.lo.u32 %r{register}, %r{register}, 33, %value;\n{first}:");
                 self.make(crowd);
+                self.statements(body);
                 ptx!(self, "add.u32 %trip, %trip, 1; setp.lt.u32 %p, %trip, {};", Crowd::TRIPS);
-                ptx!(self, "@%p bra {again};");
-                self.sum_of(crowd);
-                Some(register)
+                ptx!(self, "@%p bra {again}; }}");
+                None
             }
             Statement::Shuffle { register, mode, by, width, ref split } => {
                 let (mode, clamp) = match mode {
