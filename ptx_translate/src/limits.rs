@@ -14,7 +14,7 @@ pub const NESTING: u32 = 100;
 /// One variable, or all of a module's: more than any GPU has, and too little to overflow a sum.
 pub const VARIABLE_BYTES: u64 = 1 << 40;
 /// What a text may make us hold without spelling it out: the gaps in its initialisers, and the
-/// labels of its ranges.
+/// labels and variables of its ranges.
 pub const IMPLIED_BYTES: u64 = 256 << 20;
 /// A demangled name. A short mangled one can stand for an exponentially longer one.
 pub const DEMANGLED_BYTES: usize = 1 << 16;
