@@ -135,16 +135,20 @@ unsafe fn checked(call: impl FnOnce(*mut Text) -> c_int) -> Result<(), String> {
     if failed { Err(message) } else { Ok(()) }
 }
 
-/// For each load, GVN searches back through up to 200 blocks for an equal one. With the thousand
-/// loads of parameters in a reduction of PyTorch's, that is most of the compilation and finds next to
-/// nothing. So the more loads a module has, the shorter the search. lld resets the option.
-fn limit_searches(ir: &str) {
+/// Sets LLVM's options for a module, since lld resets them.
+fn set_options(ir: &str) {
+    // For each load, GVN searches back through up to 200 blocks for an equal one. With the thousand
+    // loads of parameters in a reduction of PyTorch's, that is most of the compilation and finds next
+    // to nothing. So the more loads a module has, the shorter the search.
     const BLOCKS_IN_ALL: usize = 16_000;
     let blocks = (BLOCKS_IN_ALL / ir.matches(" = load ").count().max(1)).clamp(12, 200);
-    let option = format!("-memdep-block-number-limit={blocks}\0");
-    let words = [c"cuprite-worker".as_ptr(), option.as_ptr().cast()];
+    let searches = format!("-memdep-block-number-limit={blocks}\0");
+    // When the greedy allocator splits a register that holds spilled scalars, it can delete writes
+    // that are still needed. The basic one never splits, and ten such registers nearly always do.
+    let allocator = c"-wwm-regalloc=basic";
+    let words = [c"cuprite-worker".as_ptr(), searches.as_ptr().cast(), allocator.as_ptr()];
     // SAFETY: the words are C strings, which outlive the call, and only this thread uses LLVM.
-    unsafe { LLVMParseCommandLineOptions(2, words.as_ptr(), c"".as_ptr()) };
+    unsafe { LLVMParseCommandLineOptions(words.len() as c_int, words.as_ptr(), c"".as_ptr()) };
 }
 
 /// Keeps one target machine for each GPU, since making one costs as much as a small kernel.
@@ -169,7 +173,7 @@ impl Compiler {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(Machine::new(&request.gpu)?),
         };
-        limit_searches(&request.ir);
+        set_options(&request.ir);
         let result = machine.compile(&request.ir, request.output);
         let errors = ERRORS.take();
         if errors.is_empty() { result } else { Err(errors.join("; ")) }
