@@ -4,21 +4,18 @@
 //! such function therefore gets one copy in the kernel, and each lane a stack of its own: a call
 //! pushes the caller's live variables and jumps, and a return jumps back by the number of the call.
 
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::events::Event;
 use super::polling;
+use super::stack::Stack;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
-    Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Replacements, Slot,
-    Space, Type, Value, Variable,
+    Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Replacements, Space,
+    Type, Value, Variable,
 };
-use crate::passes::{Options, clean, demote, inline, liveness, stack_checks};
-use crate::trap::Traps;
-
-/// The stack pointer stays a multiple of this.
-const WORD: u32 = 4;
+use crate::passes::{Options, clean, demote, inline, liveness};
 
 pub fn run(module: &mut Module, options: &Options) {
     let joined = functions_that_wait(module);
@@ -31,7 +28,8 @@ pub fn run(module: &mut Module, options: &Options) {
     module.uses_stack = true;
     let kernel = &mut module.functions[Module::KERNEL];
     let stack = Stack::new(kernel, &module.traps);
-    let copy = |(id, function): &(FunctionId, Function)| (*id, Copy::new(kernel, function, &stack));
+    let copy =
+        |(id, function): &(FunctionId, Function)| (*id, Callee::new(kernel, function, &stack));
     let mut copies: FxHashMap<_, _> = functions.iter().map(copy).collect();
 
     demote::phis(kernel);
@@ -85,86 +83,8 @@ fn functions_that_wait(module: &mut Module) -> EntitySet<FunctionId> {
     found
 }
 
-/// A lane's stack, which grows upwards in its private memory.
-struct Stack {
-    /// The first free address.
-    top: Variable,
-    /// Where lanes go that have run out of it.
-    overflow: Block,
-    end: Variable,
-    /// The addition that gives the end, whose size is filled in last.
-    sum: Value,
-    memory: Slot,
-}
-
-impl Stack {
-    fn new(kernel: &mut Function, traps: &Traps) -> Self {
-        let [top, end] = [(); 2].map(|()| kernel.variables.push(Type::I32));
-        let (memory, mut sum) = (Slot::new(kernel.slots.len()), None);
-        kernel.prepend(|b| {
-            let bottom = b.ptr_to_int(b.stack_slot(WORD, WORD), Type::I32);
-            b.set(top, bottom);
-            b.set(end, *sum.insert(b.add(bottom, 0)));
-        });
-        let overflow = kernel.blocks.push(Default::default());
-        traps.raise(&Builder::new(kernel, overflow), stack_checks::overflow());
-        Stack { top, overflow, end, sum: sum.expect("`prepend` builds"), memory }
-    }
-
-    /// Gives room for one of each frame, besides what the program has asked for.
-    fn reserve(&self, kernel: &mut Function, frames: u32, options: &Options) {
-        let bytes = frames + stack_checks::room(kernel, frames, options);
-        kernel.slots[self.memory].count = bytes;
-        kernel[self.sum].args[1] = kernel.floating(Op::Const(bytes.into()), Type::I32);
-    }
-
-    fn allocate(&self, b: &Builder, bytes: Value, align: u32) -> Value {
-        let round_up = |value, to: u32| b.and(b.add(value, to - 1), !(to - 1));
-        let start = if align > WORD { round_up(b.get(self.top), align) } else { b.get(self.top) };
-        let (wanted, fits) =
-            (b.add(b.zext(start, Type::I64), b.zext(bytes, Type::I64)), b.new_block());
-        b.branch(b.ugt(wanted, b.zext(b.get(self.end), Type::I64)), self.overflow, fits);
-        b.switch_to(fits);
-        b.set(self.top, b.add(start, round_up(bytes, WORD)));
-        b.pointer(start, Space::Private)
-    }
-
-    /// The place of each variable in a frame, and the frame's size.
-    fn layout(b: &Builder, variables: &[Variable]) -> (Vec<(Variable, Type, u32)>, u32) {
-        let mut size = 0;
-        let place = |&variable: &Variable| {
-            let (ty, offset) = (b.function().variables[variable], size);
-            size += ty.bytes().next_multiple_of(WORD);
-            (variable, ty, offset)
-        };
-        (variables.iter().map(place).collect(), size)
-    }
-
-    /// Gives the number of bytes.
-    fn push(&self, b: &Builder, variables: &[Variable]) -> u32 {
-        let (places, size) = Self::layout(b, variables);
-        let frame = self.allocate(b, b.i32(size), WORD);
-        for (variable, _, offset) in places {
-            b.push(Op::Store(ACCESS), Type::VOID, &[b.offset(frame, offset), b.get(variable)]);
-        }
-        size
-    }
-
-    fn pop(&self, b: &Builder, variables: &[Variable]) {
-        let (places, size) = Self::layout(b, variables);
-        b.set(self.top, b.sub(b.get(self.top), size));
-        let frame = b.pointer(b.get(self.top), Space::Private);
-        for (variable, ty, offset) in places {
-            b.set(variable, b.push(Op::Load(ACCESS), ty, &[b.offset(frame, offset)]));
-        }
-    }
-}
-
-const ACCESS: crate::ir::Access =
-    crate::ir::Access { align: WORD, kind: crate::ir::AccessKind::Plain };
-
 /// The kernel's copy of a function.
-struct Copy {
+struct Callee {
     start: Block,
     parameters: Vec<Variable>,
     /// Which of the `returns` the call in progress goes back to.
@@ -174,7 +94,7 @@ struct Copy {
     frame_bytes: u32,
 }
 
-impl Copy {
+impl Callee {
     fn new(kernel: &mut Function, function: &Function, stack: &Stack) -> Self {
         let (function, start) = (&on_stack(function), kernel.blocks.push(Default::default()));
         let b = Builder::new(kernel, start);
@@ -193,7 +113,7 @@ impl Copy {
         }
         kernel.rename_predecessors(&moved);
         let frame_bytes = function.slots.values().map(|slot| slot.bytes() + slot.align).sum();
-        Copy { start, parameters, caller, end, returns: Vec::new(), frame_bytes }
+        Callee { start, parameters, caller, end, returns: Vec::new(), frame_bytes }
     }
 
     fn build_return(&self, kernel: &mut Function) {
@@ -225,7 +145,7 @@ fn use_own_stack(
     kernel: &mut Function,
     block: Block,
     stack: &Stack,
-    moved: &mut cranelift_entity::SecondaryMap<Block, Option<Block>>,
+    moved: &mut SecondaryMap<Block, Option<Block>>,
 ) {
     let BlockData { values, terminator } = std::mem::take(&mut kernel.blocks[block]);
     let b = Builder::new(kernel, block);
@@ -261,7 +181,7 @@ struct Call {
     after: Block,
 }
 
-fn end_blocks_at_calls(kernel: &mut Function, copies: &FxHashMap<FunctionId, Copy>) -> Vec<Call> {
+fn end_blocks_at_calls(kernel: &mut Function, copies: &FxHashMap<FunctionId, Callee>) -> Vec<Call> {
     let (mut calls, mut replacements) = (Vec::new(), Replacements::default());
     for first in kernel.blocks.keys() {
         let BlockData { values, terminator } = std::mem::take(&mut kernel.blocks[first]);

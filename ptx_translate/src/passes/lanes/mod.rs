@@ -17,14 +17,16 @@ mod hazards;
 mod lockstep;
 mod meetings;
 mod polling;
+mod region;
 mod slots;
+mod stack;
 
 use cranelift_entity::EntitySet;
 
-use self::chain::Region;
 use self::events::Event;
 use self::hazards::Plan;
 use self::meetings::Meetings;
+use self::region::Region;
 use super::{Options, demote, liveness, reducible, ssa, tidy_blocks};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Block, BlockData, Function, Module, Op, Terminator};
@@ -91,11 +93,11 @@ fn schedule(function: &mut Function, mut plan: Plan) -> usize {
     let (mut changing, mut stations) = (EntitySet::new(), EntitySet::new());
     for region in &regions {
         changing.extend(region.changing_variables(function));
-        stations.extend(region.stations());
+        stations.extend(region.stations.iter().copied());
     }
     let live =
         liveness::at_starts(function, |it| changing.contains(it), |it| stations.contains(it));
-    regions.iter().for_each(|region| region.build(function, &cfg, &live));
+    regions.iter().for_each(|region| chain::build(region, function, &cfg, &live));
     ssa::run(function);
     // A region's entries have become one, which can give a loop round it a second.
     reducible::run(function);
