@@ -43,8 +43,10 @@ pub fn note_success(symbol: &'static str) {
     let is_new =
         || NOTED.try_lock_for(Duration::from_secs(1)).is_some_and(|mut noted| noted.insert(symbol));
     let Some(path) = CALLS.as_ref().filter(|_| is_new()) else { return };
-    let file = File::options().append(true).create(true).open(path);
-    if let Err(error) = file.and_then(|mut file| file.write_all(format!("{symbol}\n").as_bytes())) {
+    let line = format!("{symbol}\n");
+    let write = || File::options().append(true).create(true).open(path)?.write_all(line.as_bytes());
+    // The call may have worked although the program holds every descriptor.
+    if let Err(error) = guest::descriptors::with_room(1, write).unwrap_or_else(|_| write()) {
         once(format_args!("cannot write to CUPRITE_CALLS={}: {error}", path.display()));
     }
 }
