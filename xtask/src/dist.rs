@@ -13,13 +13,14 @@ use crate::setup::{self, vacated};
 use crate::{fronts, licences};
 
 /// Each file of the tree, and where in the checkout it comes from.
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 9] = [
     ("bin/cuprite", "target/release/cuprite"),
     ("lib/libcuda.so.1", "target/release/libcuda.so"),
     ("lib/cuprite/cuprite-worker", "target/release/cuprite-worker"),
     ("lib/cuprite/libcuprite_emulator.so", "target/release/libcuprite_emulator.so"),
     ("lib/cuprite/libcuprite_libs.so", "target/release/libcuprite_libs.so"),
     ("share/doc/cuprite/README.md", "README.md"),
+    ("share/doc/cuprite/CHANGELOG.md", "CHANGELOG.md"),
     ("share/doc/cuprite/LICENSE-MIT", "LICENSE-MIT"),
     ("share/doc/cuprite/LICENSE-APACHE", "LICENSE-APACHE"),
 ];
