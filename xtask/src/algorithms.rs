@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use test_support::{RDNA2_AND_RDNA3, emulated, nvcc, output_of, root};
+use test_support::{RDNA2_AND_RDNA3, deps, emulated, nvcc, output_of, root};
 
 use crate::process::{parallel_map, status_within};
 use crate::samples::tally;
@@ -22,8 +22,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(3600);
 
 /// The program that CI runs.
 const QUICK: &str = "everyday";
+/// The program that is built with [`setup::NEWER_CCCL`].
+const TOP_K: &str = "top_k";
 /// The dearest come first, so that the cores finish together.
-const PROGRAMS: [&str; 13] = [
+const PROGRAMS: [&str; 14] = [
     "segmented_sort",
     "radix_sort",
     "thrust_sort",
@@ -35,6 +37,7 @@ const PROGRAMS: [&str; 13] = [
     "select",
     QUICK,
     "histogram",
+    TOP_K,
     "elementwise",
     "thrust_transform",
 ];
@@ -137,6 +140,10 @@ impl Build {
         let mut nvcc = nvcc(toolkit);
         nvcc.args(["-std=c++17", "-Wno-deprecated-gpu-targets", &format!("-DSHIFT={shift}")]);
         nvcc.arg(format!("-gencode=arch=compute_{target},code=compute_{target}"));
+        if program == TOP_K {
+            setup::ensure(&[&setup::NEWER_CCCL])?;
+            nvcc.arg("-I").arg(deps(setup::NEWER_CCCL.folder).join("nvidia/cu13/include/cccl"));
+        }
         nvcc.arg(&source).arg("-o").arg(&executable);
 
         let stamp = executable.with_extension("built-from");

@@ -204,6 +204,10 @@ const GCC_OFFLOAD: Dependency = Dependency {
     )],
 };
 
+/// CUDA 12.9's CUB lacks `DeviceTopK`, and in 13.2's it has a race that this release has mended.
+pub const NEWER_CCCL: Dependency =
+    Dependency { folder: "cccl-3.5", steps: &[Step::Pip(&["nvidia-cuda-cccl==13.3.5.0.6"])] };
+
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
