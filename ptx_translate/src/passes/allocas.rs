@@ -5,7 +5,8 @@
 //! array's end as two more parameters, so returning frees what it took.
 
 use super::Options;
-use super::stack_checks::{overflow, recurses, room};
+use super::inline::recurses;
+use super::stack_checks::{overflow, room};
 use crate::ir::{Function, Instruction, Module, Op, Space, Type};
 
 fn is_intrinsic(instruction: &Instruction, wanted: &str) -> bool {

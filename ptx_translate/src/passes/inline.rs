@@ -27,13 +27,8 @@ pub fn run(module: &mut Module) {
     }
     let (mut inlinable, mut failing) = (EntitySet::new(), EntitySet::new());
     // With recursion some calls stay whatever is inlined, so more growth would seldom buy anything.
-    let mut earlier = EntitySet::new();
-    let recurses = |&id: &FunctionId| {
-        callees(&module.functions[id]).any(|callee| !earlier.contains(callee))
-            || !earlier.insert(id)
-    };
     let synchronising_limit =
-        if order.iter().any(recurses) { GROWTH_LIMIT } else { SYNCHRONISING_GROWTH_LIMIT };
+        if recurses(module) { GROWTH_LIMIT } else { SYNCHRONISING_GROWTH_LIMIT };
     for id in order {
         let mut function = std::mem::replace(&mut module.functions[id], empty());
         function.rewrite(|b, _, instruction| match instruction.op {
@@ -123,6 +118,15 @@ pub fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
     function.placed().filter_map(|value| match function[value].op {
         Op::Call(callee) => Some(callee),
         _ => None,
+    })
+}
+
+/// Whether the kernel reaches a function that can reach itself.
+pub fn recurses(module: &Module) -> bool {
+    let mut earlier = EntitySet::new();
+    callees_first(module).into_iter().any(|id| {
+        callees(&module.functions[id]).any(|callee| !earlier.contains(callee))
+            || !earlier.insert(id)
     })
 }
 

@@ -4,9 +4,8 @@
 //! pointer is compared with [`HiddenArgs::stack_end`] before each call, whose frame then fits in the
 //! room beyond.
 
-use cranelift_entity::EntitySet;
-
 use super::Options;
+use super::inline::recurses;
 use crate::abi::{HiddenArgs, Variant};
 use crate::error::Error;
 use crate::ir::{Function, Module, Op, Space, Type};
@@ -41,24 +40,5 @@ pub fn run(module: &mut Module, options: &Options) {
             b.when(b.ugt(top, end), || module.traps.raise(b, overflow()));
             None
         });
-    }
-}
-
-/// Whether the kernel reaches a function that can reach itself.
-pub(super) fn recurses(module: &Module) -> bool {
-    let mut bounded = EntitySet::new();
-    loop {
-        let is_bounded = |function: &Function| {
-            function.placed().all(|value| match function[value].op {
-                Op::Call(callee) => bounded.contains(callee),
-                _ => true,
-            })
-        };
-        let open = module.functions.iter().filter(|(id, _)| !bounded.contains(*id));
-        let found: Vec<_> = open.filter(|(_, it)| is_bounded(it)).map(|(id, _)| id).collect();
-        if found.is_empty() {
-            return !bounded.contains(Module::KERNEL);
-        }
-        bounded.extend(found);
     }
 }
