@@ -313,9 +313,6 @@ impl<'a> Lowering<'a, '_> {
     fn declare(&mut self, variable: &'a ast::Variable) -> Result<()> {
         let pointer = match variable.space {
             ast::Space::Reg => return self.names.define_register(variable).map(drop),
-            _ if variable.count.is_some() => {
-                return Err(Error::unsupported("only registers can be declared as a range"));
-            }
             ast::Space::Shared => {
                 let shared = Op::Shared(self.context.shared_variable(variable)?);
                 self.builder.push(shared, Type::ptr(Space::Shared), &[])

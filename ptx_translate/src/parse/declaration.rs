@@ -116,12 +116,12 @@ impl Parser<'_> {
         let mut spelled_out = Vec::new();
         for variable in variables {
             match variable.count {
-                // A range may have millions of registers, of which a kernel uses few.
                 Some(_) if variable.initializer.is_some() => {
                     return Err(
                         Error::invalid("a range cannot have an initialiser").at(variable.span)
                     );
                 }
+                // Registers stay a range: it may have millions, of which a kernel uses few.
                 Some(count) if variable.space != Space::Reg => {
                     let each = (variable.name.len() + size_of::<Variable>()) as u64;
                     self.imply(u64::from(count) * (each + 8 * variable.dimensions.len() as u64))?;
