@@ -88,6 +88,8 @@ pub unsafe extern "C" fn cuprite_resolve(soname: *const c_char, name: *const c_c
             None => (library.not_supported, ""),
         };
     }
-    log::once(format!("{name} of {soname} is not supported{consequence}; docs/libraries.md lists what is supported"));
+    log::once(format!(
+        "{name} of {soname} is not supported{consequence}; docs/reference/libraries.md lists what is supported"
+    ));
     Resolved { function: stub as Function, lasting }
 }

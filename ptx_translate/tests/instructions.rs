@@ -1,4 +1,4 @@
-//! Keeps the tables of docs/instructions.md true. `instructions.txt` has examples of every entry.
+//! Keeps the tables of docs/reference/instructions.md true. `instructions.txt` has examples of every entry.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use ptx_translate::pipeline::{Emit, translate};
 use ptx_translate::target::Target;
 use ptx_translate::{ErrorKind, Result, link};
 
-const PAGE: &str = include_str!("../../docs/instructions.md");
+const PAGE: &str = include_str!("../../docs/reference/instructions.md");
 const EXAMPLES: &str = include_str!("instructions.txt");
 
 /// The entries under a heading, each an opcode with the modifiers that single it out.

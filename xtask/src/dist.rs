@@ -28,11 +28,13 @@ const FILES: [(&str, &str); 9] = [
 const SELFTEST: &str = "share/cuprite/selftest";
 
 /// Folders of the tree, each with a folder of the checkout and how the names end that it takes.
-const FOLDERS: [(&str, &str, &str); 4] = [
+const FOLDERS: [(&str, &str, &str); 6] = [
     (SELFTEST, "tests/conformance/ptx", ".jsonl.xz"),
     (SELFTEST, "tests/conformance/ptx/more", ".jsonl.xz"),
     ("share/doc/cuprite/docs", "docs", ".md"),
-    ("share/doc/cuprite/docs", "docs", ".svg"),
+    ("share/doc/cuprite/docs/guide", "docs/guide", ""),
+    ("share/doc/cuprite/docs/reference", "docs/reference", ""),
+    ("share/doc/cuprite/docs/internals", "docs/internals", ""),
 ];
 
 pub fn build_tree() -> Result<()> {

@@ -1,4 +1,4 @@
-//! `docs/driver-api.md`: written from the driver's source, and held to what the tests were seen to do.
+//! `docs/reference/driver-api.md`: written from the driver's source, and held to what the tests were seen to do.
 //!
 //! The suites that run the driver set `CUPRITE_CALLS`, so that it notes each symbol that succeeds.
 
@@ -15,7 +15,7 @@ use test_support::{CUDA_VERSION, cuda_prefix, root};
 
 use self::table::Function;
 
-const PAGE: &str = "docs/driver-api.md";
+const PAGE: &str = "docs/reference/driver-api.md";
 /// The page is written by hand above this line.
 const GENERATED: &str = "<!-- `cargo xtask driver-api` writes the rest of this page. -->\n";
 /// How many of the functions in `cuda.h` must work.

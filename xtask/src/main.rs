@@ -61,7 +61,7 @@ enum Task {
     },
     /// Regenerate the HIP bindings from HIP's headers
     Bindings,
-    /// Rewrite the tables of docs/driver-api.md from the driver's source
+    /// Rewrite the tables of docs/reference/driver-api.md from the driver's source
     DriverApi,
 }
 

@@ -1,6 +1,6 @@
 //! Reads `symbols.txt`, and finds out from `src/api` which of its symbols are implemented.
 //!
-//! The build script and the chore that writes `docs/driver-api.md` share this file.
+//! The build script and the chore that writes `docs/reference/driver-api.md` share this file.
 
 use std::collections::BTreeSet;
 use std::error::Error;

@@ -82,7 +82,7 @@ pub fn check(valid: bool) -> Result {
 
 /// Refuses what NVIDIA's library also refuses at compute capability 8.6, and says so.
 pub fn unsupported(what: impl std::fmt::Display) -> Status {
-    log::once(format!("cuBLAS: {what} is not supported; docs/libraries.md lists what is"));
+    log::once(format!("cuBLAS: {what} is not supported; docs/reference/libraries.md lists what is"));
     Status::NotSupported
 }
 
@@ -90,7 +90,7 @@ pub fn unsupported(what: impl std::fmt::Display) -> Status {
 pub fn lacking(what: impl std::fmt::Display) -> Status {
     log::once(format!(
         "cuBLAS: {what} is not supported, and a routine that needs it makes all later GPU work fail; \
-         docs/libraries.md lists what is supported"
+         docs/reference/libraries.md lists what is supported"
     ));
     Status::Lacking
 }

@@ -11,7 +11,7 @@ use test_support::{RDNA2_AND_RDNA3, hip_clang, llvm, output_of, root};
 
 use crate::harness::{BOTH, Generation, Gpu, Rdna2, Rdna3, assemble, llvm_mc};
 
-/// Parts of the names of the opcodes that `docs/instruction-set.md` lists as left out.
+/// Parts of the names of the opcodes that `docs/internals/instruction-set.md` lists as left out.
 const LEFT_OUT: &[&str] = &[
     "addtid",
     "atc_probe",

@@ -1,4 +1,4 @@
-//! `docs/sample-results.md`. A run replaces the results that it has and keeps the others, so the
+//! `docs/reference/sample-results.md`. A run replaces the results that it has and keeps the others, so the
 //! page itself is the record.
 
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use test_support::{RDNA2_AND_RDNA3, root};
 use super::build::Architectures;
 use super::table::{SAMPLES, Sample, Tier};
 
-const PATH: &str = "docs/sample-results.md";
+const PATH: &str = "docs/reference/sample-results.md";
 const COLUMNS: [&str; 3] = [RDNA2_AND_RDNA3[0], RDNA2_AND_RDNA3[1], "Radeon"];
 const NOT_RUN: &str = "-";
 pub const PASS: &str = "pass";

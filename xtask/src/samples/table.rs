@@ -1,4 +1,4 @@
-//! The rows of `tests/samples.tsv`, whose columns `docs/samples.md` explains.
+//! The rows of `tests/samples.tsv`, whose columns `docs/internals/samples.md` explains.
 
 use std::sync::LazyLock;
 

@@ -17,7 +17,7 @@ impl Table {
         }
         if TextureObject::UNSAMPLED.contains(&address) {
             return "which stands for a texture that Cuprite has refused, or that needs sampling in \
-                    software and was made after the launch; see docs/textures.md"
+                    software and was made after the launch; see docs/reference/textures.md"
                 .into();
         }
         if address < 1 << 16 {
