@@ -1,4 +1,4 @@
-//! Benchmarks, each beside its baseline. `docs/guide/performance.md` gives the method and the figures.
+//! Benchmarks, each beside its baseline. `docs/reference/benchmarks.md` gives the method and the figures.
 
 mod calls;
 mod emulator;

@@ -24,7 +24,7 @@ pub fn print(rows: &[Cells]) {
 }
 
 pub fn record(measured: &[Cells]) -> Result<()> {
-    let page = root().join("docs/guide/performance.md");
+    let page = root().join("docs/reference/benchmarks.md");
     let (text, rows) = merged(&fs::read_to_string(&page)?, measured)
         .with_context(|| format!("{} has lost its table of results", page.display()))?;
     fs::write(page.with_extension("svg"), chart(&rows)?)?;

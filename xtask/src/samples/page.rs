@@ -19,7 +19,7 @@ const INTRODUCTION: &str = "\
 # The result of each sample
 
 `cargo xtask samples` writes this page. Each cell is the latest run, and `-` means that there has been none. The `gfx` columns are
-emulated GPUs, and the last is a physical one. [Samples](samples.md) has the commands and the rules.
+emulated GPUs, and the last is a physical one. [Samples](../internals/samples.md) has the commands and the rules.
 ";
 
 /// The title of each table, and the tier that it lists; `None` is the default builds.
