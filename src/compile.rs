@@ -9,9 +9,8 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use kernel_compiler::abi::BlockShape;
-use kernel_compiler::{Compiler, ErrorKind, KernelInfo, Module, Stage};
+use kernel_compiler::{Compiler, ErrorKind, KernelInfo, Module, Stage, target_named};
 use ptx_translate::error::demangle;
-use ptx_translate::target::Target;
 use rayon::prelude::*;
 
 #[derive(clap::Args)]
@@ -50,8 +49,7 @@ enum Emit {
 type Kernel<'a> = (&'a Module, &'a KernelInfo);
 
 pub fn parse_gpu(name: &str) -> Result<String> {
-    let known = Target::from_name(name).map(|_| name.to_owned());
-    Ok(known.ok_or_else(|| kernel_compiler::Error::UnsupportedGpu(name.to_owned()))?)
+    Ok(target_named(name).map(|_| name.to_owned())?)
 }
 
 fn parse_block(text: &str) -> Result<[u32; 3]> {
@@ -133,8 +131,9 @@ fn write_out(compiler: &Compiler, kernels: &[Kernel], emit: Emit, args: &Args) -
 
 fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()> {
     let (cache, Args { block, gpu, .. }) = (crate::cache::directory()?, args);
+    let target = target_named(gpu)?;
     let results = in_parallel(kernels, "kernels", |(module, it)| {
-        let traps = compiler.precompile(module, it, *block, gpu)?.traps;
+        let traps = compiler.precompile(module, it, *block, &target)?.traps;
         Ok::<_, kernel_compiler::Error>(
             traps.into_iter().find(|it| it.kind == ErrorKind::Unsupported),
         )
@@ -144,7 +143,8 @@ fn fill_cache(compiler: &Compiler, kernels: &[Kernel], args: &Args) -> Result<()
     }
     let errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
     errors.iter().for_each(|error| eprintln!("cuprite: {error}"));
-    let is_kept = |(module, kernel): &&Kernel| compiler.is_precompiled(module, kernel, *block, gpu);
+    let is_kept =
+        |(module, kernel): &&Kernel| compiler.is_precompiled(module, kernel, *block, &target);
     let (kept, total) = (kernels.iter().filter(is_kept).count(), kernels.len());
     crate::print(format!(
         "{kept} of {total} kernels compiled for {gpu} into {}\n",

@@ -140,17 +140,18 @@ impl Compiler {
         variant: &Variant,
         gpu: &str,
     ) -> Result<CompiledKernel> {
-        let key = self.key(module, kernel, Purpose::Variant(*variant), gpu);
+        let target = &target_named(gpu)?;
+        let key = self.key(module, kernel, Purpose::Variant(*variant), target);
         let precompiled = || {
-            let compiled = self.cached(self.key(module, kernel, Purpose::AnyLaunch, gpu))?;
+            let compiled = self.cached(self.key(module, kernel, Purpose::AnyLaunch, target))?;
             serves(&compiled.variant, variant).then_some(compiled)
         };
         if let Some(compiled) = self.cached(key).or_else(precompiled) {
             tracing::debug!("{kernel}: found in the cache");
             return Ok(compiled);
         }
-        let compiled = progress::shown(kernel, || self.build(module, kernel, variant, gpu))?;
-        self.keep(key, kernel, gpu, &compiled);
+        let compiled = progress::shown(kernel, || self.build(module, kernel, variant, target))?;
+        self.keep(key, kernel, target, &compiled);
         Ok(compiled)
     }
 
@@ -161,15 +162,15 @@ impl Compiler {
         module: &Module,
         kernel: &KernelInfo,
         block: Option<[u32; 3]>,
-        gpu: &str,
+        target: &Target,
     ) -> Result<CompiledKernel> {
         let variant = kernel.variant_for(block);
-        let key = self.key(module, &kernel.name, Purpose::ahead_of_time(variant), gpu);
+        let key = self.key(module, &kernel.name, Purpose::ahead_of_time(variant), target);
         if let Some(compiled) = self.cached(key) {
             return Ok(compiled);
         }
-        let compiled = self.build(module, &kernel.name, &variant, gpu)?;
-        self.keep(key, &kernel.name, gpu, &compiled);
+        let compiled = self.build(module, &kernel.name, &variant, target)?;
+        self.keep(key, &kernel.name, target, &compiled);
         Ok(compiled)
     }
 
@@ -179,19 +180,17 @@ impl Compiler {
         module: &Module,
         kernel: &KernelInfo,
         block: Option<[u32; 3]>,
-        gpu: &str,
+        target: &Target,
     ) -> bool {
         let purpose = Purpose::ahead_of_time(kernel.variant_for(block));
-        self.store.cache.holds(Kind::Kernel, self.key(module, &kernel.name, purpose, gpu))
+        self.store.cache.holds(Kind::Kernel, self.key(module, &kernel.name, purpose, target))
     }
 
     /// Says why a kernel would not translate, or where it would trap for want of an equivalent, at
     /// a fraction of the cost of compiling it.
     pub fn check(&self, module: &Module, kernel: &KernelInfo, gpu: &str) -> Result<()> {
-        let variant = kernel.variant_for(None);
-        with_input(module, &kernel.name, gpu, |input, target| {
-            pipeline::check(&input, target, &variant)
-        })
+        let (target, variant) = (target_named(gpu)?, kernel.variant_for(None));
+        with_input(module, &kernel.name, |input| pipeline::check(&input, &target, &variant))
     }
 
     /// A kernel at one stage of its translation. This bypasses the cache.
@@ -203,18 +202,19 @@ impl Compiler {
         gpu: &str,
         stage: Stage,
     ) -> Result<Vec<u8>> {
+        let target = &target_named(gpu)?;
         let form = if stage == Stage::Ir { Emit::Ir } else { Emit::Llvm };
-        let (Translation { text, .. }, _) = translate(module, kernel, variant, gpu, form)?;
+        let (Translation { text, .. }, _) = translate(module, kernel, variant, target, form)?;
         match stage {
             Stage::Ir | Stage::Llvm => Ok(text.into_bytes()),
-            Stage::Verdict => self.run_worker(kernel, gpu, &text, Output::Verdict),
-            Stage::Assembly => self.run_worker(kernel, gpu, &text, Output::Assembly),
-            Stage::Object => self.run_worker(kernel, gpu, &text, Output::Object),
+            Stage::Verdict => self.run_worker(kernel, target, &text, Output::Verdict),
+            Stage::Assembly => self.run_worker(kernel, target, &text, Output::Assembly),
+            Stage::Object => self.run_worker(kernel, target, &text, Output::Object),
         }
     }
 
-    fn key(&self, module: &Module, kernel: &str, purpose: Purpose, gpu: &str) -> Key {
-        self.store.cache.key(&(module.digest(), module.unoptimised, kernel, purpose, gpu))
+    fn key(&self, module: &Module, kernel: &str, purpose: Purpose, target: &Target) -> Key {
+        self.store.cache.key(&(module.digest(), module.unoptimised, kernel, purpose, target.name()))
     }
 
     fn cached(&self, key: Key) -> Option<CompiledKernel> {
@@ -222,12 +222,12 @@ impl Compiler {
         Some(CompiledKernel { code, ..record })
     }
 
-    fn keep(&self, key: Key, kernel: &str, gpu: &str, compiled: &CompiledKernel) {
+    fn keep(&self, key: Key, kernel: &str, target: &Target, compiled: &CompiledKernel) {
         let block = match compiled.variant.block {
             BlockShape::Exact([x, y, z]) => format!("{x}x{y}x{z}"),
             BlockShape::AtMost(threads) => format!("up to {threads}"),
         };
-        let label = format!("{gpu}, {block} threads: {}", demangle(kernel));
+        let label = format!("{}, {block} threads: {}", target.name(), demangle(kernel));
         self.store.cache.write(Kind::Kernel, key, &label, compiled, &compiled.code);
     }
 
@@ -236,22 +236,23 @@ impl Compiler {
         module: &Module,
         kernel: &str,
         variant: &Variant,
-        gpu: &str,
+        target: &Target,
     ) -> Result<CompiledKernel> {
         let start = Instant::now();
         let (translation, input @ KernelInput { mut services, uses_textures, .. }) =
-            translate(module, kernel, variant, gpu, Emit::Llvm)?;
-        let mut code = self.run_worker(kernel, gpu, &translation.text, Output::Object)?;
+            translate(module, kernel, variant, target, Emit::Llvm)?;
+        let mut code = self.run_worker(kernel, target, &translation.text, Output::Object)?;
         let metadata = elf::kernel_metadata(&code)
             .ok_or_else(|| Error::backend(kernel, "its code object has no metadata"))?;
         let Stack { end: stack_end, private_bytes } =
-            stack::reserve(&mut code, kernel, &metadata, variant.stack_bytes)?;
+            stack::reserve(&mut code, kernel, &metadata, variant.stack_bytes, target)?;
         services.fault |= !translation.traps.is_empty();
         let traps = translation.traps.iter().map(|trap| Trap {
             code: trap.code,
             kind: trap.error.kind(),
             message: trap.error.to_string(),
         });
+        let gpu = target.name();
         tracing::debug!("{kernel}: compiled for {gpu}, {variant:?}, in {:.1?}", start.elapsed());
         Ok(CompiledKernel {
             code,
@@ -277,8 +278,14 @@ impl Compiler {
         })
     }
 
-    fn run_worker(&self, kernel: &str, gpu: &str, llvm: &str, output: Output) -> Result<Vec<u8>> {
-        self.pool.compile(gpu, llvm, output).map_err(|error| match error {
+    fn run_worker(
+        &self,
+        kernel: &str,
+        target: &Target,
+        llvm: &str,
+        output: Output,
+    ) -> Result<Vec<u8>> {
+        self.pool.compile(target.name(), llvm, output).map_err(|error| match error {
             WorkerError::Exhausted(_) => Error::Exhausted(error.to_string()),
             _ => exceeded_limit(kernel, &error).unwrap_or_else(|| Error::backend(kernel, error)),
         })
@@ -301,6 +308,11 @@ fn exceeded_limit(kernel: &str, error: &WorkerError) -> Option<Error> {
     })
 }
 
+/// The row of the GPU with this name.
+pub fn target_named(gpu: &str) -> Result<Target> {
+    Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))
+}
+
 /// Whether code for a bounded variant is right for all that `wanted` covers.
 fn serves(bounded: &Variant, wanted: &Variant) -> bool {
     wanted.block.max_threads() <= bounded.block.max_threads()
@@ -311,11 +323,11 @@ fn translate(
     module: &Module,
     kernel: &str,
     variant: &Variant,
-    gpu: &str,
+    target: &Target,
     form: Emit,
 ) -> Result<(Translation, KernelInput)> {
     let switches = Switches { unoptimised: module.unoptimised, ..Switches::default() };
-    let (mut translation, input) = with_input(module, kernel, gpu, |input, target| {
+    let (mut translation, input) = with_input(module, kernel, |input| {
         Ok((pipeline::translate_with(&input, target, variant, form, switches)?, input))
     })?;
     if !translation.traps.is_empty() {
@@ -333,14 +345,12 @@ fn translate(
 fn with_input<T>(
     module: &Module,
     kernel: &str,
-    gpu: &str,
-    work: impl FnOnce(KernelInput, &Target) -> ptx_translate::Result<T>,
+    work: impl FnOnce(KernelInput) -> ptx_translate::Result<T>,
 ) -> Result<T> {
-    let target = Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))?;
     let index = module.index()?;
     index.kernel(kernel).ok_or_else(|| Error::NoSuchKernel(kernel.to_owned()))?;
     module.with_texts(|texts| {
-        let work = AssertUnwindSafe(|| work(index.extract(texts, kernel)?, &target));
+        let work = AssertUnwindSafe(|| work(index.extract(texts, kernel)?));
         let panicked = |_| Err(ptx_translate::Error::internal("the translator panicked"));
         let result = panic::catch_unwind(work).unwrap_or_else(panicked);
         Ok(result.map_err(|error| link::quoted(error, texts).in_kernel(kernel))?)

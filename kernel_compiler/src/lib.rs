@@ -19,7 +19,7 @@ pub use ptx_translate::fatbin::CONTAINER_HEADER_SIZE;
 pub use ptx_translate::link::{BlockImage, Index, KernelInfo, VariableInfo};
 pub use ptx_translate::{ErrorKind, abi, ast};
 
-pub use crate::compiler::{CompiledKernel, Compiler, Stage, Trap, worker_beside};
+pub use crate::compiler::{CompiledKernel, Compiler, Stage, Trap, target_named, worker_beside};
 pub use crate::error::{Error, Result};
 pub use crate::file::FileModule;
 pub use crate::image::{ImageKind, Linker, container_size};

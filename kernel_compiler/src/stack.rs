@@ -27,6 +27,7 @@ pub(crate) fn reserve(
     kernel: &str,
     metadata: &KernelMetadata,
     stack_bytes: u32,
+    target: &Target,
 ) -> Result<Stack> {
     if !metadata.dynamic_stack {
         // If LLVM has done away with a recursion, its checks read a register that nothing sets.
@@ -39,10 +40,9 @@ pub(crate) fn reserve(
         name.strip_suffix(b".private_seg_size").is_some_and(|it| it != metadata.name.as_bytes())
     };
     let frames = elf::symbols(code, is_frame).ok_or_else(unreadable)?;
-    let spare =
-        frames.into_iter().max().ok_or_else(unreadable)?.min(Target::MAX_PRIVATE_BYTES.into())
-            as u32;
-    let end = (metadata.scratch_bytes + stack_bytes).min(Target::MAX_PRIVATE_BYTES - spare);
+    let most = target.max_private_bytes();
+    let spare = frames.into_iter().max().ok_or_else(unreadable)?.min(most.into()) as u32;
+    let end = (metadata.scratch_bytes + stack_bytes).min(most - spare);
     let private_bytes = (end + spare).max(metadata.scratch_bytes).next_multiple_of(16);
     declare(code, private_bytes).ok_or_else(unreadable)?;
     Ok(Stack { end, private_bytes })

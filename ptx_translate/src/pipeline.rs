@@ -113,7 +113,7 @@ fn shared_bytes(module: &ir::Module, target: &Target) -> Result<u32> {
         .filter_map(|variable| Some((variable.bytes?, variable.align)));
     let total = fixed
         .fold(0u64, |end, (bytes, align)| end.next_multiple_of(align.into()) + u64::from(bytes));
-    let limit = target.max_shared_bytes();
+    let limit = target.lds.per_block;
     u32::try_from(total).ok().filter(|&total| total <= limit).ok_or_else(|| {
         Error::limit(format!("{total} bytes of shared memory, where {} has {limit}", target.name()))
     })

@@ -149,7 +149,8 @@ fn precompiled_code_serves_only_the_launches_that_it_is_right_for() {
     let (setup, text) = (Setup::new(), SEVEN.replace("out)", "out) .maxntid 128"));
     let compiler = setup.compiler();
     let module = compiler.load(text.clone().into_bytes().into()).unwrap();
-    compiler.precompile(&module, &module.index().unwrap().kernels[0], None, GPU).unwrap();
+    let target = kernel_compiler::target_named(GPU).unwrap();
+    compiler.precompile(&module, &module.index().unwrap().kernels[0], None, &target).unwrap();
     setup.break_worker();
 
     let compile = |variant| setup.compile(text.as_bytes(), variant, GPU);

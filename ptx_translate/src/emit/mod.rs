@@ -92,7 +92,7 @@ fn write_module(
         "convergent nounwind \"target-cpu\"=\"{}\" \"target-features\"=\"+wavefrontsize{}\" \
          \"uniform-work-group-size\"=\"true\"",
         target.name(),
-        target.wave_size()
+        target.wave.lanes()
     );
     if module.flush_f32 {
         common += " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"";

@@ -5,7 +5,6 @@ use super::{Instr, Opcode, Ty, op, special};
 use crate::ast::Operand;
 use crate::error::Result;
 use crate::ir::{Block, Type};
-use crate::target::Target;
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("bra", branch),
@@ -67,7 +66,7 @@ fn nanosleep(i: &Instr) -> Result<()> {
     let nap = || i.effect("llvm.amdgcn.s.sleep", Type::VOID, &[i.i32(1)]);
     nap();
     i.when(i.ugt(nanoseconds, ONE_NAP), || {
-        let ticks = i.zext(i.udiv(nanoseconds, 1_000_000 / Target::REAL_TIME_KHZ), Type::I64);
+        let ticks = i.zext(i.udiv(nanoseconds, 1_000_000 / i.target().real_time_khz), Type::I64);
         let end = i.add(special::real_time(i), ticks);
         i.repeat(|| {
             nap();

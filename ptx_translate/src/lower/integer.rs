@@ -4,6 +4,7 @@ use super::Ty::{S16, S16x2, S32, S64, U16, U16x2, U32, U64};
 use super::{Instr, Opcode, Ty, op};
 use crate::error::Result;
 use crate::ir::{Binary, Flags, Type, Value};
+use crate::target::Dots;
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("add", |i| add_or_sub(i, Binary::Add, "llvm.sadd.sat")),
@@ -109,15 +110,17 @@ fn dp4a(i: &Instr) -> Result<()> {
     let [a, b, c] = i.sources(U32)?;
     let no_clamp = i.bool(false);
     let by_fields = || dot(i, &fields(i, a, 8, a_signed), &fields(i, b, 8, b_signed), c);
-    let sum = match (a_signed, b_signed) {
-        _ if !i.target().has_dot() => by_fields(),
-        (false, false) => i.intrinsic("llvm.amdgcn.udot4", Type::I32, &[a, b, c, no_clamp]),
-        _ if i.target().has_mixed_sign_dot() => {
+    let sum = match (i.target().dots, a_signed, b_signed) {
+        (Dots::None, ..) => by_fields(),
+        (_, false, false) => i.intrinsic("llvm.amdgcn.udot4", Type::I32, &[a, b, c, no_clamp]),
+        (Dots::AnySigns, ..) => {
             let args = [i.bool(a_signed), a, i.bool(b_signed), b, c, no_clamp];
             i.intrinsic("llvm.amdgcn.sudot4", Type::I32, &args)
         }
-        (true, true) => i.intrinsic("llvm.amdgcn.sdot4", Type::I32, &[a, b, c, no_clamp]),
-        _ => by_fields(),
+        (Dots::SameSigns, true, true) => {
+            i.intrinsic("llvm.amdgcn.sdot4", Type::I32, &[a, b, c, no_clamp])
+        }
+        (Dots::SameSigns, ..) => by_fields(),
     };
     i.write(0, U32, sum)
 }

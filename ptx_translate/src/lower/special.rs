@@ -4,7 +4,7 @@ use super::Instr;
 use crate::abi::HiddenArgs;
 use crate::error::Result;
 use crate::ir::{Input, Op, Space, Type, Value};
-use crate::target::{Counter, Target};
+use crate::target::{Counter, WARP_SIZE};
 
 /// The register `name.part`, if there is one.
 pub(super) fn read(i: &Instr, name: &str, part: Option<&str>) -> Result<Option<Value>> {
@@ -44,9 +44,9 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
     const WARP_IDS: u32 = 48;
     let clock = || {
         let mhz = i.zext(i.hidden_argument(HiddenArgs::CLOCK_MHZ, Type::I32), Type::I64);
-        i.udiv(i.mul(real_time(i), mhz), Target::REAL_TIME_KHZ / 1000)
+        i.udiv(i.mul(real_time(i), mhz), i.target().real_time_khz / 1000)
     };
-    let nanoseconds = || i.mul(real_time(i), 1_000_000 / Target::REAL_TIME_KHZ);
+    let nanoseconds = || i.mul(real_time(i), 1_000_000 / i.target().real_time_khz);
     let low = |value| i.trunc(value, Type::I32);
     let high = |value| low(i.lshr(value, 32));
     let lanes_from = |first| i.shl(i.i32(first), i.lane());
@@ -58,7 +58,7 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
     };
     Ok(Some(match name {
         "%laneid" => i.lane(),
-        "%warpid" => i.udiv(i.thread_in_block(), Target::WARP_SIZE),
+        "%warpid" => i.udiv(i.thread_in_block(), WARP_SIZE),
         "%nwarpid" => i.i32(WARP_IDS),
         "%smid" => processor_id(i),
         "%nsmid" => i.i32(PROCESSOR_IDS),

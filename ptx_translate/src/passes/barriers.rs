@@ -10,7 +10,7 @@ use crate::ir::{
     AccessKind, Barrier, Builder, Function, Instruction, Module, Op, Ordering, Rmw, Scope,
     SharedId, SharedVariable, Space, Type, Value,
 };
-use crate::target::Target;
+use crate::target::WARP_SIZE;
 
 const BARRIERS: u32 = 16;
 
@@ -123,7 +123,7 @@ fn software(b: &Builder, kind: Barrier, args: &[Value], words: Value) -> Value {
     let placed = |value, at: u32| b.shl(b.zext(value, Type::I64), at);
     let word = b.offset(words, b.shl(b.and(args[0], BARRIERS - 1), 3));
     let threads = b.select(b.eq(args[1], 0), b.threads_in_block(), args[1]);
-    let warps = b.udiv(b.add(threads, Target::WARP_SIZE - 1), Target::WARP_SIZE);
+    let warps = b.udiv(b.add(threads, WARP_SIZE - 1), WARP_SIZE);
     let (leader, votes) = (leader(b), votes_in_warp(b, args[2]));
     let round = b.variable(b.i32(0));
     b.fence(Ordering::Release, Scope::Block);

@@ -13,9 +13,9 @@ use crate::ir::{
     AccessKind, Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare,
     Op, Space, Users, Value,
 };
-use crate::target::Target;
+use crate::target::WARP_SIZE;
 
-const LANE_BITS: u32 = Target::WARP_SIZE.trailing_zeros();
+const LANE_BITS: u32 = WARP_SIZE.trailing_zeros();
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Spread {
@@ -149,7 +149,7 @@ impl Divergence {
             Op::Input(Input::ThreadId(axis)) => match (axis, options.variant.block) {
                 (0, _) if options.rows_are_whole_warps() => LowBits,
                 (1, _) if options.rows_are_whole_warps() => Uniform,
-                (2, BlockShape::Exact([x, y, _])) if (x * y) % Target::WARP_SIZE == 0 => Uniform,
+                (2, BlockShape::Exact([x, y, _])) if (x * y) % WARP_SIZE == 0 => Uniform,
                 _ => Divergent,
             },
             Op::Ballot | Op::Barrier { .. } => Uniform,

@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 use super::{Options, fold};
 use crate::abi::BlockShape;
 use crate::ir::{Builder, Effects, Function, Input, Op, Type, Value};
-use crate::target::Target;
+use crate::target::{Target, WARP_SIZE};
 
-const WARP: usize = Target::WARP_SIZE as usize;
+const WARP: usize = WARP_SIZE as usize;
 /// DPP and `permlane` work within rows of this many lanes.
 const ROW: usize = 16;
 

@@ -4,7 +4,7 @@
 use super::Options;
 use crate::abi::{BlockShape, HiddenArgs};
 use crate::ir::{AccessKind, Builder, Flags, Function, Input, Op, Type, Value};
-use crate::target::Target;
+use crate::target::WARP_SIZE;
 
 /// Makes the block's size a constant, if the variant fixes it.
 pub fn specialise(function: &mut Function, options: &Options) {
@@ -50,7 +50,7 @@ fn fetch(b: &Builder, input: Input, options: &Options) -> Option<Value> {
                 true => hardware("workitem", 0),
                 false => b.math("llvm.amdgcn.mbcnt.lo", &[b.i32(-1), b.i32(0)]),
             };
-            b.and(lane, Target::WARP_SIZE - 1)
+            b.and(lane, WARP_SIZE - 1)
         }
     })
 }

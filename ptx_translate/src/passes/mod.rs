@@ -32,7 +32,7 @@ mod tidy_blocks;
 use self::matrix::{guards, layouts, moves, pairs};
 use crate::abi::{BlockShape, ParamLayout, Variant};
 use crate::ir::{Function, Module};
-use crate::target::Target;
+use crate::target::{Target, WARP_SIZE};
 
 /// What passes may know besides the module.
 pub struct Options<'a> {
@@ -49,7 +49,7 @@ impl Options<'_> {
     /// Whether no warp spans two rows of the block, so that `%tid.x` gives the lane.
     fn rows_are_whole_warps(&self) -> bool {
         matches!(self.variant.block,
-            BlockShape::Exact([x, y, z]) if x % Target::WARP_SIZE == 0 || (y, z) == (1, 1))
+            BlockShape::Exact([x, y, z]) if x % WARP_SIZE == 0 || (y, z) == (1, 1))
     }
 }
 

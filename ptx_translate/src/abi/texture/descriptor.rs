@@ -1,7 +1,7 @@
 //! The texture unit's descriptors of images, buffers and samplers: T#, V# and S# in AMD's manuals.
 
 use super::{Edge, Image, Level, Number, Sampling, Shape, Texel, View};
-use crate::target::{Family, Target};
+use crate::target::Descriptors;
 
 /// The border colours that need no table. A compute queue has none.
 #[derive(Clone, Copy, Default)]
@@ -24,7 +24,7 @@ fn pack<const N: usize>(fields: &[(u32, u64)]) -> [u32; N] {
     words
 }
 
-fn format(target: Target, Texel { bits, channels, number }: Texel) -> u64 {
+fn format(layout: Descriptors, Texel { bits, channels, number }: Texel) -> u64 {
     // Each layout has consecutive codes. These are its first on RDNA2 and on RDNA3.
     let [rdna2, rdna3] = match (bits, channels) {
         (_, 1) if number == Number::Srgb => [128, 64],
@@ -41,7 +41,10 @@ fn format(target: Target, Texel { bits, channels, number }: Texel) -> u64 {
         (_, 2) => [62, 48],
         _ => [75, 61],
     };
-    let first = if target.family() == Family::Rdna2 { rdna2 } else { rdna3 };
+    let first = match layout {
+        Descriptors::Rdna2 => rdna2,
+        Descriptors::Rdna3 => rdna3,
+    };
     // Words have no fractions, so their codes start at `Uint`.
     let skipped = if bits == 32 { 4 } else { 0 };
     first
@@ -52,6 +55,14 @@ fn format(target: Target, Texel { bits, channels, number }: Texel) -> u64 {
             Number::Sint => 5 - skipped,
             Number::Float => 6 - skipped,
         }
+}
+
+/// A bit that RDNA2 needs set, and RDNA3 no longer has.
+fn resource_level(layout: Descriptors) -> u64 {
+    match layout {
+        Descriptors::Rdna2 => 1,
+        Descriptors::Rdna3 => 0,
+    }
 }
 
 /// Each channel of a result is the stored one, or zero if there is none.
@@ -87,7 +98,10 @@ pub(super) fn border(texel: Texel, sampling: &Sampling) -> Option<Border> {
     found.map(|(border, _)| border)
 }
 
-pub(super) fn image(target: Target, View { image, texel, levels, slices, .. }: &View) -> [u32; 8] {
+pub(super) fn image(
+    layout: Descriptors,
+    View { image, texel, levels, slices, .. }: &View,
+) -> [u32; 8] {
     let last = |length: u32| u64::from(length.clamp(1, Image::MAX_SIDE) - 1);
     // A plane has its pitch, if that is not implied, where the others have their last slice.
     let pitch = image.own_pitch.map(|pitch| pitch / image.element_bytes);
@@ -99,16 +113,18 @@ pub(super) fn image(target: Target, View { image, texel, levels, slices, .. }: &
         Shape::Cubes => (11, slices.end),
         Shape::Layers => (13, slices.end),
     };
-    let (max_level_at, resource_level) =
-        if target.family() == Family::Rdna2 { (164, 1) } else { (48, 0) };
+    let max_level_at = match layout {
+        Descriptors::Rdna2 => 164,
+        Descriptors::Rdna3 => 48,
+    };
     /// The scale of the sampler's performance settings that AMD's drivers use.
     const PERF_MOD: u64 = 4;
     pack(&[
         (0, image.address >> 8 & ((1 << 40) - 1)),
-        (52, format(target, *texel)),
+        (52, format(layout, *texel)),
         (62, last(image.size[0])),
         (78, last(image.size[1])),
-        (95, resource_level),
+        (95, resource_level(layout)),
         (96, selects(*texel)),
         (108, levels.start.into()),
         (112, last(levels.end)),
@@ -121,7 +137,7 @@ pub(super) fn image(target: Target, View { image, texel, levels, slices, .. }: &
 }
 
 /// Buffers have no sRGB formats, so software decodes those.
-pub(super) fn buffer(target: Target, mut texel: Texel, level: &Level) -> [u32; 4] {
+pub(super) fn buffer(layout: Descriptors, mut texel: Texel, level: &Level) -> [u32; 4] {
     /// An element is in range if its index is.
     const CHECK_INDEX: u64 = 1;
     if texel.number == Number::Srgb {
@@ -133,8 +149,8 @@ pub(super) fn buffer(target: Target, mut texel: Texel, level: &Level) -> [u32; 4
         (48, stride),
         (64, (level.span() / stride).min(u32::MAX.into())),
         (96, selects(texel)),
-        (108, format(target, texel)),
-        (120, (target.family() == Family::Rdna2).into()),
+        (108, format(layout, texel)),
+        (120, resource_level(layout)),
         (124, CHECK_INDEX),
     ])
 }

@@ -133,6 +133,9 @@ impl TextureObject {
 
     /// The object and, if neither the texture unit nor software can sample it, the reason.
     pub fn new(target: Target, view: &View, sampling: &Sampling) -> (Self, Option<&'static str>) {
+        let Some(layout) = target.textures else {
+            return (Self::default(), Some("descriptors of an unknown layout"));
+        };
         let View { image, texel, levels, slices, extent } = view;
         let mut level = image.level(levels.start);
         if image.shape != Shape::Volume {
@@ -163,13 +166,13 @@ impl TextureObject {
         }
         let base = Sampling { level_bias: 0.0, ..by_unit };
         let object = Self {
-            image: descriptor::image(target, &for_unit),
+            image: descriptor::image(layout, &for_unit),
             base_sampler: sampler(base),
             level_sampler: sampler(by_unit),
             gather_sampler: sampler(Sampling { filtered: true, ..base }),
-            buffer: descriptor::buffer(target, *texel, &level),
-            line: descriptor::buffer(target, *texel, &line_for_unit),
-            software_line: descriptor::buffer(target, *texel, &line),
+            buffer: descriptor::buffer(layout, *texel, &level),
+            line: descriptor::buffer(layout, *texel, &line_for_unit),
+            software_line: descriptor::buffer(layout, *texel, &line),
             border: sampling.border,
             address: halves(level.address),
             slice_pitch: halves(level.slice_pitch),

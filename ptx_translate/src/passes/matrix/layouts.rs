@@ -20,7 +20,7 @@ use crate::ir::{
 };
 use crate::passes::divergence::Divergence;
 use crate::passes::{Options, dead_code};
-use crate::target::Target;
+use crate::target::WARP_SIZE;
 
 const CONVERGE: Op = Op::Collective(Collective::Converge);
 
@@ -83,9 +83,7 @@ impl Control {
         let converging: FxHashSet<_> = cfg.order.iter().copied().filter(converges).collect();
         let mut control = Control::default();
         let shape = options.variant.block;
-        if matches!(shape, BlockShape::Exact(_))
-            && shape.max_threads().is_multiple_of(Target::WARP_SIZE)
-        {
+        if matches!(shape, BlockShape::Exact(_)) && shape.max_threads().is_multiple_of(WARP_SIZE) {
             control.whole.extend(cfg.order.iter().copied());
         } else {
             // A warp may lack lanes, but not one that has got as far as an `.aligned` instruction.

@@ -13,7 +13,7 @@ use super::simplify;
 use crate::ir::float::Arithmetic;
 use crate::ir::mma::{Factors, Lines, Product, Relayout, word_of};
 use crate::ir::{Builder, Cast, Effects, Function, Op, Type, Value};
-use crate::target::Target;
+use crate::target::{Matrices, Target};
 
 pub fn run(function: &mut Function, target: &Target) {
     if !contains(function, |op| matches!(op, Op::Mma { .. })) {
@@ -126,7 +126,10 @@ impl Wmma {
             Factors::Int { .. } => ("llvm.amdgcn.wmma.i32.16x16x16.iu4", Type::I32.vector(2)),
             Factors::F32 | Factors::F64(_) | Factors::Bits { .. } => return None,
         };
-        target.has_wmma().then_some(Wmma { name, line })
+        match target.matrices {
+            Matrices::None => None,
+            Matrices::Rdna3Wmma => Some(Wmma { name, line }),
+        }
     }
 
     fn multiply(&self, b: &Builder, product: &Product) -> Vec<Value> {

@@ -10,13 +10,17 @@ use super::{Wmma, contains, uncast};
 use crate::ir::mma::{Factors, Product};
 use crate::ir::{Builder, Function, Op, Replacements, Type, Value};
 use crate::passes::simplify;
-use crate::target::Target;
+use crate::target::{Matrices, Target};
 
 /// A product waits for at most this many others, since its operands keep their registers meanwhile.
 const WINDOW: usize = 16;
 
 pub fn run(function: &mut Function, target: &Target) {
-    if !target.has_wmma() || !contains(function, |op| matches!(op, Op::Mma { .. })) {
+    match target.matrices {
+        Matrices::None => return,
+        Matrices::Rdna3Wmma => {}
+    }
+    if !contains(function, |op| matches!(op, Op::Mma { .. })) {
         return;
     }
     let mut replacements = Replacements::default();

@@ -1,0 +1,246 @@
+//! What Cuprite knows about each GPU, for the translator and the driver alike.
+//!
+//! A [`Target`] is one row of the table in `chips.rs`. Nothing else looks at a GPU's name. The
+//! enumerations here have no `==` and no order, so code asks them with a `match`, and a new variant
+//! is a compile error wherever it matters.
+
+mod chips;
+mod wave;
+
+pub use self::wave::{WARP_SIZE, Wave};
+use crate::ir::Type;
+use crate::ir::float::Rounding;
+
+/// A GPU to translate for.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    name: &'static str,
+    is_tested: bool,
+    pub family: Family,
+    pub wave: Wave,
+    pub processor: Processor,
+    pub registers: Registers,
+    pub lds: Lds,
+    pub dots: Dots,
+    pub matrices: Matrices,
+    pub float_atomics: FloatAtomics,
+    /// `None` if we do not know its descriptors, and so cannot make textures.
+    pub textures: Option<Descriptors>,
+    /// How many f32 operations take the time of one f64 operation.
+    pub f32_per_f64: u32,
+    /// The rate of its constant-rate counter.
+    pub real_time_khz: u32,
+}
+
+/// A generation of AMD's instruction set. It decides how the back end spells things; what a chip
+/// can do is in the other fields of its row.
+#[derive(Clone, Copy, Debug)]
+pub enum Family {
+    Rdna1,
+    Rdna2,
+    /// With RDNA3.5, which adds nothing that we use.
+    Rdna3,
+    Rdna4,
+}
+
+/// The unit that holds a whole block, which the driver reports as a multiprocessor.
+#[derive(Clone, Copy, Debug)]
+pub struct Processor {
+    pub simds: u32,
+    /// The most waves on one SIMD, however few registers they use.
+    pub waves_per_simd: u32,
+    /// The most blocks at once.
+    pub blocks: u32,
+}
+
+/// The vector registers. One register has 32 bits for each lane of a wave.
+#[derive(Clone, Copy, Debug)]
+pub struct Registers {
+    pub per_simd: u32,
+    /// A wave gets a multiple of this many.
+    pub granule: u32,
+}
+
+/// The memory that holds CUDA's shared space, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Lds {
+    pub per_block: u32,
+    pub per_processor: u32,
+    /// A block gets a multiple of this.
+    pub granule: u32,
+}
+
+/// The instructions for dot products of packed words.
+#[derive(Clone, Copy, Debug)]
+pub enum Dots {
+    None,
+    /// Of f16, and of integers that are signed in both words or in neither.
+    SameSigns,
+    /// Of f16, and of integers with a sign for each word.
+    AnySigns,
+}
+
+/// The matrix instructions that we use, and with them the layout of their operands.
+#[derive(Clone, Copy, Debug)]
+pub enum Matrices {
+    None,
+    Rdna3Wmma,
+}
+
+/// The floats that one instruction adds to global memory, atomically.
+#[derive(Clone, Copy, Debug)]
+pub enum FloatAtomics {
+    None,
+    F32,
+    /// Also pairs of f16 and of bf16.
+    F32AndPackedHalves,
+}
+
+/// The layout of the texture unit's descriptors.
+#[derive(Clone, Copy, Debug)]
+pub enum Descriptors {
+    Rdna2,
+    Rdna3,
+}
+
+/// How to read a 64-bit counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counter {
+    /// `s_memrealtime`
+    ScalarMemory,
+    /// `s_sendmsg_rtn_b64`
+    Message,
+}
+
+impl Target {
+    pub const WARP_SIZE: u32 = WARP_SIZE;
+
+    /// Every supported GPU.
+    pub fn all() -> impl Iterator<Item = Target> {
+        chips::CHIPS.iter().copied()
+    }
+
+    /// Looks up a name such as `gfx1100`. Features after a colon are ignored.
+    pub fn from_name(name: &str) -> Option<Target> {
+        let name = name.split(':').next()?;
+        chips::CHIPS.iter().find(|target| target.name == name).copied()
+    }
+
+    /// LLVM's and HIP's name for it.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Whether code for its instruction set has been run. For the others it has only been compiled.
+    pub fn is_tested(&self) -> bool {
+        self.is_tested
+    }
+
+    pub fn has_textures(&self) -> bool {
+        self.textures.is_some()
+    }
+
+    pub fn simds_per_multiprocessor(&self) -> u32 {
+        self.processor.simds
+    }
+
+    /// How many waves that each use `vgprs` vector registers fit on one SIMD.
+    pub fn waves_per_simd(&self, vgprs: u32) -> u32 {
+        let Registers { per_simd, granule } = self.registers;
+        self.processor.waves_per_simd.min(per_simd / vgprs.max(1).next_multiple_of(granule))
+    }
+
+    /// The most private memory that one lane can have.
+    pub fn max_private_bytes(&self) -> u32 {
+        let per_wave = match self.family {
+            // Counted in 13 bits of KiB on the first two, and we ask no more of the others.
+            Family::Rdna1 | Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => ((1 << 13) - 1) << 10,
+        };
+        per_wave / self.wave.lanes()
+    }
+
+    /// Whether one instruction adds a float of this type to global memory, atomically.
+    pub(crate) fn has_atomic_add(&self, ty: Type) -> bool {
+        match self.float_atomics {
+            FloatAtomics::None => false,
+            FloatAtomics::F32 => ty == Type::F32,
+            FloatAtomics::F32AndPackedHalves => ty == Type::F32 || ty.is_vector(),
+        }
+    }
+
+    /// Whether `v_permlanex16` and DPP's `row_xmask` and `row_share` exist.
+    pub fn has_row_permutes(&self) -> bool {
+        match self.family {
+            Family::Rdna1 | Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => true,
+        }
+    }
+
+    /// What vector assembly must begin with, since LLVM does not guard it against hazards.
+    pub fn asm_prologue(&self) -> &'static str {
+        match self.family {
+            Family::Rdna3 => "s_waitcnt_depctr 0xfff\n",
+            Family::Rdna1 | Family::Rdna2 | Family::Rdna4 => "",
+        }
+    }
+
+    /// Assembly that runs one float instruction in another rounding mode.
+    pub fn rounded(&self, rounding: Rounding, instruction: &str) -> String {
+        // Two bits for f32, and two for the other widths.
+        let mode = match rounding {
+            Rounding::Nearest => 0b0000,
+            Rounding::Up => 0b0101,
+            Rounding::Down => 0b1010,
+            Rounding::Zero => 0b1111,
+        };
+        format!("s_round_mode {mode}\n{instruction}\ns_round_mode 0")
+    }
+
+    /// Assembly that flushes f32 subnormals for one instruction in a kernel that keeps them, or the
+    /// other way about.
+    pub fn with_other_subnormals(&self, flush: bool, instruction: &str) -> String {
+        // The low two bits keep f32 operands and results, and the high two those of other widths.
+        let [during, after] = if flush { [0b1100, 0b1111] } else { [0b1111, 0b1100] };
+        format!("s_denorm_mode {during}\n{instruction}\ns_denorm_mode {after}")
+    }
+
+    /// How many low bits of a lane's stack pointer LLVM 22's `stacksave` shifts out. It divides by
+    /// the size of a wave, though since RDNA3 the register no longer counts the whole wave's bytes.
+    pub fn stack_save_shift(&self) -> u32 {
+        match self.family {
+            Family::Rdna1 | Family::Rdna2 => 0,
+            Family::Rdna3 | Family::Rdna4 => self.wave.lanes().ilog2(),
+        }
+    }
+
+    pub fn real_time_counter(&self) -> Counter {
+        match self.family {
+            Family::Rdna1 | Family::Rdna2 => Counter::ScalarMemory,
+            Family::Rdna3 | Family::Rdna4 => Counter::Message,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::abi::{BlockShape, Variant};
+
+    #[test]
+    fn each_name_finds_its_own_row() {
+        for target in Target::all() {
+            let found = Target::from_name(&format!("{}:xnack-", target.name));
+            assert_eq!(format!("{found:?}"), format!("{:?}", Some(target)));
+        }
+        assert!(Target::from_name("").is_none() && Target::from_name("gfx103").is_none());
+    }
+
+    #[test]
+    fn each_chip_holds_the_largest_block_and_the_largest_stack() {
+        for target @ Target { processor, wave, lds, .. } in Target::all() {
+            let threads = processor.simds * processor.waves_per_simd * wave.lanes();
+            assert!(threads >= BlockShape::MAX_THREADS, "{target:?}");
+            assert!(lds.per_processor >= lds.per_block, "{target:?}");
+            assert!(target.max_private_bytes() > Variant::MAX_STACK_BYTES, "{target:?}");
+        }
+    }
+}
