@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::isa;
 use crate::models::{MODELS, Model};
 
 /// Names the GPUs. While it is unset, the library passes every call on.
@@ -19,7 +20,7 @@ pub enum ConfigError {
     BadSeed(String),
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Options {
     /// A kernel driver from before it could report free memory.
     pub old_driver: bool,
@@ -27,32 +28,45 @@ pub struct Options {
     pub svm: bool,
     /// All VRAM can be mapped by the CPU.
     pub large_bar: bool,
-    pub stale_caches: bool,
-    pub pcie_atomics: bool,
-    /// amdgpu is not loaded: there is neither a topology nor a device file.
-    pub no_driver: bool,
-    /// A container that was given no device files.
-    pub no_device_files: bool,
+    /// amdgpu is loaded. Without it there is neither a topology nor a device file.
+    pub driver: bool,
+    /// The device files exist. A container may have been given none.
+    pub device_files: bool,
     pub kfd_denied: bool,
     pub render_denied: bool,
-    pub run_ahead: bool,
-    /// Seeds all junk and the errors of approximate instructions.
-    pub seed: u32,
+    /// Those that concern the compute units.
+    pub isa: isa::Options,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            old_driver: false,
+            svm: false,
+            large_bar: false,
+            driver: true,
+            device_files: true,
+            kfd_denied: false,
+            render_denied: false,
+            isa: isa::Options::default(),
+        }
+    }
 }
 
 type Switch = fn(&mut Options) -> &mut bool;
 
+/// A switch's name turns it on, and the name after `no-` turns it off.
 const SWITCHES: [(&str, Switch); 10] = [
     ("old-driver", |options| &mut options.old_driver),
     ("svm", |options| &mut options.svm),
     ("large-bar", |options| &mut options.large_bar),
-    ("stale-caches", |options| &mut options.stale_caches),
-    ("pcie-atomics", |options| &mut options.pcie_atomics),
-    ("no-driver", |options| &mut options.no_driver),
-    ("no-device-files", |options| &mut options.no_device_files),
+    ("stale-caches", |options| &mut options.isa.stale_caches),
+    ("pcie-atomics", |options| &mut options.isa.pcie_atomics),
+    ("driver", |options| &mut options.driver),
+    ("device-files", |options| &mut options.device_files),
     ("kfd-denied", |options| &mut options.kfd_denied),
     ("render-denied", |options| &mut options.render_denied),
-    ("run-ahead", |options| &mut options.run_ahead),
+    ("run-ahead", |options| &mut options.isa.run_ahead),
 ];
 
 pub struct Config {
@@ -82,10 +96,11 @@ fn parse_gpus(list: &str) -> Result<Vec<&'static Model>, ConfigError> {
 fn parse_options(list: &str) -> Result<Options, ConfigError> {
     let mut options = Options::default();
     for option in list.split(',').map(str::trim).filter(|option| !option.is_empty()) {
+        let (name, on) = option.strip_prefix("no-").map_or((option, true), |name| (name, false));
         if let Some(seed) = option.strip_prefix("seed=") {
-            options.seed = seed.parse().map_err(|_| ConfigError::BadSeed(option.into()))?;
-        } else if let Some((_, switch)) = SWITCHES.iter().find(|(name, _)| *name == option) {
-            *switch(&mut options) = true;
+            options.isa.seed = seed.parse().map_err(|_| ConfigError::BadSeed(option.into()))?;
+        } else if let Some((_, switch)) = SWITCHES.iter().find(|switch| switch.0 == name) {
+            *switch(&mut options) = on;
         } else {
             return Err(ConfigError::UnknownOption(option.into()));
         }
@@ -98,7 +113,7 @@ fn model_names() -> String {
 }
 
 fn option_names() -> String {
-    SWITCHES.map(|(name, _)| name).join(", ") + ", seed=N"
+    SWITCHES.map(|(name, _)| name).join(", ") + " (each also after `no-`) and seed=N"
 }
 
 #[cfg(test)]
@@ -107,8 +122,18 @@ mod tests {
 
     #[test]
     fn options_are_parsed() {
-        let expected = Options { svm: true, seed: 7, ..Options::default() };
+        let isa = isa::Options { seed: 7, ..isa::Options::default() };
+        let expected = Options { svm: true, isa, ..Options::default() };
         assert_eq!(parse_options("svm, seed=7,").unwrap(), expected);
+    }
+
+    #[test]
+    fn every_switch_has_both_forms_and_the_last_wins() {
+        for (name, switch) in SWITCHES {
+            assert!(*switch(&mut parse_options(&format!("no-{name},{name}")).unwrap()));
+            assert!(!*switch(&mut parse_options(&format!("{name},no-{name}")).unwrap()));
+        }
+        assert!(matches!(parse_options("no-seed=1"), Err(ConfigError::UnknownOption(_))));
     }
 
     #[test]

@@ -18,7 +18,6 @@ use super::queue::{Queue, QueueKind, Ring, Stop};
 use super::scheduler::{Scheduler, Turn};
 use super::signal::Signal;
 use super::{Gpu, Interrupts};
-use crate::config::Options;
 use crate::isa;
 use crate::models::Model;
 use crate::stats::Stats;
@@ -45,14 +44,13 @@ pub struct Engine {
 impl Engine {
     pub fn new(
         models: &[&'static Model],
-        options: &Options,
+        options: isa::Options,
         driver: Arc<dyn Interrupts>,
         stats: Option<Stats>,
     ) -> Engine {
-        let &Options { stale_caches, pcie_atomics, run_ahead, seed, .. } = options;
         Engine {
             gpus: models.iter().enumerate().map(|(index, model)| Gpu::new(index, model)).collect(),
-            options: isa::Options { stale_caches, pcie_atomics, run_ahead, seed },
+            options,
             driver,
             stats,
             scheduler: Scheduler::new(models.len()),

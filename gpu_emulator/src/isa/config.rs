@@ -10,7 +10,7 @@ pub enum Generation {
 }
 
 /// Behaviour that real machines may show and that a plain interpreter would not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     /// `stale-caches`: per-CU and scalar caches keep old data until bypassed or invalidated.
     pub stale_caches: bool,
@@ -18,8 +18,14 @@ pub struct Options {
     pub pcie_atomics: bool,
     /// `run-ahead`: a wave may leave a barrier long before the others.
     pub run_ahead: bool,
-    /// Chooses the junk in fresh registers and the error of approximate instructions.
+    /// Chooses the junk in fresh memory and registers, and the error of approximate instructions.
     pub seed: u32,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { stale_caches: false, pcie_atomics: false, run_ahead: true, seed: 0 }
+    }
 }
 
 /// The shape of a work-group and the resources that its kernel descriptor declares.

@@ -1,8 +1,8 @@
 //! A work-group: waves that share LDS and a barrier, and take turns.
 //!
-//! Turns are long, which is fast and exposes most missing barriers. But hardware releases all waves
-//! from a barrier at once, and real programs count on each having read what the barrier guarded
-//! before another overwrites it. So the first read of LDS after a barrier ends a turn.
+//! Turns are long, which is fast and exposes missing barriers: a wave that leaves a barrier may
+//! overwrite LDS before the next has read it. `no-run-ahead` hides that one race, for programs
+//! that have it, by ending a turn at the first read of LDS after a barrier.
 
 use std::sync::Arc;
 

@@ -65,14 +65,14 @@ impl Driver {
     pub fn new(config: Config) -> io::Result<Driver> {
         let sysfs = Sysfs::new(&config);
         let Config { gpus, options, stats } = config;
-        let arena = Arena::new(options.seed)?;
+        let arena = Arena::new(options.isa.seed)?;
         let doorbells = gpus.iter().map(|_| {
             let offset = arena.reserve(2 * DOORBELL_BYTES).ok_or(io::ErrorKind::OutOfMemory)?;
             Ok(offset.next_multiple_of(DOORBELL_BYTES))
         });
         let doorbells = doorbells.collect::<io::Result<_>>()?;
         let events = Arc::new(Events::new());
-        let engine = Engine::new(&gpus, &options, events.clone(), stats.map(Stats::new));
+        let engine = Engine::new(&gpus, options.isa, events.clone(), stats.map(Stats::new));
         Ok(Driver {
             memory: Box::leak(Box::new(Memory::new(arena, &gpus))),
             sysfs,
@@ -91,7 +91,7 @@ impl Driver {
     }
 
     fn open_device(&self, is_denied: bool) -> Result<RawFd, Errno> {
-        if self.options.no_driver || self.options.no_device_files {
+        if !self.options.driver || !self.options.device_files {
             return Err(Errno(libc::ENOENT));
         }
         if is_denied { Err(Errno(libc::EACCES)) } else { Ok(self.memory.arena.duplicate()?) }

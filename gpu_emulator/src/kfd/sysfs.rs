@@ -53,9 +53,7 @@ impl Sysfs {
     pub fn new(config: &Config) -> Sysfs {
         let gpus = config.gpus.iter().enumerate();
         let devices = gpus.flat_map(|(gpu, model)| device_files(gpu, model));
-        Sysfs(
-            topology::files(config).filter(|_| !config.options.no_driver).chain(devices).collect(),
-        )
+        Sysfs(topology::files(config).filter(|_| config.options.driver).chain(devices).collect())
     }
 }
 

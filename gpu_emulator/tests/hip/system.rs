@@ -160,6 +160,15 @@ fn groups_queues_and_the_host_can_wait_for_each_other() {
 }
 
 #[test]
+fn a_missing_barrier_shows_unless_the_program_opts_out() {
+    for gpu in RDNA2_AND_RDNA3 {
+        for (options, seen) in [("", "1 0\n"), ("run-ahead", "1 0\n"), ("no-run-ahead", "1 1\n")] {
+            assert_eq!(Run { options, ..scenario("race", gpu) }.printed(), seen, "{gpu} {options}");
+        }
+    }
+}
+
+#[test]
 fn residency_is_limited() {
     // Six work-group processors, each with 64 waves and 128 KiB of LDS.
     assert_eq!(scenario("residency", "gfx1103").printed(), "48\n12\n18\n");

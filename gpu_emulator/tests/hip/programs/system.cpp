@@ -302,6 +302,13 @@ void fault_stops_all_queues() {
   _Exit(0);
 }
 
+void race() {
+  uint32_t* device = zeros<uint32_t>(64);
+  launch("race", {1, 64}, device);
+  Words seen = download(device, 64);
+  printf("%u %u\n", seen[0], seen[32]);
+}
+
 void trap() {
   launch("trap", {1, 1});
   HIP(hipDeviceSynchronize());
@@ -321,5 +328,6 @@ int main(int, char** argv) {
                              SCENARIO(host_reads_vram), SCENARIO(old_driver), SCENARIO(dispatch),
                              SCENARIO(waits), SCENARIO(residency), SCENARIO(cooperative),
                              SCENARIO(stream_values), SCENARIO(arrays), SCENARIO(all_cores),
-                             SCENARIO(fault_stops_all_queues), SCENARIO(trap), SCENARIO(counted)});
+                             SCENARIO(fault_stops_all_queues), SCENARIO(race), SCENARIO(trap),
+                             SCENARIO(counted)});
 }

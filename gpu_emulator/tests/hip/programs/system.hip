@@ -39,6 +39,17 @@ KERNEL relay(unsigned* turn) {
   __atomic_store_n(turn, GROUP(x), __ATOMIC_RELEASE);
 }
 
+// Each of two waves reads the other's words and then clears its own, with no barrier in between.
+KERNEL race(unsigned* seen) {
+  static __attribute__((shared)) unsigned words[64];
+  words[ITEM(x)] = 1;
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  seen[ITEM(x)] = words[ITEM(x) ^ 32];
+  words[ITEM(x)] = 0;
+}
+
 KERNEL trap() { __builtin_trap(); }
 
 // One move, 101 rounds of three instructions, and the end.
