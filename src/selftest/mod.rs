@@ -9,7 +9,6 @@ mod report;
 mod runner;
 mod suite;
 
-use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,7 +20,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub use self::case::{Bytes, Case};
 use self::report::Report;
 use self::runner::{Outcome, Runner};
-use self::suite::{Test, family_of};
+use self::suite::Test;
 use crate::doctor;
 use crate::machine::{self, Machine};
 use crate::tree::Tree;
@@ -78,12 +77,6 @@ pub struct Args {
     /// Run the cases in this folder instead, with no check of the machine first
     #[arg(long, value_name = "DIR", help_heading = DEVELOPMENT)]
     suite: Option<PathBuf>,
-    /// The tests that must fail, as lines of `NAME [GPU...]  # reason`
-    #[arg(long, value_name = "FILE", help_heading = DEVELOPMENT)]
-    expected_failures: Option<PathBuf>,
-    /// The GPU's target, for those lines that list GPUs
-    #[arg(long, requires = "expected_failures", help_heading = DEVELOPMENT)]
-    gpu: Option<String>,
     /// Load modules at this JIT optimisation level
     #[arg(long, value_name = "N", help_heading = DEVELOPMENT)]
     jit_level: Option<u8>,
@@ -108,7 +101,6 @@ fn parse_seconds(text: &str) -> Result<Duration> {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let folder = args.suite.clone().map_or_else(|| Tree::locate().map(|it| it.selftest()), Ok)?;
     let mut tests = suite::load(&folder, &args.family)?;
-    let expected = expected_failures(args, &tests)?;
     suite::select(&mut tests, &args.name, args.sample.map(NonZero::get));
     ensure!(!tests.is_empty(), "no test is chosen; --list names them");
     if args.list || args.show {
@@ -125,7 +117,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         None => Machine::new(&args.machine, &Tree::locate()?)?,
     };
     let path = args.report.clone().or_else(|| args.suite.is_none().then(|| DEFAULT_REPORT.into()));
-    let mut report = Report::new(path.as_deref(), expected, args.max_failures)?;
+    let mut report = Report::new(path.as_deref(), args.max_failures)?;
     if let Some(path) = path {
         crate::print(format!("The report goes to {}\n\n", path.display()))?;
     }
@@ -143,18 +135,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         recorded.or_else(|error| report.write(&format!("{error:#}\n")).and(Err(error)))?;
     suite::save(&folder, &recorded)?;
     report.finish().map(crate::verdict)
-}
-
-fn expected_failures(args: &Args, tests: &[Test]) -> Result<BTreeSet<String>> {
-    let Some(file) = &args.expected_failures else { return Ok(BTreeSet::new()) };
-    let names = suite::expected_failures(file, args.gpu.as_deref())?;
-    for name in &names {
-        let is_loaded =
-            args.family.is_empty() || args.family.iter().any(|it| it == family_of(name));
-        let exists = tests.iter().any(|test| test.name() == name);
-        ensure!(exists || !is_loaded, "{} lists no such test: {name}", file.display());
-    }
-    Ok(names)
 }
 
 /// Gives the cases that `--record` has filled in.

@@ -2,7 +2,7 @@
 //!
 //! The file grows as the run goes, so that it tells something even if the machine locks up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::Write;
@@ -18,34 +18,26 @@ const SETTINGS: [&str; 8] = ["CUPRITE_", "CUDA_", "HIP_", "HSA_", "ROCR_", "ROCM
 #[derive(Default)]
 pub struct Report {
     file: Option<File>,
-    /// The tests that must fail.
-    expected: BTreeSet<String>,
     /// How many failures of each family are printed. The file has all.
     printed_failures: usize,
     families: BTreeMap<String, Tally>,
-    surprises: usize,
 }
 
 #[derive(Default)]
 struct Tally {
     passed: usize,
     failed: usize,
-    expected: usize,
 }
 
 impl Report {
-    pub fn new(
-        path: Option<&Path>,
-        expected: BTreeSet<String>,
-        printed_failures: usize,
-    ) -> Result<Self> {
+    pub fn new(path: Option<&Path>, printed_failures: usize) -> Result<Self> {
         let create = |path: &Path| {
             File::create(path).with_context(|| {
                 format!("cannot write {} (--report chooses another file)", path.display())
             })
         };
         let file = path.map(create).transpose()?;
-        let mut report = Self { file, expected, printed_failures, ..Self::default() };
+        let mut report = Self { file, printed_failures, ..Self::default() };
         report.write(&circumstances())?;
         Ok(report)
     }
@@ -62,36 +54,25 @@ impl Report {
 
     pub fn add(&mut self, name: &str, failure: Option<&anyhow::Error>) -> Result<()> {
         let tally = self.families.entry(family_of(name).into()).or_default();
-        *if failure.is_some() { &mut tally.failed } else { &mut tally.passed } += 1;
-        let line = match (failure, self.expected.contains(name)) {
-            (None, false) => return Ok(()),
-            (Some(_), true) => {
-                tally.expected += 1;
-                return Ok(());
-            }
-            (None, true) => format!("PASS {name}: take it off the expected failures\n"),
-            (Some(error), false) => {
-                format!("FAIL {name}: {error:#}").replace('\n', "\n     ") + "\n"
-            }
+        let Some(error) = failure else {
+            tally.passed += 1;
+            return Ok(());
         };
-        let is_printed =
-            failure.is_none() || tally.failed - tally.expected <= self.printed_failures;
-        self.surprises += 1;
-        if is_printed { self.say(&line) } else { self.write(&line) }
+        tally.failed += 1;
+        let line = format!("FAIL {name}: {error:#}").replace('\n', "\n     ") + "\n";
+        if tally.failed <= self.printed_failures { self.say(&line) } else { self.write(&line) }
     }
 
-    /// Ends with a table, and says whether exactly the expected tests failed.
+    /// Ends with a table, and says whether every test passed.
     pub fn finish(mut self) -> Result<bool> {
         let mut text = format!("\n{:<14}{:>8}{:>8}\n", "family", "passed", "failed");
-        for (family, Tally { passed, failed, .. }) in &self.families {
+        for (family, Tally { passed, failed }) in &self.families {
             writeln!(text, "{family:<14}{passed:>8}{failed:>8}")?;
         }
         let total = |count: fn(&Tally) -> usize| self.families.values().map(count).sum::<usize>();
-        if let known @ 1.. = total(|it| it.expected) {
-            writeln!(text, "{known} of the failures are expected")?;
-        }
-        writeln!(text, "{} passed, {} failed", total(|it| it.passed), total(|it| it.failed))?;
-        self.say(&text).map(|()| self.surprises == 0)
+        let (passed, failed) = (total(|it| it.passed), total(|it| it.failed));
+        writeln!(text, "{passed} passed, {failed} failed")?;
+        self.say(&text).map(|()| failed == 0)
     }
 }
 

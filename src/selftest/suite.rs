@@ -111,18 +111,3 @@ pub fn select(tests: &mut Vec<Test>, patterns: &[String], sample: Option<usize>)
     let dropped = BTreeSet::from_iter(ranked.into_iter().skip(sample).map(|(_, name)| name));
     tests.retain(|test| !dropped.contains(test.name()));
 }
-
-/// The names on a file's lines `NAME [GPU...]  # reason` that apply to `gpu`.
-pub fn expected_failures(file: &Path, gpu: Option<&str>) -> Result<BTreeSet<String>> {
-    let text = fs::read_to_string(file).with_context(|| file.display().to_string())?;
-    let mut names = BTreeSet::new();
-    for (number, line) in (1..).zip(text.lines()) {
-        let (entry, reason) = line.split_once('#').unwrap_or((line, ""));
-        let [name, gpus @ ..] = &entry.split_whitespace().collect::<Vec<_>>()[..] else { continue };
-        ensure!(!reason.trim().is_empty(), "{}:{number}: {name} needs a reason", file.display());
-        if gpus.is_empty() || gpu.is_some_and(|gpu| gpus.contains(&gpu)) {
-            names.insert((*name).to_owned());
-        }
-    }
-    Ok(names)
-}

@@ -69,24 +69,6 @@ fn each_kind_of_failure_fails_one_case() {
 }
 
 #[test]
-fn exactly_the_expected_failures_must_fail() {
-    let suite = tempfile::tempdir().unwrap();
-    write_suite(suite.path(), &[case("a", STORE, Some("07000000")), case("b", STORE, None)]);
-    let lists = [
-        ("made/b  # unrecorded\nmade/a gfx1030  # elsewhere", 0, "1 of the failures are expected"),
-        ("made/b  # unrecorded\nmade/a gfx1100  # stale", 1, "PASS made/a: take it off"),
-        ("made/b", 1, "list:1: made/b needs a reason"),
-        ("made/c  # gone", 1, "lists no such test: made/c"),
-    ];
-    for (list, status, message) in lists {
-        fs::write(suite.path().join("list"), list).unwrap();
-        let mut run = selftest(suite.path());
-        run.args(["--gpu", GPU, "--expected-failures"]).arg(suite.path().join("list"));
-        assert_says(&mut run, status, &[message]);
-    }
-}
-
-#[test]
 fn recording_changes_only_the_chosen_cases() {
     let suite = tempfile::tempdir().unwrap();
     let other = case("other", STORE, Some("07000000"));

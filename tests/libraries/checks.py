@@ -8,8 +8,8 @@ import sys
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p, create_string_buffer
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "conformance/blas"))
-from harness import BF16, F16, F32, I32, I64, Memory, Session
+sys.path.insert(0, str(Path(__file__).parents[1] / "conformance"))
+from blas.session import BF16, F16, F32, I32, I64, Memory, Session
 
 NAN = float("nan")
 NOT_SUPPORTED, LAUNCH_FAILED = 801, 719

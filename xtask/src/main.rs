@@ -9,7 +9,9 @@ mod frameworks;
 mod fronts;
 mod fuzz;
 mod licences;
+mod lint;
 mod process;
+mod recorded;
 mod samples;
 mod setup;
 mod suites;
@@ -26,6 +28,8 @@ enum Task {
     Demo,
     /// Run every test
     Test(suites::Args),
+    /// Run some of the answers recorded on an NVIDIA GPU
+    Recorded(recorded::Args),
     /// Run NVIDIA's samples and judge their results
     Samples(samples::Args),
     /// Run the algorithms of CUB and Thrust, and compare their results with the CPU's
@@ -51,7 +55,7 @@ enum Task {
         #[arg(long, default_value_t = 300)]
         seconds: u32,
     },
-    /// Check formatting, lints and Python's types
+    /// Check formatting, lints, doc comments, licences and Python's types
     Lint,
     /// Install every missing dependency under .deps
     Setup {
@@ -69,6 +73,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo => samples::demo(),
         Task::Test(args) => suites::test(&args),
+        Task::Recorded(args) => recorded::run_some(&args),
         Task::Samples(args) => samples::run(&args),
         Task::Algorithms(args) => algorithms::run(&args),
         Task::Frameworks { names } => frameworks::run(&names),
@@ -81,7 +86,7 @@ fn run(task: Task) -> Result<()> {
         Task::Dist => dist::build_tarball(),
         Task::DriverApi => setup::ensure(setup::ALL).and_then(|()| driver_api::write()),
         Task::Fuzz { seconds } => fuzz::fuzz(seconds),
-        Task::Lint => suites::lint(),
+        Task::Lint => lint::lint(),
         Task::Setup { full } => {
             setup::ensure(setup::ALL)?;
             setup::ensure(if full { &setup::OTHER_HIPS } else { &[] })?;

@@ -1,17 +1,16 @@
-//! `cargo xtask test` and `cargo xtask lint`: every check, as a list of named suites.
+//! `cargo xtask test`: every check, as a list of named suites.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use test_support::{
-    HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, deps, emulated, emulated_command, emulated_on,
-    has_virtual_memory, output_of, root,
+    HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, emulated, emulated_on, has_virtual_memory, root,
 };
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
-use crate::{algorithms, dist, driver_api, frameworks, setup};
+use crate::{algorithms, dist, driver_api, frameworks, recorded, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +31,7 @@ struct Suite {
 const SELF_CHECKING: [Tier; 2] = [Tier::Core, Tier::Extended];
 
 /// The suites whose calls to the driver `driver-api` counts. They come before it.
-const DRIVER_API_WITNESSES: [&str; 3] = ["cargo", "driver", "textures"];
+pub const DRIVER_API_WITNESSES: [&str; 3] = ["cargo", "driver", "textures"];
 
 const SUITES: &[Suite] = &[
     Suite { name: "cargo", slow: false, run: || cargo_test(&["--workspace"]) },
@@ -46,10 +45,11 @@ const SUITES: &[Suite] = &[
         slow: false,
         run: || algorithms::run(&algorithms::Args::quick()),
     },
-    Suite { name: "ptx", slow: false, run: || recorded_ptx("") },
-    Suite { name: "ptx-more", slow: false, run: || recorded_ptx("more") },
-    Suite { name: "driver", slow: false, run: || conformance("conformance/driver", &["gfx1100"]) },
-    Suite { name: "textures", slow: false, run: || conformance("textures", &RDNA2_AND_RDNA3) },
+    Suite { name: "harness", slow: false, run: recorded::test_harness },
+    Suite { name: "ptx", slow: false, run: || recorded::check("ptx", &RDNA2_AND_RDNA3) },
+    Suite { name: "ptx-more", slow: false, run: || recorded::check("ptx/more", &RDNA2_AND_RDNA3) },
+    Suite { name: "driver", slow: false, run: || recorded::check("driver", &["gfx1100"]) },
+    Suite { name: "textures", slow: false, run: || recorded::check("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
     Suite {
         name: "tarball",
@@ -66,15 +66,15 @@ const SUITES: &[Suite] = &[
             run(cargo_test_command().env("CUPRITE_TEST_WHOLE_GRID", "1").args(selection))
         },
     },
-    Suite { name: "blas", slow: false, run: || blas(emulated("gfx1103"), "own kernels") },
+    Suite { name: "blas", slow: false, run: || recorded::blas(emulated("gfx1103"), "own kernels") },
     Suite {
         name: "rocblas",
         slow: true,
         run: || {
             setup::ensure(&[&setup::frameworks::ROCBLAS])?;
-            blas(emulated_on("rocblas", "gfx1036,gfx1100"), "uses rocBLAS")?;
-            blas(emulated_on("rocblas", "gfx1030"), "uses rocBLAS")?;
-            blas(emulated_on("rocblas", "gfx1103"), "no kernels for gfx1103")
+            recorded::blas(emulated_on("rocblas", "gfx1036,gfx1100"), "uses rocBLAS")?;
+            recorded::blas(emulated_on("rocblas", "gfx1030"), "uses rocBLAS")?;
+            recorded::blas(emulated_on("rocblas", "gfx1103"), "no kernels for gfx1103")
         },
     },
     Suite {
@@ -168,7 +168,6 @@ fn cargo_test_command() -> Command {
 /// each other release of HIP.
 fn other_hips() -> Result<()> {
     setup::ensure(&setup::OTHER_HIPS)?;
-    let folder = root().join("tests/conformance/driver");
     let on = |hip: &&setup::Dependency| {
         let version = hip.folder.trim_start_matches("hip-");
         println!("-- HIP {version}");
@@ -179,14 +178,12 @@ fn other_hips() -> Result<()> {
             "--test",
             "hip",
         ]));
-        let failures = if has_virtual_memory(version) {
-            "expected-failures.txt"
-        } else {
-            "without-virtual-memory.txt"
-        };
-        let mut pointers = emulated_on(version, "gfx1100");
-        pointers.args(["--", "python3"]).arg(folder.join("run.py")).arg("pointers/*");
-        devices.and(run(pointers.arg("--expected-failures").arg(folder.join(failures))))
+        let mut pointers = recorded::harness(emulated_on(version, "gfx1100"), "driver");
+        if !has_virtual_memory(version) {
+            let excuses = root().join("tests/conformance/driver/without-virtual-memory.toml");
+            pointers.arg("--excuses").arg(excuses);
+        }
+        devices.and(run(pointers.arg("pointers/*")))
     };
     setup::OTHER_HIPS.iter().map(on).collect::<Vec<_>>().into_iter().collect()
 }
@@ -198,75 +195,4 @@ fn selection(tiers: &[Tier], work: &[Work], gpus: &[&str]) -> samples::Args {
         gpu: gpus.iter().map(ToString::to_string).collect(),
         ..Default::default()
     }
-}
-
-/// Runs a suite of answers recorded on an NVIDIA GPU.
-fn conformance(suite: &str, gpus: &[&str]) -> Result<()> {
-    let folder = root().join("tests").join(suite);
-    let on = |gpu: &&str| {
-        println!("-- {gpu}");
-        let mut runner = emulated(gpu);
-        runner.env("CUPRITE_CALLS", driver_api::calls_file());
-        runner.args(["--", "python3"]).arg(folder.join("run.py"));
-        run(runner.arg("--expected-failures").arg(folder.join("expected-failures.txt")))
-    };
-    gpus.iter().map(on).collect::<Vec<_>>().into_iter().collect()
-}
-
-/// Runs a folder of PTX cases that were recorded on an NVIDIA GPU.
-fn recorded_ptx(folder: &str) -> Result<()> {
-    let folder = root().join("tests/conformance/ptx").join(folder);
-    let failures = folder.join("expected-failures.txt");
-    let on = |gpu: &&str| {
-        println!("-- {gpu}");
-        let mut selftest = emulated_command("selftest", gpu);
-        if failures.exists() {
-            selftest.args(["--gpu", gpu, "--expected-failures"]).arg(&failures);
-        }
-        run(selftest.arg("--suite").arg(&folder))
-    };
-    RDNA2_AND_RDNA3.iter().map(on).collect::<Vec<_>>().into_iter().collect()
-}
-
-/// Runs cuBLAS's recorded scenarios, which must take the route that the log calls `route`.
-fn blas(mut cuprite: Command, route: &str) -> Result<()> {
-    cuprite.env("CUPRITE_EMULATOR_OPTIONS", "run-ahead");
-    cuprite.env("CUPRITE_LOG", "info").args(["--", "python3"]).stdout(Stdio::inherit());
-    let output = cuprite.arg(root().join("tests/conformance/blas/run.py")).output()?;
-    let log = String::from_utf8_lossy(&output.stderr);
-    ensure!(
-        output.status.success() && log.contains(route),
-        "{}, expecting `{route}`\n{log}",
-        output.status
-    );
-    Ok(())
-}
-
-pub fn lint() -> Result<()> {
-    setup::ensure(&[&setup::LLVM, &setup::PYTHON_LINTERS])?;
-    run(cargo().args(["fmt", "--all", "--check"]))?;
-    let mut clippy = cargo();
-    run(clippy.args([
-        "clippy",
-        "--release",
-        "--workspace",
-        "--all-targets",
-        "--",
-        "-D",
-        "warnings",
-    ]))?;
-
-    let python = |module| {
-        let mut python = Command::new("python3");
-        python.env("PYTHONPATH", deps(setup::PYTHON_LINTERS.folder)).current_dir(root());
-        python.args(["-m", module]);
-        python
-    };
-    run(python("ruff").args(["check", "."]))?;
-    // One by one, since several scripts share a name. mypy follows their imports.
-    let mut list = Command::new("git");
-    list.current_dir(root()).args(["ls-files", "xtask/*.py", "tests/*/run.py"]);
-    output_of(&mut list)?
-        .lines()
-        .try_for_each(|script| run(python("mypy").args(["--strict", script])))
 }

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from functools import partial
 
-from harness import BF16, C32, C64, F16, F32, F64, I8, I32, I64, Memory, Session, Type
+from blas.session import BF16, C32, C64, F16, F32, F64, I8, I32, I64, Memory, Session, Type
 
 SCENARIOS: dict[str, Callable[[Session], None]] = {}
 LETTERS = {"S": F32, "D": F64, "C": C32, "Z": C64}
@@ -313,7 +313,7 @@ def argument_errors(s: Session) -> None:
     for name, valid, changes in calls:
         s.free_call(name, 0, *valid)
         for position, value in changes:
-            s.transcript.append(f"argument {position} = {value}")
+            s.note(f"argument {position} = {value}")
             s.call(name, *valid[:position], value, *valid[position + 1 :])
             if any(argument is info for argument in valid):
                 s.exact(info)
@@ -331,7 +331,7 @@ def streams_and_capture(s: Session) -> None:
     stream, got, graph = s.create("cuStreamCreate", 1), s.scalar(I64, 0), s.scalar(I64, 0)
     s.call("SetStream_v2", stream)
     s.call("GetStream_v2", got)
-    s.transcript.append(s.read(got) == [stream])
+    s.note(s.read(got) == [stream])
     s.call("SetPointerMode_v2", 1)
     one, a, c, dot = s.scalar(F32, 1, True), s.device(F32, 10000), s.device(F32, 400), s.scalar(F32, 0, True)
     s.must("cuCtxSynchronize")

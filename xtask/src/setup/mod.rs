@@ -211,6 +211,9 @@ pub const NEWER_CCCL: Dependency =
 pub const PYTHON_LINTERS: Dependency =
     Dependency { folder: "python-linters", steps: &[Step::Pip(&["ruff==0.17.8", "mypy==2.5.0"])] };
 
+pub const CARGO_DENY: Dependency =
+    Dependency { folder: "cargo-deny", steps: &[Step::Conda(&["cargo-deny=0.19.0"])] };
+
 pub const CARGO_FUZZ: Dependency =
     Dependency { folder: "cargo-fuzz", steps: &[Step::Cargo("cargo-fuzz@^0.13")] };
 
@@ -230,6 +233,7 @@ pub const ALL: &[&Dependency] = &[
     &BOOST,
     &OPENGL,
     &GCC_OFFLOAD,
+    &CARGO_DENY,
     &PYTHON_LINTERS,
 ];
 

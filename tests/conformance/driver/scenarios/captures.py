@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from harness.api import Capture, Stream, StreamFlag
-from harness.probe import HANDLE, INT, SIZE, Area, Probe, Ref, callback, new
-from scenarios.graphs import Digits, add, begin, end, instantiate, new_graph, shape
+from driver.api import Capture, Stream, StreamFlag
+from driver.probe import HANDLE, INT, SIZE, Area, Probe, Ref, callback, new
+from driver.scenarios.graphs import Digits, add, begin, end, instantiate, new_graph, shape
 
 area = Area()
 ADD, SET = 0, 1

@@ -3,8 +3,8 @@
 import ctypes
 from enum import IntEnum
 
-from harness.api import Attach
-from harness.probe import INT, Area, Probe, Ref, new, u32s, u64s
+from driver.api import Attach
+from driver.probe import INT, Area, Probe, Ref, new, u32s, u64s
 
 area = Area()
 PAGE = 1 << 16  # at least as large as the unit in which any driver keeps advice

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ptx
-from harness.api import (
+from driver import ptx
+from driver.api import (
     MIB,
     AllocNode,
     Attr,
@@ -20,9 +20,9 @@ from harness.api import (
     UpdateResult,
     fields,
 )
-from harness.probe import HANDLE, INT, POINTER, SIZE, Area, Out, Probe, Ref, blob, callback, in_out, new, u32s, u64s
-from scenarios.copies import side
-from scenarios.graphs import Digits, add, instantiate, new_graph, shape
+from driver.probe import HANDLE, INT, POINTER, SIZE, Area, Out, Probe, Ref, blob, callback, in_out, new, u32s, u64s
+from driver.scenarios.copies import side
+from driver.scenarios.graphs import Digits, add, instantiate, new_graph, shape
 
 area = Area()
 KERNEL, MEMCPY, MEMSET, HOST, CHILD, EMPTY, WAIT, RECORD = range(8)

@@ -2,9 +2,19 @@
 
 import os
 
-from harness.api import MIB, Access, AllocationProp, Attr, EventFlag, Pool, PoolProps
-from harness.probe import HANDLE, INT, SIZE, Area, Out, Probe, new, u32s
-from scenarios.pools import DEVICE_0, GRANULE, ON_DEVICE, PINNED, from_pool, grant, map_granule, physical, reserve
+from driver.api import MIB, Access, AllocationProp, Attr, EventFlag, Pool, PoolProps
+from driver.probe import HANDLE, INT, SIZE, Area, Out, Probe, new, u32s
+from driver.scenarios.pools import (
+    DEVICE_0,
+    GRANULE,
+    ON_DEVICE,
+    PINNED,
+    from_pool,
+    grant,
+    map_granule,
+    physical,
+    reserve,
+)
 
 area = Area()
 DESCRIPTOR = 1

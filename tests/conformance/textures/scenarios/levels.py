@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from harness.api import Address, Filter
-from harness.probe import Area, Probe, new
+from driver.api import Address, Filter
+from driver.probe import Area, Probe, new
 
 from .kit import (
     EXACT_TRILINEAR,

@@ -1,6 +1,6 @@
 """What ends the context."""
 
-from harness.probe import Area, Probe
+from driver.probe import Area, Probe
 
 from .kit import array, launch
 from .surfaces import WRITABLE, surface

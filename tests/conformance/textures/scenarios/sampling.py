@@ -3,8 +3,8 @@
 import struct
 from dataclasses import replace
 
-from harness.api import Address, ArrayFlag, Capture, Filter, Format, TexFlag
-from harness.probe import Area, Probe, new, params
+from driver.api import Address, ArrayFlag, Capture, Filter, Format, TexFlag
+from driver.probe import Area, Probe, new, params
 
 from .kit import (
     GEOMETRIES,

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.children import Abort, Note
+
 
 @dataclass(frozen=True)
 class Type:
@@ -48,12 +50,12 @@ class Memory:
 
 @dataclass
 class Session:
-    """One scenario's view of the libraries. Its transcript is what gets compared."""
+    """One scenario's view of the libraries. What it gives to `note` is its transcript."""
 
     cuda: ctypes.CDLL
     blas: ctypes.CDLL
     lt: ctypes.CDLL
-    transcript: list[Any] = field(default_factory=list)
+    note: Note = lambda _: None
     handle: int = 0
     _numbers: random.Random = field(default_factory=lambda: random.Random(1))
     _allocations: list[int] = field(default_factory=list)
@@ -74,7 +76,7 @@ class Session:
 
     def must(self, name: str, *arguments: int | Memory) -> None:
         if status := self.invoke(name, *arguments):
-            raise RuntimeError(f"{name} returned {status}")
+            raise Abort(f"{name} returned {status}")
 
     def create(self, name: str, *arguments: int | Memory) -> int:
         """Calls a function whose first argument receives a handle or an address."""
@@ -84,7 +86,7 @@ class Session:
 
     def free_call(self, name: str, *arguments: int | Memory) -> None:
         """Calls `cublas` + name, and records its status."""
-        self.transcript.append([name, self.invoke("cublas" + name, *arguments)])
+        self.note([name, self.invoke("cublas" + name, *arguments)])
 
     def call(self, name: str, *arguments: int | Memory) -> None:
         """As `free_call`, with the handle first."""
@@ -125,11 +127,11 @@ class Session:
         """Records values that must be equal, but for the sign of zero; long ones by their hash."""
         for memory in memories:
             text = " ".join(repr(value + 0) for value in self.read(memory))
-            self.transcript.append(text if len(text) < 80 else hashlib.sha256(text.encode()).hexdigest()[:16])
+            self.note(text if len(text) < 80 else hashlib.sha256(text.encode()).hexdigest()[:16])
 
     def close(self, *memories: Memory, roundings: int) -> None:
         """Records values that may differ by that many roundings of the largest one."""
         for memory in memories:
             values = self.read(memory)
             tolerance = roundings * memory.type.epsilon * max(map(abs, values))
-            self.transcript.append({"tolerance": tolerance, "values": values})
+            self.note({"tolerance": tolerance, "values": values})

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 
-from harness.api import (
+from driver.api import (
     Address,
     Array2D,
     Array3D,
@@ -16,7 +16,7 @@ from harness.api import (
     ResourceDesc,
     TextureDesc,
 )
-from harness.probe import HANDLE, POSITIVE_SIZE, Area, Probe, Ref, blob, new, pattern
+from driver.probe import HANDLE, POSITIVE_SIZE, Area, Probe, Ref, blob, new, pattern
 
 from .kit import (
     GEOMETRIES,

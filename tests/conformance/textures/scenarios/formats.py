@@ -2,8 +2,8 @@
 
 import struct
 
-from harness.api import Filter, Format, TexFlag, TextureDesc
-from harness.probe import Area, Probe, new
+from driver.api import Filter, Format, TexFlag, TextureDesc
+from driver.probe import Area, Probe, new
 
 from .kit import (
     CHANNEL_BYTES,

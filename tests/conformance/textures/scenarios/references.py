@@ -3,8 +3,8 @@
 import struct
 from ctypes import c_float, c_void_p
 
-from harness.api import Address, Array2D, Filter, Format
-from harness.probe import HANDLE, INT, POINTER, SIZE, Area, Out, Probe, Ref, blob, new, params
+from driver.api import Address, Array2D, Filter, Format
+from driver.probe import HANDLE, INT, POINTER, SIZE, Area, Out, Probe, Ref, blob, new, params
 
 from .kit import GEOMETRIES, NORMALIZED, RESULT, WEIGHT, array, check, mipmap, points, source, texels
 from .levels import with_lods

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.api import (
+from driver.api import (
     Address,
     Array3D,
     ArrayFlag,
@@ -19,7 +19,7 @@ from harness.api import (
     TextureDesc,
     fields,
 )
-from harness.probe import Probe, Ref, blob, new, params
+from driver.probe import Probe, Ref, blob, new, params
 
 Size = tuple[int, int, int]
 Row = Sequence[int | float]

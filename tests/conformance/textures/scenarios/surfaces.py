@@ -1,7 +1,7 @@
 """Surface loads, stores and reductions."""
 
-from harness.api import ArrayFlag, Format
-from harness.probe import Area, Probe, Ref, new
+from driver.api import ArrayFlag, Format
+from driver.probe import Area, Probe, Ref, new
 
 from .kit import (
     CHANNEL_BYTES,

@@ -1,0 +1,1 @@
+"""The driver API. Its probe and types also serve the textures suite."""

@@ -1,0 +1,1 @@
+"""Small kernels for each PTX instruction."""
