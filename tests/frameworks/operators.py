@@ -12,18 +12,13 @@ import torch
 from isolated import printed, run_cases
 from torch.utils._pytree import tree_map
 
+sys.path.append(str(Path(__file__).parents[1] / "conformance"))
+from harness.excuses import read_excuses
+
 SAMPLES = 3
-# The libraries that Cuprite does not replace, as errors and its own messages spell them. An
-# operator may fail only if both name the same one.
-LIBRARIES = ["cufft", "cusolver", "cusparse", "magma"]
-# Or else with the error that a refusal leaves in the context, right after a message that names one.
+EXCUSES = read_excuses(Path(__file__).with_name("operators.toml"))
+# The errors that a refusal leaves in the context.
 STICKY_ERRORS = re.compile("operation not supported|no kernel image is available")
-
-
-def listed(file):
-    """The names in a file of `NAME...  # reason` lines."""
-    lines = Path(__file__).with_name(file).read_text().splitlines()
-    return {name for line in lines for name in line.split("#")[0].split()}
 
 
 def compare(operator):
@@ -45,13 +40,19 @@ def compare(operator):
         torch.testing.assert_close(got, expected, rtol=1e-3, atol=1e-3, equal_nan=True, check_device=False)
 
 
-def libraries_in(log):
-    return [name for name in LIBRARIES if re.search(f"^cuprite: .*{name}", log.lower(), re.MULTILINE)]
+def is_blamed(library, error, earlier):
+    """Whether Cuprite has named the library, and the error names it too or is the sticky one that follows."""
+    message = re.compile(f"^cuprite: .*{library}", re.MULTILINE | re.IGNORECASE)
+    if library in str(error).lower():
+        return message.search(printed())
+    return STICKY_ERRORS.search(str(error)) and message.search(printed()[earlier:])
 
 
 def operators():
     from torch.testing._internal.common_methods_invocations import op_db
 
+    unknown = EXCUSES.keys() - {operator.full_name for operator in op_db}
+    assert not unknown, f"operators.toml lists what is no operator: {unknown}"
     names = sys.argv[1:]
     return [(operator.full_name, operator) for operator in op_db if not names or operator.full_name in names]
 
@@ -59,16 +60,17 @@ def operators():
 def judge(operator):
     if not all(operator.supports_dtype(torch.float32, device) for device in ["cpu", "cuda"]):
         return "without float32 on both"
-    if operator.full_name in listed("operators-excluded.txt"):
+    excuse = EXCUSES.get(operator.full_name)
+    if excuse == "incomparable":
         return "excluded"
     earlier = len(printed())
     try:
         compare(operator)
     except RuntimeError as error:
-        in_error = any(name in str(error).lower() for name in libraries_in(printed()))
-        if in_error or (STICKY_ERRORS.search(str(error)) and libraries_in(printed()[earlier:])):
+        if excuse and is_blamed(excuse, error, earlier):
             return "name a missing library"
         raise
+    assert not excuse, "it matches: take it out of operators.toml"
     return "match"
 
 
