@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use cuda_client::Device;
 use guest::visible;
 
-use crate::cuda::{self, Device};
 use crate::tree::Tree;
 
 #[derive(clap::Args)]
@@ -22,9 +22,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var(visible::VARIABLE, visible::everything()) };
     }
-    let devices = match cuda::start(&Tree::locate()?.driver()) {
+    let devices = match cuda_client::start(&Tree::locate()?.driver()) {
         // The driver has said why.
-        Err(error) if error.is::<cuda::Failure>() => return Ok(ExitCode::FAILURE),
+        Err(cuda_client::Error::Call { .. }) => return Ok(ExitCode::FAILURE),
         devices => devices?,
     };
     for (number, device) in devices.into_iter().enumerate() {

@@ -3,7 +3,6 @@
 mod bundle;
 mod cache;
 mod compile;
-mod cuda;
 mod doctor;
 mod gpus;
 mod inspect;

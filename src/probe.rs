@@ -20,7 +20,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::cuda;
 use crate::doctor::{kernel_driver, rocm};
 use crate::machine::Machine;
 use crate::selftest::{Case, concurrency};
@@ -51,9 +50,9 @@ fn answer(request: Request) -> Result<Value> {
         Request::KernelDriver => json!(kernel_driver::survey()),
         Request::Hip => json!(rocm::survey()?),
         Request::Rocblas { target } => json!(rocm::load_rocblas(&target)?),
-        Request::StartCuda => json!(cuda::start(&driver())?),
-        Request::Select { device } => json!(cuda::select(device)?),
-        Request::Synchronize => json!(cuda::synchronize()?),
+        Request::StartCuda => json!(cuda_client::start(&driver())?),
+        Request::Select { device } => json!(cuda_client::select(device)?),
+        Request::Synchronize => json!(cuda_client::synchronize()?),
         Request::Case { case, jit_level } => json!(case.run(jit_level)?),
         Request::Concurrency(run) => json!(run.run()?),
     })

@@ -2,13 +2,13 @@
 
 use std::env;
 
+use cuda_client::Device;
 use guest::visible;
 use indicatif::HumanBytes;
 use ptx_translate::target::Target;
 
 use super::finding::{Finding, Subject};
 use super::{kernel_driver, rocm};
-use crate::cuda::Device;
 
 const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
 

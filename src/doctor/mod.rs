@@ -10,9 +10,9 @@ pub mod rocm;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use cuda_client::Device;
 
 use self::finding::{Finding, Subject};
-use crate::cuda::Device;
 use crate::machine::{self, Machine};
 use crate::probe::{Probe, Request};
 use crate::tree::Tree;

@@ -1,9 +1,8 @@
 //! One recorded case, and running it. `tests/conformance/ptx/README.md` describes the format.
 
 use anyhow::Result;
+use cuda_client::{Buffer, Module, Shape};
 use serde::{Deserialize, Serialize};
-
-use crate::cuda::{self, Buffer, Module, Shape};
 
 const POISON: u8 = 0xcd;
 /// Follows every buffer, and must survive the run.
@@ -77,15 +76,15 @@ impl Case {
             Argument::Value { .. } => Ok(None),
             _ => Buffer::holding(&[&argument.initial()[..], &GUARD].concat()).map(Some),
         };
-        let buffers = self.args.iter().map(upload).collect::<Result<Vec<_>>>()?;
+        let buffers = self.args.iter().map(upload).collect::<cuda_client::Result<Vec<_>>>()?;
         let parameters = self.args.iter().zip(&buffers).map(|(argument, buffer)| match buffer {
             Some(buffer) => buffer.address.to_le_bytes().into(),
             None => argument.initial(),
         });
         // SAFETY: a case lists its kernel's parameters. One that does not can crash only a probe.
-        unsafe { kernel.launch(self.shape, false, &parameters.collect::<Vec<_>>()) }?;
-        cuda::synchronize()?;
+        unsafe { kernel.launch_with_bytes(self.shape, false, &parameters.collect::<Vec<_>>()) }?;
+        cuda_client::synchronize()?;
         let read = |buffer: &Option<Buffer>| buffer.as_ref().map_or(Ok(Vec::new()), Buffer::read);
-        buffers.iter().map(|buffer| read(buffer).map(Bytes)).collect()
+        buffers.iter().map(|buffer| Ok(Bytes(read(buffer)?))).collect()
     }
 }

@@ -9,9 +9,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use cuda_client::{Buffer, Kernel, Module, Pinned, Shape, Stream};
 use serde::{Deserialize, Serialize};
-
-use crate::cuda::{self, Buffer, Kernel, Module, Pinned, Shape};
 
 /// The file of their PTX.
 pub const KERNELS: &str = "concurrency.ptx";
@@ -98,15 +97,17 @@ impl Run {
         let slots = Buffer::holding(&vec![0; 3 * 4 * (blocks * threads) as usize])?;
         let parameters = [tally.address, slots.address, give_up.address()].map(u64::to_le_bytes);
         // SAFETY: these are the parameters of both kernels.
-        unsafe { kernel.launch(line(blocks, threads, shared), !self.control, &parameters) }?;
+        unsafe {
+            kernel.launch_with_bytes(line(blocks, threads, shared), !self.control, &parameters)
+        }?;
 
         let (start, mut met) = (Instant::now(), false);
         while !met && start.elapsed() < self.patience {
             thread::sleep(Duration::from_millis(1));
-            met = cuda::is_idle()?;
+            met = Stream::DEFAULT.is_idle()?;
         }
         give_up.words()[0].store(1, Release);
-        cuda::synchronize()?;
+        cuda_client::synchronize()?;
         let grid = format!("{blocks} blocks of {threads} threads");
         ensure!(met, "{grid} did not all meet within {:?}", self.patience);
         let (tally, expected) = (words_of(&tally)?, [ROUNDS * blocks, 0]);
@@ -127,18 +128,20 @@ impl Protocol {
                 module.set_variable(c"hidden_board", &std::mem::take(&mut board).to_le_bytes())?;
             }
             // SAFETY: a protocol's one parameter is its board.
-            unsafe { kernel.launch(line(blocks, WORDS, 0), false, &[board.to_le_bytes()]) }
+            unsafe {
+                kernel.launch_with_bytes(line(blocks, WORDS, 0), false, &[board.to_le_bytes()])
+            }
         };
         let board: Vec<_> = if with_host {
             let board = Pinned::new(BOARD)?;
             launch(board.address())?;
             self.play_host(board.words())?;
-            cuda::synchronize()?;
+            cuda_client::synchronize()?;
             board.words().iter().map(|word| word.load(Relaxed)).collect()
         } else {
             let board = Buffer::holding(&[0; 4 * BOARD])?;
             launch(board.address)?;
-            cuda::synchronize()?;
+            cuda_client::synchronize()?;
             words_of(&board)?
         };
 
@@ -197,7 +200,7 @@ fn wait_until(condition: impl Fn() -> bool) -> Result<()> {
     let mut has_ended = false;
     while !condition() {
         ensure!(!has_ended, "the kernel ended without letting the host go on");
-        has_ended = cuda::is_idle()?;
+        has_ended = Stream::DEFAULT.is_idle()?;
         thread::yield_now();
     }
     Ok(())

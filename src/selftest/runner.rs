@@ -5,11 +5,11 @@ use std::sync::{Mutex, mpsc};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
+use cuda_client::Device;
 
 use super::case::{Bytes, Case};
 use super::suite::Test;
 use super::{Args, concurrency, judge};
-use crate::cuda::Device;
 use crate::machine::Machine;
 use crate::probe::{Probe, Request};
 
