@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::family::Model;
 use crate::isa;
-use crate::models::{MODELS, Model};
 
 /// Names the GPUs. While it is unset, the library passes every call on.
 pub const GPUS_VARIABLE: &str = "CUPRITE_EMULATE";
@@ -109,7 +109,7 @@ fn parse_options(list: &str) -> Result<Options, ConfigError> {
 }
 
 fn model_names() -> String {
-    MODELS.iter().map(|model| model.name).collect::<Vec<_>>().join(", ")
+    Model::all().map(|model| model.name).collect::<Vec<_>>().join(", ")
 }
 
 fn option_names() -> String {
@@ -138,7 +138,7 @@ mod tests {
 
     #[test]
     fn errors_list_the_choices() {
-        assert!(parse_gpus("gfx1100,gfx9").unwrap_err().to_string().contains("gfx1030, gfx1031"));
+        assert!(parse_gpus("gfx1100,gfx9").err().unwrap().to_string().contains("gfx1030, gfx1031"));
         assert!(parse_options("smv").unwrap_err().to_string().contains("old-driver, svm"));
         assert!(matches!(parse_options("seed=x"), Err(ConfigError::BadSeed(_))));
     }

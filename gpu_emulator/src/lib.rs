@@ -1,14 +1,15 @@
-//! An emulated AMD GPU: the kernel driver's interface and the RDNA instruction set.
+//! An emulated AMD GPU: the kernel driver's interface and the GPU's instruction set.
 //!
 //! Preloaded under an unmodified HIP runtime, this library answers in the kernel driver's place.
 //! Each layer calls only the next: `preload` is the C edge, `kfd` the driver, `gpu` the queues and
-//! dispatcher, and [`isa`] the compute units.
+//! dispatcher, and [`isa`] the compute units. All of them serve any GPU: what is particular to one
+//! comes from its [`family`].
 
 mod config;
+pub mod family;
 mod gpu;
 pub mod isa;
 mod kfd;
-pub mod models;
 mod preload;
 mod stats;
 

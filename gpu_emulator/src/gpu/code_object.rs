@@ -8,8 +8,8 @@ use object::read::elf::NoteIterator;
 use serde::Deserialize;
 
 use super::address_space::Memory;
-use super::descriptor::Descriptor;
-use crate::isa::Generation;
+use crate::family::Family;
+use crate::family::launch::{Descriptor, Resources};
 use crate::stats::KernelInfo;
 
 const PAGE: u64 = 4096;
@@ -62,16 +62,17 @@ pub fn describe(
     memory: &Memory,
     address: u64,
     descriptor: &Descriptor,
-    generation: Generation,
+    family: &'static Family,
 ) -> KernelInfo {
     let Identity { name, image } = identify(memory, address);
     let metadata = image.and_then(|image| image.metadata(memory, &name));
+    let Resources { wave_size, vgprs, .. } = (family.launch.resources)(descriptor);
     KernelInfo {
         runtime: name == UNNAMED || name.starts_with(HIP_PREFIX),
         name,
-        generation,
-        wave_size: descriptor.wave_size(),
-        vgprs: metadata.as_ref().map_or(descriptor.vgprs(), |kernel| kernel.vgprs),
+        family,
+        wave_size,
+        vgprs: metadata.as_ref().map_or(vgprs, |kernel| kernel.vgprs),
         scratch_bytes: descriptor.scratch_bytes(),
         vgpr_spills: metadata.as_ref().map_or(0, |kernel| kernel.vgpr_spills),
         sgpr_spills: metadata.as_ref().map_or(0, |kernel| kernel.sgpr_spills),

@@ -18,8 +18,8 @@ use super::queue::{Queue, QueueKind, Ring, Stop};
 use super::scheduler::{Scheduler, Turn};
 use super::signal::Signal;
 use super::{Gpu, Interrupts};
+use crate::family::Model;
 use crate::isa;
-use crate::models::Model;
 use crate::stats::Stats;
 
 /// Idle for less than this, the command processor does not sleep.

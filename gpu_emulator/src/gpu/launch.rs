@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::address_space::Memory;
-use super::descriptor::{Descriptor, UserSgpr};
 use super::queue::{Rejection, Stop};
+use super::residency::resident_groups;
 use super::{Engine, Gpu, PRIVATE_APERTURE, SHARED_APERTURE, code_object};
-use crate::isa::{CodeCache, Config, Generation, SCRATCH_BASE, WorkGroup};
-use crate::models::{LDS_BYTES_PER_CU, SIMDS_PER_CU};
+use crate::family::launch::{Descriptor, ItemIds, LaunchRules, NewWave, Resources, UserSgpr};
+use crate::isa::{CodeCache, Config, SCRATCH_BASE, WorkGroup};
 use crate::stats::KernelStats;
 
 const MAX_GROUP_ITEMS: u64 = 1024;
@@ -47,11 +47,14 @@ struct Shape {
 }
 
 impl Shape {
-    fn new(size: [u32; 3], config: Config, descriptor: &Descriptor) -> Shape {
+    fn new(size: [u32; 3], config: Config, descriptor: &Descriptor, layout: ItemIds) -> Shape {
         let items = size.iter().product::<u32>();
         let axes = descriptor.item_id_axes();
-        let mut item_ids =
-            vec![Vec::new(); if config.generation == Generation::Rdna2 { axes } else { 1 }];
+        let registers = match layout {
+            ItemIds::Separate => axes,
+            ItemIds::Packed => 1,
+        };
+        let mut item_ids = vec![Vec::new(); registers];
         item_ids.iter_mut().for_each(|register| register.reserve(items as usize));
         for z in 0..size[2] {
             for y in 0..size[1] {
@@ -86,7 +89,7 @@ impl Launch {
         let size = [first >> 32, first >> 48, second].map(|size| u32::from(size as u16));
         let grid = [second >> 32, third, third >> 32].map(|items| items as u32);
         let (scratch_bytes, lds_bytes) = (segments as u32, (segments >> 32) as u32);
-        let descriptor = Descriptor(memory.read(kernel)?);
+        let (descriptor, family) = (Descriptor(memory.read(kernel)?), gpu.model.family);
 
         let reject = |rejection, why: String| {
             let name = code_object::identify(memory, kernel).name;
@@ -97,26 +100,27 @@ impl Launch {
             return reject(Rejection::Dimensions, format!("its work-group, {size:?}, is empty"));
         } else if items > MAX_GROUP_ITEMS {
             return reject(Rejection::GroupSize, format!("a work-group of {items} is too large"));
-        } else if lds_bytes > LDS_BYTES_PER_CU {
+        } else if lds_bytes > family.geometry.lds_bytes_per_cu {
             return reject(Rejection::Lds, format!("{lds_bytes} bytes of LDS are too many"));
         }
+        let Resources { wave_size, wgp_mode, vgprs, mode } = (family.launch.resources)(&descriptor);
         let config = Config {
-            generation: gpu.generation,
-            wave_size: descriptor.wave_size(),
+            isa: &family.isa,
+            wave_size,
             waves: 0,
-            wgp_mode: descriptor.wgp_mode(),
-            vgprs: descriptor.vgprs(),
+            wgp_mode,
+            vgprs,
             lds_bytes,
             scratch_bytes,
-            mode: descriptor.mode(),
+            mode,
             entry: kernel.wrapping_add(descriptor.entry_offset()),
             shared_aperture: SHARED_APERTURE,
             private_aperture: PRIVATE_APERTURE,
             options: engine.options,
         };
-        let whole_group = Shape::new(size, config, &descriptor);
-        let Config { waves, vgprs, .. } = whole_group.config;
-        let resident_groups = descriptor.resident_groups(gpu.model, waves, lds_bytes);
+        let whole_group = Shape::new(size, config, &descriptor, family.launch.item_ids);
+        let waves = whole_group.config.waves;
+        let resident_groups = resident_groups(gpu.model, &whole_group.config);
         if resident_groups == 0 {
             return reject(
                 Rejection::Registers,
@@ -127,9 +131,9 @@ impl Launch {
         let mut code = gpu.code.lock();
         let stats = engine.stats.as_ref().map(|stats| {
             let kernel = code.stats.entry(kernel).or_insert_with(|| {
-                stats.kernel(code_object::describe(memory, kernel, &descriptor, gpu.generation))
+                stats.kernel(code_object::describe(memory, kernel, &descriptor, family))
             });
-            let simds = gpu.model.compute_units * SIMDS_PER_CU;
+            let simds = gpu.model.simds();
             kernel.count_launch(items as u32, (resident_groups * waves) as f32 / simds as f32);
             kernel.clone()
         });
@@ -141,7 +145,7 @@ impl Launch {
             resident_groups,
             descriptor,
             code: code.decoded.clone(),
-            user_sgprs: user_sgprs(&descriptor, &config, origin, arguments),
+            user_sgprs: user_sgprs(&family.launch, &descriptor, &config, origin, arguments),
             grid,
             groups: [0, 1, 2].map(|axis| grid[axis].div_ceil(size[axis]).into()),
             whole_group,
@@ -165,17 +169,17 @@ impl Launch {
     /// Sets up the `index`th group, as the hardware's dispatcher would, and returns its waves.
     pub fn start(&self, index: u64, group: &mut WorkGroup) -> u32 {
         let id = self.group_id(index);
-        let whole = &self.whole_group;
+        let (whole, descriptor) = (&self.whole_group, &self.descriptor);
+        let rules = &self.gpu.model.family.launch;
         let size = [0, 1, 2].map(|a| whole.size[a].min(self.grid[a] - id[a] * whole.size[a]));
-        let partial =
-            (size != whole.size).then(|| Shape::new(size, whole.config, &self.descriptor));
+        let partial = (size != whole.size)
+            .then(|| Shape::new(size, whole.config, descriptor, rules.item_ids));
         let Shape { config, item_ids, .. } = partial.as_ref().unwrap_or(whole);
 
         group.start(config, &self.code);
         for wave in 0..config.waves {
             group.set_sgprs(wave, 0, &self.user_sgprs);
-            let (values, count) = self.system_sgprs(config, id, wave);
-            group.set_sgprs(wave, self.descriptor.first_system_sgpr(), &values[..count]);
+            (rules.start_wave)(&NewWave { descriptor, config, group_id: id, index: wave }, group);
 
             let first = (wave * config.wave_size) as usize;
             let lanes = first..item_ids[0].len().min(first + config.wave_size as usize);
@@ -188,28 +192,10 @@ impl Launch {
         }
         config.waves
     }
-
-    fn system_sgprs(&self, config: &Config, id: [u32; 3], wave: u32) -> ([u32; 5], usize) {
-        let descriptor = &self.descriptor;
-        let info = u32::from(wave == 0) << 31 | wave << 20 | config.waves;
-        let has_offset = descriptor.uses_scratch() && config.generation == Generation::Rdna2;
-        let candidates = [
-            (descriptor.wants_group_id(0), id[0]),
-            (descriptor.wants_group_id(1), id[1]),
-            (descriptor.wants_group_id(2), id[2]),
-            (descriptor.wants_group_info(), info),
-            (has_offset, config.scratch_wave_offset(wave)),
-        ];
-        let (mut values, mut count) = ([0; 5], 0);
-        for (_, value) in candidates.into_iter().filter(|&(wanted, _)| wanted) {
-            values[count] = value;
-            count += 1;
-        }
-        (values, count)
-    }
 }
 
 fn user_sgprs(
+    rules: &LaunchRules,
     descriptor: &Descriptor,
     config: &Config,
     origin: Origin,
@@ -219,7 +205,7 @@ fn user_sgprs(
     let mut values = Vec::with_capacity(16);
     for sgpr in descriptor.user_sgprs() {
         match sgpr {
-            UserSgpr::ScratchDescriptor => values.extend(config.scratch_descriptor()),
+            UserSgpr::ScratchDescriptor => values.extend((rules.scratch_descriptor)(config)),
             UserSgpr::Packet => values.extend(pair(origin.packet)),
             UserSgpr::Queue => values.extend(pair(origin.queue)),
             UserSgpr::Arguments => values.extend(pair(arguments)),

@@ -3,10 +3,10 @@
 mod address_space;
 mod aql;
 mod code_object;
-mod descriptor;
 mod engine;
 mod launch;
 mod queue;
+mod residency;
 mod scheduler;
 mod sdma;
 mod signal;
@@ -20,8 +20,8 @@ use rustc_hash::FxHashMap;
 pub use self::address_space::{AddressSpace, Mapping, PageFault};
 pub use self::engine::Engine;
 pub use self::queue::{QueueKind, Ring};
-use crate::isa::{CodeCache, Generation};
-use crate::models::Model;
+use crate::family::Model;
+use crate::isa::CodeCache;
 use crate::stats::KernelStats;
 
 /// Where flat addresses mean LDS.
@@ -30,8 +30,6 @@ pub const SHARED_APERTURE: u64 = 1 << 48;
 pub const PRIVATE_APERTURE: u64 = 2 << 48;
 /// The rate of the GPU's constant counter.
 pub const CLOCK_HZ: u64 = 100_000_000;
-/// GB_ADDR_CONFIG, from which the runtime works out how images are tiled.
-pub const ADDRESS_CONFIG: u32 = 0x444;
 
 /// How the GPU calls on its driver.
 pub trait Interrupts: Send + Sync {
@@ -43,7 +41,6 @@ pub struct Gpu {
     pub index: usize,
     pub model: &'static Model,
     pub space: AddressSpace,
-    generation: Generation,
     code: Mutex<LoadedCode>,
 }
 
@@ -57,11 +54,7 @@ struct LoadedCode {
 
 impl Gpu {
     fn new(index: usize, model: &'static Model) -> Gpu {
-        let generation = match model.version() {
-            (10, ..) => Generation::Rdna2,
-            _ => Generation::Rdna3,
-        };
-        Gpu { index, model, space: AddressSpace::default(), generation, code: Mutex::default() }
+        Gpu { index, model, space: AddressSpace::default(), code: Mutex::default() }
     }
 }
 

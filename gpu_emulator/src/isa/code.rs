@@ -4,6 +4,7 @@
 //! [`History`], and points at the visits that have followed it, so a wave on a trodden path takes no
 //! lock and checks nothing.
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use super::inst::{Encoding, Inst};
 use super::judge::History;
 use super::lower::{Exit, Lowering, Target};
 use super::wave::{Op, Wave};
-use super::{Counts, Fault, FaultKind, Host};
+use super::{Counts, Fault, FaultKind, Host, InstructionSet};
 
 const MAX_INSTRUCTIONS: usize = 250;
 /// The longest instruction.
@@ -96,7 +97,7 @@ impl Block {
         // SAFETY: the region holds those bytes, and the host keeps it readable.
         let code =
             unsafe { std::slice::from_raw_parts(region.host.add(offset as usize), len as usize) };
-        let inst = decode(target.generation, target.wave64, code).map_err(|kind| {
+        let inst = decode(target.isa, target.wave64, code).map_err(|kind| {
             let words = code
                 .as_chunks()
                 .0
@@ -110,7 +111,7 @@ impl Block {
             .add(&inst, self.insts.len() as u8, next)
             .map_err(|kind| (kind, inst.to_string()))?;
         self.end = next;
-        self.counts[inst.opcode.class()] += 1;
+        self.counts[inst.class()] += 1;
         self.counts.dual_issue += u64::from(inst.dual.is_some());
         self.insts.push(inst);
         Ok(exit)
@@ -123,13 +124,20 @@ impl Block {
     }
 }
 
-#[derive(Default)]
 pub struct Visit {
     start: Start,
     block: Arc<Block>,
     after: History,
     /// Null, or visits that the same [`CodeCache`] owns.
     next: [AtomicPtr<Visit>; 4],
+}
+
+impl Visit {
+    /// The visit before a kernel's first block.
+    pub fn origin(isa: &InstructionSet) -> Visit {
+        let (start, block, next) = Default::default();
+        Visit { start, block, after: History::new(isa), next }
+    }
 }
 
 struct Visits {
@@ -152,14 +160,10 @@ impl CodeCache {
         wave: &Wave,
         host: &dyn Host,
     ) -> Result<(Arc<Visit>, bool), Fault> {
-        let mut before = last.after.clone();
-        if last
-            .block
-            .insts
-            .last()
-            .is_some_and(|inst| inst.encoding == Encoding::Flat && inst.dst.is_some())
-        {
-            before.resolve_flat_load(wave.reached);
+        let mut before = Cow::Borrowed(&last.after);
+        let is_flat_load = |inst: &&Inst| inst.encoding == Encoding::Flat && inst.dst.is_some();
+        if let Some(load) = last.block.insts.last().filter(is_flat_load) {
+            before.to_mut().resolve_flat_load(load, wave.reached);
         }
         let mut blocks = self.blocks.lock();
         let Visits { block, by_history } = match blocks.entry((target, Start::of(wave))) {
@@ -169,10 +173,10 @@ impl CodeCache {
                 entry.insert(Visits { block, by_history: FxHashMap::default() })
             }
         };
-        if let Some(visit) = by_history.get(&before) {
+        if let Some(visit) = by_history.get(&*before) {
             return Ok((visit.clone(), true));
         }
-        let mut after = before.clone();
+        let mut after = History::clone(&before);
         for (at, inst) in block.insts.iter().enumerate() {
             after.admit(inst).map_err(|kind| block.fault(at, wave, kind))?;
         }
@@ -180,7 +184,7 @@ impl CodeCache {
         let visit = Arc::new(Visit { start: Start::of(wave), block: block.clone(), after, next });
         let kept = by_history.len() < MAX_VISITS;
         if kept {
-            by_history.insert(before, visit.clone());
+            by_history.insert(before.into_owned(), visit.clone());
         }
         Ok((visit, kept))
     }

@@ -1,13 +1,6 @@
 //! What a dispatch fixes for all of its work-groups.
 
-/// An instruction set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Generation {
-    /// gfx103x.
-    Rdna2,
-    /// gfx110x.
-    Rdna3,
-}
+use super::InstructionSet;
 
 /// Behaviour that real machines may show and that a plain interpreter would not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,9 +22,9 @@ impl Default for Options {
 }
 
 /// The shape of a work-group and the resources that its kernel descriptor declares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Config {
-    pub generation: Generation,
+    pub isa: &'static InstructionSet,
     /// 32 or 64.
     pub wave_size: u32,
     /// Waves in the group.
@@ -61,18 +54,7 @@ pub struct Config {
 pub const SCRATCH_BASE: u64 = 0xfff0_0000_0000;
 
 impl Config {
-    /// The private segment buffer that RDNA2 kernels get in four user SGPRs. Their flat scratch
-    /// SGPRs get [`SCRATCH_BASE`]. RDNA3's flat scratch register is set without the caller's help.
-    pub fn scratch_descriptor(&self) -> [u32; 4] {
-        const SWIZZLE: u32 = 1 << 31;
-        const ADD_LANE: u32 = 1 << 23;
-        const RAW_DWORDS: u32 = 0x2101_4fac;
-        let index_stride = if self.wave_size == 64 { 3 } else { 2 } << 21;
-        let high = (SCRATCH_BASE >> 32) as u32 | SWIZZLE;
-        [SCRATCH_BASE as u32, high, u32::MAX, RAW_DWORDS | ADD_LANE | index_stride]
-    }
-
-    /// The value of a wave's scratch offset SGPR on RDNA2.
+    /// Where a wave's scratch begins, from [`SCRATCH_BASE`].
     pub fn scratch_wave_offset(&self, wave: u32) -> u32 {
         wave * self.scratch_bytes.next_multiple_of(4) * self.wave_size
     }

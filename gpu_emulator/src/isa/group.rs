@@ -12,7 +12,7 @@ use super::inst::scalar;
 use super::lower::{Exit, Target};
 use super::memory::{Caches, Regions};
 use super::wave::{LANES, Row, Shared, Wave, hidden, vgpr_row};
-use super::{Config, Counts, Fault, Generation, Host, SCRATCH_BASE};
+use super::{Config, Counts, Fault, Host};
 
 /// The instructions that a wave runs before the next has its turn.
 const QUANTUM: u64 = 2000;
@@ -67,7 +67,7 @@ impl Kernel {
         Kernel {
             config: *config,
             code: code.clone(),
-            origin: Arc::default(),
+            origin: Arc::new(Visit::origin(config.isa)),
             junk: Row::from_fn(junk),
             scalars: scalars.0,
         }
@@ -108,10 +108,6 @@ impl WorkGroup {
                 .for_each(|half| wave.rows_mut(vgpr_row(0, half), vgprs.into()).fill(kernel.junk));
             wave.scratch.iter_mut().for_each(Vec::clear);
             wave.scalars.0 = kernel.scalars;
-            if config.generation == Generation::Rdna3 {
-                let base = SCRATCH_BASE + u64::from(config.scratch_wave_offset(index));
-                wave.scalars.set_pair(hidden::FLAT_SCRATCH, base);
-            }
         }
     }
 
@@ -135,6 +131,11 @@ impl WorkGroup {
     /// Sets a wave's active lanes.
     pub fn set_exec(&mut self, wave: u32, mask: u64) {
         self.wave(wave).scalars.set_pair(scalar::EXEC, mask);
+    }
+
+    /// Sets the address of a wave's scratch, as its scratch and flat instructions use it.
+    pub fn set_flat_scratch(&mut self, wave: u32, address: u64) {
+        self.wave(wave).scalars.set_pair(hidden::FLAT_SCRATCH, address);
     }
 
     /// Runs about `budget` wave-instructions.

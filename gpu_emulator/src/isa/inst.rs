@@ -1,9 +1,10 @@
 //! A decoded instruction: what the disassembler prints, the checks read and the lowering runs.
 
-use super::table::Opcode;
-use super::{Generation, image};
+use super::judge::Counter;
+use super::operations::{Action, Operation, flag};
+use super::{Class, InstructionSet, image};
 
-/// Scalar operand numbers, as RDNA2 has them. The decoder undoes RDNA3's swap of M0 and NULL.
+/// Scalar operand numbers. The decoder brings each family's numbers for M0 and NULL to these.
 pub mod scalar {
     pub const VCC: u8 = 106;
     pub const M0: u8 = 124;
@@ -14,6 +15,7 @@ pub mod scalar {
     pub const SCC: u8 = 253;
 }
 
+/// The kinds of instruction, by AMD's names. A family lays out each in a [`Format`](super::Format).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Encoding {
     Sop1,
@@ -33,8 +35,15 @@ pub enum Encoding {
     Global,
     Scratch,
     Mubuf,
-    /// Whatever the texture unit runs: MIMG, and the MUBUF instructions that convert a format.
-    Image,
+    Mtbuf,
+    Mimg,
+}
+
+impl Encoding {
+    /// Whether it is vector arithmetic in one dword, apart from a literal or an extension.
+    pub fn is_short_vector(self) -> bool {
+        matches!(self, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
+    }
 }
 
 /// How an instruction reads or writes an operand.
@@ -242,6 +251,15 @@ pub struct Modifiers {
     pub imm: i32,
 }
 
+/// The caches that a load goes past.
+#[derive(Clone, Copy, Default)]
+pub struct Bypass {
+    /// The CU's vector cache, or the scalar cache.
+    pub nearest: bool,
+    /// The shader array's cache, behind those.
+    pub array: bool,
+}
+
 /// Memory instructions keep their sources in these places.
 pub mod slot {
     pub const ADDRESS: usize = 0;
@@ -253,10 +271,13 @@ pub mod slot {
 
 #[derive(Clone)]
 pub struct Inst {
-    pub opcode: &'static Opcode,
-    pub generation: Generation,
-    /// How it was encoded, which for VOP3 need not be the opcode's own encoding.
+    pub isa: &'static InstructionSet,
+    pub operation: &'static Operation,
+    /// What its family calls it.
+    pub mnemonic: &'static str,
     pub encoding: Encoding,
+    /// Whether its family has both a 32-bit form of it and a VOP3 one.
+    pub two_forms: bool,
     /// The length in bytes.
     pub len: u8,
     pub dst: Operand,
@@ -265,6 +286,7 @@ pub struct Inst {
     /// Implicit sources (an accumulator, VCC) are here too.
     pub src: [Operand; 4],
     pub mods: Modifiers,
+    pub bypass: Bypass,
     /// The second half of a dual-issue pair.
     pub dual: Option<Box<Inst>>,
     /// What the texture unit runs, and all that it reads.
@@ -298,17 +320,44 @@ impl Inst {
 
     /// Whether it goes through the vector memory unit.
     pub fn is_vmem(&self) -> bool {
-        use Encoding::{Flat, Global, Image, Mubuf, Scratch};
-        matches!(self.encoding, Flat | Global | Scratch | Mubuf | Image)
+        use Encoding::{Flat, Global, Mimg, Mubuf, Scratch};
+        matches!(self.encoding, Flat | Global | Scratch | Mubuf | Mimg)
     }
 
-    /// The limits that `s_waitcnt` puts on vmcnt, expcnt and lgkmcnt.
-    pub fn wait_limits(&self) -> [u8; 3] {
-        let imm = self.mods.imm;
-        match self.generation {
-            Generation::Rdna2 => [imm & 15 | imm >> 10 & 48, imm >> 4 & 7, imm >> 8 & 63],
-            Generation::Rdna3 => [imm >> 10 & 63, imm & 7, imm >> 4 & 63],
+    /// The counters that it waits for, each with its place in the family's list, and with the count
+    /// to which it must fall.
+    pub fn waits(&self) -> impl Iterator<Item = (usize, &'static Counter, u8)> {
+        let imm = self.mods.imm as u32;
+        self.isa.counters.iter().enumerate().filter_map(move |(index, counter)| {
+            let limit = match self.operation.action {
+                Action::Wait(None) => counter.in_waitcnt?(imm),
+                Action::Wait(Some(traffic)) if counter.counts.contains(&traffic) => imm,
+                _ => return None,
+            };
+            Some((index, counter, limit as u8 & counter.largest))
+        })
+    }
+
+    pub fn class(&self) -> Class {
+        use Action::*;
+        use Encoding::*;
+        let operation = self.operation;
+        match (operation.action, self.encoding) {
+            (Branch { .. } | Call | End | Trap, _) => Class::Branch,
+            (Barrier, _) => Class::Barrier,
+            (Nothing | Sleep | Message | Wait(_) | WaitForAlu | Invalidate(_), _) => Class::Wait,
+            (Matrix(_), _) => Class::Wmma,
+            (Image(_), _) => Class::Image,
+            (_, Sop1 | Sop2 | Sopc | Sopk | Sopp) => Class::Salu,
+            (_, Smem) => Class::ScalarMemory,
+            (_, Ds) => Class::Lds,
+            (_, Flat) => Class::Flat,
+            (_, Global | Mubuf) => Class::Global,
+            (_, Scratch) => Class::Scratch,
+            _ if operation.types().any(|ty| ty == Ty::F64) => Class::F64,
+            _ if operation.has(flag::TRANS) => Class::Transcendental,
+            _ if operation.has(flag::SLOW) => Class::QuarterRate,
+            _ => Class::Valu,
         }
-        .map(|limit| limit as u8)
     }
 }

@@ -83,6 +83,12 @@ pub mod hidden {
     pub const SINK: u8 = 160;
 }
 
+/// The spaces that a flat load can reach, one bit each. They decide which counters count it.
+pub mod reached {
+    pub const MEMORY: u8 = 1;
+    pub const LDS: u8 = 2;
+}
+
 /// SGPRs and all else that a scalar operand can name, by operand number.
 pub struct Scalars(pub [u32; 256]);
 
@@ -126,7 +132,7 @@ pub struct Wave {
     pub index: u32,
     /// The private memory touched so far, for each half of the wave: one row for each dword.
     pub scratch: [Vec<Row>; 2],
-    /// The wait counters, one bit each, of the spaces that a flat load has just reached.
+    /// The spaces that a flat load has just [`reached`].
     pub reached: u8,
     /// Whether it has passed a barrier and not read LDS since. Its turn ends when it does.
     pub leaves_barrier: bool,

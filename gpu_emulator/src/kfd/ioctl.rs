@@ -137,9 +137,9 @@ impl Driver {
     }
 
     fn tile_config(&self, request: &mut TileConfig) -> Result<(), Errno> {
-        self.gpu(gpu_index(request.gpu_id))?;
+        let model = self.model(gpu_index(request.gpu_id))?;
         request.table_lengths = [0; 2];
-        request.gb_addr_config = gpu::ADDRESS_CONFIG;
+        request.gb_addr_config = model.family.geometry.address_config;
         Ok(())
     }
 

@@ -13,8 +13,8 @@ use super::arena::{self, Arena, PAGE, View};
 use super::sharing::{Label, Place, Share};
 use super::topology::gpu_index;
 use super::{Errno, INVALID};
+use crate::family::Model;
 use crate::gpu::{self, AddressSpace, Mapping};
-use crate::models::Model;
 
 const NO_MEMORY: Errno = Errno(libc::ENOMEM);
 
@@ -226,10 +226,13 @@ mod tests {
 
     use super::super::topology::gpu_id;
     use super::*;
-    use crate::models::MODELS;
+
+    fn model() -> &'static Model {
+        Model::named("gfx1030").unwrap()
+    }
 
     fn process() -> &'static Memory {
-        Box::leak(Box::new(Memory::new(Arena::new(0).unwrap(), &[&MODELS[0]])))
+        Box::leak(Box::new(Memory::new(Arena::new(0).unwrap(), &[model()])))
     }
 
     fn page_of_vram(memory: &'static Memory) -> Arc<Buffer> {
@@ -241,7 +244,7 @@ mod tests {
     #[test]
     fn an_exported_buffer_lasts_as_long_as_its_last_holder() {
         let (owner, other) = (process(), process());
-        let used = || MODELS[0].vram_bytes() - owner.free_vram(0).unwrap();
+        let used = || model().vram_bytes() - owner.free_vram(0).unwrap();
         let buffer = page_of_vram(owner);
         // SAFETY: the buffer is a live page, and `descriptor` gives its result away.
         let descriptor = unsafe {

@@ -27,8 +27,8 @@ use self::sysfs::Sysfs;
 pub use self::sysfs::may_hold;
 use self::topology::FIRST_RENDER_MINOR;
 use crate::config::{Config, Options};
+use crate::family::Model;
 use crate::gpu::{Engine, Gpu, Interrupts, PageFault};
-use crate::models::Model;
 use crate::stats::Stats;
 
 /// A failure, as the kernel reports it.

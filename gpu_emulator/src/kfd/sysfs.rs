@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Driver;
 use super::topology::{self, pci_bus};
 use crate::config::Config;
-use crate::models::Model;
+use crate::family::Model;
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices/";
 const VRAM_USED: &str = "mem_info_vram_used";

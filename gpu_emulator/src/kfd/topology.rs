@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::config::Config;
-use crate::models::{LDS_BYTES_PER_CU, Model, SIMDS_PER_CU, WAVES_PER_SIMD};
+use crate::family::Model;
 
 pub const ROOT: &str = "/sys/devices/virtual/kfd/kfd/topology";
 pub const FIRST_RENDER_MINOR: usize = 128;
@@ -91,25 +91,26 @@ impl Topology {
         let number = index + 1;
         let folder = format!("/nodes/{number}");
         let (major, minor, stepping) = model.version();
+        let geometry = &model.family.geometry;
         let arrays = model.shader_engines * model.arrays_per_engine();
         let first_simd = 0x8000_0000 + 0x1000 * number as u64;
-        let caches = [(1, if major == 10 { 16 } else { 32 }), (2, model.l2_kib)];
+        let caches = [(1, geometry.vector_cache_kib), (2, model.l2_kib)];
         let svm = if config.options.svm { CAPABILITY_SVM } else { 0 };
 
         self.0.insert(format!("{folder}/gpu_id"), format!("{}\n", gpu_id(index)));
         let node = [
-            ("simd_count", (model.compute_units * SIMDS_PER_CU).into()),
+            ("simd_count", model.simds().into()),
             ("mem_banks_count", 1),
             ("caches_count", caches.len() as u64),
             ("io_links_count", 1),
             ("simd_id_base", first_simd),
-            ("max_waves_per_simd", WAVES_PER_SIMD.into()),
-            ("lds_size_in_kb", (LDS_BYTES_PER_CU >> 10).into()),
-            ("wave_front_size", 32),
+            ("max_waves_per_simd", geometry.waves_per_simd.into()),
+            ("lds_size_in_kb", (geometry.lds_bytes_per_cu >> 10).into()),
+            ("wave_front_size", geometry.wave_size.into()),
             ("array_count", arrays.into()),
             ("simd_arrays_per_engine", model.arrays_per_engine().into()),
             ("cu_per_simd_array", (model.compute_units / arrays).into()),
-            ("simd_per_cu", SIMDS_PER_CU.into()),
+            ("simd_per_cu", geometry.simds_per_cu.into()),
             ("max_slots_scratch_cu", 32),
             ("gfx_target_version", (major * 10000 + minor * 100 + stepping).into()),
             ("vendor_id", VENDOR_ID.into()),
@@ -119,9 +120,7 @@ impl Topology {
             ("num_sdma_engines", 2),
             ("num_sdma_queues_per_engine", 6),
             ("num_cp_queues", 8),
-            // With these HIP offers cooperative launch. On RDNA2 it would use the instructions of
-            // global wave sync, which are not modelled.
-            ("num_gws", if major == 10 { 0 } else { 64 }),
+            ("num_gws", geometry.wave_sync_resources.into()),
             ("max_engine_clk_fcompute", model.clock_mhz.into()),
             ("fw_version", 550),
             ("capability", CAPABILITY_AQL_DOORBELL | svm),
@@ -143,7 +142,7 @@ impl Topology {
                 ("processor_id_low", first_simd),
                 ("level", level),
                 ("size", kib.into()),
-                ("cache_line_size", 128),
+                ("cache_line_size", geometry.cache_line_bytes.into()),
                 ("type", 9),
                 ("sibling_map", 1),
             ];

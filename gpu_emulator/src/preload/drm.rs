@@ -7,8 +7,8 @@ use std::ffi::{CString, c_char, c_int, c_ulong, c_void};
 use std::sync::{Arc, LazyLock};
 
 use super::running;
+use crate::family::Model;
 use crate::kfd::{Buffer, Driver, Errno, INVALID, METADATA_BYTES, Note, PAGE, Share, UNMAPPABLE};
-use crate::models::MODELS;
 
 /// What an `amdgpu_bo_handle` points at.
 struct BufferObject {
@@ -105,7 +105,7 @@ interpose! {
         info.write(GpuInfo {
             asic_id: model.pci_id.into(),
             revisions: [0; 2],
-            family: model.family,
+            family: model.driver_family,
             flags: model.integrated.into(),
             clocks_khz: [model.clock_mhz, model.memory_clock_mhz].map(|mhz| u64::from(mhz) * 1000),
             engines_and_pipes: [0; 8],
@@ -185,7 +185,7 @@ interpose! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn amdgpu_get_marketing_name(device: usize) -> *const c_char {
     static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| {
-        MODELS.iter().map(|model| CString::new(model.product).unwrap_or_default()).collect()
+        Model::all().map(|model| CString::new(model.product).unwrap_or_default()).collect()
     });
     match running() {
         Some(driver) => {

@@ -15,14 +15,15 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::isa::{Class, Counts, Generation};
+use crate::family::Family;
+use crate::isa::{Class, Counts};
 
 /// What a kernel's code object says about it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct KernelInfo {
     pub name: String,
     pub runtime: bool,
-    pub generation: Generation,
+    pub family: &'static Family,
     pub wave_size: u32,
     pub vgprs: u32,
     pub scratch_bytes: u32,
@@ -104,7 +105,7 @@ impl Record {
         {
             *self.bytes.entry(space.into()).or_default() += bytes;
         }
-        self.cost += cost::cost(counts, info.generation, info.wave_size);
+        self.cost += cost::cost(counts, &info.family.costs, info.wave_size);
         self.vgprs = self.vgprs.max(info.vgprs);
         self.scratch_bytes = self.scratch_bytes.max(info.scratch_bytes);
         self.vgpr_spills = self.vgpr_spills.max(info.vgpr_spills);

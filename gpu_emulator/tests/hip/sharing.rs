@@ -1,6 +1,6 @@
 //! Memory that several addresses, GPUs or processes share.
 
-use cuprite_emulator::models::MODELS;
+use cuprite_emulator::family::Model;
 use test_support::{has_virtual_memory, hip_version, output_of};
 
 use crate::harness::Run;
@@ -11,7 +11,7 @@ fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
 
 #[test]
 fn all_models_work_at_once() {
-    let names: Vec<_> = MODELS.iter().map(|model| model.name).collect();
+    let names: Vec<_> = Model::all().map(|model| model.name).collect();
     assert_eq!(names, test_support::MODELS);
     scenario("several_gpus", &names.join(",")).printed();
 }

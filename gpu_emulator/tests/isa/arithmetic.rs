@@ -1,20 +1,17 @@
 //! Modifiers, modes and 16-bit operands, with results worked out from AMD's manuals. Plain
 //! arithmetic is held to the CPU's by the HIP programs.
 
-use crate::harness::{BOTH, Generation, Gpu, Rdna2, Rdna3, WORDS, lanes_after};
+use crate::harness::{BOTH, Chip, Gpu, RDNA2, RDNA3, WORDS, lanes_after};
 
 /// Each case is an instruction, `v2` to `v4` before it, and `v2` after it.
 #[track_caller]
-fn check(generations: &[Generation], cases: &[(&str, [u32; 3], u32)]) {
-    for &generation in generations {
+fn check(chips: &[Chip], cases: &[(&str, [u32; 3], u32)]) {
+    for &chip in chips {
         for (source, [old, a, b], expected) in cases {
             let all =
                 format!("v_mov_b32 v2, {old}; v_mov_b32 v3, {a}; v_mov_b32 v4, {b}; {source}");
-            let result = lanes_after(generation, 32, &all)[0];
-            assert_eq!(
-                result, *expected,
-                "{generation:?}: {source} gives {result:#x}, not {expected:#x}"
-            );
+            let result = lanes_after(chip, 32, &all)[0];
+            assert_eq!(result, *expected, "{chip}: {source} gives {result:#x}, not {expected:#x}");
         }
     }
 }
@@ -125,9 +122,9 @@ fn packed_halves_and_dot_products() {
             ("v_dot4_u32_u8 v2, v3, v4, v2", [1, 0xff00_0002, 0x0200_0003], 517),
         ],
     );
-    check(&[Rdna2], &[("v_dot4c_i32_i8 v2, v3, v4", [1, 0xff00_0002, 0x0200_0003], 5)]);
+    check(&[RDNA2], &[("v_dot4c_i32_i8 v2, v3, v4", [1, 0xff00_0002, 0x0200_0003], 5)]);
     check(
-        &[Rdna3],
+        &[RDNA3],
         &[
             (
                 "v_dot4_i32_iu8 v2, v3, v4, v2 neg_lo:[1,0,0]",
@@ -142,7 +139,7 @@ fn packed_halves_and_dot_products() {
 #[test]
 fn parts_of_registers() {
     check(
-        &[Rdna2],
+        &[RDNA2],
         &[
             ("v_add_f16 v2, v3, v4", [OLD, 0xffff_3c00, 0x3c00], 0x1111_4000),
             ("v_mad_u16 v2, v3, v4, 1 op_sel:[1,0,0,1]", [OLD, 0x0003_0000, 5], 0x0010_2222),
@@ -171,7 +168,7 @@ fn parts_of_registers() {
         ],
     );
     check(
-        &[Rdna3],
+        &[RDNA3],
         &[
             ("v_add_f16 v2.h, v3.h, v4.l", [OLD, 0x3c00_0000, 0x3c00], 0x4000_2222),
             ("v_sub_f16 v2.l, -v3.h, v4.l", [OLD, 0x3c00_0000, 0x3c00], 0x1111_c000),
@@ -185,7 +182,7 @@ fn parts_of_registers() {
 #[test]
 fn a_dual_issue_pair_reads_before_it_writes() {
     check(
-        &[Rdna3],
+        &[RDNA3],
         &[
             (
                 "v_dual_mov_b32 v2, v3 :: v_dual_mov_b32 v3, v2; v_sub_nc_u32 v2, v2, v3",
@@ -209,7 +206,7 @@ fn division() {
         v_fma_f32 v6, -v4, v5, 1.0; v_fmac_f32 v5, v6, v5; v_div_scale_f32 v6, vcc_lo, v2, v3, v2
         v_mul_f32 v7, v6, v5; v_fma_f32 v8, -v4, v7, v6; v_fmac_f32 v7, v8, v5; v_fma_f32 v4, -v4, v7, v6
         v_div_fmas_f32 v4, v4, v5, v7; v_div_fixup_f32 v2, v4, v3, v2; global_store_dword v1, v2, s[0:1]";
-    let mut gpu = Gpu::new(Rdna3, source).configured(|config| config.waves = WORDS as u32 / 64);
+    let mut gpu = Gpu::new(RDNA3, source).configured(|config| config.waves = WORDS as u32 / 64);
     let mut state = 1u64;
     let mut number = || {
         state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use cuprite_emulator::family::Model;
 use cuprite_emulator::isa::{FaultKind, disassemble};
-use object::{FileFlags, Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSection, ObjectSymbol};
 use test_support::{RDNA2_AND_RDNA3, hip_clang, llvm, output_of, root};
 
-use crate::harness::{BOTH, Generation, Gpu, Rdna2, Rdna3, assemble, llvm_mc};
+use crate::harness::{Chip, Gpu, RDNA2, RDNA3, assemble, family_of, llvm_mc};
 
 /// Parts of the names of the opcodes that `docs/internals/instruction-set.md` lists as left out.
 const LEFT_OUT: &[&str] = &[
@@ -49,11 +50,11 @@ const LEFT_OUT: &[&str] = &[
 struct Report(BTreeMap<String, String>);
 
 impl Report {
-    fn compare(&mut self, generation: Generation, wave_size: u32, code: &[u8], theirs: &str) {
-        let ours = disassemble(generation, wave_size, code);
+    fn compare(&mut self, chip: Chip, wave_size: u32, code: &[u8], theirs: &str) {
+        let ours = disassemble(&family_of(chip).isa, wave_size, code);
         if ours != Ok((code.len(), theirs.into())) {
             let name = theirs.split(' ').next().unwrap_or_default();
-            let example = format!("{generation:?} {code:02x?}\n  LLVM: {theirs}\n  ours: {ours:?}");
+            let example = format!("{chip} {code:02x?}\n  LLVM: {theirs}\n  ours: {ours:?}");
             self.0.entry(name.into()).or_insert(example);
         }
     }
@@ -69,15 +70,15 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
-/// The instruction set, the wave size and the code of a code object for an emulated GPU.
-fn text_of(elf: &[u8]) -> Option<(Generation, u32, &[u8])> {
+/// A chip of the family, the wave size and the code of a code object for an emulated GPU.
+fn text_of(elf: &[u8]) -> Option<(Chip, u32, &[u8])> {
     let file = object::File::parse(elf).ok()?;
-    let FileFlags::Elf { e_flags, .. } = file.flags() else { return None };
-    let generation = match e_flags.0 & 0xff {
-        0x36..=0x39 | 0x3d | 0x3e | 0x45 => Rdna2,
-        0x41 | 0x44 | 0x46 | 0x47 => Rdna3,
-        _ => return None,
+    let note = file.section_by_name(".note")?.data().ok()?;
+    let is_target = |model: &&Model| {
+        let target = format!("amdhsa--{}", model.name);
+        note.windows(target.len()).any(|text| text == target.as_bytes())
     };
+    let chip = Model::all().find(is_target)?.family.models[0].name;
     let symbol = file
         .symbols()
         .chain(file.dynamic_symbols())
@@ -85,7 +86,7 @@ fn text_of(elf: &[u8]) -> Option<(Generation, u32, &[u8])> {
     let section = file.section_by_index(symbol.section_index()?).ok()?;
     let descriptor = section.data_range(symbol.address(), 64).ok()??;
     let wave_size = if descriptor[57] & 4 != 0 { 32 } else { 64 };
-    Some((generation, wave_size, file.section_by_name(".text")?.data().ok()?))
+    Some((chip, wave_size, file.section_by_name(".text")?.data().ok()?))
 }
 
 /// Each instruction that `llvm-objdump` finds, with its bytes.
@@ -108,14 +109,14 @@ fn objdump(path: &Path, wave_size: u32) -> Vec<(Vec<u8>, String)> {
 
 /// Disassembles pieces of code in one run of `llvm-objdump`.
 fn objdump_all<'a>(
-    generation: Generation,
+    chip: Chip,
     wave_size: u32,
     pieces: impl Iterator<Item = &'a [u8]>,
 ) -> Vec<(Vec<u8>, String)> {
     let folder = tempfile::tempdir().unwrap();
     let (raw, object) = (folder.path().join("code"), folder.path().join("code.o"));
     fs::write(&raw, pieces.collect::<Vec<_>>().concat()).unwrap();
-    let output = llvm_mc(generation, wave_size, &["-filetype=obj"], &format!(".incbin {raw:?}"));
+    let output = llvm_mc(chip, wave_size, &["-filetype=obj"], &format!(".incbin {raw:?}"));
     fs::write(&object, output.stdout).unwrap();
     objdump(&object, wave_size)
 }
@@ -143,9 +144,9 @@ fn agrees_on_every_code_object_made_by_the_tests() {
         let bytes = fs::read(&path).unwrap_or_default();
         let Some(start) = bytes.windows(4).position(|magic| magic == b"\x7fELF") else { continue };
         let aligned = bytes[start..].to_vec();
-        let Some((generation, wave_size, mut text)) = text_of(&aligned) else { continue };
+        let Some((chip, wave_size, mut text)) = text_of(&aligned) else { continue };
         objects += 1;
-        let seen = distinct.entry((generation as usize, wave_size)).or_default();
+        let seen = distinct.entry((chip, wave_size)).or_default();
         while !text.is_empty() {
             // Zeros pad the gaps between functions.
             if let Some(rest) = text.strip_prefix(&[0; 4]) {
@@ -156,7 +157,7 @@ fn agrees_on_every_code_object_made_by_the_tests() {
                 (4..=text.len().min(20)).step_by(4).find(|&len| seen.contains(&text[..len]));
             let len = known.unwrap_or_else(|| {
                 let start = &text[..text.len().min(12)];
-                let (len, _) = disassemble(generation, wave_size, text)
+                let (len, _) = disassemble(&family_of(chip).isa, wave_size, text)
                     .unwrap_or_else(|fault| panic!("{path:?}: {start:02x?}: {fault}"));
                 seen.insert(text[..len].to_vec());
                 len
@@ -165,11 +166,9 @@ fn agrees_on_every_code_object_made_by_the_tests() {
         }
     }
     let mut report = Report::default();
-    for ((generation, wave_size), seen) in distinct {
-        let listing = objdump_all(BOTH[generation], wave_size, seen.iter().map(Vec::as_slice));
-        listing
-            .iter()
-            .for_each(|(code, text)| report.compare(BOTH[generation], wave_size, code, text));
+    for ((chip, wave_size), seen) in distinct {
+        let listing = objdump_all(chip, wave_size, seen.iter().map(Vec::as_slice));
+        listing.iter().for_each(|(code, text)| report.compare(chip, wave_size, code, text));
         assert!(listing.len() == seen.len() || !report.0.is_empty());
     }
     println!("{objects} code objects, {instructions} instructions");
@@ -208,7 +207,7 @@ impl Random {
 }
 
 /// Random words around every opcode number of every encoding.
-fn candidates(generation: Generation, random: &mut Random) -> Vec<[u32; 4]> {
+fn candidates(chip: Chip, random: &mut Random) -> Vec<[u32; 4]> {
     // The fixed bits, the opcode's position and width, and how many tries each opcode gets.
     let encodings: [(u32, u32, u32, u32); 14] = [
         (0x8000_0000, 23, 6, 12),
@@ -221,7 +220,7 @@ fn candidates(generation: Generation, random: &mut Random) -> Vec<[u32; 4]> {
         (0x7c00_0000, 17, 8, 8),
         (0xd400_0000, 16, 10, 16),
         (0xcc00_0000, 16, 7, 60),
-        (0xc800_0000, 17, 9, if generation == Rdna3 { 4 } else { 0 }),
+        (0xc800_0000, 17, 9, if chip == RDNA3 { 4 } else { 0 }),
         (0xd800_0000, 18, 8, 16),
         (0xdc00_0000, 18, 7, 30),
         (0xe000_0000, 18, 7, 16),
@@ -235,7 +234,7 @@ fn candidates(generation: Generation, random: &mut Random) -> Vec<[u32; 4]> {
                 _ => (1 << at) - 1,
             };
             let (mut first, mut second) = (random.sparse() & free, random.sparse());
-            let null = if generation == Rdna2 { 125 } else { 124 };
+            let null = if chip == RDNA2 { 125 } else { 124 };
             match fixed >> 24 {
                 0x00 | 0x7c | 0x7e | 0xc8 => first = first & !511 | random.operand(),
                 0xcc | 0xd4 => {
@@ -272,8 +271,8 @@ fn candidates(generation: Generation, random: &mut Random) -> Vec<[u32; 4]> {
 }
 
 /// What LLVM makes of the candidates, as far as its assembler accepts that too.
-fn valid_instructions(generation: Generation, wave_size: u32) -> Vec<(Vec<u8>, String)> {
-    let candidates = candidates(generation, &mut Random(wave_size.into()));
+fn valid_instructions(chip: Chip, wave_size: u32) -> Vec<(Vec<u8>, String)> {
+    let candidates = candidates(chip, &mut Random(wave_size.into()));
     let mut words = candidates.concat();
     // LLVM 22's disassembler crashes on SDWA's reserved selectors.
     for at in 1..words.len() {
@@ -284,14 +283,13 @@ fn valid_instructions(generation: Generation, wave_size: u32) -> Vec<(Vec<u8>, S
         }
     }
     let code: Vec<_> = words.into_iter().flat_map(u32::to_le_bytes).collect();
-    let found = objdump_all(generation, wave_size, [&code[..]].into_iter());
+    let found = objdump_all(chip, wave_size, [&code[..]].into_iter());
     let texts: BTreeSet<_> = found
         .into_iter()
         .map(|found| found.1)
         .filter(|text| !text.starts_with('.') && !text.contains("/*"))
         .collect();
-    let output =
-        llvm_mc(generation, wave_size, &["-show-encoding"], &Vec::from_iter(texts).join("\n"));
+    let output = llvm_mc(chip, wave_size, &["-show-encoding"], &Vec::from_iter(texts).join("\n"));
     let listing = String::from_utf8(output.stdout).unwrap();
     let encodings =
         listing.lines().filter_map(|line| line.split_once("; encoding: [")?.1.strip_suffix(']'));
@@ -299,20 +297,22 @@ fn valid_instructions(generation: Generation, wave_size: u32) -> Vec<(Vec<u8>, S
         list.split(',').map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok()).collect()
     };
     let encodings: Vec<Vec<u8>> = encodings.filter_map(bytes).collect();
-    objdump_all(generation, wave_size, encodings.iter().map(Vec::as_slice))
+    objdump_all(chip, wave_size, encodings.iter().map(Vec::as_slice))
 }
 
 /// Each instruction is also run on junk: it may fault, but must not bring down the emulator.
-fn check_random_instructions(generation: Generation, wave_size: u32) {
+fn check_random_instructions(chip: Chip, wave_size: u32) {
     let (mut report, mut names) = (Report::default(), BTreeSet::new());
-    let end = assemble(generation, wave_size, "s_endpgm");
+    let end = assemble(chip, wave_size, "s_endpgm");
     let mut gpu =
-        Gpu::with_code(generation, wave_size, Vec::new()).configured(|config| config.vgprs = 256);
+        Gpu::with_code(chip, wave_size, Vec::new()).configured(|config| config.vgprs = 256);
     let mut entries = Vec::new();
-    for (code, text) in valid_instructions(generation, wave_size) {
+    for (code, text) in valid_instructions(chip, wave_size) {
         let name = text.split(' ').next().unwrap().to_owned();
-        let refused =
-            matches!(disassemble(generation, wave_size, &code), Err(FaultKind::NotModelled(_)));
+        let refused = matches!(
+            disassemble(&family_of(chip).isa, wave_size, &code),
+            Err(FaultKind::NotModelled(_))
+        );
         let graphics = ["exp", "lds_direct", "lds_param", "image_", "tbuffer_"]
             .iter()
             .any(|start| name.starts_with(start));
@@ -337,7 +337,7 @@ fn check_random_instructions(generation: Generation, wave_size: u32) {
         {
             continue;
         }
-        report.compare(generation, wave_size, &code, &text);
+        report.compare(chip, wave_size, &code, &text);
         names.insert(name);
         entries.push(gpu.code.len() as u64);
         gpu.code.extend([&code[..], &end].concat());
@@ -353,10 +353,10 @@ fn check_random_instructions(generation: Generation, wave_size: u32) {
 
 #[test]
 fn agrees_on_random_rdna2_instructions() {
-    check_random_instructions(Rdna2, 64);
+    check_random_instructions(RDNA2, 64);
 }
 
 #[test]
 fn agrees_on_random_rdna3_instructions() {
-    check_random_instructions(Rdna3, 32);
+    check_random_instructions(RDNA3, 32);
 }

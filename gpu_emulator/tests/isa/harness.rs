@@ -9,12 +9,18 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use cuprite_emulator::isa::Generation::{self, Rdna2, Rdna3};
+use cuprite_emulator::family::launch::{Descriptor, NewWave};
+use cuprite_emulator::family::{Family, Model};
 use cuprite_emulator::isa::{CodeCache, Config, Fault, Host, Options, Progress, Region, WorkGroup};
 use object::{Object, ObjectSection};
 use test_support::llvm;
 
-pub const BOTH: [Generation; 2] = [Rdna2, Rdna3];
+/// The name of a model, which stands for its family.
+pub type Chip = &'static str;
+
+pub const RDNA2: Chip = "gfx1030";
+pub const RDNA3: Chip = "gfx1100";
+pub const BOTH: [Chip; 2] = [RDNA2, RDNA3];
 pub const CODE: u64 = 0x1000_0000;
 /// VRAM. It straddles a 4 GiB boundary, so that a lost carry shows.
 pub const DATA: u64 = 0x1_ffff_ffc0;
@@ -24,29 +30,30 @@ pub const WORDS: usize = 4096;
 /// Round to nearest, keep denormals, DX10_CLAMP and IEEE: what compilers ask for.
 const MODE: u32 = 0x3f0;
 
+pub fn family_of(chip: Chip) -> &'static Family {
+    Model::named(chip).unwrap().family
+}
+
 /// Feeds text to `llvm-mc`.
-pub fn llvm_mc(generation: Generation, wave_size: u32, options: &[&str], text: &str) -> Output {
+pub fn llvm_mc(chip: Chip, wave_size: u32, options: &[&str], text: &str) -> Output {
     let mut input = tempfile::tempfile().unwrap();
     input.write_all(text.as_bytes()).unwrap();
     input.rewind().unwrap();
     let mut mc: Command = llvm("llvm-mc");
-    mc.arg("-triple=amdgcn-amd-amdhsa").arg(if generation == Rdna2 {
-        "-mcpu=gfx1030"
-    } else {
-        "-mcpu=gfx1100"
-    });
+    mc.arg("-triple=amdgcn-amd-amdhsa").arg(format!("-mcpu={chip}"));
     mc.arg(format!("-mattr=+wavefrontsize{wave_size}")).args(options).stdin(input).output().unwrap()
 }
 
 /// Statements may be separated by `;`. RDNA3's assembler knows RDNA2's names too.
-pub fn assemble(generation: Generation, wave_size: u32, source: &str) -> Vec<u8> {
-    let output = llvm_mc(generation, wave_size, &["-filetype=obj"], &source.replace(';', "\n"));
+pub fn assemble(chip: Chip, wave_size: u32, source: &str) -> Vec<u8> {
+    let output = llvm_mc(chip, wave_size, &["-filetype=obj"], &source.replace(';', "\n"));
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let file = object::File::parse(&*output.stdout).unwrap();
     file.section_by_name(".text").unwrap().data().unwrap().to_vec()
 }
 
 pub struct Gpu {
+    family: &'static Family,
     pub config: Config,
     pub code: Vec<u8>,
     data: Vec<AtomicU32>,
@@ -76,21 +83,18 @@ unsafe impl Host for Gpu {
 
 impl Gpu {
     /// A GPU that will run `source`, and then end, as one wave32.
-    pub fn new(generation: Generation, source: &str) -> Gpu {
-        Gpu::with_wave_size(generation, 32, source)
+    pub fn new(chip: Chip, source: &str) -> Gpu {
+        Gpu::with_wave_size(chip, 32, source)
     }
 
-    pub fn with_wave_size(generation: Generation, wave_size: u32, source: &str) -> Gpu {
-        Gpu::with_code(
-            generation,
-            wave_size,
-            assemble(generation, wave_size, &format!("{source}; s_endpgm")),
-        )
+    pub fn with_wave_size(chip: Chip, wave_size: u32, source: &str) -> Gpu {
+        Gpu::with_code(chip, wave_size, assemble(chip, wave_size, &format!("{source}; s_endpgm")))
     }
 
-    pub fn with_code(generation: Generation, wave_size: u32, code: Vec<u8>) -> Gpu {
+    pub fn with_code(chip: Chip, wave_size: u32, code: Vec<u8>) -> Gpu {
+        let family = family_of(chip);
         let config = Config {
-            generation,
+            isa: &family.isa,
             wave_size,
             waves: 1,
             wgp_mode: true,
@@ -104,7 +108,7 @@ impl Gpu {
             options: Options::default(),
         };
         let zeros = || (0..WORDS).map(|_| AtomicU32::new(0)).collect();
-        Gpu { config, code, data: zeros(), system: zeros(), cache: Arc::default() }
+        Gpu { family, config, code, data: zeros(), system: zeros(), cache: Arc::default() }
     }
 
     pub fn configured(mut self, change: impl FnOnce(&mut Config)) -> Gpu {
@@ -124,7 +128,11 @@ impl Gpu {
         let (mut group, config) = (WorkGroup::default(), &self.config);
         group.start(config, &self.cache);
         for wave in 0..config.waves {
-            let mut scratch = config.scratch_descriptor();
+            // This descriptor asks for no SGPRs, so the wave gets only what hardware always sets.
+            let descriptor = &Descriptor([0; 16]);
+            let new = NewWave { descriptor, config, group_id: [0; 3], index: wave };
+            (self.family.launch.start_wave)(&new, &mut group);
+            let mut scratch = (self.family.launch.scratch_descriptor)(config);
             scratch[0] += config.scratch_wave_offset(wave);
             let pointers = [DATA, DATA >> 32, SYSTEM, SYSTEM >> 32].map(|half| half as u32);
             group.set_sgprs(wave, 0, &[&pointers[..], &scratch, &[wave]].concat());
@@ -151,18 +159,18 @@ impl Gpu {
 }
 
 /// What `source` leaves in each lane of `v2`.
-pub fn lanes_after(generation: Generation, wave_size: u32, source: &str) -> Vec<u32> {
+pub fn lanes_after(chip: Chip, wave_size: u32, source: &str) -> Vec<u32> {
     let exec = if wave_size == 64 { "s_mov_b64 exec, -1" } else { "s_mov_b32 exec_lo, -1" };
     let source = format!("{source}; s_waitcnt 0; {exec}; global_store_dword v1, v2, s[0:1]");
-    let gpu = Gpu::with_wave_size(generation, wave_size, &source);
-    gpu.run().unwrap_or_else(|fault| panic!("{generation:?}: {source}: {fault}"));
+    let gpu = Gpu::with_wave_size(chip, wave_size, &source);
+    gpu.run().unwrap_or_else(|fault| panic!("{chip}: {source}: {fault}"));
     gpu.read(0, wave_size as usize)
 }
 
 /// Checks `v2` in every lane, for both wave sizes.
 #[track_caller]
-pub fn check_lanes(generations: &[Generation], source: &str, expected: impl Fn(u32) -> u32) {
-    for &generation in generations {
+pub fn check_lanes(chips: &[Chip], source: &str, expected: impl Fn(u32) -> u32) {
+    for &chip in chips {
         for wave_size in [32, 64] {
             let source = match wave_size {
                 32 => source
@@ -172,11 +180,7 @@ pub fn check_lanes(generations: &[Generation], source: &str, expected: impl Fn(u
                 _ => source.replace("VCC", "vcc").replace("_MASK", "_b64").replace("EXEC", "exec"),
             };
             let expected: Vec<_> = (0..wave_size).map(&expected).collect();
-            assert_eq!(
-                lanes_after(generation, wave_size, &source),
-                expected,
-                "{generation:?}: {source}"
-            );
+            assert_eq!(lanes_after(chip, wave_size, &source), expected, "{chip}: {source}");
         }
     }
 }

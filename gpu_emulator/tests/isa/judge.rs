@@ -2,20 +2,20 @@
 
 use cuprite_emulator::isa::{Fault, FaultKind};
 
-use crate::harness::{BOTH, CODE, DATA, Generation, Gpu, Rdna2, Rdna3, WORDS, lanes_after};
+use crate::harness::{BOTH, CODE, Chip, DATA, Gpu, RDNA2, RDNA3, WORDS, lanes_after};
 
 #[track_caller]
-fn fault(generation: Generation, source: &str) -> Fault {
-    Gpu::new(generation, source).run().expect_err(source)
+fn fault(chip: Chip, source: &str) -> Fault {
+    Gpu::new(chip, source).run().expect_err(source)
 }
 
 /// `source` passes with `right` in place of `@`, and fails with `wrong` there.
 #[track_caller]
-fn contrast(generations: &[Generation], source: &str, right: &str, wrong: &str, message: &str) {
-    for &generation in generations {
-        assert_eq!(Gpu::new(generation, &source.replace('@', right)).run(), Ok(()), "{source}");
-        let fault = fault(generation, &source.replace('@', wrong)).to_string();
-        assert!(fault.contains(message), "{generation:?}: {source}: {fault}");
+fn contrast(chips: &[Chip], source: &str, right: &str, wrong: &str, message: &str) {
+    for &chip in chips {
+        assert_eq!(Gpu::new(chip, &source.replace('@', right)).run(), Ok(()), "{source}");
+        let fault = fault(chip, &source.replace('@', wrong)).to_string();
+        assert!(fault.contains(message), "{chip}: {source}: {fault}");
     }
 }
 
@@ -30,7 +30,7 @@ fn a_fault_names_the_address_and_the_instruction() {
     // Only the last lane is past the end.
     let source =
         format!("v_add_nc_u32 v1, {}, v1; global_store_b32 v1, v0, s[0:1]", 4 * (WORDS - 31));
-    assert_eq!(fault(Rdna3, &source), expected);
+    assert_eq!(fault(RDNA3, &source), expected);
 }
 
 #[test]
@@ -48,9 +48,9 @@ fn unknown_instructions() {
     contrast(&BOTH, "@", "s_nop 0", "s_trap 2", "trap 2");
     contrast(&BOTH, "ds_add_u32 v1, v0 @", "", "gds", "does not model the global data share");
     let dual =
-        crate::harness::assemble(Rdna3, 32, "v_dual_mov_b32 v2, v0 :: v_dual_mov_b32 v3, v1");
+        crate::harness::assemble(RDNA3, 32, "v_dual_mov_b32 v2, v0 :: v_dual_mov_b32 v3, v1");
     assert_eq!(
-        Gpu::with_code(Rdna3, 64, dual).run().unwrap_err().kind,
+        Gpu::with_code(RDNA3, 64, dual).run().unwrap_err().kind,
         FaultKind::UnknownInstruction
     );
 }
@@ -90,21 +90,21 @@ fn more_than_the_descriptor_declares() {
     contrast(&BOTH, "ds_write_b32 v1, v0 offset:@", "896", "897", "LDS offset 0x3fd is past");
     contrast(&BOTH, "ds_read2_b32 v[2:3], v1 offset1:@", "224", "225", "LDS offset 0x400 is past");
     contrast(
-        &[Rdna3],
+        &[RDNA3],
         "scratch_store_b32 off, v0, off offset:@",
         "60",
         "64",
         "scratch offset 0x40",
     );
     contrast(
-        &[Rdna2],
+        &[RDNA2],
         "buffer_load_dword v2, off, s[4:7], 0 offset:@",
         "60",
         "64",
         "scratch offset 0x40",
     );
     let set_up = "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s4; s_and_b32 s5, s5, 0xffff; s_setreg_b32 hwreg(HW_REG_FLAT_SCR_HI), s5";
-    contrast(&[Rdna2], "@; scratch_store_dword off, v0, off", set_up, "", "scratch offset");
+    contrast(&[RDNA2], "@; scratch_store_dword off, v0, off", set_up, "", "scratch offset");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn registers_lds_and_scratch_start_as_junk() {
         "ds_read_b32 v2, v1",
         "scratch_load_b32 v2, off, off",
     ] {
-        assert!(lanes_after(Rdna3, 32, source).iter().all(|&word| word > 1 << 30), "{source}");
+        assert!(lanes_after(RDNA3, 32, source).iter().all(|&word| word > 1 << 30), "{source}");
     }
 }
 
@@ -209,48 +209,48 @@ fn verdicts_hold_when_paths_multiply() {
 fn rdna3_transcendental_results_need_time() {
     let (source, message) = ("v_rcp_f32 v2, v0; @; v_add_f32 v3, v2, v2", "transcendental result");
     contrast(
-        &[Rdna3],
+        &[RDNA3],
         source,
         "s_waitcnt_depctr 0xfff",
         "s_delay_alu instid0(TRANS32_DEP_1)",
         message,
     );
     contrast(
-        &[Rdna3],
+        &[RDNA3],
         source,
         &"v_mov_b32 v4, 0;".repeat(6),
         &"v_mov_b32 v4, 0;".repeat(5),
         message,
     );
-    contrast(&[Rdna3], source, &"v_exp_f32 v4, v0;".repeat(2), "v_exp_f32 v4, v0", message);
-    contrast(&[Rdna3], source, "ds_write_b32 v1, v0", "s_branch 0", message);
-    assert_eq!(Gpu::new(Rdna2, &source.replace('@', "")).run(), Ok(()));
+    contrast(&[RDNA3], source, &"v_exp_f32 v4, v0;".repeat(2), "v_exp_f32 v4, v0", message);
+    contrast(&[RDNA3], source, "ds_write_b32 v1, v0", "s_branch 0", message);
+    assert_eq!(Gpu::new(RDNA2, &source.replace('@', "")).run(), Ok(()));
 }
 
 #[test]
 fn rdna3_keeps_some_neighbours_apart() {
     let permute = "v_cmpx_eq_u32 v0, v0; @; v_permlane16_b32 v2, v0, 0, 0";
-    contrast(&[Rdna3], permute, "v_mov_b32 v3, v3", "s_nop 7", "v_permlane follows v_cmpx");
+    contrast(&[RDNA3], permute, "v_mov_b32 v3, v3", "s_nop 7", "v_permlane follows v_cmpx");
     let clear: String = (8..24).map(|n| format!("v_mov_b32 v{n}, 0;")).collect();
     let wmma = "v_wmma_f32_16x16x16_f16 v[16:23], v[8:15], v[8:15], v[16:23]";
     let source =
         format!("{clear} {wmma}; @; v_wmma_f32_16x16x16_f16 v[24:31], v[16:23], v[8:15], v[24:31]");
-    contrast(&[Rdna3], &source, "v_nop", "", "from the WMMA before");
+    contrast(&[RDNA3], &source, "v_nop", "", "from the WMMA before");
     contrast(
-        &[Rdna3],
+        &[RDNA3],
         &format!("{clear} v_mov_b32 v9, @; {wmma}"),
         "1",
         "v0",
         "differs between groups",
     );
     // `v_dual_mov_b32 v2, v0 :: v_dual_mov_b32 v3, vN`, which the assembler refuses for v4.
-    contrast(&[Rdna3], ".long 0xca100100, 0x0202010@", "5", "4", "register bank");
+    contrast(&[RDNA3], ".long 0xca100100, 0x0202010@", "5", "4", "register bank");
 }
 
 #[test]
 fn rdna2_keeps_the_denormal_mode_from_float_atomics() {
     contrast(
-        &[Rdna2],
+        &[RDNA2],
         "global_atomic_fmin v1, v0, s[0:1]; s_nop @; s_denorm_mode 0",
         "2",
         "1",

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::harness::{BOTH, Gpu, Rdna3, check_lanes};
+use crate::harness::{BOTH, Gpu, RDNA3, check_lanes};
 
 #[test]
 fn inactive_lanes_keep_their_registers_and_clear_their_mask_bits() {
@@ -48,8 +48,8 @@ fn wide_shifts_and_products() {
     let check = |instruction: &str, expected: fn(u32) -> u64| {
         let source =
             format!("v_mov_b32 v4, {}; v_mov_b32 v5, {}; {instruction}", WIDE as u32, WIDE >> 32);
-        check_lanes(&[Rdna3], &source, |i| expected(i) as u32);
-        check_lanes(&[Rdna3], &format!("{source}; v_mov_b32 v2, v3"), |i| {
+        check_lanes(&[RDNA3], &source, |i| expected(i) as u32);
+        check_lanes(&[RDNA3], &format!("{source}; v_mov_b32 v2, v3"), |i| {
             (expected(i) >> 32) as u32
         });
     };
@@ -82,7 +82,7 @@ fn dpp() {
         &format!("{lane_1_off} fi:1"),
         |i| if i == 1 { 99 } else { (i ^ 1) + 4 * i },
     );
-    check_lanes(&[Rdna3], "v_add3_u32_e64_dpp v2, v0, v0, 1 row_xmask:1", |i| (i ^ 1) + i + 1);
+    check_lanes(&[RDNA3], "v_add3_u32_e64_dpp v2, v0, v0, 1 row_xmask:1", |i| (i ^ 1) + i + 1);
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn permutations() {
     check_lanes(&BOTH, "ds_swizzle_b32 v2, v0 offset:swizzle(SWAP,8)", |i| i ^ 8);
     check_lanes(&BOTH, "ds_swizzle_b32 v2, v0 offset:swizzle(BROADCAST,8,3)", |i| i & !7 | 3);
     assert_eq!(
-        crate::harness::lanes_after(Rdna3, 64, "v_permlane64_b32 v2, v0"),
+        crate::harness::lanes_after(RDNA3, 64, "v_permlane64_b32 v2, v0"),
         Vec::from_iter((0..64).map(|i| i ^ 32))
     );
 }
@@ -133,7 +133,7 @@ fn check_wmma(
                 256 * r
             )),
         );
-        let gpu = Gpu::with_wave_size(Rdna3, wave_size, &source);
+        let gpu = Gpu::with_wave_size(RDNA3, wave_size, &source);
         let row_of = |r: u32, lane: u32| r * wave_size / 16 + lane / 16;
         for r in 0..8 {
             let packed = |value: &dyn Fn(u32) -> i32| {

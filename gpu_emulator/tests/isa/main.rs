@@ -6,4 +6,5 @@ mod harness;
 mod judge;
 mod lanes;
 mod memory;
+mod opcodes;
 mod ordering;

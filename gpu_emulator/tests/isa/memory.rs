@@ -2,7 +2,7 @@
 
 use cuprite_emulator::isa::Class;
 
-use crate::harness::{BOTH, Gpu, Rdna2, Rdna3, check_lanes};
+use crate::harness::{BOTH, Gpu, RDNA2, RDNA3, check_lanes};
 
 #[test]
 fn lds_pairs() {
@@ -56,23 +56,23 @@ fn narrow_accesses() {
 }
 
 #[test]
-fn compare_and_swap_orders_its_operands_by_generation() {
+fn compare_and_swap_orders_its_operands_by_family() {
     let source = "ds_write_b32 v1, v0; v_mov_b32 v3, 5; v_mov_b32 v4, 77; @; ds_read_b32 v2, v1";
     let expected = |i| if i == 5 { 77 } else { i };
-    check_lanes(&[Rdna2], &source.replace('@', "ds_cmpst_b32 v1, v3, v4"), expected);
-    check_lanes(&[Rdna3], &source.replace('@', "ds_cmpstore_b32 v1, v4, v3"), expected);
+    check_lanes(&[RDNA2], &source.replace('@', "ds_cmpst_b32 v1, v3, v4"), expected);
+    check_lanes(&[RDNA3], &source.replace('@', "ds_cmpstore_b32 v1, v4, v3"), expected);
 }
 
 #[test]
 fn scratch_is_private_to_each_lane() {
     let source = "v_and_b32 v3, 7, v0; scratch_store_b64 v3, v[0:1], off; scratch_load_b32 v2, v3, off offset:1";
-    check_lanes(&[Rdna3], source, |i| (4 * i) << 24);
+    check_lanes(&[RDNA3], source, |i| (4 * i) << 24);
     let source = "s_movk_i32 s9, 8; scratch_store_b64 off, v[0:1], s9; v_mov_b32 v4, 12; v_mov_b32 v5, 0x20000; flat_load_b32 v2, v[4:5]";
-    check_lanes(&[Rdna3], source, |i| 4 * i);
+    check_lanes(&[RDNA3], source, |i| 4 * i);
     // A scalar offset is the lane's offset times the wave size.
     let source = "s_movk_i32 s9, 256; buffer_store_dword v0, off, s[4:7], s9; buffer_load_dword v2, off, s[4:7], 0 offset:8
                   s_waitcnt 0; global_store_dword v1, v2, s[0:1]";
-    let gpu = Gpu::new(Rdna2, source).configured(|config| config.waves = 3);
+    let gpu = Gpu::new(RDNA2, source).configured(|config| config.waves = 3);
     let mut group = gpu.start();
     gpu.finish(&mut group).unwrap();
     assert_eq!(gpu.read(0, 96), Vec::from_iter(0..96));

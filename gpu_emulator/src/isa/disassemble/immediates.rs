@@ -1,6 +1,7 @@
 //! The immediates that pack several fields, as text.
 
 use super::bit_list;
+use crate::isa::instruction_set::{InstructionSet, look_up};
 
 /// Names and values of wait counters, with their maxima: those at the maximum are left out,
 /// unless all are.
@@ -45,15 +46,11 @@ pub fn delay(imm: i32) -> String {
     fields.into_iter().flatten().collect::<Vec<_>>().join(" | ")
 }
 
-pub fn message(id: i32) -> String {
-    let name = match id {
-        1 => "INTERRUPT",
-        3 => "DEALLOC_VGPRS",
-        128 => "RTN_GET_DOORBELL",
-        131 => "RTN_GET_REALTIME",
-        _ => return format!("sendmsg({id}, 0, 0)"),
-    };
-    format!("sendmsg(MSG_{name})")
+pub fn message(isa: &InstructionSet, id: i32) -> String {
+    match look_up(isa.messages, id as u32) {
+        Some((name, _)) => format!("sendmsg(MSG_{name})"),
+        None => format!("sendmsg({id}, 0, 0)"),
+    }
 }
 
 pub fn dpp_control(control: u16) -> String {

@@ -9,16 +9,17 @@ use super::decode::decode;
 use super::inst::{
     Encoding, Extension, INLINE_FLOATS, Inst, Operand, Part, Place, Ty, scalar, slot,
 };
-use super::table::{Access, Action, flag};
-use super::{FaultKind, Generation};
+use super::instruction_set::look_up;
+use super::operations::{Access, Action, flag};
+use super::{FaultKind, InstructionSet};
 
 /// The length in bytes and the text of the instruction at the start of `code`.
 pub fn disassemble(
-    generation: Generation,
+    isa: &'static InstructionSet,
     wave_size: u32,
     code: &[u8],
 ) -> Result<(usize, String), FaultKind> {
-    decode(generation, wave_size == 64, code).map(|inst| (inst.len.into(), inst.to_string()))
+    decode(isa, wave_size == 64, code).map(|inst| (inst.len.into(), inst.to_string()))
 }
 
 /// The name of `count` scalar registers.
@@ -99,7 +100,7 @@ fn small(imm: i32) -> String {
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         if let Some(image) = &self.image {
-            return image.0.fmt(f);
+            return write!(f, "{} {}", self.mnemonic, image.0);
         }
         let mut modifiers = String::new();
         let operands = match self.encoding {
@@ -112,7 +113,7 @@ impl Display for Inst {
             }
             _ => self.memory_operands(&mut modifiers)?,
         };
-        write!(f, "{}{}", self.opcode.name(self.generation), self.suffix())?;
+        write!(f, "{}{}", self.mnemonic, self.suffix())?;
         if !operands.is_empty() {
             write!(f, " {}", operands.join(", "))?;
         }
@@ -123,9 +124,8 @@ impl Display for Inst {
 
 impl Inst {
     fn text(&self, operand: &Operand) -> String {
-        let halves = self.generation == Generation::Rdna3
-            && operand.ty.is_16_bit()
-            && !self.opcode.has(flag::MIXED);
+        let halves =
+            self.isa.names_halves && operand.ty.is_16_bit() && !self.operation.has(flag::MIXED);
         let mut text = match operand.place {
             Place::None => "off".into(),
             Place::Vgpr(n) if halves => {
@@ -134,9 +134,8 @@ impl Inst {
             Place::Vgpr(n) => range("v", n, operand.dwords),
             Place::Scalar(n) => scalar_name(n, operand.dwords),
             Place::Inline(_) | Place::Literal(_) => {
-                // RDNA3 repeats this instruction's inline constants, so no literal equals one.
-                let pair = self.opcode.name(self.generation) == "v_pk_fmac_f16"
-                    && self.generation == Generation::Rdna3;
+                // Where this instruction's inline constants are repeated, no literal equals one.
+                let pair = self.operation.name == "v_pk_fmac_f16" && self.isa.repeats_inline_halves;
                 constant(operand, operand.constant().unwrap_or_default(), pair)
             }
         };
@@ -156,15 +155,12 @@ impl Inst {
     }
 
     fn suffix(&self) -> &'static str {
-        let two_forms =
-            matches!(self.opcode.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
         let long = self.encoding == Encoding::Vop3;
         match self.mods.extension {
             Extension::Sdwa { .. } => "_sdwa",
-            Extension::None if !two_forms || self.opcode.has(flag::SHORT_ONLY) => "",
-            Extension::None if self.opcode.src[0] == Ty::N => "",
+            Extension::None if !self.two_forms => "",
+            Extension::None if self.operation.src[0] == Ty::N => "",
             Extension::None if long => "_e64",
-            Extension::None if self.opcode.name(self.generation).starts_with("v_dot") => "",
             Extension::None => "_e32",
             _ if long || self.encoding == Encoding::Vop3p => "_e64_dpp",
             _ if self.encoding == Encoding::Vopc => "",
@@ -173,10 +169,10 @@ impl Inst {
     }
 
     fn salu_operands(&self) -> Vec<String> {
-        let explicit = if self.opcode.has(flag::ACCUMULATES) { 1 } else { 2 };
+        let explicit = if self.operation.has(flag::ACCUMULATES) { 1 } else { 2 };
         let mut operands = self.texts([&self.dst].into_iter().chain(&self.src[..explicit]));
-        if self.opcode.name(self.generation).starts_with("s_sendmsg") {
-            operands.push(message(self.mods.imm));
+        if self.operation.name.starts_with("s_sendmsg") {
+            operands.push(message(self.isa, self.mods.imm));
         }
         operands
     }
@@ -184,7 +180,7 @@ impl Inst {
     fn sopk_operands(&self) -> Vec<String> {
         let imm = self.mods.imm;
         let register = self.text(if self.dst.is_some() { &self.dst } else { &self.src[0] });
-        match self.opcode.name(self.generation) {
+        match &*self.operation.name {
             "s_getreg_b32" => vec![register, self.hardware_register()],
             "s_setreg_b32" | "s_setreg_imm32_b32" => vec![self.hardware_register(), register],
             "s_call_b64" => vec![register, imm.to_string()],
@@ -194,21 +190,9 @@ impl Inst {
 
     fn hardware_register(&self) -> String {
         let imm = self.mods.imm;
-        let name = match imm & 63 {
-            1 => "HW_REG_MODE".into(),
-            2 => "HW_REG_STATUS".into(),
-            3 => "HW_REG_TRAPSTS".into(),
-            5 => "HW_REG_GPR_ALLOC".into(),
-            6 => "HW_REG_LDS_ALLOC".into(),
-            7 => "HW_REG_IB_STS".into(),
-            15 => "HW_REG_SH_MEM_BASES".into(),
-            20 => "HW_REG_FLAT_SCR_LO".into(),
-            21 => "HW_REG_FLAT_SCR_HI".into(),
-            23 => "HW_REG_HW_ID1".into(),
-            24 => "HW_REG_HW_ID2".into(),
-            29 => "HW_REG_SHADER_CYCLES".into(),
-            number => number.to_string(),
-        };
+        let number = imm as u32 & 63;
+        let known = look_up(self.isa.hardware_registers, number);
+        let name = known.map_or(number.to_string(), |(name, _)| format!("HW_REG_{name}"));
         match (imm >> 6 & 31, (imm >> 11) + 1) {
             (0, 32) => format!("hwreg({name})"),
             (offset, width) => format!("hwreg({name}, {offset}, {width})"),
@@ -217,35 +201,37 @@ impl Inst {
 
     fn sopp_operand(&self) -> Option<String> {
         let imm = self.mods.imm;
-        Some(match self.opcode.name(self.generation) {
+        Some(match &*self.operation.name {
             "s_waitcnt" => {
-                let names = ["vmcnt", "expcnt", "lgkmcnt"];
-                counters(names.into_iter().zip(self.wait_limits()).zip([63, 7, 63]).collect())
+                let fields = self
+                    .waits()
+                    .map(|(_, counter, limit)| ((counter.name, limit), counter.largest));
+                counters(fields.collect())
             }
             "s_waitcnt_depctr" => dependency_counters(imm),
             "s_delay_alu" => delay(imm),
-            "s_sendmsg" => message(imm),
-            "s_clause" | "s_round_mode" | "s_inst_prefetch" | "s_set_inst_prefetch_distance" => {
+            "s_sendmsg" => message(self.isa, imm),
+            "s_clause" | "s_round_mode" | "s_set_inst_prefetch_distance" => {
                 format!("{imm:#x}")
             }
-            _ if self.opcode.src[0] == Ty::N && imm == 0 => return None,
-            _ if self.opcode.src[0] == Ty::U16 => small(imm),
+            _ if self.operation.src[0] == Ty::N && imm == 0 => return None,
+            _ if self.operation.src[0] == Ty::U16 => small(imm),
             _ => imm.to_string(),
         })
     }
 
     fn vector_operands(&self) -> Vec<String> {
-        let opcode = self.opcode;
+        let operation = self.operation;
         let mut operands = self.texts([&self.dst]);
-        if !opcode.has(flag::WRITES_EXEC) {
+        if !operation.has(flag::WRITES_EXEC) {
             operands.extend(self.texts([&self.mask]));
         }
-        let hidden_third = opcode.has(flag::ACCUMULATES)
-            || self.encoding == Encoding::Vopd && opcode.src[2] == Ty::Mask;
+        let hidden_third = operation.has(flag::ACCUMULATES)
+            || self.encoding == Encoding::Vopd && operation.src[2] == Ty::Mask;
         let first = operands.len();
         operands.extend(self.texts(&self.src[..if hidden_third { 2 } else { 3 }]));
         for (index, which) in [(1, flag::LITERAL_MIDDLE), (2, flag::LITERAL_LAST)] {
-            if let (true, Place::Literal(value)) = (opcode.has(which), self.src[index].place) {
+            if let (true, Place::Literal(value)) = (operation.has(which), self.src[index].place) {
                 operands[first + index] = format!("{value:#x}");
             }
         }
@@ -254,10 +240,11 @@ impl Inst {
 
     fn vector_modifiers(&self, out: &mut String) -> fmt::Result {
         let mods = &self.mods;
-        let sources = self.opcode.src.iter().filter(|ty| !matches!(ty, Ty::N | Ty::Mask)).count();
+        let sources =
+            self.operation.src.iter().filter(|ty| !matches!(ty, Ty::N | Ty::Mask)).count();
         let per_source = |mask: u8| (0..sources).map(move |index| mask >> index & 1);
         if self.encoding == Encoding::Vop3p {
-            let mixed = self.opcode.has(flag::MIXED);
+            let mixed = self.operation.has(flag::MIXED);
             let lists = [
                 ("op_sel", mods.op_sel, 0),
                 ("op_sel_hi", mods.op_sel_hi, u8::from(!mixed)),
@@ -269,10 +256,10 @@ impl Inst {
                     *out += &bit_list(name, per_source(mask));
                 }
             }
-        } else if self.opcode.has(flag::PERMUTES) && mods.op_sel != 0 {
+        } else if self.operation.has(flag::PERMUTES) && mods.op_sel != 0 {
             *out += &bit_list("op_sel", per_source(mods.op_sel).take(2));
-        } else if mods.op_sel != 0 && self.opcode.src[2] != Ty::Mask {
-            let result = (!self.opcode.has(flag::WRITES_EXEC)).then_some(mods.op_sel >> 3);
+        } else if mods.op_sel != 0 && self.operation.src[2] != Ty::Mask {
+            let result = (!self.operation.has(flag::WRITES_EXEC)).then_some(mods.op_sel >> 3);
             *out += &bit_list("op_sel", per_source(mods.op_sel).chain(result));
         }
         if mods.clamp {
@@ -322,11 +309,11 @@ impl Inst {
             }
             Encoding::Ds => {
                 operands.extend(self.texts(&self.src));
-                if let Action::Memory(Access::Pair { .. }) = self.opcode.action {
+                if let Action::Memory(Access::Pair { .. }) = self.operation.action {
                     let both = [mods.imm & 255, mods.imm >> 8].into_iter().enumerate();
                     let used = both.filter(|(_, offset)| *offset != 0);
                     offset = Some(used.map(|(i, offset)| format!(" offset{i}:{offset}")).collect());
-                } else if self.opcode.name(self.generation) == "ds_swizzle_b32" {
+                } else if self.operation.name == "ds_swizzle_b32" {
                     offset = offset.map(|_| format!(" offset:{}", swizzle(mods.imm)));
                 }
             }

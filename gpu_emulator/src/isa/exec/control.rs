@@ -4,6 +4,7 @@ use super::float::Environment;
 use super::lanes::ScalarSource;
 use crate::isa::FaultKind;
 use crate::isa::inst::scalar;
+use crate::isa::instruction_set::{Message, Register, look_up};
 use crate::isa::wave::{Op, Shared, Step, Wave, hidden};
 
 /// `s_memtime` runs at 2.5 GHz.
@@ -35,52 +36,44 @@ pub fn set_mode(wave: &mut Wave, _: &mut Shared, op: &Op) -> Step {
     Ok(())
 }
 
-mod register {
-    pub const MODE: u64 = 1;
-    pub const STATUS: u64 = 2;
-    pub const TRAP_STATUS: u64 = 3;
-    pub const MEMORY_BASES: u64 = 15;
-    pub const FLAT_SCRATCH_LOW: u64 = 20;
-    pub const FLAT_SCRATCH_HIGH: u64 = 21;
-    pub const ID1: u64 = 23;
-    pub const ID2: u64 = 24;
-    pub const SHADER_CYCLES: u64 = 29;
-}
-
 /// The register, first bit and mask that an immediate names.
-fn register_field(imm: u64) -> (u64, u32, u32) {
+fn register_field(shared: &Shared, imm: u64) -> (Register, u32, u32) {
+    let known = look_up(shared.config.isa.hardware_registers, imm as u32 & 63);
+    let register = known.map_or(Register::NotModelled, |(_, register)| register);
     let offset = (imm >> 6 & 31) as u32;
-    (imm & 63, offset, u32::MAX >> (31 - (imm >> 11 & 31)) << offset)
+    (register, offset, u32::MAX >> (31 - (imm >> 11 & 31)) << offset)
 }
 
 pub fn get_register(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
-    let (id, offset, mask) = register_field(op.k[1]);
+    let (register, offset, mask) = register_field(shared, op.k[1]);
     let config = shared.config;
-    let value = match id {
-        register::MODE => wave.mode,
-        register::STATUS => wave.scalars.get(scalar::SCC),
-        register::TRAP_STATUS | register::ID2 => 0,
-        register::MEMORY_BASES => {
+    let value = match register {
+        Register::Mode => wave.mode,
+        Register::Status => wave.scalars.get(scalar::SCC),
+        Register::Zero => 0,
+        Register::MemoryBases => {
             (config.shared_aperture >> 48 << 16 | config.private_aperture >> 48) as u32
         }
-        register::FLAT_SCRATCH_LOW => wave.scalars.get(hidden::FLAT_SCRATCH),
-        register::FLAT_SCRATCH_HIGH => wave.scalars.get(hidden::FLAT_SCRATCH + 1),
+        Register::FlatScratchLow => wave.scalars.get(hidden::FLAT_SCRATCH),
+        Register::FlatScratchHigh => wave.scalars.get(hidden::FLAT_SCRATCH + 1),
         // Every group believes that it has the first work-group processor to itself.
-        register::ID1 => (wave.index % 4) << 8 | (wave.index / 4),
-        register::SHADER_CYCLES => (wave.cycles + u64::from(op.at)) as u32 & 0xf_ffff,
-        _ => return Err(FaultKind::NotModelled("this hardware register").into()),
+        Register::Position => (wave.index % 4) << 8 | (wave.index / 4),
+        Register::ShaderCycles => (wave.cycles + u64::from(op.at)) as u32 & 0xf_ffff,
+        Register::NotModelled => {
+            return Err(FaultKind::NotModelled("this hardware register").into());
+        }
     };
     wave.scalars.set(op.dst, (value & mask) >> offset);
     Ok(())
 }
 
-pub fn set_register(wave: &mut Wave, _: &mut Shared, op: &Op) -> Step {
-    let (id, offset, mask) = register_field(op.k[1]);
+pub fn set_register(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
+    let (register, offset, mask) = register_field(shared, op.k[1]);
     let value = u32::read(wave, op, 0) << offset & mask;
-    let target = match id {
-        register::MODE => &mut wave.mode,
-        register::FLAT_SCRATCH_LOW => &mut wave.scalars.0[usize::from(hidden::FLAT_SCRATCH)],
-        register::FLAT_SCRATCH_HIGH => &mut wave.scalars.0[usize::from(hidden::FLAT_SCRATCH + 1)],
+    let target = match register {
+        Register::Mode => &mut wave.mode,
+        Register::FlatScratchLow => &mut wave.scalars.0[usize::from(hidden::FLAT_SCRATCH)],
+        Register::FlatScratchHigh => &mut wave.scalars.0[usize::from(hidden::FLAT_SCRATCH + 1)],
         _ => return Err(FaultKind::NotModelled("writing this hardware register").into()),
     };
     *target = *target & !mask | value;
@@ -99,18 +92,14 @@ pub fn real_time(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
 
 /// `s_sendmsg` and `s_sendmsg_rtn`: the message is `k[0]`, and the reply has `k[1]` dwords.
 pub fn message(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
-    const INTERRUPT: u64 = 1;
-    const DEALLOCATE_VGPRS: u64 = 3;
-    const GET_DOORBELL: u64 = 128;
-    const GET_REAL_TIME: u64 = 131;
-    let reply = match op.k[0] {
-        INTERRUPT => {
+    let known = look_up(shared.config.isa.messages, op.k[0] as u32);
+    let reply = match known.ok_or(FaultKind::NotModelled("this message"))?.1 {
+        Message::Interrupt => {
             shared.host.interrupt(wave.scalars.get(scalar::M0));
             0
         }
-        DEALLOCATE_VGPRS | GET_DOORBELL => 0,
-        GET_REAL_TIME => shared.host.clock(),
-        _ => return Err(FaultKind::NotModelled("this message").into()),
+        Message::DeallocateVgprs | Message::GetDoorbell => 0,
+        Message::GetRealTime => shared.host.clock(),
     };
     for dword in 0..op.k[1] as u16 {
         wave.scalars.set(op.dst + dword, (reply >> (32 * dword)) as u32);

@@ -1,10 +1,18 @@
-//! Image, buffer and sampler descriptors (T#, V# and S# in AMD's manuals), and where texels lie.
+//! What image, buffer and sampler descriptors (T#, V# and S# in AMD's manuals) say, and where
+//! texels lie. Each family reads its own descriptors' bits into these types.
 
 use super::format::{Format, MAX_BYTES};
-use super::{Machine, Texel, bits, refuse};
-use crate::isa::{FaultKind, Generation};
+use super::{Machine, Texel, refuse};
+use crate::isa::FaultKind;
 
 type Result<T> = std::result::Result<T, FaultKind>;
+
+/// How a family reads the texture unit's descriptors.
+pub struct DescriptorReaders {
+    pub image: fn(&[u32; 8]) -> Result<Image>,
+    pub buffer: fn(&[u32; 4]) -> Result<Buffer>,
+    pub sampler: fn(&[u32; 4]) -> Result<Sampler>,
+}
 
 /// A format, and where each channel of a result comes from.
 #[derive(Clone, Copy, Debug)]
@@ -16,10 +24,8 @@ pub struct Element {
 impl Element {
     const FIRST_CHANNEL: u32 = 4;
 
-    /// Images and buffers keep their selects in the same bits.
-    fn new(generation: Generation, format: u32, words: &[u32]) -> Result<Element> {
-        let format = Format::from_code(generation, format)?;
-        let select = [0, 1, 2, 3].map(|channel| bits(words, 96 + 3 * channel, 3));
+    /// A select is 0 or 1 for that constant, or 4 to 7 for a stored channel.
+    pub fn new(format: Format, select: [u32; 4]) -> Result<Element> {
         let channels = Self::FIRST_CHANNEL..Self::FIRST_CHANNEL + format.channels() as u32;
         let absent = select.iter().any(|select| *select > 1 && !channels.contains(select));
         refuse(absent, "the selection of a channel that the format lacks")?;
@@ -121,6 +127,24 @@ impl Level {
     }
 }
 
+/// The fields of an image's descriptor.
+pub struct View {
+    pub element: Element,
+    pub shape: Shape,
+    pub base: u64,
+    /// Width, height, and the depth or the number of layers in the view.
+    pub size: [u32; 3],
+    pub first_layer: u32,
+    /// The levels in the view, and the last that the image has. They do not descend.
+    pub base_level: usize,
+    pub last_level: usize,
+    pub max_level: usize,
+    /// Whether the layout is linear, rather than tiled.
+    pub linear: bool,
+    /// The texels from one row to the next, if the descriptor gives them.
+    pub own_pitch: Option<u32>,
+}
+
 pub struct Image {
     pub element: Element,
     pub shape: Shape,
@@ -130,34 +154,11 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn new(generation: Generation, words: &[u32; 8]) -> Result<Image> {
-        let field = |first, count| bits(words, first, count);
-        let shape = field(124, 4).checked_sub(8).and_then(Shape::from_code);
-        let shape = shape.ok_or(FaultKind::NotModelled("this type of image descriptor"))?;
-        let (format, max_level, min_lod) = match generation {
-            Generation::Rdna2 => (field(52, 9), field(164, 4), field(40, 12)),
-            Generation::Rdna3 => (field(52, 8), field(48, 4), field(187, 12)),
-        };
-        if generation == Generation::Rdna2 && field(95, 1) == 0 {
-            return Err(FaultKind::Hazard("RDNA2 needs RESOURCE_LEVEL set in an image descriptor"));
-        }
-        refuse(min_lod != 0, "an image's minimum level of detail")?;
-        refuse(field(213, 1) != 0, "compressed images")?;
-        refuse(field(183, 1) != 0, "corner-sampled images")?;
-        refuse(shape == Shape::Volume && field(160, 1) != 0, "views of a volume's slices")?;
-        let (base_level, last_level) = (field(108, 4) as usize, field(112, 4) as usize);
-        if base_level > last_level || last_level > max_level as usize {
-            return Err(FaultKind::Hazard("the image's view has levels that the image lacks"));
-        }
-        let element = Element::new(generation, format, words)?;
+    pub fn new(view: &View) -> Result<Image> {
+        let &View { element, shape, base, first_layer, linear, own_pitch, .. } = view;
+        let &View { size: [width, height, depth], base_level, last_level, max_level, .. } = view;
         let bytes = element.format.bytes as u32;
         refuse(!bytes.is_power_of_two(), "images of 12-byte texels")?;
-
-        let width = field(62, 14) + 1;
-        let height = if shape.axes() > 1 { field(78, 14) + 1 } else { 1 };
-        let flat = matches!(shape, Shape::Line | Shape::Plane);
-        let first_layer = if shape.is_layered() { field(144, 13) } else { 0 };
-        let depth = if flat { 1 } else { (field(128, 13) + 1).saturating_sub(first_layer) };
         if depth == 0 || shape == Shape::Cube && (width != height || !depth.is_multiple_of(6)) {
             return Err(FaultKind::Hazard("the image's layers do not fit its type"));
         }
@@ -165,14 +166,12 @@ impl Image {
         // In the linear layout rows are multiples of 256 bytes, and a slice holds all its levels,
         // smallest first, with their sizes rounded up. Software cannot rely on a tiled layout, so
         // here that is the same without the padding, which fits any allocation made for it.
-        let linear = field(116, 5) == 0;
         let row_alignment = if linear { 256 / bytes } else { 1 };
-        let own_pitch = Some(field(128, 14) + 1).filter(|&pitch| linear && flat && pitch > width);
         if own_pitch.is_some_and(|pitch| !pitch.is_multiple_of(row_alignment) || max_level > 0) {
             return Err(FaultKind::Hazard("a pitch must be a multiple of 256 bytes, of one level"));
         }
         let mut levels = [Level::default(); 16];
-        let levels_in_use = &mut levels[..=max_level as usize];
+        let levels_in_use = &mut levels[..=max_level];
         let mut slice = 0;
         for (index, level) in levels_in_use.iter_mut().enumerate().rev() {
             let [stored_width, rows] = [width, height].map(|size| size.div_ceil(1 << index));
@@ -184,7 +183,6 @@ impl Image {
                 Level { size: [shrunk(width), shrunk(height), depth], address: slice, strides };
             slice += u64::from(pitch) * u64::from(rows);
         }
-        let base = u64::from(words[0]) << 8 | u64::from(field(32, 8)) << 40;
         for level in levels_in_use {
             level.address += base + u64::from(first_layer) * slice;
             level.strides[2] = slice;
@@ -200,29 +198,15 @@ impl Image {
 
 pub struct Buffer {
     pub element: Element,
-    base: u64,
-    stride: u32,
-    records: u32,
-    range_check: u32,
+    pub base: u64,
+    pub stride: u32,
+    pub records: u32,
+    /// What is checked: 0 the index and the offset, 1 the index, 2 only that there are records, and
+    /// 3 the offset in bytes.
+    pub range_check: u32,
 }
 
 impl Buffer {
-    pub fn new(generation: Generation, words: &[u32; 4]) -> Result<Buffer> {
-        let field = |first, count| bits(words, first, count);
-        if field(126, 2) != 0 {
-            return Err(FaultKind::Hazard("a buffer instruction is given an image descriptor"));
-        }
-        refuse(field(62, 2) != 0 || field(119, 1) != 0, "formatted access to swizzled buffers")?;
-        let format = field(108, if generation == Generation::Rdna2 { 7 } else { 6 });
-        Ok(Buffer {
-            element: Element::new(generation, format, words)?,
-            base: u64::from(words[0]) | u64::from(field(32, 16)) << 32,
-            stride: field(48, 14),
-            records: words[2],
-            range_check: field(124, 2),
-        })
-    }
-
     /// The address of an element, if it is in range.
     pub fn address(&self, index: u32, offset: u32, scalar_offset: u32) -> Result<Option<u64>> {
         let bytes = self.element.format.bytes as u64;
@@ -296,44 +280,5 @@ impl Sampler {
     /// What is added to a position before it is cut off at 8 fractional bits.
     pub fn rounding(&self) -> f64 {
         if self.truncate { 0.0 } else { 0.5 }
-    }
-
-    pub fn new(words: &[u32; 4], unnormalized: bool) -> Result<Sampler> {
-        let field = |first, count| bits(words, first, count);
-        refuse(field(9, 3) != 0 || field(85, 1) != 0 || field(87, 1) != 0, "anisotropy")?;
-        refuse(field(19, 2) != 0 || field(29, 3) != 0, "this sampler's filter or gamma mode")?;
-        refuse(field(78, 6) != 0, "a secondary bias of the level of detail")?;
-        let edge = |axis: u32| match field(3 * axis, 3) {
-            0 => Ok(Edge::Wrap),
-            1 => Ok(Edge::Mirror),
-            2 => Ok(Edge::Clamp),
-            6 => Ok(Edge::Border),
-            _ => Err(FaultKind::NotModelled("the half-border and mirror-once modes")),
-        };
-        let filter = |first| if field(first, 1) == 0 { Filter::Point } else { Filter::Linear };
-        let optional_filter = |first| match field(first, 2) {
-            0 => None,
-            1 => Some(Filter::Point),
-            _ => Some(Filter::Linear),
-        };
-        let border = match field(126, 2) {
-            0 => [false; 4],
-            1 => [false, false, false, true],
-            2 => [true; 4],
-            _ => return Err(FaultKind::Hazard("a compute queue has no table of border colours")),
-        };
-        Ok(Sampler {
-            edges: [edge(0)?, edge(1)?, edge(2)?],
-            normalized: !unnormalized && field(15, 1) == 0,
-            truncate: field(27, 1) != 0,
-            seamless_cube: field(28, 1) == 0,
-            magnify: filter(84),
-            minify: filter(86),
-            depth_filter: optional_filter(88),
-            level_filter: optional_filter(90),
-            lod_range: [32, 44].map(|first| field(first, 12) as f32 / 256.0),
-            lod_bias: ((field(64, 14) << 18) as i32 >> 18) as f32 / 256.0,
-            border,
-        })
     }
 }

@@ -2,9 +2,9 @@
 
 use half::f16;
 
-use super::descriptor::{Buffer, Element, Image, Sampler, Shape};
+use super::descriptor::{DescriptorReaders, Element, Image, Sampler, Shape};
 use super::format::Format;
-use super::instruction::{Instruction, Lod, MAX_ADDRESSES, Operation};
+use super::instruction::{Instruction, Kind, Lod, MAX_ADDRESSES};
 use super::sample::{Point, Unit};
 use super::{Machine, Texel, refuse};
 use crate::isa::FaultKind;
@@ -28,12 +28,13 @@ fn descriptor<const N: usize>(machine: &impl Machine, first: u32) -> [u32; N] {
 }
 
 impl Instruction {
-    pub fn execute<M: Machine>(&self, machine: &mut M) -> Result<()> {
+    pub fn execute<M: Machine>(&self, read: &DescriptorReaders, machine: &mut M) -> Result<()> {
         if machine.exec() == 0 {
             return Ok(());
         }
-        if let Operation::Buffer { indexed, offset, .. } = self.operation {
-            let buffer = Buffer::new(self.generation, &descriptor(machine, self.resource))?;
+        if let Kind::Buffer { .. } = self.kind {
+            let (indexed, offset) = (self.idxen, self.offen);
+            let buffer = (read.buffer)(&descriptor(machine, self.resource))?;
             let scalar_offset = machine.scalar(self.scalar);
             return self.transfer(machine, &buffer.element, |addresses| {
                 let index = if indexed { addresses[0] } else { 0 };
@@ -41,11 +42,16 @@ impl Instruction {
                 buffer.address(index, offset.wrapping_add(self.offset), scalar_offset)
             });
         }
-        let image = Image::new(self.generation, &descriptor(machine, self.resource))?;
+        let image = (read.image)(&descriptor(machine, self.resource))?;
         let level = |index: u32| image.levels().get(index as usize);
-        match self.operation {
-            Operation::Sample { lod, offset, .. } => self.sample(machine, &image, lod, offset),
-            Operation::Load { mip } | Operation::Store { mip } => {
+        match self.kind {
+            Kind::Sample { lod, offset, gather } => {
+                refuse(gather && image.shape.axes() != 2, "gathers from lines and volumes")?;
+                let mut sampler = (read.sampler)(&descriptor(machine, self.scalar))?;
+                sampler.normalized &= !self.unnormalized;
+                self.sample(machine, &image, &sampler, lod, offset)
+            }
+            Kind::Load { mip } | Kind::Store { mip } => {
                 self.transfer(machine, &image.element, |addresses| {
                     let at = self.coordinates(image.shape, addresses).map(|at| at as i32);
                     let index = if mip { addresses[self.shape.coordinates()] } else { 0 };
@@ -100,12 +106,11 @@ impl Instruction {
         &self,
         machine: &mut M,
         image: &Image,
+        sampler: &Sampler,
         lod: Lod,
         has_offset: bool,
     ) -> Result<()> {
-        refuse(self.gathers() && image.shape.axes() != 2, "gathers from lines and volumes")?;
-        let sampler = Sampler::new(&descriptor(machine, self.scalar), self.unnormalized)?;
-        let unit = Unit { image, sampler: &sampler };
+        let unit = Unit { image, sampler };
         // The addresses are an offset, gradients, coordinates and a level, in that order.
         let (gradients, axes) = (usize::from(has_offset), self.shape.axes());
         let has_gradients = matches!(lod, Lod::Gradients | Lod::HalfGradients);

@@ -3,12 +3,12 @@
 use half::f16;
 
 use super::Texel;
+use crate::isa::FaultKind;
 use crate::isa::wave::Row;
-use crate::isa::{FaultKind, Generation};
 
 /// How a channel's bits are understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Number {
+pub enum Number {
     Unorm,
     Snorm,
     Uscaled,
@@ -50,38 +50,9 @@ pub struct Format {
     pub bytes: usize,
 }
 
-/// Each layout has consecutive codes, one for each of its numbers. The columns are its first code
-/// on RDNA2 and on RDNA3.
-const FORMATS: &[([u32; 2], &[u32], &[Number])] = {
-    use Number::*;
-    const SMALL: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
-    const HALF: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
-    const WORD: &[Number] = &[Uint, Sint, Float];
-    &[
-        ([1, 1], &[8], SMALL),
-        ([7, 7], &[16], HALF),
-        ([14, 14], &[8; 2], SMALL),
-        ([20, 20], &[32], WORD),
-        ([23, 23], &[16; 2], HALF),
-        ([50, 36], &[10, 10, 10, 2], SMALL),
-        ([56, 42], &[8; 4], SMALL),
-        ([62, 48], &[32; 2], WORD),
-        ([65, 51], &[16; 4], HALF),
-        ([72, 58], &[32; 3], WORD),
-        ([75, 61], &[32; 4], WORD),
-        ([128, 64], &[8], &[Srgb]),
-        ([129, 65], &[8; 2], &[Srgb]),
-        ([130, 66], &[8; 4], &[Srgb]),
-    ]
-};
-
 impl Format {
-    pub fn from_code(generation: Generation, code: u32) -> Result<Format, FaultKind> {
-        let found = FORMATS.iter().find_map(|&(first, widths, numbers)| {
-            let number = *numbers.get(code.checked_sub(first[generation as usize])? as usize)?;
-            Some(Format { widths, number, bytes: widths.iter().sum::<u32>() as usize / 8 })
-        });
-        found.ok_or(FaultKind::NotModelled("this texel format"))
+    pub fn new(widths: &'static [u32], number: Number) -> Format {
+        Format { widths, number, bytes: widths.iter().sum::<u32>() as usize / 8 }
     }
 
     pub fn is_integer(self) -> bool {

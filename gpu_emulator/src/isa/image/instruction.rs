@@ -1,15 +1,14 @@
-//! Decodes and disassembles MIMG instructions, and the MUBUF instructions that convert a format.
+//! A decoded instruction of the texture unit: the registers that it uses, and its text.
 
 use std::fmt;
 use std::ops::Range;
 
-use super::bits;
 use super::descriptor::Shape;
-use crate::isa::Generation;
+use crate::isa::inst::scalar;
 
 /// Where a sample's level of detail comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lod {
+pub enum Lod {
     Zero,
     Given,
     Gradients,
@@ -20,169 +19,71 @@ pub(super) enum Lod {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operation {
+pub enum Kind {
     Load { mip: bool },
     Store { mip: bool },
     Describe,
     Sample { lod: Lod, offset: bool, gather: bool },
-    Buffer { store: bool, indexed: bool, offset: bool },
+    Buffer { store: bool, channels: u8, d16: bool },
 }
-
-/// Names without `image_`, and opcodes on RDNA2 and RDNA3.
-const IMAGE_OPCODES: &[(&str, [u32; 2], Operation)] = {
-    use Lod::*;
-    use Operation::*;
-    const fn sample(lod: Lod, offset: bool) -> Operation {
-        Sample { lod, offset, gather: false }
-    }
-    const fn gather(lod: Lod, offset: bool) -> Operation {
-        Sample { lod, offset, gather: true }
-    }
-    &[
-        ("load", [0x00, 0x00], Load { mip: false }),
-        ("load_mip", [0x01, 0x01], Load { mip: true }),
-        ("store", [0x08, 0x06], Store { mip: false }),
-        ("store_mip", [0x09, 0x07], Store { mip: true }),
-        ("get_resinfo", [0x0e, 0x17], Describe),
-        ("sample", [0x20, 0x1b], sample(Neighbours, false)),
-        ("sample_d", [0x22, 0x1c], sample(Gradients, false)),
-        ("sample_l", [0x24, 0x1d], sample(Given, false)),
-        ("sample_lz", [0x27, 0x1f], sample(Zero, false)),
-        ("sample_o", [0x30, 0x25], sample(Neighbours, true)),
-        ("sample_d_o", [0x32, 0x26], sample(Gradients, true)),
-        ("sample_l_o", [0x34, 0x27], sample(Given, true)),
-        ("sample_lz_o", [0x37, 0x29], sample(Zero, true)),
-        ("sample_d_g16", [0xa2, 0x39], sample(HalfGradients, false)),
-        ("sample_d_o_g16", [0xb2, 0x3b], sample(HalfGradients, true)),
-        ("gather4", [0x40, 0x2f], gather(Neighbours, false)),
-        ("gather4_l", [0x44, 0x30], gather(Given, false)),
-        ("gather4_lz", [0x47, 0x32], gather(Zero, false)),
-        ("gather4_lz_o", [0x57, 0x36], gather(Zero, true)),
-    ]
-};
 
 /// An offset, six gradients and three coordinates.
 pub(super) const MAX_ADDRESSES: usize = 10;
 
-const MIMG: u32 = 0b111100;
-const MUBUF: u32 = 0b111000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Instruction {
-    pub(super) generation: Generation,
-    pub(super) operation: Operation,
-    name: &'static str,
-    pub(super) shape: Shape,
+    pub kind: Kind,
+    pub shape: Shape,
     /// The channels that are loaded or stored; for a gather, the one that is gathered.
-    pub(super) mask: u32,
-    pub(super) data: u32,
-    addresses: [u8; MAX_ADDRESSES],
-    address_count: usize,
+    pub mask: u32,
+    pub data: u32,
+    /// The VGPRs of the addresses. The first `address_count` are in use.
+    pub addresses: [u8; MAX_ADDRESSES],
+    pub address_count: usize,
     /// How many registers the encoding names, if the addresses need not be consecutive.
-    named_addresses: Option<usize>,
-    pub(super) resource: u32,
+    pub named_addresses: Option<usize>,
+    pub resource: u32,
     /// The sampler's first register, or the operand that is a buffer's scalar offset.
-    pub(super) scalar: u32,
-    pub(super) offset: u32,
-    pub(super) unnormalized: bool,
+    pub scalar: u32,
+    pub offset: u32,
+    /// Whether a buffer's addresses include an index, and an offset.
+    pub idxen: bool,
+    pub offen: bool,
+    pub unnormalized: bool,
     /// Whether the coordinates and the level have 16 bits.
-    pub(super) a16: bool,
-    pub(super) d16: bool,
+    pub a16: bool,
+    pub d16: bool,
     /// GLC, SLC and DLC.
-    cache: [bool; 3],
-    dwords: usize,
+    pub cache: [bool; 3],
 }
 
 impl Instruction {
-    /// `None` unless `words` begin with an instruction that the texture unit models.
-    pub fn decode(generation: Generation, words: &[u32]) -> Option<Instruction> {
-        let field = |first, count| bits(words, first, count);
-        let common = Instruction {
-            generation,
-            operation: Operation::Describe,
-            name: "",
+    /// An instruction with these first registers, consecutive addresses and no options.
+    pub fn new(kind: Kind, data: u32, address: u32, resource: u32) -> Instruction {
+        Instruction {
+            kind,
             shape: Shape::Line,
             mask: 0,
-            data: field(40, 8),
-            addresses: std::array::from_fn(|index| (field(32, 8) + index as u32) as u8),
+            data,
+            addresses: std::array::from_fn(|index| (address + index as u32) as u8),
             address_count: 0,
             named_addresses: None,
-            resource: field(48, 5) * 4,
+            resource,
             scalar: 0,
             offset: 0,
+            idxen: false,
+            offen: false,
             unnormalized: false,
             a16: false,
             d16: false,
             cache: [false; 3],
-            dwords: 2,
-        };
-        let decoded = match field(26, 6) {
-            MIMG => common.image(words)?,
-            MUBUF => common.buffer(words)?,
-            _ => return None,
-        };
-        let fits = decoded.data_registers().end <= 256 && decoded.dwords <= words.len();
-        fits.then_some(decoded)
-    }
-
-    fn image(mut self, words: &[u32]) -> Option<Instruction> {
-        let field = |first, count| bits(words, first, count);
-        let flag = |bit| field(bit, 1) != 0;
-        // The flags that are not modelled are R128, TFE and LWE.
-        let (opcode, extra, shape, sampler, unorm, [a16, d16], cache, unmodelled) =
-            match self.generation {
-                Generation::Rdna2 => {
-                    let opcode = field(0, 1) << 7 | field(18, 7);
-                    (opcode, field(1, 2), 3, 53, 12, [62, 63], [13, 25, 7], [15, 16, 17])
-                }
-                Generation::Rdna3 => {
-                    (field(18, 8), field(0, 1), 2, 58, 7, [16, 17], [14, 12, 13], [15, 53, 54])
-                }
-            };
-        let row = IMAGE_OPCODES.iter().find(|row| row.1[self.generation as usize] == opcode)?;
-        (self.name, _, self.operation) = *row;
-        self.shape = Shape::from_code(field(shape, 3))?;
-        self.mask = field(8, 4);
-        self.scalar = field(sampler, 5) * 4;
-        (self.unnormalized, self.d16, self.cache) = (flag(unorm), flag(d16), cache.map(flag));
-        self.dwords += extra as usize;
-        self.a16 = flag(a16);
-        let registers = |(count, packed): (usize, bool)| count.div_ceil(1 + usize::from(packed));
-        self.address_count = self.address_runs().map(registers).iter().sum();
-        if extra > 0 {
-            // Addresses past the last that is named follow it, which only RDNA3 allows.
-            let named = self.address_count.min(1 + 4 * extra as usize);
-            if named < self.address_count && self.generation == Generation::Rdna2 {
-                return None;
-            }
-            for index in 1..self.address_count {
-                self.addresses[index] = match index < named {
-                    true => field(56 + 8 * index as u32, 8) as u8,
-                    false => self.addresses[index - 1].checked_add(1)?,
-                };
-            }
-            self.named_addresses = Some(named);
         }
-        let channels = self.mask.count_ones();
-        let valid = if self.gathers() { channels == 1 } else { channels > 0 };
-        (valid && !unmodelled.into_iter().any(flag)).then_some(self)
     }
 
-    fn buffer(mut self, words: &[u32]) -> Option<Instruction> {
-        let field = |first, count| bits(words, first, count);
-        let flag = |bit| field(bit, 1) != 0;
-        // The flags that are not modelled are LDS and TFE.
-        let (d16, offset, indexed, cache, unmodelled) = match self.generation {
-            Generation::Rdna2 => (0x80, 12, 13, [14, 54, 15], flag(16) || flag(55)),
-            Generation::Rdna3 => (0x08, 54, 55, [14, 12, 13], flag(53)),
-        };
-        let (opcode, offset, indexed) = (field(18, 8), flag(offset), flag(indexed));
-        self.operation = Operation::Buffer { store: opcode & 4 != 0, indexed, offset };
-        self.mask = (2 << (opcode & 3)) - 1;
-        self.address_count = usize::from(indexed) + usize::from(offset);
-        (self.scalar, self.offset) = (field(56, 8), field(0, 12));
-        (self.d16, self.cache) = (opcode & d16 != 0, cache.map(flag));
-        (opcode & !d16 < 8 && !unmodelled).then_some(self)
+    /// How many registers the addresses take, given the kind, the shape and the options.
+    pub fn count_addresses(&self) -> usize {
+        let registers = |(count, packed): (usize, bool)| count.div_ceil(1 + usize::from(packed));
+        self.address_runs().map(registers).iter().sum()
     }
 
     /// The addresses in runs, each with its length and whether it has two to a register. A run
@@ -190,11 +91,9 @@ impl Instruction {
     pub(super) fn address_runs(&self) -> [(usize, bool); 4] {
         let (coordinates, none) = (self.shape.coordinates(), (0, false));
         let only = |count| [none, none, none, (count, self.a16)];
-        match self.operation {
-            Operation::Load { mip } | Operation::Store { mip } => {
-                only(coordinates + usize::from(mip))
-            }
-            Operation::Sample { lod, offset, .. } => {
+        match self.kind {
+            Kind::Load { mip } | Kind::Store { mip } => only(coordinates + usize::from(mip)),
+            Kind::Sample { lod, offset, .. } => {
                 let gradient = match lod {
                     Lod::Gradients | Lod::HalfGradients => {
                         (self.shape.axes(), lod == Lod::HalfGradients)
@@ -204,27 +103,22 @@ impl Instruction {
                 let body = (coordinates + usize::from(lod == Lod::Given), self.a16);
                 [(offset.into(), false), gradient, gradient, body]
             }
-            Operation::Describe => only(1),
-            Operation::Buffer { .. } => only(self.address_count),
+            Kind::Describe => only(1),
+            Kind::Buffer { .. } => only(usize::from(self.idxen) + usize::from(self.offen)),
         }
     }
 
-    /// The length of the encoding.
-    pub fn dwords(&self) -> usize {
-        self.dwords
-    }
-
     pub fn is_store(&self) -> bool {
-        matches!(self.operation, Operation::Store { .. } | Operation::Buffer { store: true, .. })
+        matches!(self.kind, Kind::Store { .. } | Kind::Buffer { store: true, .. })
     }
 
     /// Whether it goes through the sampler, whose results may overtake those of other loads.
     pub fn samples(&self) -> bool {
-        matches!(self.operation, Operation::Sample { .. })
+        matches!(self.kind, Kind::Sample { .. })
     }
 
-    pub(super) fn gathers(&self) -> bool {
-        matches!(self.operation, Operation::Sample { gather: true, .. })
+    pub fn gathers(&self) -> bool {
+        matches!(self.kind, Kind::Sample { gather: true, .. })
     }
 
     /// The VGPRs that a load writes or a store reads.
@@ -240,9 +134,9 @@ impl Instruction {
 
     /// The scalar operands that are read: the resource, and the sampler or the offset.
     pub fn scalar_operands(&self) -> [Range<u32>; 2] {
-        let (resource, other) = match self.operation {
-            Operation::Buffer { .. } => (4, 1),
-            Operation::Sample { .. } => (8, 4),
+        let (resource, other) = match self.kind {
+            Kind::Buffer { .. } => (4, 1),
+            Kind::Sample { .. } => (8, 4),
             _ => (8, 0),
         };
         [self.resource..self.resource + resource, self.scalar..self.scalar + other]
@@ -271,7 +165,7 @@ fn registers(file: char, range: Range<u32>) -> String {
     }
 }
 
-/// As `llvm-objdump` writes it.
+/// What follows the mnemonic, as `llvm-objdump` writes it.
 impl fmt::Display for Instruction {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let [resource, other] = self.scalar_operands();
@@ -281,28 +175,21 @@ impl fmt::Display for Instruction {
         let [glc, slc, dlc] = self.cache;
         let cache = [option(glc, " glc"), option(slc, " slc"), option(dlc, " dlc")].concat();
 
-        if let Operation::Buffer { store, indexed, offset } = self.operation {
-            let action = if store { "store" } else { "load" };
-            let format = match (self.d16, self.generation) {
-                (false, _) => "format",
-                (true, Generation::Rdna2) => "format_d16",
-                (true, Generation::Rdna3) => "d16_format",
-            };
-            let channels = &"xyzw"[..self.mask.count_ones() as usize];
-            let scalar = match (self.scalar, self.generation) {
-                (constant @ 128..=192, _) => (constant - 128).to_string(),
-                (125, Generation::Rdna2) | (124, Generation::Rdna3) => "null".into(),
-                (124 | 125, _) => "m0".into(),
+        if let Kind::Buffer { .. } = self.kind {
+            let scalar = match self.scalar as u8 {
+                constant @ 128..=192 => (constant - 128).to_string(),
+                scalar::NULL => "null".into(),
+                scalar::M0 => "m0".into(),
                 _ => registers('s', other),
             };
-            write!(out, "buffer_{action}_{format}_{channels} {operands}, {scalar}")?;
-            write!(out, "{}{}", option(indexed, " idxen"), option(offset, " offen"))?;
+            write!(out, "{operands}, {scalar}")?;
+            write!(out, "{}{}", option(self.idxen, " idxen"), option(self.offen, " offen"))?;
             if self.offset != 0 {
                 write!(out, " offset:{}", self.offset)?;
             }
             return out.write_str(&cache);
         }
-        write!(out, "image_{} {operands}", self.name)?;
+        out.write_str(&operands)?;
         if self.samples() {
             write!(out, ", {}", registers('s', other))?;
         }

@@ -3,23 +3,27 @@
 //! It reads the descriptors that hardware reads. Whatever it does not model (compressed formats,
 //! multisampling, depth comparison, anisotropy, partial residency) stops the wave.
 
-mod descriptor;
+pub mod descriptor;
 mod execute;
-mod format;
+pub mod format;
 mod instruction;
 mod rows;
 mod sample;
 
-pub use instruction::Instruction;
+pub use descriptor::DescriptorReaders;
+pub use instruction::{Instruction, Kind, Lod};
 
 use super::FaultKind;
 use super::wave::Row;
+
+/// What a fault calls a texture instruction that is not modelled.
+pub const UNMODELLED: &str = "this texture instruction";
 
 /// The wave and the memory that an instruction works on.
 pub trait Machine {
     /// The lanes that are running.
     fn exec(&self) -> u64;
-    /// A scalar operand, by its number in the encoding.
+    /// A scalar operand, by its number.
     fn scalar(&self, operand: u32) -> u32;
     fn vector(&self, register: u32, lane: usize) -> u32;
     fn set_vector(&mut self, register: u32, lane: usize, value: u32);
@@ -36,14 +40,7 @@ pub trait Machine {
 /// Four channels: the bits of floats, or integers, as the format says.
 type Texel = [u32; 4];
 
-/// `count` bits of a little-endian bit string, from bit `first`.
-fn bits(words: &[u32], first: u32, count: u32) -> u32 {
-    let word = |index: u32| words.get(index as usize).map_or(0, |&word| u64::from(word));
-    let pair = word(first / 32) | word(first / 32 + 1) << 32;
-    (pair >> (first % 32) & ((1 << count) - 1)) as u32
-}
-
 /// Stops the wave if it asks for `feature`.
-fn refuse(asked: bool, feature: &'static str) -> Result<(), FaultKind> {
+pub fn refuse(asked: bool, feature: &'static str) -> Result<(), FaultKind> {
     if asked { Err(FaultKind::NotModelled(feature)) } else { Ok(()) }
 }

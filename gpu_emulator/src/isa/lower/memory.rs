@@ -2,12 +2,11 @@
 
 use super::operands::{field_for, field_of, unused};
 use super::{Lowering, Value, scalar_destination, scalar_source};
-use crate::isa::Generation;
 use crate::isa::exec::float::Environment;
 use crate::isa::exec::modifiers::{EXTRACT, INSERT};
 use crate::isa::inst::{Encoding, Inst, Part, slot};
 use crate::isa::memory::{atomic, scalar, texture, transfer};
-use crate::isa::table::{Access, Action, Atomic};
+use crate::isa::operations::{Access, Action, Atomic, flag};
 use crate::isa::wave::{Handler, Op};
 
 impl Lowering {
@@ -21,7 +20,7 @@ impl Lowering {
     }
 
     pub(super) fn memory(&mut self, inst: &Inst) {
-        match inst.opcode.action {
+        match inst.operation.action {
             Action::Memory(access) => {
                 for half in self.halves() {
                     self.begin_half(half);
@@ -97,10 +96,7 @@ impl Lowering {
                     self.require(Environment::DEFAULT);
                 }
                 let (data, other) = match encoding {
-                    // RDNA2 has the value to compare with first.
-                    Encoding::Ds if compares && inst.generation == Generation::Rdna2 => {
-                        (second, data)
-                    }
+                    _ if inst.operation.has(flag::COMPARAND_FIRST) => (second, data),
                     Encoding::Ds if inst.src[slot::BASE].is_some() => (data, second),
                     _ if compares => (data, Value::row(data.at + u16::from(bytes / 4))),
                     _ => (data, data),

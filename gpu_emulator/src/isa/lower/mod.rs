@@ -7,15 +7,16 @@ mod vector;
 use super::exec::control;
 use super::exec::float::Environment;
 use super::inst::{Encoding, Inst, Operand, Place, Ty, scalar};
+use super::judge::Traffic;
 use super::memory::ordering;
-use super::table::{Action, Counter};
+use super::operations::Action;
 use super::wave::{Handler, Op, TEMPORARY_ROWS, UNIFORM, hidden, vgpr_row};
-use super::{Config, FaultKind, Generation, Options};
+use super::{Config, FaultKind, InstructionSet, Options};
 
 /// All that lowered code depends on, apart from its address and the MODE register.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target {
-    pub generation: Generation,
+    pub isa: &'static InstructionSet,
     pub wave64: bool,
     pub vgprs: u32,
     pub options: Options,
@@ -23,8 +24,8 @@ pub struct Target {
 
 impl From<&Config> for Target {
     fn from(config: &Config) -> Target {
-        let &Config { generation, vgprs, options, .. } = config;
-        Target { generation, wave64: config.wave_size == 64, vgprs, options }
+        let &Config { isa, vgprs, options, .. } = config;
+        Target { isa, wave64: config.wave_size == 64, vgprs, options }
     }
 }
 
@@ -126,7 +127,7 @@ impl Lowering {
         }
         let imm = inst.mods.imm as u64;
         let jump = next.wrapping_add_signed(4 * i64::from(imm as i16));
-        match inst.opcode.action {
+        match inst.operation.action {
             Action::Nothing | Action::WaitForAlu => {}
             Action::Scalar(handler) => _ = self.scalar(handler, inst),
             Action::Branch { on, if_zero } => {
@@ -168,12 +169,15 @@ impl Lowering {
             Action::Wait(Some(_)) if inst.src[0].place != Place::Scalar(scalar::NULL) => {
                 return Err(FaultKind::NotModelled("a wait whose count is in a register"));
             }
-            Action::Wait(Some(Counter::Stores)) => _ = self.emit(ordering::wait_for_stores, 0, &[]),
-            Action::Wait(_) => {}
+            Action::Wait(_) => {
+                if inst.waits().any(|(_, counter, _)| counter.counts.contains(&Traffic::Store)) {
+                    self.emit(ordering::wait_for_stores, 0, &[]);
+                }
+            }
             Action::Invalidate(_) if !self.target.options.stale_caches => {}
             Action::Invalidate(_) => _ = self.emit(ordering::invalidate, 0, &[]),
             Action::ScalarLoad => self.scalar_load(inst),
-            Action::Memory(_) | Action::Append(_) | Action::Image => {
+            Action::Memory(_) | Action::Append(_) | Action::Image(_) => {
                 self.memory(inst);
                 // Which counter a flat load uses is known only once it has run.
                 let flat_load = inst.encoding == Encoding::Flat && inst.dst.is_some();

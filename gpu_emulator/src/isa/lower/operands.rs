@@ -4,7 +4,7 @@ use super::{Lowering, Value, scalar_source};
 use crate::isa::exec::float::{mode, widen};
 use crate::isa::exec::modifiers::{self, Field, MOVE, half};
 use crate::isa::inst::{Extension, Inst, Operand, Part, Place, Ty};
-use crate::isa::table::flag;
+use crate::isa::operations::flag;
 
 /// What becomes of the destination's bits around a result, as SDWA numbers it.
 pub mod unused {
@@ -90,7 +90,7 @@ impl Lowering {
                     return self.extract(value, field);
                 }
                 let flush = if self.denormals(ty) & 1 == 0 { half::FLUSH } else { 0 };
-                let exact = flush != 0 || inst.opcode.has(flag::SELECTS);
+                let exact = flush != 0 || inst.operation.has(flag::SELECTS);
                 let handler = if exact { modifiers::WIDEN } else { modifiers::WIDEN_QUIETLY };
                 let row = self.temporary(1);
                 self.emit(handler, row, &[value]).k = field.constants(flush);
@@ -105,7 +105,9 @@ impl Lowering {
     }
 
     fn flushes(&self, inst: &Inst, ty: Ty) -> bool {
-        inst.opcode.has(flag::SELECTS) && matches!(ty, Ty::F32 | Ty::F64) && self.denormals(ty) != 3
+        inst.operation.has(flag::SELECTS)
+            && matches!(ty, Ty::F32 | Ty::F64)
+            && self.denormals(ty) != 3
     }
 
     /// Whether a formula's result can go straight to its register.

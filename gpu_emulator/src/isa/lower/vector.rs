@@ -1,15 +1,15 @@
 //! Vector arithmetic: the pipeline around a formula, and the instructions that cross lanes.
 
 use super::{Lowering, Value, scalar_destination};
+use crate::isa::FaultKind;
 use crate::isa::exec::control;
 use crate::isa::exec::cross_lane::{SHUFFLE, shuffle};
 use crate::isa::exec::float::Environment;
 use crate::isa::exec::matrix::option;
 use crate::isa::exec::modifiers::{MOVE, REPACK};
 use crate::isa::inst::{Encoding, Extension, Inst, Operand, Part, Place, Ty};
-use crate::isa::table::{Action, flag};
+use crate::isa::operations::{Action, flag};
 use crate::isa::wave::{Handler, hidden, vgpr_row};
-use crate::isa::{FaultKind, Generation};
 
 /// The lane of a row that DPP16 reads, which may lie outside it.
 fn dpp_source(control: i32, lane: i32) -> i32 {
@@ -27,7 +27,7 @@ fn dpp_source(control: i32, lane: i32) -> i32 {
 
 impl Lowering {
     pub(super) fn vector(&mut self, inst: &Inst) -> Result<(), FaultKind> {
-        let action = inst.opcode.action;
+        let action = inst.operation.action;
         let needs_register = match action {
             Action::Alu { .. } | Action::Compare { .. } => 0,
             Action::Rows(_, [from_register, _]) if inst.src[1].ty == Ty::N => {
@@ -74,7 +74,7 @@ impl Lowering {
         for half in self.halves() {
             self.begin_half(half);
             let (dst, sources) = (self.row(&inst.dst), inst.src.map(|source| self.raw(&source)));
-            match inst.opcode.action {
+            match inst.operation.action {
                 Action::Rows(handler, constants) => self.emit(handler, dst, &sources).k = constants,
                 Action::Crossbar(handler) => {
                     self.emit(handler, dst, &sources).k[0] = inst.mods.imm as u64
@@ -161,24 +161,24 @@ impl Lowering {
 
     /// What MXCSR must hold for a formula, if it matters.
     fn environment_of(&self, inst: &Inst) -> Option<Environment> {
-        let opcode = inst.opcode;
-        let input = opcode.types().find(|ty| ty.is_float())?;
-        if opcode.has(flag::TRANS) {
+        let operation = inst.operation;
+        let input = operation.types().find(|ty| ty.is_float())?;
+        if operation.has(flag::TRANS) {
             return Some(Environment::DEFAULT);
         }
-        let double =
-            matches!(opcode.dst, Ty::F16 | Ty::PkF16) || opcode.types().any(|ty| ty == Ty::F64);
+        let double = matches!(operation.dst, Ty::F16 | Ty::PkF16)
+            || operation.types().any(|ty| ty == Ty::F64);
         let rounding =
-            if opcode.has(flag::NEAREST) { 0 } else { self.mode >> if double { 2 } else { 0 } };
+            if operation.has(flag::NEAREST) { 0 } else { self.mode >> if double { 2 } else { 0 } };
         // Halves are flushed as they are converted.
         let kept = |ty| if matches!(ty, Ty::F32 | Ty::F64) { self.denormals(ty) } else { 3 };
-        Some(Environment::new(rounding, kept(input) & 1 | kept(opcode.dst) & 2))
+        Some(Environment::new(rounding, kept(input) & 1 | kept(operation.dst) & 2))
     }
 
     /// Runs a formula for one half of the wave. If `defer`, the result is returned, not written.
     fn compute(&mut self, inst: &Inst, mask: u8, defer: bool) -> Option<Value> {
-        let (opcode, mods) = (inst.opcode, &inst.mods);
-        let kernel = match opcode.action {
+        let (operation, mods) = (inst.operation, &inst.mods);
+        let kernel = match operation.action {
             Action::Alu { saturating: Some(kernel), .. } if mods.clamp => kernel,
             Action::Alu { kernel, .. } | Action::Compare { kernel } => kernel,
             _ => return None,
@@ -188,7 +188,7 @@ impl Lowering {
         }
         let mut stored = inst.src.map(|source| self.stored(inst, &source));
         stored[0] = self.dpp(mods.extension, stored[0]);
-        let first = if opcode.has(flag::SIGNS) { mods.neg_lo.into() } else { self.mode };
+        let first = if operation.has(flag::SIGNS) { mods.neg_lo.into() } else { self.mode };
         let constants = [first, self.target.options.seed].map(u64::from);
 
         if let Some(ty) = inst.dst.ty.component() {
@@ -213,7 +213,7 @@ impl Lowering {
         let sources: [_; 4] =
             std::array::from_fn(|index| self.whole_source(inst, index, stored[index]));
         let direct = !defer && (!inst.dst.is_some() || self.is_plain(inst, &inst.dst));
-        if !direct && !defer && opcode.has(flag::COPIES) && !mods.clamp && mods.omod == 0 {
+        if !direct && !defer && operation.has(flag::COPIES) && !mods.clamp && mods.omod == 0 {
             self.write(inst, &inst.dst, sources[0]);
             return None;
         }
@@ -226,15 +226,15 @@ impl Lowering {
         defer.then_some(Value::row(row))
     }
 
-    /// A source as it is stored. Where `op_sel` cannot, RDNA3 repeats an inline half by itself.
+    /// A source as it is stored. Where `op_sel` cannot repeat an inline half, some families do.
     fn stored(&self, inst: &Inst, source: &Operand) -> Value {
         let value = self.raw(source);
         let repeats = match source.ty {
             Ty::F16x2 | Ty::PkF16 => inst.encoding != Encoding::Vop3p,
             ty => ty == Ty::Bf16x2,
         };
-        match (source.place, self.target.generation) {
-            (Place::Inline(_), Generation::Rdna3) if repeats => {
+        match source.place {
+            Place::Inline(_) if repeats && inst.isa.repeats_inline_halves => {
                 Value::constant((value.constant & 0xffff) * 0x1_0001)
             }
             _ => value,
@@ -244,7 +244,7 @@ impl Lowering {
     /// A source of an instruction that is not packed, though a dot product's sources are.
     fn whole_source(&mut self, inst: &Inst, index: usize, value: Value) -> Value {
         let (mods, source) = (&inst.mods, inst.src[index]);
-        if inst.encoding != Encoding::Vop3p || inst.opcode.has(flag::MIXED) {
+        if inst.encoding != Encoding::Vop3p || inst.operation.has(flag::MIXED) {
             return self.read(inst, &source, value);
         }
         let bit = |mask: u8| u64::from(mask >> index & 1);
@@ -266,11 +266,11 @@ impl Lowering {
 
     fn matrix(&mut self, inst: &Inst, handler: Handler) {
         self.require(Environment::DEFAULT);
-        let (mods, short) = (&inst.mods, inst.opcode.has(flag::SHORT_RESULT));
+        let (mods, short) = (&inst.mods, inst.operation.has(flag::SHORT_RESULT));
         let mut sources = inst.src.map(|source| self.raw(&source));
         if inst.src[2].vgprs().is_empty() {
             if short {
-                let brain = inst.opcode.name(inst.generation).ends_with("bf16");
+                let brain = inst.operation.name.ends_with("bf16");
                 let half = Operand { ty: if brain { Ty::Bf16 } else { Ty::F16 }, ..inst.src[2] };
                 sources[2].constant = (self.raw(&half).constant & 0xffff) * 0x1_0001;
             }

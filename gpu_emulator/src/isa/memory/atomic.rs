@@ -11,7 +11,7 @@ use crate::isa::FaultKind;
 use crate::isa::exec::float::{self, Float, mode};
 use crate::isa::exec::simd::element;
 use crate::isa::inst::Encoding;
-use crate::isa::table::{Access, Action, Atomic};
+use crate::isa::operations::{Access, Action, Atomic};
 use crate::isa::wave::{Handler, Op, Shared, Step, Wave, lanes_of, vgpr_row};
 
 /// The operand is in the rows from `src[1]` on, and a second one in those from `k[1]` on.
@@ -159,7 +159,7 @@ fn aligned(position: u64, address: u64, bytes: usize) -> Step {
 
 fn update<S: Space>(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
     let inst = &shared.insts[usize::from(op.at)];
-    let Action::Memory(Access::Atomic(operation, bytes)) = inst.opcode.action else {
+    let Action::Memory(Access::Atomic(operation, bytes)) = inst.operation.action else {
         return Err(FaultKind::UnknownInstruction.into());
     };
     let bytes = usize::from(bytes);
@@ -182,7 +182,7 @@ fn update<S: Space>(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
             Target::Nowhere => 0,
         };
         if inst.dst.is_some() {
-            wave.reached |= if S::FLAT { target.counter() } else { 0 };
+            wave.reached |= if S::FLAT { target.reached() } else { 0 };
             wave.set_element(op.dst, bytes, lane, old.into());
         }
     }

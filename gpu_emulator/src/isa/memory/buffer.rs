@@ -1,10 +1,11 @@
-//! Addresses through a buffer's descriptor: bounds, strides, swizzling, and scratch on RDNA2.
+//! Addresses through a buffer's descriptor: bounds, strides, swizzling, and scratch that is
+//! reached as a buffer.
 
 use super::spaces::{Located, Request, Space, global_window, scratch_origin, scratch_row};
 use super::target::Target;
 use crate::isa::exec::simd;
 use crate::isa::wave::{LANES, Op, Row, Shared, Wave};
-use crate::isa::{Class, Generation, SCRATCH_BASE};
+use crate::isa::{Class, SCRATCH_BASE};
 
 /// A buffer's descriptor.
 pub struct Buffer {
@@ -22,15 +23,11 @@ impl Buffer {
     #[inline(always)]
     pub fn new(wave: &Wave, shared: &Shared, op: &Op) -> Buffer {
         let (first, second) = (wave.scalars.pair(op.mask), wave.scalars.pair(op.mask + 2));
-        let elements = match shared.config.generation {
-            Generation::Rdna2 => [0, 0, 4, 4],
-            Generation::Rdna3 => [0, 4, 0, 16],
-        };
         Buffer {
             base: first & ((1 << 48) - 1),
             stride: first >> 48 & 0x3fff,
             records: second & u64::from(u32::MAX),
-            element: elements[(first >> 62) as usize],
+            element: shared.config.isa.swizzle_elements[(first >> 62) as usize],
             options: (second >> 32) as u32,
         }
     }

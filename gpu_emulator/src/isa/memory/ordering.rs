@@ -13,11 +13,11 @@ use std::sync::atomic::{Ordering, fence};
 use rustc_hash::FxHashMap;
 
 use super::{Checked, Regions};
-use crate::isa::Generation;
 use crate::isa::exec::simd::read_element;
-use crate::isa::table::{Action, Cache};
+use crate::isa::operations::{Action, Cache};
 use crate::isa::wave::{Op, Shared, Step, Wave};
 
+/// The bytes that go stale together. Correct code cannot tell it from a chip's own line size.
 const LINE: u64 = 128;
 /// The lines that the largest cache holds; all get that many.
 const CAPACITY: usize = 2048;
@@ -151,10 +151,8 @@ fn cached_load(
     address: u64,
     bytes: usize,
 ) -> Checked<u128> {
-    let mods = &shared.insts[usize::from(op.at)].mods;
-    let past_array =
-        if shared.config.generation == Generation::Rdna2 { mods.dlc } else { mods.glc };
-    let path = [(nearest, mods.glc), (ARRAY, past_array)];
+    let bypass = shared.insts[usize::from(op.at)].bypass;
+    let path = [(nearest, bypass.nearest), (ARRAY, bypass.array)];
     // A cache does not excuse an address that is not mapped.
     shared.regions.read(address, bytes)?;
     let (mut value, mut done) = ([0; 16], 0);
@@ -257,7 +255,7 @@ pub fn wait_for_stores(wave: &mut Wave, shared: &mut Shared, _: &Op) -> Step {
 }
 
 pub fn invalidate(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
-    let cache = match shared.insts[usize::from(op.at)].opcode.action {
+    let cache = match shared.insts[usize::from(op.at)].operation.action {
         Action::Invalidate(Cache::Level0) => cu_of(wave, shared),
         Action::Invalidate(Cache::Scalar) => SCALAR,
         _ => ARRAY,

@@ -3,7 +3,7 @@
 use super::{Checked, ordering};
 use crate::isa::FaultKind;
 use crate::isa::exec::simd::{self, read_element, write_element};
-use crate::isa::wave::{Op, Row, Shared, Step, Wave};
+use crate::isa::wave::{Op, Row, Shared, Step, Wave, reached};
 
 /// Where one lane's access goes.
 #[derive(Clone, Copy)]
@@ -122,7 +122,7 @@ impl Target {
     }
 
     /// The bit of [`Wave::reached`] for a flat load from here.
-    pub fn counter(self) -> u8 {
-        1 << u8::from(matches!(self, Target::Lds(_)))
+    pub fn reached(self) -> u8 {
+        if let Target::Lds(_) = self { reached::LDS } else { reached::MEMORY }
     }
 }

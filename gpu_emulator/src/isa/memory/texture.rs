@@ -1,16 +1,17 @@
 //! Gives the texture unit a wave to work on.
 
 use super::target::Target;
+use crate::isa::FaultKind;
 use crate::isa::image::Machine;
 use crate::isa::inst::scalar;
 use crate::isa::wave::{LANES, Op, Row, Shared, Step, Wave, vgpr_row};
-use crate::isa::{FaultKind, Generation};
 
 pub fn execute(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
     let image =
         shared.insts[usize::from(op.at)].image.as_ref().ok_or(FaultKind::UnknownInstruction)?;
     shared.caches.begin_store();
-    Ok(image.0.execute(&mut Running { wave, shared, op })?)
+    let readers = &shared.config.isa.textures;
+    Ok(image.0.execute(readers, &mut Running { wave, shared, op })?)
 }
 
 struct Running<'a, 'b> {
@@ -25,12 +26,11 @@ impl Machine for Running<'_, '_> {
     }
 
     fn scalar(&self, operand: u32) -> u32 {
-        match (operand, self.shared.config.generation) {
-            (124, Generation::Rdna3) | (125, Generation::Rdna2) => 0,
-            (124 | 125, _) => self.wave.scalars.get(scalar::M0),
-            (128..=192, _) => operand - 128,
-            (193..=208, _) => 192u32.wrapping_sub(operand),
-            _ => self.wave.scalars.get(operand as u8),
+        match operand as u8 {
+            scalar::NULL => 0,
+            128..=192 => operand - 128,
+            193..=208 => 192u32.wrapping_sub(operand),
+            register => self.wave.scalars.get(register),
         }
     }
 

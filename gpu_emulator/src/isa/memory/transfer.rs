@@ -135,7 +135,7 @@ fn load<S: Space, const BYTES: usize>(wave: &mut Wave, shared: &mut Shared, op: 
     let located = S::locate(wave, shared, &request);
     if S::FLAT {
         let first = request.exec.trailing_zeros() as usize;
-        wave.reached |= S::target(wave, shared, &request, first, 0, 0).counter();
+        wave.reached |= S::target(wave, shared, &request, first, 0, 0).reached();
     }
     match located {
         // SAFETY: a window holds the elements of all lanes.
@@ -185,7 +185,7 @@ fn load_lanes<S: Space>(wave: &mut Wave, shared: &mut Shared, request: &Request)
         let mut value = 0;
         for skip in skips.clone() {
             let target = S::target(wave, shared, request, lane, skip, size);
-            wave.reached |= if S::FLAT { target.counter() } else { 0 };
+            wave.reached |= if S::FLAT { target.reached() } else { 0 };
             value |= target.read(wave, shared, op, lane, size as usize)? << (8 * skip);
         }
         wave.set_element(op.dst, request.bytes as usize, lane, value);

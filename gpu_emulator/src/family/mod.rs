@@ -1,0 +1,114 @@
+//! The families of GPU. All that differs between two of them is in their folders here.
+//!
+//! A family is one [`Family`] value. No field of it has a default, and no code elsewhere asks which
+//! family it has. So a family that leaves something out does not compile, and a new one needs no
+//! change to the others. Families share by naming what they take, from `rdna` or from each other.
+
+// A family that is declared below but missing from `ALL` would otherwise be only a warning.
+#![deny(dead_code)]
+
+pub mod launch;
+mod model;
+mod rdna;
+mod rdna2;
+mod rdna3;
+
+use std::hash::{Hash, Hasher};
+
+use self::launch::LaunchRules;
+pub use self::model::Model;
+use crate::isa::{Class, InstructionSet};
+
+pub static ALL: &[&Family] = &[&rdna2::FAMILY, &rdna3::FAMILY];
+
+/// Chips that run the same machine code.
+pub struct Family {
+    /// The name of its folder.
+    pub name: &'static str,
+    pub models: &'static [Model],
+    pub isa: InstructionSet,
+    pub launch: LaunchRules,
+    pub geometry: Geometry,
+    pub costs: Costs,
+}
+
+/// The sizes that all chips of a family share.
+pub struct Geometry {
+    /// The wave size that the driver reports.
+    pub wave_size: u32,
+    pub simds_per_cu: u32,
+    pub waves_per_simd: u32,
+    /// A SIMD's registers are handed out in this many equal blocks.
+    pub vgpr_blocks_per_simd: u32,
+    pub lds_bytes_per_cu: u32,
+    /// LDS is handed out in multiples of this.
+    pub lds_granule: u32,
+    pub barriers_per_cu: u32,
+    /// A shader engine has at most so many arrays, and an array at least so many CUs.
+    pub max_arrays_per_engine: u32,
+    pub min_cus_per_array: u32,
+    pub vector_cache_kib: u32,
+    pub cache_line_bytes: u32,
+    /// The resources for global wave sync that the driver reports. With any, HIP offers cooperative
+    /// launch.
+    pub wave_sync_resources: u32,
+    /// GB_ADDR_CONFIG, from which the runtime works out how images are tiled.
+    pub address_config: u32,
+}
+
+/// The weights of the cost model in the statistics.
+pub struct Costs {
+    /// The cycles for which one instruction of a wave of this size occupies a SIMD.
+    pub cycles: fn(Class, u32) -> u64,
+    /// A SIMD's share of what LDS or the first-level cache moves.
+    pub bytes_per_cycle: u64,
+}
+
+impl PartialEq for Family {
+    fn eq(&self, other: &Family) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Family {}
+
+impl Hash for Family {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::isa::{opcodes, operations};
+
+    #[test]
+    fn every_operation_belongs_to_some_family() {
+        let opcodes = ALL.iter().flat_map(|f| f.isa.opcodes.by_number(f.isa.formats).values());
+        let used: BTreeSet<_> = opcodes.map(|opcode| &opcode.operation.name).collect();
+        let unused: Vec<_> = operations::all().keys().filter(|name| !used.contains(name)).collect();
+        assert!(unused.is_empty(), "{unused:?}");
+    }
+
+    #[test]
+    fn every_renaming_joins_a_mnemonic_to_an_operation() {
+        for Family { name, isa, .. } in ALL {
+            let known = isa.opcodes.by_number(isa.formats).iter();
+            let stems: BTreeSet<_> =
+                known.map(|(key, opcode)| opcodes::stem(key.0, opcode.mnemonic)).collect();
+            for (stem, _) in isa.opcodes.renamed {
+                assert!(stems.contains(*stem), "{name}: {stem}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_model_names_the_family_that_lists_it() {
+        for family in ALL {
+            assert!(family.models.iter().all(|model| model.family == *family), "{}", family.name);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! What the RDNA families have in common.
+//!
+//! This is no family itself. A family takes from it what fits, and passes in what differs, such as
+//! the position of a bit. Nothing here may ask which family is calling.
+
+pub mod descriptors;
+pub mod launch;
+pub mod memory;
+pub mod scalar;
+pub mod texture;
+pub mod vector;
+
+use crate::isa::Class;
+use crate::isa::instruction_set::{Message, Numbered, Register};
+
+pub const HARDWARE_REGISTERS: &[Numbered<Register>] = &[
+    (1, "MODE", Register::Mode),
+    (2, "STATUS", Register::Status),
+    (3, "TRAPSTS", Register::Zero),
+    (5, "GPR_ALLOC", Register::NotModelled),
+    (6, "LDS_ALLOC", Register::NotModelled),
+    (7, "IB_STS", Register::NotModelled),
+    (15, "SH_MEM_BASES", Register::MemoryBases),
+    (20, "FLAT_SCR_LO", Register::FlatScratchLow),
+    (21, "FLAT_SCR_HI", Register::FlatScratchHigh),
+    (23, "HW_ID1", Register::Position),
+    (24, "HW_ID2", Register::Zero),
+    (29, "SHADER_CYCLES", Register::ShaderCycles),
+];
+
+pub const MESSAGES: &[Numbered<Message>] = &[
+    (1, "INTERRUPT", Message::Interrupt),
+    (3, "DEALLOC_VGPRS", Message::DeallocateVgprs),
+    (128, "RTN_GET_DOORBELL", Message::GetDoorbell),
+    (131, "RTN_GET_REALTIME", Message::GetRealTime),
+];
+
+/// LDS and the first-level cache each move 128 bytes a cycle for a CU's two SIMDs.
+pub const BYTES_PER_CYCLE: u64 = 64;
+
+/// The cycles of one instruction, on a SIMD that has so many lanes for double precision.
+pub fn cycles(class: Class, wave_size: u32, f64_lanes: u64) -> u64 {
+    let lanes = u64::from(wave_size);
+    match class {
+        // A SIMD has 32 lanes, and 8 for the slower operations.
+        Class::Valu => lanes / 32,
+        Class::QuarterRate | Class::Transcendental => lanes / 8,
+        Class::F64 => lanes / f64_lanes,
+        // 8192 operations at 512 a cycle for a CU, whatever the wave size.
+        Class::Wmma => 32,
+        Class::Salu | Class::Branch | Class::Barrier | Class::ScalarMemory => 1,
+        Class::Wait => 0,
+        // A CU takes 32 addresses a cycle for two SIMDs. A flat instruction goes down both paths.
+        Class::Lds | Class::Global | Class::Scratch => lanes / 16,
+        Class::Flat => lanes / 8,
+        // A CU filters 4 texels a cycle.
+        Class::Image => lanes / 2,
+    }
+}

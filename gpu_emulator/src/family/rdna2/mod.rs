@@ -1,0 +1,100 @@
+//! RDNA2: gfx103x, the Radeon RX 6000 series.
+
+pub mod descriptors;
+pub mod encodings;
+pub mod hazards;
+pub mod mnemonics;
+
+use super::launch::{ItemIds, LaunchRules, NewWave};
+use super::model::models;
+use super::{Costs, Family, Geometry, Model, rdna};
+use crate::isa::inst::Bypass;
+use crate::isa::judge::{Counter, HazardState, Traffic};
+use crate::isa::opcodes::Opcodes;
+use crate::isa::{InstructionSet, WorkGroup};
+
+pub static FAMILY: Family = Family {
+    name: "rdna2",
+    models: MODELS,
+    isa: InstructionSet {
+        formats: encodings::FORMATS,
+        opcodes: Opcodes::new(include_str!("opcodes.txt"), mnemonics::RENAMED),
+        m0: 124,
+        null: 125,
+        names_halves: false,
+        repeats_inline_halves: false,
+        hardware_registers: rdna::HARDWARE_REGISTERS,
+        messages: rdna::MESSAGES,
+        counters: COUNTERS,
+        hazards: HazardState::new::<hazards::Recent>,
+        bypass: |mods| Bypass { nearest: mods.glc, array: mods.dlc },
+        swizzle_elements: [0, 0, 4, 4],
+        textures: descriptors::READERS,
+    },
+    launch: LaunchRules {
+        resources: rdna::launch::resources,
+        item_ids: ItemIds::Separate,
+        scratch_descriptor: rdna::launch::scratch_descriptor,
+        start_wave,
+    },
+    geometry: Geometry {
+        wave_size: 32,
+        simds_per_cu: 2,
+        waves_per_simd: 16,
+        vgpr_blocks_per_simd: 64,
+        lds_bytes_per_cu: 64 << 10,
+        lds_granule: 1024,
+        barriers_per_cu: 16,
+        max_arrays_per_engine: 2,
+        min_cus_per_array: 2,
+        vector_cache_kib: 16,
+        cache_line_bytes: 128,
+        // HIP's cooperative launch would use global wave sync here, which is not modelled.
+        wave_sync_resources: 0,
+        address_config: 0x444,
+    },
+    costs: Costs {
+        cycles: |class, wave_size| rdna::cycles(class, wave_size, F64_LANES),
+        bytes_per_cycle: rdna::BYTES_PER_CYCLE,
+    },
+};
+
+static MODELS: &[Model] = models! {
+    FAMILY
+    [name      product                  pci_id driver CUs SEs MHz  GiB bus MHz  L2   VGPRs integrated]
+    ("gfx1030" "AMD Radeon RX 6900 XT"  0x73bf 143    80  4   2250 16  256 1000 4096 1024  false)
+    ("gfx1031" "AMD Radeon RX 6700 XT"  0x73df 143    40  2   2581 12  192 1000 3072 1024  false)
+    ("gfx1032" "AMD Radeon RX 6600 XT"  0x73ff 143    32  2   2589 8   128 1000 2048 1024  false)
+    ("gfx1034" "AMD Radeon RX 6500 XT"  0x743f 143    16  1   2815 4   64  1125 1024 1024  false)
+    ("gfx1036" "AMD Radeon Graphics"    0x164e 149    2   1   2200 4   128 2600 256  1024  true)
+};
+
+const F64_LANES: u64 = 2;
+
+pub const COUNTERS: &[Counter] = {
+    use Traffic::*;
+    &[
+        Counter {
+            name: "vmcnt",
+            counts: &[Load, Sample],
+            largest: 63,
+            in_waitcnt: Some(|imm| imm & 15 | imm >> 10 & 48),
+        },
+        Counter { name: "expcnt", counts: &[Export], largest: 7, in_waitcnt: Some(|imm| imm >> 4) },
+        Counter {
+            name: "lgkmcnt",
+            counts: &[Lds, Scalar],
+            largest: 63,
+            in_waitcnt: Some(|imm| imm >> 8),
+        },
+        Counter { name: "vscnt", counts: &[Store], largest: 63, in_waitcnt: None },
+    ]
+};
+
+/// The kernel sets up its own scratch, from an offset that follows the group's SGPRs.
+pub fn start_wave(wave: &NewWave, group: &mut WorkGroup) {
+    let next = rdna::launch::set_group_sgprs(wave, group);
+    if wave.descriptor.uses_scratch() {
+        group.set_sgprs(wave.index, next, &[wave.config.scratch_wave_offset(wave.index)]);
+    }
+}
