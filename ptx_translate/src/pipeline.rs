@@ -3,10 +3,10 @@
 use crate::abi::{KernelInput, Variant};
 use crate::ast::Statement;
 use crate::error::{Error, Result};
-use crate::passes::{Options, PIPELINE};
+use crate::passes::Options;
 use crate::target::Target;
 use crate::trap::Trap;
-use crate::{emit, ir, lower};
+use crate::{amdgpu, ir, lower, passes};
 
 /// A `.pragma` in a kernel's body that gives all of it to the lane scheduler, in order to test that.
 pub const SCHEDULE_ALL_LANES: &str = "cuprite_schedule_all_lanes";
@@ -79,7 +79,8 @@ pub fn translate_with(
     };
     verify(&module, "lowering")?;
     let mut text = String::new();
-    for pass in PIPELINE.iter().filter(|pass| options.optimise || !pass.is_optional) {
+    let passes = passes::PASSES.iter().chain(amdgpu::PASSES);
+    for pass in passes.filter(|pass| options.optimise || !pass.is_optional) {
         (pass.run)(&mut module, &options);
         if switches.every_pass {
             verify(&module, pass.name)?;
@@ -91,7 +92,7 @@ pub fn translate_with(
     verify(&module, "all passes")?;
     text += &match emit {
         Emit::Ir => module.to_string(),
-        Emit::Llvm => emit::emit(&module, &input.params, target, variant),
+        Emit::Llvm => amdgpu::emit(&module, &input.params, target, variant),
     };
     let ir::Module { traps, uses_stack, trusts_parameters, reads_host_map, .. } = module;
     let traps = traps.list();

@@ -23,6 +23,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::ast::{Function, Header, Variable};
+use crate::target::WARP_SIZE;
 
 /// The name of the kernel in every code object; its descriptor is this with `.kd` appended.
 pub fn kernel_symbol(ptx_name: &str) -> String {
@@ -206,6 +207,11 @@ impl BlockShape {
             Self::Exact([x, y, z]) => x.saturating_mul(y).saturating_mul(z),
             Self::AtMost(threads) => threads,
         }
+    }
+
+    /// Whether no warp spans two rows of the block, so that `%tid.x` gives the lane.
+    pub(crate) fn rows_are_whole_warps(self) -> bool {
+        matches!(self, Self::Exact([x, y, z]) if x % WARP_SIZE == 0 || (y, z) == (1, 1))
     }
 }
 

@@ -1,9 +1,8 @@
 //! Floating-point building blocks that lowerings and passes share.
 
-use super::{Binary, Builder, Flags, Instruction, Op, Type, Value};
-use crate::target::Target;
+use super::{Builder, Intrinsic, Op, Operand, Type, Value};
 
-/// Sets of values, as `llvm.is.fpclass` takes them.
+/// Sets of values, as [`Intrinsic::IsClass`] takes them.
 pub mod class {
     pub const NAN: u32 = 0x003;
     pub const INFINITE: u32 = 0x204;
@@ -23,8 +22,20 @@ pub enum Rounding {
     Up,
 }
 
+/// What an instruction must do with subnormal operands and results. The `subnormals` pass sees to
+/// that, except for f32 [`Arithmetic`], around which the back end can change the wave's mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subnormals {
+    /// Whatever the wave's mode does.
+    Either,
+    /// PTX's `.ftz`.
+    Flush,
+    /// Only an instruction that computes in f32 need say so: the other widths keep them anyway.
+    Keep,
+}
+
 /// The operations that the hardware rounds correctly in every mode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arithmetic {
     Add,
     Sub,
@@ -33,65 +44,67 @@ pub enum Arithmetic {
 }
 
 impl Arithmetic {
-    /// The operation that `instruction` is, if it is one of these, rounded to nearest.
-    pub fn of(instruction: &Instruction) -> Option<Self> {
-        match &instruction.op {
-            Op::Binary(Binary::FAdd) => Some(Arithmetic::Add),
-            Op::Binary(Binary::FSub) => Some(Arithmetic::Sub),
-            Op::Binary(Binary::FMul) => Some(Arithmetic::Mul),
-            Op::Intrinsic(name, _) if name == "llvm.fma" => Some(Arithmetic::Fma),
-            _ => None,
-        }
-    }
-
-    /// The instruction, for f32 or f64 operands.
-    pub fn assembly(self, ty: Type) -> String {
-        let (name, sources) = match self {
-            Arithmetic::Add => ("add", "$1, $2"),
-            Arithmetic::Sub => ("add", "$1, -$2"),
-            Arithmetic::Mul => ("mul", "$1, $2"),
-            Arithmetic::Fma => ("fma", "$1, $2, $3"),
-        };
-        format!("v_{name}_f{} $0, {sources}", ty.bits())
+    pub fn operands(self) -> usize {
+        if self == Arithmetic::Fma { 3 } else { 2 }
     }
 }
 
 impl Builder<'_> {
-    pub fn fabs(&self, x: Value) -> Value {
-        self.math("llvm.fabs", &[x])
+    pub fn arithmetic(&self, operation: Arithmetic, rounding: Rounding, args: &[Value]) -> Value {
+        self.push(Op::Arithmetic(operation, rounding), self.type_of(args[0]), args)
     }
 
-    /// `x`, with its origin hidden from LLVM. `llvm.arithmetic.fence` is meant for this, but LLVM 22
-    /// cannot select it for a value that all lanes share.
-    pub fn opaque(&self, x: Value) -> Value {
-        match self.as_constant(x) {
-            Some(_) => x,
-            None => self.asm("", "=v,0", self.type_of(x), &[x]),
-        }
+    pub fn fadd(&self, a: Value, b: impl Operand) -> Value {
+        self.arithmetic(Arithmetic::Add, Rounding::Nearest, &[a, b.value(self, self.type_of(a))])
+    }
+
+    pub fn fsub(&self, a: Value, b: impl Operand) -> Value {
+        self.arithmetic(Arithmetic::Sub, Rounding::Nearest, &[a, b.value(self, self.type_of(a))])
+    }
+
+    pub fn fmul(&self, a: Value, b: impl Operand) -> Value {
+        self.arithmetic(Arithmetic::Mul, Rounding::Nearest, &[a, b.value(self, self.type_of(a))])
     }
 
     pub fn fma(&self, a: Value, b: Value, c: Value) -> Value {
-        self.math("llvm.fma", &[a, b, c])
+        self.arithmetic(Arithmetic::Fma, Rounding::Nearest, &[a, b, c])
+    }
+
+    /// Says how the instruction that has just been built treats subnormals, and gives it back.
+    pub fn with_subnormals(&self, value: Value, subnormals: Subnormals) -> Value {
+        self.function_mut()[value].subnormals = subnormals;
+        value
+    }
+
+    pub fn fabs(&self, x: Value) -> Value {
+        self.intrinsic(Intrinsic::FAbs, &[x])
+    }
+
+    /// `x`, with its origin hidden from LLVM.
+    pub fn opaque(&self, x: Value) -> Value {
+        match self.as_constant(x) {
+            Some(_) => x,
+            None => self.intrinsic(Intrinsic::Opaque, &[x]),
+        }
     }
 
     pub fn copysign(&self, magnitude: Value, sign: Value) -> Value {
-        self.math("llvm.copysign", &[magnitude, sign])
+        self.intrinsic(Intrinsic::CopySign, &[magnitude, sign])
     }
 
     pub fn ldexp(&self, x: Value, exponent: Value) -> Value {
-        self.math("llvm.ldexp", &[x, exponent])
+        self.intrinsic(Intrinsic::Ldexp, &[x, exponent])
     }
 
     /// A fraction in [0.5, 1) and an exponent. Zero, infinity and NaN give themselves and 0.
     pub fn frexp(&self, x: Value) -> (Value, Value) {
-        let exponent = self.intrinsic("llvm.amdgcn.frexp.exp", Type::I32, &[x]);
-        (self.math("llvm.amdgcn.frexp.mant", &[x]), exponent)
+        let exponent = self.intrinsic(Intrinsic::Exponent, &[x]);
+        (self.intrinsic(Intrinsic::Fraction, &[x]), exponent)
     }
 
     /// Whether `x` is in a union of the sets in [`class`].
     pub fn is_class(&self, x: Value, classes: u32) -> Value {
-        let ty = Type::I1.vector(self.type_of(x).lanes());
-        self.intrinsic("llvm.is.fpclass", ty, &[x, self.i32(classes)])
+        self.intrinsic(Intrinsic::IsClass { classes }, &[x])
     }
 
     /// Replaces a subnormal with the zero of its sign, whatever the hardware's mode.
@@ -114,7 +127,7 @@ impl Builder<'_> {
         let single = self.bitcast(self.shl(self.zext(self.to_int(x), Type::I32), 16), Type::F32);
         match to {
             Type::F32 => single,
-            _ => self.flagged(self.fpext(single, to), Flags::KEEPS_SUBNORMALS),
+            _ => self.with_subnormals(self.fpext(single, to), Subnormals::Keep),
         }
     }
 
@@ -123,37 +136,5 @@ impl Builder<'_> {
         let elements: Vec<_> = args.iter().map(|&arg| self.elements(arg)).collect();
         let lane = |index| each(&elements.iter().map(|arg| arg[index]).collect::<Vec<_>>());
         self.vector(&(0..elements[0].len()).map(lane).collect::<Vec<_>>())
-    }
-
-    /// Pure assembly whose result and operands are all in vector registers.
-    pub fn vector_asm(&self, target: &Target, text: &str, ty: Type, args: &[Value]) -> Value {
-        let constraints = format!("=v{}", ",v".repeat(args.len()));
-        self.asm(&format!("{}{text}", target.asm_prologue()), &constraints, ty, args)
-    }
-
-    /// One correctly rounded operation. A directed one is a single block of assembly that sets the
-    /// mode and restores it: LLVM would merge or move operations across a change of mode.
-    pub fn arithmetic(
-        &self,
-        target: &Target,
-        operation: Arithmetic,
-        rounding: Rounding,
-        args: &[Value],
-    ) -> Value {
-        match (rounding, operation) {
-            (Rounding::Nearest, Arithmetic::Add) => self.fadd(args[0], args[1]),
-            (Rounding::Nearest, Arithmetic::Sub) => self.fsub(args[0], args[1]),
-            (Rounding::Nearest, Arithmetic::Mul) => self.fmul(args[0], args[1]),
-            (Rounding::Nearest, Arithmetic::Fma) => self.fma(args[0], args[1], args[2]),
-            _ => {
-                let ty = self.type_of(args[0]);
-                self.vector_asm(
-                    target,
-                    &target.rounded(rounding, &operation.assembly(ty)),
-                    ty,
-                    args,
-                )
-            }
-        }
     }
 }

@@ -35,6 +35,33 @@ impl Factors {
     }
 }
 
+/// One of RDNA3's instructions that multiply 16 by 16 matrices, by the factors that it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wmma {
+    F16,
+    Bf16,
+    Int { bits: u8, signed: [bool; 2] },
+}
+
+impl Wmma {
+    /// A row of A, or a column of B.
+    pub fn line(self) -> Type {
+        match self {
+            Wmma::F16 => Type::F16.vector(16),
+            Wmma::Bf16 => Type::I16.vector(16),
+            Wmma::Int { bits, .. } => Type::I32.vector(16 * u32::from(bits) / 32),
+        }
+    }
+
+    /// A lane's part of C, and of D.
+    pub fn sums(self) -> Type {
+        match self {
+            Wmma::F16 | Wmma::Bf16 => Type::F32.vector(8),
+            Wmma::Int { .. } => Type::I32.vector(8),
+        }
+    }
+}
+
 /// The operands of [`Op::Mma`]: 16 rows of A times one or two tiles of 8 columns of B, plus C.
 pub struct Product {
     pub factors: Factors,

@@ -8,6 +8,8 @@ mod builder;
 pub mod cfg;
 mod compact;
 pub mod float;
+pub mod image;
+mod intrinsic;
 pub mod mma;
 mod op;
 mod print;
@@ -19,7 +21,9 @@ use cranelift_entity::{
 };
 use smallvec::SmallVec;
 
+use self::float::Subnormals;
 pub use builder::{Builder, Operand};
+pub use intrinsic::{Dpp, Effects, Intrinsic};
 pub use op::*;
 pub use types::{Space, Type};
 pub use verify::verify;
@@ -110,20 +114,16 @@ impl Flags {
     pub const NONE: Flags = Flags(0);
     /// A float multiply or add that our contraction pass may fuse. LLVM is never told.
     pub const CONTRACT: Flags = Flags(1);
-    /// The PTX instruction has `.ftz`. Only our own passes read this.
-    pub const FTZ: Flags = Flags(2);
     /// LLVM's `afn`.
-    pub const APPROXIMATE: Flags = Flags(4);
+    pub const APPROXIMATE: Flags = Flags(2);
     /// LLVM's `nsw`.
-    pub const NO_SIGNED_WRAP: Flags = Flags(8);
+    pub const NO_SIGNED_WRAP: Flags = Flags(4);
     /// LLVM's `nuw`.
-    pub const NO_UNSIGNED_WRAP: Flags = Flags(16);
+    pub const NO_UNSIGNED_WRAP: Flags = Flags(8);
     /// LLVM's `inbounds`.
-    pub const IN_BOUNDS: Flags = Flags(32);
+    pub const IN_BOUNDS: Flags = Flags(16);
     /// A memory access that neither waits for another thread nor ends another's wait.
-    pub const WAIT_FREE: Flags = Flags(64);
-    /// An f32 operation that must see subnormals. The `subnormals` pass needs this and `FTZ` intact.
-    pub const KEEPS_SUBNORMALS: Flags = Flags(128);
+    pub const WAIT_FREE: Flags = Flags(32);
 
     pub fn contains(self, other: Flags) -> bool {
         self.0 & other.0 == other.0
@@ -144,20 +144,30 @@ pub struct Instruction {
     pub args: SmallVec<[Value; 3]>,
     pub ty: Type,
     pub flags: Flags,
+    pub subnormals: Subnormals,
 }
+
+// Passes walk over millions of these, so each is to fit one cache line.
+const _: () = assert!(size_of::<Instruction>() <= 64);
 
 /// Every pass clones every instruction, and `SmallVec`'s own `clone` goes element by element.
 impl Clone for Instruction {
     #[inline]
     fn clone(&self) -> Self {
-        Instruction { flags: self.flags, ..Self::new(self.op.clone(), self.ty, &self.args) }
+        Instruction { op: self.op.clone(), args: SmallVec::from_slice(&self.args), ..*self }
     }
 }
 
 impl Instruction {
     #[inline]
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
-        Instruction { op, args: SmallVec::from_slice(args), ty, flags: Flags::NONE }
+        Instruction {
+            op,
+            args: SmallVec::from_slice(args),
+            ty,
+            flags: Flags::NONE,
+            subnormals: Subnormals::Either,
+        }
     }
 
     /// Whether this reads memory in a way that sees other threads' writes.

@@ -1,77 +1,114 @@
 //! The operations of the IR, with their operands. Where LLVM has the same operation, it has LLVM's
 //! meaning, poison included.
 
-use std::borrow::Cow;
-
+use super::float::{Arithmetic, Rounding};
 use super::mma::{Factors, Relayout};
-use super::{Block, FunctionId, SharedId, Slot, Variable};
+use super::{Block, Effects, FunctionId, Intrinsic, SharedId, Slot, Variable};
 
-/// Defines an enum together with LLVM's spelling of each variant.
-macro_rules! spelled {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident $text:literal),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name { $($variant),* }
-
-        impl $name {
-            pub fn spelling(self) -> &'static str {
-                match self { $(Self::$variant => $text),* }
-            }
-        }
-    };
+/// A shift by the width or more is poison, and division by zero is undefined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    FDiv,
 }
 
-spelled! {
-    /// A shift by the width or more is poison, and division by zero is undefined.
-    Binary {
-        Add "add", Sub "sub", Mul "mul", UDiv "udiv", SDiv "sdiv", URem "urem", SRem "srem",
-        And "and", Or "or", Xor "xor", Shl "shl", LShr "lshr", AShr "ashr",
-        FAdd "fadd", FSub "fsub", FMul "fmul", FDiv "fdiv",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntCompare {
+    Eq,
+    Ne,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
 }
 
-spelled! {
-    IntCompare {
-        Eq "eq", Ne "ne", Ult "ult", Ule "ule", Ugt "ugt", Uge "uge",
-        Slt "slt", Sle "sle", Sgt "sgt", Sge "sge",
-    }
+/// `O…` is false and `U…` is true when an operand is NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatCompare {
+    Oeq,
+    One,
+    Olt,
+    Ole,
+    Ogt,
+    Oge,
+    Ord,
+    Ueq,
+    Une,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+    Uno,
 }
 
-spelled! {
-    /// `O…` is false and `U…` is true when an operand is NaN.
-    FloatCompare {
-        Oeq "oeq", One "one", Olt "olt", Ole "ole", Ogt "ogt", Oge "oge", Ord "ord",
-        Ueq "ueq", Une "une", Ult "ult", Ule "ule", Ugt "ugt", Uge "uge", Uno "uno",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cast {
+    Trunc,
+    ZExt,
+    SExt,
+    FpTrunc,
+    FpExt,
+    FpToUi,
+    FpToSi,
+    UiToFp,
+    SiToFp,
+    Bitcast,
+    PtrToInt,
+    IntToPtr,
+    AddrSpace,
 }
 
-spelled! {
-    Cast {
-        Trunc "trunc", ZExt "zext", SExt "sext", FpTrunc "fptrunc", FpExt "fpext",
-        FpToUi "fptoui", FpToSi "fptosi", UiToFp "uitofp", SiToFp "sitofp", Bitcast "bitcast",
-        PtrToInt "ptrtoint", IntToPtr "inttoptr", AddrSpace "addrspacecast",
-    }
+/// The update of an atomic read-modify-write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rmw {
+    Exchange,
+    Add,
+    And,
+    Or,
+    Xor,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    Inc,
+    Dec,
+    FAdd,
+    FMin,
+    FMax,
 }
 
-spelled! {
-    /// The update of an atomic read-modify-write.
-    Rmw {
-        Exchange "xchg", Add "add", And "and", Or "or", Xor "xor",
-        SMin "min", SMax "max", UMin "umin", UMax "umax", Inc "uinc_wrap", Dec "udec_wrap",
-        FAdd "fadd", FMin "fmin", FMax "fmax",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ordering {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
 }
 
-spelled! {
-    Ordering {
-        Relaxed "monotonic", Acquire "acquire", Release "release", AcqRel "acq_rel",
-        SeqCst "seq_cst",
-    }
-}
-
-spelled! {
-    /// The threads that an atomic operation or a fence orders memory with.
-    Scope { Wave "wavefront", Block "workgroup", Device "agent", System "" }
+/// The threads that an atomic operation or a fence orders memory with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Warp,
+    Block,
+    Device,
+    System,
 }
 
 /// How a load or a store touches memory.
@@ -97,17 +134,6 @@ impl AccessKind {
     pub fn is_observable(self) -> bool {
         matches!(self, AccessKind::Volatile | AccessKind::Atomic(..))
     }
-}
-
-/// What an intrinsic or a piece of assembly may do besides giving its result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Effects {
-    /// Nothing: the result depends on this lane's operands alone.
-    Pure,
-    /// The result depends on other lanes, so the operation stays where it is.
-    CrossLane,
-    /// Anything.
-    Any,
 }
 
 /// What the launch tells a thread. Axes count from x = 0.
@@ -157,8 +183,6 @@ pub enum Op {
     Const(u128),
     /// Some value of the type: LLVM's `undef`.
     Undefined,
-    /// A metadata string, as an operand of an intrinsic.
-    Metadata(&'static str),
     /// The function's parameter with this index.
     Parameter(u32),
     /// A `Private` pointer to a stack slot.
@@ -175,6 +199,9 @@ pub enum Op {
 
     /// `(a, b)`
     Binary(Binary),
+    /// `(a, b)`, or `(a, b, c)` for a fused multiply-add. Only a scalar f32 or f64 can be rounded
+    /// in a direction.
+    Arithmetic(Arithmetic, Rounding),
     /// `(a)`
     FNeg,
     /// `(a, b)`
@@ -193,10 +220,7 @@ pub enum Op {
     Insert(u32),
     /// `(pointer, index)`: the pointer plus `index` times this many bytes.
     Offset(u32),
-    /// An LLVM intrinsic. Its name needs no type suffix.
-    Intrinsic(Cow<'static, str>, Effects),
-    /// Inline assembly: its text and LLVM's constraints.
-    Asm(Box<(String, String)>, Effects),
+    Intrinsic(Intrinsic),
 
     /// `(pointer)`
     Load(Access),
@@ -209,6 +233,10 @@ pub enum Op {
     Fence(Ordering, Scope),
     /// `(i32 bytes)`: stack memory with this alignment, until the function returns.
     Alloca(u32),
+    /// A `Private` pointer that stands for all that `Alloca` has taken so far.
+    StackSave,
+    /// `(such a pointer)`: frees what `Alloca` has taken since.
+    StackRestore,
     /// `(arguments…)`: gives whether the thread exited. Results come back through pointers.
     Call(FunctionId),
     /// Asks that the loop which this block heads be left rolled.
@@ -244,16 +272,16 @@ impl Op {
     /// Whether this is a value that belongs to no block and is available everywhere.
     pub fn is_floating(&self) -> bool {
         use Op::*;
-        matches!(self, Const(_) | Undefined | Metadata(_) | Parameter(_) | Slot(_) | Shared(_))
+        matches!(self, Const(_) | Undefined | Parameter(_) | Slot(_) | Shared(_))
     }
 
     /// Whether the result depends on this lane's operands alone.
     pub fn is_pure(&self) -> bool {
         use Op::*;
         match self {
-            Binary(_) | FNeg | IntCompare(_) | FloatCompare(_) | Select | Cast(_) | Extract(_)
-            | Insert(_) | Offset(_) | Input(_) => true,
-            Intrinsic(_, effects) | Asm(_, effects) => *effects == Effects::Pure,
+            Binary(_) | Arithmetic(..) | FNeg | IntCompare(_) | FloatCompare(_) | Select
+            | Cast(_) | Extract(_) | Insert(_) | Offset(_) | Input(_) => true,
+            Intrinsic(intrinsic) => intrinsic.effects() == Effects::Pure,
             _ => self.is_floating(),
         }
     }
@@ -268,11 +296,13 @@ impl Op {
             | CompareExchange(..)
             | Fence(..)
             | Call(_)
+            | StackSave
+            | StackRestore
             | NoUnroll
             | Collective(_)
             | Barrier { .. } => true,
             Load(access) => access.kind.is_observable(),
-            Intrinsic(_, effects) | Asm(_, effects) => *effects == Effects::Any,
+            Intrinsic(intrinsic) => intrinsic.effects() == Effects::Any,
             _ => false,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::float::Subnormals;
 use super::{Function, Module, Op, Terminator, Type, Value, cfg};
 
 impl Display for Module {
@@ -54,15 +55,18 @@ impl Function {
             ty => format!("{value}: {ty} = "),
         };
         let op = match &instruction.op {
-            Op::Binary(op) => op.spelling().into(),
-            Op::Cast(cast) => cast.spelling().into(),
-            Op::IntCompare(compare) => format!("icmp {}", compare.spelling()),
-            Op::FloatCompare(compare) => format!("fcmp {}", compare.spelling()),
-            Op::Intrinsic(name, _) => name.to_string(),
+            Op::Binary(op) => format!("{op:?}"),
+            Op::Cast(cast) => format!("{cast:?}"),
+            Op::Intrinsic(intrinsic) => format!("{intrinsic:?}"),
             op => format!("{op:?}"),
         };
         let args: Vec<_> = instruction.args.iter().map(|&arg| self.operand(arg)).collect();
-        format!("{result}{op} {}", args.join(", ")).trim_end().into()
+        let subnormals = match instruction.subnormals {
+            Subnormals::Either => "",
+            Subnormals::Flush => " (flushes)",
+            Subnormals::Keep => " (keeps subnormals)",
+        };
+        format!("{result}{op} {}{subnormals}", args.join(", ")).trim_end().into()
     }
 
     fn operand(&self, value: Value) -> String {

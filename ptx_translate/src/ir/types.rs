@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// An AMDGPU address space.
+/// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// Any of global, shared and private memory, told apart by the hardware at each access.
@@ -17,17 +17,6 @@ pub enum Space {
 }
 
 impl Space {
-    /// LLVM's number for the space.
-    pub fn number(self) -> u32 {
-        match self {
-            Space::Flat => 0,
-            Space::Global => 1,
-            Space::Shared => 3,
-            Space::Constant => 4,
-            Space::Private => 5,
-        }
-    }
-
     /// The integer type that holds an address in this space.
     pub fn address_type(self) -> Type {
         match self {
@@ -40,7 +29,6 @@ impl Space {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Scalar {
     Void,
-    Metadata,
     Int(u8),
     F16,
     BF16,
@@ -59,7 +47,6 @@ pub struct Type {
 
 impl Type {
     pub const VOID: Type = Type::of(Scalar::Void);
-    pub const METADATA: Type = Type::of(Scalar::Metadata);
     pub const I1: Type = Type::int(1);
     pub const I8: Type = Type::int(8);
     pub const I16: Type = Type::int(16);
@@ -89,7 +76,7 @@ impl Type {
         Type { scalar: self.scalar, lanes: lanes as u8, second: None }
     }
 
-    /// LLVM's `{ first, second }`, for two scalars.
+    /// Two scalars together.
     pub const fn pair(first: Type, second: Type) -> Type {
         Type { scalar: first.scalar, lanes: 1, second: Some(second.scalar) }
     }
@@ -137,7 +124,7 @@ impl Type {
     /// The width of the whole value.
     pub fn bits(self) -> u32 {
         let element = match self.scalar {
-            Scalar::Void | Scalar::Metadata => 0,
+            Scalar::Void => 0,
             Scalar::Int(bits) => bits.into(),
             Scalar::F16 | Scalar::BF16 => 16,
             Scalar::F32 => 32,
@@ -172,19 +159,16 @@ impl fmt::Display for Scalar {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Scalar::Void => out.write_str("void"),
-            Scalar::Metadata => out.write_str("metadata"),
             Scalar::Int(bits) => write!(out, "i{bits}"),
-            Scalar::F16 => out.write_str("half"),
-            Scalar::BF16 => out.write_str("bfloat"),
-            Scalar::F32 => out.write_str("float"),
-            Scalar::F64 => out.write_str("double"),
-            Scalar::Ptr(Space::Flat) => out.write_str("ptr"),
-            Scalar::Ptr(space) => write!(out, "ptr addrspace({})", space.number()),
+            Scalar::F16 => out.write_str("f16"),
+            Scalar::BF16 => out.write_str("bf16"),
+            Scalar::F32 => out.write_str("f32"),
+            Scalar::F64 => out.write_str("f64"),
+            Scalar::Ptr(space) => write!(out, "ptr({space:?})"),
         }
     }
 }
 
-/// Types print as LLVM spells them.
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.second {

@@ -4,12 +4,14 @@
 //! - A value is in at most one block, once, and a floating value is in none.
 //! - Phis come first in their block, and have one operand for each edge into it.
 //! - A definition dominates its uses; a phi uses its operand at the end of the predecessor.
-//! - Operands and results have the number and the types that [`Op`] describes.
+//! - Operands and results have the number and the types that [`Op`] describes, or for an
+//!   [`Intrinsic`] its row of the table.
 //! - A call matches the parameters of its callee, which is never the kernel.
 
 use cranelift_entity::SecondaryMap;
 
 use super::cfg::Cfg;
+use super::float::Rounding;
 use super::mma::{Factors, Relayout, word_of};
 use super::*;
 
@@ -94,8 +96,13 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
         (Op::Get(variable), []) => function.variables[*variable] == ty,
         (Op::Set(variable), [value]) => function.variables[*variable] == *value,
         (Op::Binary(op), [a, b]) => {
-            let float = matches!(op, Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv);
-            *a == ty && *b == ty && if float { ty.is_float() } else { ty.is_int() }
+            *a == ty && *b == ty && if *op == Binary::FDiv { ty.is_float() } else { ty.is_int() }
+        }
+        (Op::Arithmetic(operation, rounding), _) => {
+            let can_round = *rounding == Rounding::Nearest || matches!(ty, Type::F32 | Type::F64);
+            let operands_fit =
+                args.len() == operation.operands() && args.iter().all(|&it| it == ty);
+            ty.is_float() && can_round && operands_fit
         }
         (Op::FNeg, [a]) => *a == ty && ty.is_float(),
         (Op::Freeze, [a]) => *a == ty,
@@ -115,7 +122,9 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
         (Op::Offset(_), [base, index]) => {
             *base == ty && ty.space().map(Space::address_type) == Some(*index)
         }
-        (Op::Intrinsic(..) | Op::Asm(..), _) => !args.contains(&Type::VOID),
+        (Op::Intrinsic(intrinsic), _) => intrinsic.accepts(args, ty),
+        (Op::StackSave, []) => ty == Type::ptr(Space::Private),
+        (Op::StackRestore, [top]) => *top == Type::ptr(Space::Private),
         (Op::Load(_), [address]) => is_pointer(address) && ty != Type::VOID,
         (Op::Store(_), [address, value]) => is_pointer(address) && *value != Type::VOID,
         (Op::Atomic(..), [address, value]) => is_pointer(address) && *value == ty,
@@ -176,4 +185,81 @@ fn can_cast(cast: Cast, from: Type, to: Type) -> bool {
         Cast::AddrSpace => from_pointer && to_pointer,
     };
     kinds_fit && from.lanes() == to.lanes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::float::Arithmetic;
+    use super::super::image::{Dimension, IMAGE, LevelChoice, SAMPLER_OR_BUFFER, Sample, TEXEL};
+    use super::super::mma::Wmma;
+    use super::*;
+
+    const I32: Type = Type::I32;
+    const F32: Type = Type::F32;
+
+    /// Verifies a kernel of one instruction.
+    fn verdict(op: &Op, operands: &[Type], result: Type) -> Result<(), String> {
+        let mut kernel = Function::new("k".into(), Vec::new());
+        let b = Builder::new(&mut kernel, Function::ENTRY);
+        b.push(op.clone(), result, &Vec::from_iter(operands.iter().map(|&ty| b.undefined(ty))));
+        b.terminate(Terminator::Return);
+        verify(&Module { functions: [kernel].into_iter().collect(), ..Module::default() })
+    }
+
+    #[test]
+    fn any_change_to_a_signature_is_rejected() {
+        let (level, dimension) = (LevelChoice::Given, Dimension::Plane);
+        let how = Sample { dimension, level, has_offset: true, gather: None };
+        let (line, sums) = (Type::F16.vector(16), F32.vector(8));
+        let intrinsics: &[(_, &[Type], _)] = &[
+            (Intrinsic::Min { signed: true }, &[I32, I32], I32),
+            (Intrinsic::CarryingAdd, &[I32, I32], Type::pair(I32, Type::I1)),
+            (Intrinsic::Ldexp, &[F32, I32], F32),
+            (Intrinsic::IsClass { classes: 1 }, &[F32.vector(2)], Type::I1.vector(2)),
+            (Intrinsic::IsShared, &[Type::ptr(Space::Flat)], Type::I1),
+            (Intrinsic::Wmma { kind: Wmma::F16 }, &[line, line, sums], sums),
+            (Intrinsic::ImageStore { dimension }, &[TEXEL, I32, I32, IMAGE], Type::VOID),
+            (
+                Intrinsic::ImageSample { how },
+                &[I32, F32, F32, F32, IMAGE, SAMPLER_OR_BUFFER],
+                TEXEL,
+            ),
+            (Intrinsic::BlockBarrier, &[], Type::VOID),
+        ];
+        let fma = (Op::Arithmetic(Arithmetic::Fma, Rounding::Up), &[F32; 3][..], F32);
+        let intrinsics =
+            intrinsics.iter().map(|&(it, operands, ty)| (Op::Intrinsic(it), operands, ty));
+        for (op, operands, result) in intrinsics.chain([fma]) {
+            assert_eq!(verdict(&op, operands, result), Ok(()));
+            assert!(verdict(&op, operands, Type::I8).is_err(), "{op:?} with another result");
+            assert!(
+                verdict(&op, &[operands, &[I32]].concat(), result).is_err(),
+                "{op:?} with more"
+            );
+            for at in 0..operands.len() {
+                let mut changed = operands.to_vec();
+                changed[at] = Type::I8;
+                assert!(verdict(&op, &changed, result).is_err(), "{op:?} with {changed:?}");
+                changed.remove(at);
+                assert!(verdict(&op, &changed, result).is_err(), "{op:?} with {changed:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn operands_that_agree_must_still_be_of_the_right_kind() {
+        let cases: &[(_, &[Type], _)] = &[
+            (Op::Intrinsic(Intrinsic::CountOnes), &[F32], F32),
+            (Op::Intrinsic(Intrinsic::FAbs), &[I32], I32),
+            (Op::Intrinsic(Intrinsic::NativeRcp), &[Type::F16], Type::F16),
+            (Op::Intrinsic(Intrinsic::IntDot { bits: 16, signed: [true; 2] }), &[I32; 3], I32),
+            (Op::Intrinsic(Intrinsic::WorkItemId { axis: 3 }), &[], I32),
+            (Op::Arithmetic(Arithmetic::Add, Rounding::Nearest), &[I32; 2], I32),
+            (Op::Arithmetic(Arithmetic::Add, Rounding::Zero), &[Type::F16; 2], Type::F16),
+        ];
+        for (op, operands, result) in cases {
+            let error = verdict(op, operands, *result).expect_err(&format!("{op:?}"));
+            assert!(error.contains("cannot take"), "{error}");
+        }
+    }
 }

@@ -3,7 +3,8 @@
 use super::Ty::{B16, B32, B64, B128, Bf16, Bf16x2, F16, F16x2, F32, F64, S32, S64, U32, U64};
 use super::{Instr, Opcode, StateSpace, op};
 use crate::error::Result;
-use crate::ir::{Flags, Op, Ordering, Rmw, Scope, Type};
+use crate::ir::float::Subnormals;
+use crate::ir::{Op, Ordering, Rmw, Scope, Type};
 
 pub(super) const OPCODES: &[Opcode] =
     &[op("atom", atomic), op("red", atomic), op("fence", fence), op("membar", membar)];
@@ -53,7 +54,7 @@ fn atomic(i: &Instr) -> Result<()> {
         let element = i.offset(pointer, index * ty.ir().bytes());
         let old = i.push(Op::Atomic(update, ordering, scope), ty.ir(), &[element, value]);
         // LLVM computes bf16 in f32.
-        if matches!(ty, Bf16 | Bf16x2) { i.flagged(old, Flags::KEEPS_SUBNORMALS) } else { old }
+        if matches!(ty, Bf16 | Bf16x2) { i.with_subnormals(old, Subnormals::Keep) } else { old }
     };
     let old: Vec<_> = values.into_iter().zip(0..).map(apply).collect();
     if has_result { i.write_vector(0, ty, &old) } else { Ok(()) }

@@ -1,10 +1,10 @@
 //! Branches, and instructions that only affect timing.
 
 use super::names::Symbol;
-use super::{Instr, Opcode, Ty, op, special};
+use super::{Instr, Opcode, Ty, op};
 use crate::ast::Operand;
 use crate::error::Result;
-use crate::ir::{Block, Type};
+use crate::ir::{Block, Intrinsic, Type};
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("bra", branch),
@@ -63,14 +63,15 @@ fn nanosleep(i: &Instr) -> Result<()> {
     /// Up to this, reading the time would take as long as the sleep.
     const ONE_NAP: u32 = 1_000;
     let nanoseconds = i.min(i.read(0, i.ty_in(&[Ty::U32])?)?, LONGEST, false);
-    let nap = || i.effect("llvm.amdgcn.s.sleep", Type::VOID, &[i.i32(1)]);
+    let nap = || i.intrinsic(Intrinsic::Sleep, &[]);
+    let now = || i.intrinsic(Intrinsic::RealTime, &[]);
     nap();
     i.when(i.ugt(nanoseconds, ONE_NAP), || {
         let ticks = i.zext(i.udiv(nanoseconds, 1_000_000 / i.target().real_time_khz), Type::I64);
-        let end = i.add(special::real_time(i), ticks);
+        let end = i.add(now(), ticks);
         i.repeat(|| {
             nap();
-            i.ult(special::real_time(i), end)
+            i.ult(now(), end)
         });
     });
     Ok(())

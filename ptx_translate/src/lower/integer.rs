@@ -3,12 +3,11 @@
 use super::Ty::{S16, S16x2, S32, S64, U16, U16x2, U32, U64};
 use super::{Instr, Opcode, Ty, op};
 use crate::error::Result;
-use crate::ir::{Binary, Flags, Type, Value};
-use crate::target::Dots;
+use crate::ir::{Binary, Flags, Intrinsic, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[
-    op("add", |i| add_or_sub(i, Binary::Add, "llvm.sadd.sat")),
-    op("sub", |i| add_or_sub(i, Binary::Sub, "llvm.ssub.sat")),
+    op("add", |i| add_or_sub(i, Binary::Add, Intrinsic::SaturatingAdd { signed: true })),
+    op("sub", |i| add_or_sub(i, Binary::Sub, Intrinsic::SaturatingSub { signed: true })),
     op("mul", |i| product(i).and_then(|(ty, product)| i.write(0, ty, product))),
     op("mad", |i| accumulate(i, product(i)?)),
     op("mul24", |i| product24(i).and_then(|(ty, product)| i.write(0, ty, product))),
@@ -16,7 +15,7 @@ pub(super) const OPCODES: &[Opcode] = &[
     op("sad", sad),
     op("div", |i| divide(i, Binary::SDiv, Binary::UDiv)),
     op("rem", |i| divide(i, Binary::SRem, Binary::URem)),
-    op("abs", |i| signed_unary(i, |a| i.math("llvm.abs", &[a, i.bool(false)]))),
+    op("abs", |i| signed_unary(i, |a| i.intrinsic(Intrinsic::Abs, &[a]))),
     op("neg", |i| signed_unary(i, |a| i.neg(a))),
     op("min", |i| extreme(i, |a, b, signed| i.min(a, b, signed))),
     op("max", |i| extreme(i, |a, b, signed| i.max(a, b, signed))),
@@ -27,11 +26,11 @@ pub(super) const OPCODES: &[Opcode] = &[
 const SCALARS: &[Ty] = &[U16, U32, U64, S16, S32, S64];
 const WITH_PAIRS: &[Ty] = &[U16, U32, U64, S16, S32, S64, U16x2, S16x2];
 
-fn add_or_sub(i: &Instr, op: Binary, saturating: &'static str) -> Result<()> {
+fn add_or_sub(i: &Instr, op: Binary, saturating: Intrinsic) -> Result<()> {
     let ty = i.ty_in(WITH_PAIRS)?;
     let [a, b] = i.sources(ty)?;
     let saturates = ty == S32 && i.flag("sat");
-    i.write(0, ty, if saturates { i.math(saturating, &[a, b]) } else { i.binary(op, a, b) })
+    i.write(0, ty, if saturates { i.intrinsic(saturating, &[a, b]) } else { i.binary(op, a, b) })
 }
 
 /// The part of the product of operands 1 and 2 that the modifiers ask for, and its type.
@@ -66,7 +65,11 @@ fn product24(i: &Instr) -> Result<(Ty, Value)> {
 fn accumulate(i: &Instr, (ty, product): (Ty, Value)) -> Result<()> {
     let addend = i.read(3, ty)?;
     if ty == S32 && i.has("hi") && i.flag("sat") {
-        return i.write(0, ty, i.math("llvm.sadd.sat", &[product, addend]));
+        return i.write(
+            0,
+            ty,
+            i.intrinsic(Intrinsic::SaturatingAdd { signed: true }, &[product, addend]),
+        );
     }
     i.write(0, ty, i.add(product, addend))
 }
@@ -106,39 +109,14 @@ fn dot_signs(i: &Instr) -> Result<[bool; 2]> {
 }
 
 fn dp4a(i: &Instr) -> Result<()> {
-    let [a_signed, b_signed] = dot_signs(i)?;
-    let [a, b, c] = i.sources(U32)?;
-    let no_clamp = i.bool(false);
-    let by_fields = || dot(i, &fields(i, a, 8, a_signed), &fields(i, b, 8, b_signed), c);
-    let sum = match (i.target().dots, a_signed, b_signed) {
-        (Dots::None, ..) => by_fields(),
-        (_, false, false) => i.intrinsic("llvm.amdgcn.udot4", Type::I32, &[a, b, c, no_clamp]),
-        (Dots::AnySigns, ..) => {
-            let args = [i.bool(a_signed), a, i.bool(b_signed), b, c, no_clamp];
-            i.intrinsic("llvm.amdgcn.sudot4", Type::I32, &args)
-        }
-        (Dots::SameSigns, true, true) => {
-            i.intrinsic("llvm.amdgcn.sdot4", Type::I32, &[a, b, c, no_clamp])
-        }
-        (Dots::SameSigns, ..) => by_fields(),
-    };
-    i.write(0, U32, sum)
+    let dot = Intrinsic::IntDot { bits: 8, signed: dot_signs(i)? };
+    i.write(0, U32, i.intrinsic(dot, &i.sources::<3>(U32)?))
 }
 
 fn dp2a(i: &Instr) -> Result<()> {
     let first_byte = i.required(&[("lo", 0), ("hi", 2)])?;
     let [a_signed, b_signed] = dot_signs(i)?;
     let [a, b, c] = i.sources(U32)?;
-    let bytes = fields(i, b, 8, b_signed);
-    i.write(0, U32, dot(i, &fields(i, a, 16, a_signed), &bytes[first_byte..], c))
-}
-
-/// The fields of a word, each extended to 32 bits.
-fn fields(i: &Instr, word: Value, bits: u32, signed: bool) -> Vec<Value> {
-    let field = |at| i.resize(i.trunc(i.lshr(word, at * bits), Type::int(bits)), Type::I32, signed);
-    (0..32 / bits).map(field).collect()
-}
-
-fn dot(i: &Instr, a: &[Value], b: &[Value], start: Value) -> Value {
-    a.iter().zip(b).fold(start, |sum, (&a, &b)| i.add(sum, i.mul(a, b)))
+    let bytes = i.fields(b, 8, b_signed);
+    i.write(0, U32, i.sum_of_products(&i.fields(a, 16, a_signed), &bytes[first_byte..], c))
 }

@@ -220,13 +220,13 @@ fn alloca(i: &Instr) -> Result<()> {
 
 fn stack_save(i: &Instr) -> Result<()> {
     let ty = i.ty_in(&[Ty::U32, Ty::U64])?;
-    let top = i.effect("llvm.stacksave", Type::ptr(Space::Private), &[]);
+    let top = i.push(Op::StackSave, Type::ptr(Space::Private), &[]);
     i.write(0, ty, i.zext(i.ptr_to_int(top, Type::I32), ty.ir()))
 }
 
 fn stack_restore(i: &Instr) -> Result<()> {
     let top = i.read(0, i.ty_in(&[Ty::U32, Ty::U64])?)?;
-    i.effect("llvm.stackrestore", Type::VOID, &[i.pointer(top, Space::Private)]);
+    i.push(Op::StackRestore, Type::VOID, &[i.pointer(top, Space::Private)]);
     Ok(())
 }
 

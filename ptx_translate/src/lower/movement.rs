@@ -4,7 +4,7 @@ use super::{Instr, Opcode, StateSpace, Ty, op};
 use crate::abi::HiddenArgs;
 use crate::ast::Operand;
 use crate::error::Result;
-use crate::ir::{Cast, Input, Space, Type, Value};
+use crate::ir::{Cast, Input, Intrinsic, Space, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[op("mov", mov), op("cvta", cvta), op("isspacep", isspacep)];
 
@@ -57,8 +57,8 @@ fn isspacep(i: &Instr) -> Result<()> {
     let space = named_space(i)?;
     let address = i.read(1, Ty::U64)?;
     let pointer = i.pointer(address, Space::Flat);
-    let shared = || i.intrinsic("llvm.amdgcn.is.shared", Type::I1, &[pointer]);
-    let local = || i.intrinsic("llvm.amdgcn.is.private", Type::I1, &[pointer]);
+    let shared = || i.intrinsic(Intrinsic::IsShared, &[pointer]);
+    let local = || i.intrinsic(Intrinsic::IsPrivate, &[pointer]);
     let answer = match space {
         StateSpace::Shared => shared(),
         StateSpace::Local => local(),

@@ -3,8 +3,8 @@
 use super::Instr;
 use crate::abi::HiddenArgs;
 use crate::error::Result;
-use crate::ir::{Input, Op, Space, Type, Value};
-use crate::target::{Counter, WARP_SIZE};
+use crate::ir::{Input, Intrinsic, Op, Space, Type, Value};
+use crate::target::WARP_SIZE;
 
 /// The register `name.part`, if there is one.
 pub(super) fn read(i: &Instr, name: &str, part: Option<&str>) -> Result<Option<Value>> {
@@ -38,15 +38,16 @@ fn cluster(i: &Instr) -> [u32; 3] {
 }
 
 fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
-    /// `%smid` is below this: 3 bits of shader engine, 1 of array and 4 of work-group processor.
+    /// `%smid` is below this.
     const PROCESSOR_IDS: u32 = 256;
     /// Warps on a multiprocessor of the compute capability that we report.
     const WARP_IDS: u32 = 48;
+    let now = || i.intrinsic(Intrinsic::RealTime, &[]);
     let clock = || {
         let mhz = i.zext(i.hidden_argument(HiddenArgs::CLOCK_MHZ, Type::I32), Type::I64);
-        i.udiv(i.mul(real_time(i), mhz), i.target().real_time_khz / 1000)
+        i.udiv(i.mul(now(), mhz), i.target().real_time_khz / 1000)
     };
-    let nanoseconds = || i.mul(real_time(i), 1_000_000 / i.target().real_time_khz);
+    let nanoseconds = || i.mul(now(), 1_000_000 / i.target().real_time_khz);
     let low = |value| i.trunc(value, Type::I32);
     let high = |value| low(i.lshr(value, 32));
     let lanes_from = |first| i.shl(i.i32(first), i.lane());
@@ -60,7 +61,7 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
         "%laneid" => i.lane(),
         "%warpid" => i.udiv(i.thread_in_block(), WARP_SIZE),
         "%nwarpid" => i.i32(WARP_IDS),
-        "%smid" => processor_id(i),
+        "%smid" => i.intrinsic(Intrinsic::ProcessorId, &[]),
         "%nsmid" => i.i32(PROCESSOR_IDS),
         "%gridid" => i.hidden_argument(HiddenArgs::GRID_ID, Type::I64),
         "%lanemask_eq" => lanes_from(1),
@@ -78,8 +79,7 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
         "%envreg2" => low(workspace()),
         "%dynamic_smem_size" => dynamic_shared(),
         "%total_smem_size" | "%aggr_smem_size" => {
-            let name = "llvm.amdgcn.groupstaticsize";
-            i.add(i.intrinsic(name, Type::I32, &[]), dynamic_shared())
+            i.add(i.intrinsic(Intrinsic::StaticSharedBytes, &[]), dynamic_shared())
         }
         "%cuprite_services" => i.hidden_argument(HiddenArgs::SERVICES, Type::I64),
         "%cuprite_launches" => i.hidden_argument(HiddenArgs::LAUNCHES, Type::I64),
@@ -102,26 +102,4 @@ fn scalar(i: &Instr, name: &str) -> Result<Option<Value>> {
         }
         _ => return Ok(None),
     }))
-}
-
-/// The GPU's constant-rate counter.
-pub(super) fn real_time(i: &Instr) -> Value {
-    const GET_REAL_TIME: u32 = 131;
-    match i.target().real_time_counter() {
-        Counter::ScalarMemory => i.effect("llvm.amdgcn.s.memrealtime", Type::I64, &[]),
-        Counter::Message => {
-            let message = [i.i32(GET_REAL_TIME)];
-            i.effect("llvm.amdgcn.s.sendmsg.rtn", Type::I64, &message)
-        }
-    }
-}
-
-/// Packs the place of this wave's work-group processor, from the `HW_ID1` register.
-fn processor_id(i: &Instr) -> Value {
-    const WHOLE_HW_ID1: u32 = 23 | 31 << 11;
-    let name = "llvm.amdgcn.s.getreg";
-    let id = i.effect(name, Type::I32, &[i.i32(WHOLE_HW_ID1)]);
-    let field = |offset: u32, bits: u32| i.and(i.lshr(id, offset), (1 << bits) - 1);
-    let (processor, array, engine) = (field(10, 4), field(16, 1), field(18, 3));
-    i.or(i.or(i.shl(engine, 5), i.shl(array, 4)), processor)
 }

@@ -7,16 +7,11 @@
 use super::Options;
 use super::inline::recurses;
 use super::stack_checks::{overflow, room};
-use crate::ir::{Function, Instruction, Module, Op, Space, Type};
-
-fn is_intrinsic(instruction: &Instruction, wanted: &str) -> bool {
-    matches!(&instruction.op, Op::Intrinsic(name, _) if name == wanted)
-}
+use crate::ir::{Function, Intrinsic, Module, Op, Space, Type};
 
 fn uses_top(function: &Function) -> bool {
-    function.placed().map(|value| &function[value]).any(|instruction| {
-        matches!(instruction.op, Op::Alloca(_)) || is_intrinsic(instruction, "llvm.stacksave")
-    })
+    let is_of_stack = |op: &Op| matches!(op, Op::Alloca(_) | Op::StackSave | Op::StackRestore);
+    function.placed().any(|value| is_of_stack(&function[value].op))
 }
 
 pub fn run(module: &mut Module, options: &Options) {
@@ -49,15 +44,16 @@ pub fn run(module: &mut Module, options: &Options) {
             }
             Op::Alloca(align) => {
                 let start = b.and(b.add(b.get(top), align - 1), align.wrapping_neg());
-                let after = b.math("llvm.uadd.sat", &[start, instruction.args[0]]);
+                let after = b.intrinsic(
+                    Intrinsic::SaturatingAdd { signed: false },
+                    &[start, instruction.args[0]],
+                );
                 b.when(b.ugt(after, b.get(end)), || module.traps.raise(b, overflow()));
                 b.set(top, after);
                 Some(b.pointer(start, Space::Private))
             }
-            _ if is_intrinsic(instruction, "llvm.stacksave") => {
-                Some(b.pointer(b.get(top), Space::Private))
-            }
-            _ if is_intrinsic(instruction, "llvm.stackrestore") => {
+            Op::StackSave => Some(b.pointer(b.get(top), Space::Private)),
+            Op::StackRestore => {
                 b.set(top, b.ptr_to_int(instruction.args[0], Type::I32));
                 Some(b.bool(false))
             }

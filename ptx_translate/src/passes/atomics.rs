@@ -9,10 +9,10 @@ use rustc_hash::FxHashSet;
 
 use super::Options;
 use crate::abi::{Atomics, HiddenArgs, host_map};
-use crate::ir::float::Arithmetic;
+use crate::ir::float::Subnormals;
 use crate::ir::{
-    AccessKind, Binary, Builder, Cast, Function, Input, Instruction, Module, Op, Ordering, Rmw,
-    Scope, Space, Type, Value,
+    AccessKind, Binary, Builder, Cast, Function, Input, Instruction, Intrinsic, Module, Op,
+    Ordering, Rmw, Scope, Space, Type, Value,
 };
 
 /// The bits of 2^-101. Adding as much or more gives no subnormal, and is not changed by one.
@@ -132,15 +132,12 @@ fn minding_subnormals(
         false => b.ult(magnitude, LEAST_SAFE_ADDEND),
     };
     let add = |old, flush: bool| {
-        if flush == flushing {
-            return b.fadd(old, addend);
-        }
-        let text = target.with_other_subnormals(flush, &Arithmetic::Add.assembly(Type::F32));
-        b.vector_asm(target, &text, Type::F32, &[old, addend])
+        let subnormals = if flush { Subnormals::Flush } else { Subnormals::Keep };
+        b.with_subnormals(b.fadd(old, addend), subnormals)
     };
     let sum = |old| match space {
         Some(Space::Flat) => {
-            let in_lds = b.intrinsic("llvm.amdgcn.is.shared", Type::I1, &[pointer]);
+            let in_lds = b.intrinsic(Intrinsic::IsShared, &[pointer]);
             b.select(in_lds, add(old, false), add(old, true))
         }
         _ => add(old, in_global),

@@ -7,10 +7,10 @@
 use super::Options;
 use crate::abi::BlockShape;
 use crate::ir::{
-    AccessKind, Barrier, Builder, Function, Instruction, Module, Op, Ordering, Rmw, Scope,
-    SharedId, SharedVariable, Space, Type, Value,
+    AccessKind, Barrier, Builder, Function, Instruction, Intrinsic, Module, Op, Ordering, Rmw,
+    Scope, SharedId, SharedVariable, Space, Type, Value,
 };
-use crate::target::WARP_SIZE;
+use crate::target::{WARP_SIZE, Wave};
 
 const BARRIERS: u32 = 16;
 
@@ -22,6 +22,9 @@ const RESULT: u32 = 32;
 const ROUND: u32 = 48;
 
 pub fn run(module: &mut Module, options: &Options) {
+    // Two warps of one wave could not wait for each other: the one that polls, or that comes to the
+    // hardware's barrier first, would hold the other.
+    let Wave::OneWarp = options.target.wave;
     let all = || {
         let functions = module.functions.values();
         functions
@@ -94,13 +97,13 @@ fn covers_block(function: &Function, barrier: &Instruction, options: &Options) -
 
 fn hardware(b: &Builder) -> Value {
     b.fence(Ordering::Release, Scope::Block);
-    let barrier = b.effect("llvm.amdgcn.s.barrier", Type::VOID, &[]);
+    let barrier = b.intrinsic(Intrinsic::BlockBarrier, &[]);
     b.fence(Ordering::Acquire, Scope::Block);
     barrier
 }
 
 fn votes_in_warp(b: &Builder, vote: Value) -> Value {
-    b.math("llvm.ctpop", &[b.ballot(vote)])
+    b.intrinsic(Intrinsic::CountOnes, &[b.ballot(vote)])
 }
 
 fn leader(b: &Builder) -> Value {
@@ -142,7 +145,7 @@ fn software(b: &Builder, kind: Barrier, args: &[Value], words: Value) -> Value {
     }
     let seen = b.declare(Type::I64);
     b.repeat(|| {
-        b.effect("llvm.amdgcn.s.sleep", Type::VOID, &[b.i32(1)]);
+        b.intrinsic(Intrinsic::Sleep, &[]);
         b.set(
             seen,
             b.load_as(AccessKind::Atomic(Ordering::Relaxed, Scope::Block), Type::I64, word),

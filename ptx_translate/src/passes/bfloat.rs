@@ -3,22 +3,24 @@
 //! f32 has enough bits to round a sum or a product twice. A fused multiply-add must be rounded to odd
 //! first: of the results below and above, the one whose last bit is set.
 
-use crate::ir::float::{Arithmetic, Rounding};
-use crate::ir::{Builder, Cast, Flags, Function, Instruction, Op, Type, Value};
-use crate::target::Target;
+use crate::ir::float::{Arithmetic, Rounding, Subnormals};
+use crate::ir::{Builder, Cast, Function, Instruction, Op, Type, Value};
 
 const ONE: u16 = 0x3f80;
 const MINUS_ONE: u16 = 0xbf80;
 const MINUS_ZERO: u16 = 0x8000;
 
-pub fn run(function: &mut Function, target: &Target) {
-    let in_bfloat = |it: &Instruction| Arithmetic::of(it).filter(|_| it.ty.element() == Type::BF16);
+pub fn run(function: &mut Function) {
+    let in_bfloat = |it: &Instruction| match it.op {
+        Op::Arithmetic(operation, _) if it.ty.element() == Type::BF16 => Some(operation),
+        _ => None,
+    };
     if !function.placed().any(|value| in_bfloat(&function[value]).is_some()) {
         return;
     }
     function.rewrite(|b, _, instruction| {
         let (operation, args) = unfused(b, in_bfloat(instruction)?, &instruction.args);
-        Some(b.elementwise(&args, |args| compute(b, target, operation, args)))
+        Some(b.elementwise(&args, |args| compute(b, operation, args)))
     });
 }
 
@@ -44,11 +46,10 @@ fn is_all(b: &Builder, value: Value, bits: u16) -> bool {
     }
 }
 
-fn compute(b: &Builder, target: &Target, operation: Arithmetic, args: &[Value]) -> Value {
+fn compute(b: &Builder, operation: Arithmetic, args: &[Value]) -> Value {
     let args: Vec<_> = args.iter().map(|&arg| b.widen(arg, Type::F32)).collect();
-    let rounded = |rounding| {
-        b.flagged(b.arithmetic(target, operation, rounding, &args), Flags::KEEPS_SUBNORMALS)
-    };
+    let rounded =
+        |rounding| b.with_subnormals(b.arithmetic(operation, rounding, &args), Subnormals::Keep);
     let single = match operation {
         Arithmetic::Fma => {
             let below = rounded(Rounding::Down);

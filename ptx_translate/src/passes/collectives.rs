@@ -3,9 +3,12 @@
 //! Lanes with different member masks may share one instruction, so each result is worked out over
 //! all running lanes and then cut down to the lane's own members.
 
-use crate::ir::{Builder, Collective, Effects, Function, Op, Rmw, Type, Value};
+use crate::ir::{Builder, Collective, Function, Intrinsic, Op, Rmw, Type, Value};
+use crate::target::{Target, Wave};
 
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function, target: &Target) {
+    // The loops here read a lane that is only warp-uniform with the wave's broadcast.
+    let Wave::OneWarp = target.wave;
     function.rewrite(|b, _, instruction| match instruction.op {
         Op::Collective(kind) => Some(expand(b, kind, &instruction.args)),
         _ => None,
@@ -27,9 +30,9 @@ fn expand(b: &Builder, kind: Collective, args: &[Value]) -> Value {
     }
 }
 
-/// What `lane`, which is the same in all lanes, holds.
+/// What `lane`, which is the same throughout the warp, holds.
 fn broadcast(b: &Builder, value: Value, lane: Value) -> Value {
-    b.intrinsic_with(Effects::CrossLane, "llvm.amdgcn.readlane", b.type_of(value), &[value, lane])
+    b.intrinsic(Intrinsic::WaveBroadcast, &[value, lane])
 }
 
 /// The running lanes that hold the same value as this one. Takes one turn for each distinct value.

@@ -5,17 +5,12 @@
 //! contraction would also fuse a product that has other uses, and so give other results.
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
 
-use crate::ir::{Binary, Flags, Function, Op, Value};
-
-type Users = SecondaryMap<Value, SmallVec<[Value; 2]>>;
+use crate::ir::float::{Arithmetic, Subnormals};
+use crate::ir::{Flags, Function, Instruction, Op, Users, Value};
 
 pub fn run(function: &mut Function) {
-    let is_product = |value: &Value| {
-        let Flagged { op, contract, .. } = Flagged::of(function, *value);
-        contract && op == Some(Binary::FMul)
-    };
+    let is_product = |value: &Value| contractible(&function[*value]) == Some(Arithmetic::Mul);
     let products: Vec<_> = function.placed().filter(is_product).collect();
     if products.is_empty() {
         return;
@@ -23,15 +18,16 @@ pub fn run(function: &mut Function) {
     let users = function.users();
     let mut fusable = SecondaryMap::<Value, bool>::new();
     for product in products {
-        let ftz = Flagged::of(function, product).ftz;
+        let ftz = flushes(&function[product]);
         fusable[product] = is_only_added(function, &users, product, ftz);
     }
 
     function.rewrite(|b, _, sum| {
-        let subtracts = sum.op == Op::Binary(Binary::FSub);
-        if !subtracts && sum.op != Op::Binary(Binary::FAdd) {
-            return None;
-        }
+        let subtracts = match contractible(sum)? {
+            Arithmetic::Add => false,
+            Arithmetic::Sub => true,
+            Arithmetic::Mul | Arithmetic::Fma => return None,
+        };
         let (side, (product, negated)) = (0..2)
             .map(|side| (side, without_negations(&b.function(), sum.args[side])))
             .find(|(_, (product, _))| fusable[*product])?;
@@ -39,40 +35,32 @@ pub fn run(function: &mut Function) {
         let negate_if = |negate, value| if negate { b.fneg(value) } else { value };
         let factor = negate_if(negated != (subtracts && side == 1), factors[0]);
         let addend = negate_if(subtracts && side == 0, sum.args[1 - side]);
-        Some(b.flagged(b.fma(factor, factors[1], addend), sum.flags))
+        Some(b.with_subnormals(b.fma(factor, factors[1], addend), sum.subnormals))
     });
 }
 
-/// What this pass needs to know of an instruction.
-struct Flagged {
-    op: Option<Binary>,
-    contract: bool,
-    ftz: bool,
+/// The operation, if it is one that may be fused.
+fn contractible(instruction: &Instruction) -> Option<Arithmetic> {
+    let Op::Arithmetic(operation, _) = instruction.op else { return None };
+    instruction.flags.contains(Flags::CONTRACT).then_some(operation)
 }
 
-impl Flagged {
-    fn of(function: &Function, value: Value) -> Self {
-        let instruction = &function[value];
-        Flagged {
-            op: if let Op::Binary(op) = instruction.op { Some(op) } else { None },
-            contract: instruction.flags.contains(Flags::CONTRACT),
-            ftz: instruction.flags.contains(Flags::FTZ),
-        }
-    }
+fn flushes(instruction: &Instruction) -> bool {
+    instruction.subnormals == Subnormals::Flush
 }
 
 fn is_only_added(function: &Function, users: &Users, product: Value, ftz: bool) -> bool {
     let mut pending = vec![product];
     while let Some(value) = pending.pop() {
         for &user in &users[value] {
-            let flagged = Flagged::of(function, user);
-            if function[user].op == Op::FNeg && (ftz || !flagged.ftz) {
+            let instruction = &function[user];
+            if instruction.op == Op::FNeg && (ftz || !flushes(instruction)) {
                 pending.push(user);
                 continue;
             }
-            let adds = matches!(flagged.op, Some(Binary::FAdd | Binary::FSub));
-            let doubles = function[user].args.iter().all(|&arg| arg == value);
-            if !adds || doubles || !flagged.contract || flagged.ftz != ftz {
+            let adds = matches!(contractible(instruction), Some(Arithmetic::Add | Arithmetic::Sub));
+            let doubles = instruction.args.iter().all(|&arg| arg == value);
+            if !adds || doubles || flushes(instruction) != ftz {
                 return false;
             }
         }

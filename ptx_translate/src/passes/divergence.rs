@@ -1,4 +1,5 @@
-//! Which values and branches can differ between the lanes of a warp.
+//! Which values and branches can differ between the lanes of a warp, and which only between the
+//! warps of a wave. While a wave holds one warp, nothing is of the second kind.
 
 use std::cell::OnceCell;
 
@@ -17,18 +18,41 @@ use crate::target::WARP_SIZE;
 
 const LANE_BITS: u32 = WARP_SIZE.trailing_zeros();
 
+/// The lanes among which a value is sure to be the same, from the most to the fewest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Uniformity {
+    #[default]
+    Wave,
+    Warp,
+    Divergent,
+}
+
+/// [`Uniformity`], with the step between that lets `%tid.x / 32` be seen as uniform.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Spread {
     #[default]
-    Uniform,
-    /// Differs only in the bits that number a lane, as a thread's index does.
+    WaveUniform,
+    WarpUniform,
+    /// Within a warp it differs only in the bits that number a lane, as a thread's index does.
     LowBits,
     Divergent,
 }
 
-/// A divergent branch.
+impl From<Uniformity> for Spread {
+    fn from(uniformity: Uniformity) -> Self {
+        match uniformity {
+            Uniformity::Wave => Spread::WaveUniform,
+            Uniformity::Warp => Spread::WarpUniform,
+            Uniformity::Divergent => Spread::Divergent,
+        }
+    }
+}
+
+/// A branch at which the lanes of a wave may go different ways.
 pub struct Fork {
     pub block: Block,
+    /// That of the way taken.
+    uniformity: Uniformity,
     /// Where the sides are sure to meet.
     meeting: Option<Block>,
     /// Whether it is in no loop, and one side goes straight to the meeting and involves no other
@@ -38,6 +62,11 @@ pub struct Fork {
 }
 
 impl Fork {
+    /// Whether the lanes of one warp may part here, and not only whole warps.
+    pub fn parts_a_warp(&self) -> bool {
+        self.uniformity == Uniformity::Divergent
+    }
+
     /// The blocks that each side reaches before the meeting.
     pub fn arms(&self, cfg: &Cfg) -> &[FxHashSet<Block>; 2] {
         let arm = |side: usize| {
@@ -61,6 +90,9 @@ fn goes_straight_to(function: &Function, cfg: &Cfg, block: Block, end: Block) ->
 }
 
 pub struct Divergence {
+    block: BlockShape,
+    /// The spread of a value that each warp has one of.
+    per_warp: Spread,
     spread: SecondaryMap<Value, Spread>,
     pub forks: Vec<Fork>,
 }
@@ -78,9 +110,22 @@ impl Divergence {
         options: &Options,
         apart: &EntitySet<Block>,
     ) -> Self {
+        Self::analyse(function, cfg, options.variant.block, options.target.wave.lanes(), apart)
+    }
+
+    fn analyse(
+        function: &Function,
+        cfg: &Cfg,
+        block: BlockShape,
+        wave_lanes: u32,
+        apart: &EntitySet<Block>,
+    ) -> Self {
+        let per_warp =
+            if wave_lanes == WARP_SIZE { Spread::WaveUniform } else { Spread::WarpUniform };
         let post_dominators = cfg.post_dominators(|block| cfg.successors[block].is_empty());
-        let mut this = Divergence { spread: SecondaryMap::new(), forks: Vec::new() };
-        let (mut forked, nest) = (EntitySet::new(), cfg.nest());
+        let mut this =
+            Divergence { block, per_warp, spread: SecondaryMap::new(), forks: Vec::new() };
+        let (mut forked, nest) = (SecondaryMap::<Block, Uniformity>::new(), cfg.nest());
         let mut trips = Trips::new(function, cfg);
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -89,24 +134,29 @@ impl Divergence {
                     let spread = match apart.contains(block) && depends_on_time(&function[value].op)
                     {
                         true => Spread::Divergent,
-                        false => this.derive(function, &function[value], options),
+                        false => this.derive(function, &function[value]),
                     };
                     changed |= spread > this.spread[value];
                     this.spread[value] = this.spread[value].max(spread);
                 }
                 let condition = function.blocks[block].terminator.condition();
                 let condition = condition.filter(|_| cfg.successors[block].len() > 1);
-                let differs = |value| !this.is_uniform(value) || trips.branches.contains(block);
-                if condition.is_some_and(differs) && forked.insert(block) {
+                let way = |value| this.uniformity(value).max(trips.branches[block]);
+                let uniformity = condition.map(way).unwrap_or_default();
+                if uniformity > forked[block] {
+                    if std::mem::replace(&mut forked[block], uniformity) != Uniformity::Wave {
+                        this.forks.retain(|fork| fork.block != block);
+                    }
                     let meeting = post_dominators.parent(block);
                     let skips =
                         |&side| meeting.is_some_and(|it| goes_straight_to(function, cfg, side, it));
                     let is_early_exit = nest.around(block).next().is_none()
                         && cfg.successors[block].iter().any(skips);
-                    let fork = Fork { block, meeting, is_early_exit, arms: OnceCell::new() };
+                    let fork =
+                        Fork { block, uniformity, meeting, is_early_exit, arms: OnceCell::new() };
                     this.spread_to_joins(function, cfg, &fork);
                     for user in trips.parted_by(function, cfg, &nest, &fork) {
-                        this.spread[user] = Spread::Divergent;
+                        this.widen(user, uniformity);
                     }
                     this.forks.push(fork);
                     changed = true;
@@ -116,14 +166,27 @@ impl Divergence {
         this
     }
 
-    pub fn is_uniform(&self, value: Value) -> bool {
-        self.spread[value] == Spread::Uniform
+    pub fn uniformity(&self, value: Value) -> Uniformity {
+        match self.spread[value] {
+            Spread::WaveUniform => Uniformity::Wave,
+            Spread::WarpUniform => Uniformity::Warp,
+            Spread::LowBits | Spread::Divergent => Uniformity::Divergent,
+        }
+    }
+
+    fn is_warp_uniform(&self, value: Value) -> bool {
+        self.uniformity(value) != Uniformity::Divergent
+    }
+
+    /// Makes `value` no more uniform than this.
+    fn widen(&mut self, value: Value, uniformity: Uniformity) {
+        self.spread[value] = self.spread[value].max(uniformity.into());
     }
 
     /// Where the sides join, a phi tells which way each lane came.
     fn spread_to_joins(&mut self, function: &Function, cfg: &Cfg, fork: &Fork) {
-        let Fork { block, meeting, .. } = *fork;
-        let mut join = |at| function.phis(at).for_each(|&phi| self.spread[phi] = Spread::Divergent);
+        let Fork { block, uniformity, meeting, .. } = *fork;
+        let mut join = |at| function.phis(at).for_each(|&phi| self.widen(phi, uniformity));
         if fork.is_early_exit {
             return meeting.into_iter().for_each(join);
         }
@@ -137,52 +200,55 @@ impl Divergence {
         }
     }
 
-    fn derive(&self, function: &Function, instruction: &Instruction, options: &Options) -> Spread {
+    fn derive(&self, function: &Function, instruction: &Instruction) -> Spread {
         use Spread::*;
         let Instruction { op, args, .. } = instruction;
         let highest = args.iter().map(|&arg| self.spread[arg]).max().unwrap_or_default();
-        let is_round = |value| self.is_uniform(value) && known_zeros(function, value) >= LANE_BITS;
+        let is_round =
+            |value| self.is_warp_uniform(value) && known_zeros(function, value) >= LANE_BITS;
         let constant = || function.constant(args[1]);
         let whole_warp = || function.constant(args[0]) == Some(u32::MAX.into());
         match op {
             Op::Input(Input::Lane) => LowBits,
-            Op::Input(Input::ThreadId(axis)) => match (axis, options.variant.block) {
-                (0, _) if options.rows_are_whole_warps() => LowBits,
-                (1, _) if options.rows_are_whole_warps() => Uniform,
-                (2, BlockShape::Exact([x, y, _])) if (x * y) % WARP_SIZE == 0 => Uniform,
+            Op::Input(Input::ThreadId(axis)) => match (axis, self.block) {
+                (0, _) if self.block.rows_are_whole_warps() => LowBits,
+                (1, _) if self.block.rows_are_whole_warps() => self.per_warp,
+                (2, BlockShape::Exact([x, y, _])) if (x * y) % WARP_SIZE == 0 => self.per_warp,
                 _ => Divergent,
             },
-            Op::Ballot | Op::Barrier { .. } => Uniform,
-            Op::Collective(Collective::Ballot | Collective::Reduce(_)) if whole_warp() => Uniform,
-            Op::Collective(Collective::Shuffle) if self.is_uniform(args[2]) => Uniform,
-            Op::ReadLane if self.is_uniform(args[1]) => Uniform,
+            Op::Ballot | Op::Barrier { .. } => self.per_warp,
+            Op::Collective(Collective::Ballot | Collective::Reduce(_)) if whole_warp() => {
+                self.per_warp
+            }
+            Op::Collective(Collective::Shuffle) if self.is_warp_uniform(args[2]) => self.per_warp,
+            Op::ReadLane if self.is_warp_uniform(args[1]) => self.per_warp,
             Op::Load(_)
                 if matches!(function.space_behind(args[0]), Some(Space::Private | Space::Flat)) =>
             {
                 Divergent
             }
-            Op::Intrinsic(_, Effects::CrossLane | Effects::Any)
-                if !args.is_empty() && highest > Uniform =>
-            {
+            Op::Intrinsic(it) if it.effects() != Effects::Pure && highest > WarpUniform => {
                 Divergent
             }
             Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(_) | Op::Collective(_) => Divergent,
             Op::MatrixWord { .. } | Op::Relayout(_) => Divergent,
             _ if highest != LowBits => highest,
             Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc) | Op::Freeze => LowBits,
-            Op::Binary(Binary::And) if args.iter().any(|&arg| is_round(arg)) => Uniform,
+            Op::Binary(Binary::And) if args.iter().any(|&arg| is_round(arg)) => self.per_warp,
             Op::Binary(Binary::And | Binary::Or | Binary::Xor) => LowBits,
             Op::Binary(Binary::Add) if args.iter().any(|&arg| is_round(arg)) => LowBits,
             Op::Binary(Binary::LShr | Binary::AShr) if constant() >= Some(LANE_BITS.into()) => {
-                Uniform
+                self.per_warp
             }
-            Op::Binary(Binary::UDiv) if is_round(args[1]) => Uniform,
+            Op::Binary(Binary::UDiv) if is_round(args[1]) => self.per_warp,
             Op::IntCompare(
                 IntCompare::Ult | IntCompare::Uge | IntCompare::Slt | IntCompare::Sge,
-            ) if is_round(args[1]) => Uniform,
+            ) if is_round(args[1]) => self.per_warp,
             Op::IntCompare(
                 IntCompare::Ugt | IntCompare::Ule | IntCompare::Sgt | IntCompare::Sle,
-            ) if constant().is_some_and(|bound| bound.trailing_ones() >= LANE_BITS) => Uniform,
+            ) if constant().is_some_and(|bound| bound.trailing_ones() >= LANE_BITS) => {
+                self.per_warp
+            }
             _ => Divergent,
         }
     }
@@ -199,8 +265,8 @@ fn depends_on_time(op: &Op) -> bool {
 struct Trips {
     users: Users,
     branches_on: SecondaryMap<Value, Vec<Block>>,
-    /// The blocks that branch on such a value.
-    branches: EntitySet<Block>,
+    /// For the blocks that branch on such a value, how uniform that leaves the way taken.
+    branches: SecondaryMap<Block, Uniformity>,
 }
 
 impl Trips {
@@ -211,7 +277,7 @@ impl Trips {
                 branches_on[condition].push(block);
             }
         }
-        Trips { users: function.users(), branches_on, branches: EntitySet::new() }
+        Trips { users: function.users(), branches_on, branches: SecondaryMap::new() }
     }
 
     /// The instructions that use a value of a loop which `fork` lets only some lanes leave.
@@ -240,11 +306,71 @@ impl Trips {
             users
                 .extend(values().flat_map(|&it| &self.users[it]).filter(|it| !inside.contains(it)));
             let branches = values().flat_map(|&it| &self.branches_on[it]);
-            self.branches.extend(branches.copied().filter(|at| !looping.contains(at)));
+            for &at in branches.filter(|at| !looping.contains(at)) {
+                self.branches[at] = self.branches[at].max(fork.uniformity);
+            }
             if fork.meeting.is_some_and(|meeting| nest.contains(index, meeting)) {
                 break;
             }
         }
         users
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Builder, Terminator, Type};
+
+    /// Branches on `condition`, and gives the phi that tells which way a lane took.
+    fn way_taken(b: &Builder, condition: Value) -> Value {
+        let before = b.current_block();
+        let inside = b.when(condition, || b.current_block());
+        b.push(Op::Phi(vec![before, inside]), Type::I32, &[b.i32(0), b.i32(1)])
+    }
+
+    /// Goes round a loop `count` times, and gives a use of its counter after it.
+    fn trips_made(b: &Builder, count: Value) -> Value {
+        let (before, mut trips) = (b.current_block(), count);
+        b.repeat(|| {
+            let phi = b.push(Op::Phi(vec![before]), Type::I32, &[b.i32(0)]);
+            trips = b.add(phi, 1);
+            let head = b.current_block();
+            b.function_mut().add_phi_input(phi, head, trips);
+            b.ult(trips, count)
+        });
+        b.mul(trips, 3)
+    }
+
+    #[test]
+    fn what_each_warp_has_one_of_is_wave_uniform_only_in_a_wave_of_one_warp() {
+        let mut function = Function::new("k".into(), Vec::new());
+        let b = Builder::new(&mut function, Function::ENTRY);
+        let (thread, block) = (b.input(Input::ThreadId(0)), b.input(Input::BlockId(0)));
+        let warp = b.lshr(thread, LANE_BITS);
+        let derived =
+            |value| vec![b.add(value, 7), way_taken(&b, b.eq(value, 1)), trips_made(&b, value)];
+        let [of_block, mut of_warp, of_thread] = [block, warp, thread].map(derived);
+        of_warp.extend([b.ballot(b.eq(thread, 3)), b.read_lane(thread, 0), b.add(warp, block)]);
+        b.terminate(Terminator::Return);
+
+        let (cfg, shape) = (Cfg::new(&function), BlockShape::Exact([128, 1, 1]));
+        for (lanes, per_warp, forks) in [
+            (32, Uniformity::Wave, &[true, true][..]),
+            (64, Uniformity::Warp, &[false, false, true, true]),
+        ] {
+            let divergence = Divergence::analyse(&function, &cfg, shape, lanes, &EntitySet::new());
+            for (values, expected) in [
+                (&of_block, Uniformity::Wave),
+                (&of_warp, per_warp),
+                (&of_thread, Uniformity::Divergent),
+            ] {
+                for &value in values {
+                    let what = function.describe(value);
+                    assert_eq!(divergence.uniformity(value), expected, "{what}, {lanes} lanes");
+                }
+            }
+            assert_eq!(Vec::from_iter(divergence.forks.iter().map(Fork::parts_a_warp)), forks);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Evaluates scalar integer instructions on known operands.
 
-use crate::ir::{Binary, Cast, Function, Instruction, IntCompare, Op};
+use crate::ir::{Binary, Cast, Function, Instruction, IntCompare, Intrinsic, Op};
 
 /// The bits that `instruction` gives for operands with these bits, unless it is not an integer
 /// operation or the result is undefined.
@@ -42,11 +42,11 @@ pub fn evaluate(function: &Function, instruction: &Instruction, operands: &[u128
         (Op::Select, &[1, chosen, _] | &[0, _, chosen]) => chosen,
         (Op::Cast(Cast::Trunc | Cast::ZExt | Cast::Bitcast) | Op::Freeze, &[a]) => a,
         (Op::Cast(Cast::SExt), &[a]) => signed(a) as u128,
-        (Op::Intrinsic(name, _), &[a, b]) => match &**name {
-            "llvm.umin" => a.min(b),
-            "llvm.umax" => a.max(b),
-            "llvm.smin" => signed(a).min(signed(b)) as u128,
-            "llvm.smax" => signed(a).max(signed(b)) as u128,
+        (Op::Intrinsic(intrinsic), &[a, b]) => match intrinsic {
+            Intrinsic::Min { signed: false } => a.min(b),
+            Intrinsic::Max { signed: false } => a.max(b),
+            Intrinsic::Min { signed: true } => signed(a).min(signed(b)) as u128,
+            Intrinsic::Max { signed: true } => signed(a).max(signed(b)) as u128,
             _ => return None,
         },
         _ => return None,

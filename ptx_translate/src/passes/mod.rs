@@ -1,4 +1,5 @@
-//! Passes over the IR, and their order.
+//! The passes that carry out PTX's meaning, and their order. They may ask the [`Target`] what it
+//! can do, but name no instruction of its own. The passes of [`crate::amdgpu`] follow them.
 
 mod allocas;
 mod atomics;
@@ -6,15 +7,13 @@ mod barriers;
 mod bfloat;
 mod collectives;
 mod contract;
-mod dead_code;
+pub(crate) mod dead_code;
 mod demote;
 mod divergence;
-mod fold;
+pub(crate) mod fold;
 mod global_pointers;
 mod inline;
-mod lane_moves;
 mod lanes;
-mod launch;
 mod liveness;
 mod matrix;
 mod pointers;
@@ -23,16 +22,17 @@ mod reducible;
 mod rejoin;
 mod scalar_cache;
 mod simplify;
+mod specialise;
 mod ssa;
 mod stack;
 mod stack_checks;
 mod subnormals;
 mod tidy_blocks;
 
-use self::matrix::{guards, layouts, moves, pairs};
-use crate::abi::{BlockShape, ParamLayout, Variant};
+use self::matrix::{layouts, moves, pairs};
+use crate::abi::{ParamLayout, Variant};
 use crate::ir::{Function, Module};
-use crate::target::{Target, WARP_SIZE};
+use crate::target::Target;
 
 /// What passes may know besides the module.
 pub struct Options<'a> {
@@ -45,14 +45,6 @@ pub struct Options<'a> {
     pub schedules_all_lanes: bool,
 }
 
-impl Options<'_> {
-    /// Whether no warp spans two rows of the block, so that `%tid.x` gives the lane.
-    fn rows_are_whole_warps(&self) -> bool {
-        matches!(self.variant.block,
-            BlockShape::Exact([x, y, z]) if x % WARP_SIZE == 0 || (y, z) == (1, 1))
-    }
-}
-
 pub struct Pass {
     pub name: &'static str,
     /// An optional pass changes no result.
@@ -60,7 +52,7 @@ pub struct Pass {
     pub run: fn(&mut Module, &Options),
 }
 
-const fn required(name: &'static str, run: fn(&mut Module, &Options)) -> Pass {
+pub(crate) const fn required(name: &'static str, run: fn(&mut Module, &Options)) -> Pass {
     Pass { name, is_optional: false, run }
 }
 
@@ -68,13 +60,13 @@ const fn optional(name: &'static str, run: fn(&mut Module, &Options)) -> Pass {
     Pass { name, is_optional: true, run }
 }
 
-pub const PIPELINE: &[Pass] = &[
-    optional("specialise", |module, options| each(module, |f| launch::specialise(f, options))),
+pub const PASSES: &[Pass] = &[
+    optional("specialise", |module, options| each(module, |f| specialise::run(f, options))),
     required("ssa", |module, _| each(module, clean)),
     required("inline", |module, _| inline::run(module)),
     required("contract", |module, _| each(module, contract::run)),
-    required("bfloat", |module, options| each(module, |f| bfloat::run(f, options.target))),
-    required("subnormals", |module, options| subnormals::run(module, options.target)),
+    required("bfloat", |module, _| each(module, bfloat::run)),
+    required("subnormals", |module, _| subnormals::run(module)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
     optional("matrix-pairs", |module, options| each(module, |f| pairs::run(f, options.target))),
@@ -87,23 +79,20 @@ pub const PIPELINE: &[Pass] = &[
     required("lane-scheduler", lanes::run),
     required("rejoin", |module, _| each(module, rejoin::run)),
     required("barriers", barriers::run),
-    required("collectives", |module, _| each(module, collectives::run)),
+    required("collectives", |module, options| {
+        each(module, |f| collectives::run(f, options.target))
+    }),
     required("atomics", atomics::run),
     required("allocas", allocas::run),
     required("stack-checks", stack_checks::run),
-    required("clean", |module, _| each(module, clean)),
-    required("lane-moves", |module, options| each(module, |f| lane_moves::run(f, options))),
-    required("matrix-guards", |module, _| each(module, guards::run)),
-    required("launch", |module, options| each(module, |f| launch::expand(f, options))),
-    required("dead-code", |module, _| each(module, dead_code::run)),
 ];
 
-fn each(module: &mut Module, pass: impl Fn(&mut Function)) {
+pub(crate) fn each(module: &mut Module, pass: impl Fn(&mut Function)) {
     module.functions.values_mut().for_each(pass);
 }
 
 /// Brings a function into SSA form, without the obviously needless.
-fn clean(function: &mut Function) {
+pub(crate) fn clean(function: &mut Function) {
     tidy_blocks::run(function);
     ssa::run(function);
     function.compact();

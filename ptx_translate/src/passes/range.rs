@@ -1,6 +1,7 @@
 //! Upper bounds and alignments of integers, from the instructions that make them.
 
-use crate::ir::{Binary, Cast, Function, Input, Instruction, Op, Value};
+use crate::ir::{Binary, Cast, Function, Input, Instruction, Intrinsic, Op, Value};
+use crate::target::WARP_SIZE;
 
 /// The most that `value` can be when read as unsigned, if anything bounds it.
 pub fn unsigned_range(function: &Function, value: Value) -> Option<u128> {
@@ -16,7 +17,7 @@ fn bound(function: &Function, value: Value, depth: u32) -> u128 {
     let most = match op {
         Op::Const(bits) => Some(*bits),
         _ if depth == 0 || !ty.is_int() || ty.is_vector() => None,
-        Op::Input(Input::Lane) => Some(31),
+        Op::Input(Input::Lane) => Some((WARP_SIZE - 1).into()),
         Op::Input(Input::ThreadId(_)) => Some(1023),
         Op::Cast(Cast::ZExt | Cast::Trunc) => Some(of(0)),
         Op::Cast(Cast::SExt) if is_positive(0) => Some(of(0)),
@@ -26,7 +27,7 @@ fn bound(function: &Function, value: Value, depth: u32) -> u128 {
         Op::Binary(Binary::Shl) => shift().and_then(|by| of(0).checked_mul(1 << by)),
         Op::Binary(Binary::LShr) => shift().map(|by| of(0) >> by),
         Op::Select => Some(of(1).max(of(2))),
-        Op::Intrinsic(name, _) if name == "llvm.umin" => Some(of(0).min(of(1))),
+        Op::Intrinsic(Intrinsic::Min { signed: false }) => Some(of(0).min(of(1))),
         Op::Binary(Binary::URem) => of(1).checked_sub(1),
         Op::Binary(Binary::UDiv) => Some(of(0)),
         _ => None,

@@ -5,7 +5,7 @@
 //! they run for ever while the one lane waits for them to leave it.
 
 use crate::ir::cfg::Cfg;
-use crate::ir::{Block, Builder, Function, Op, Type};
+use crate::ir::{Block, Builder, Function, Intrinsic, Op};
 
 pub fn run(function: &mut Function) {
     let meets = |block: &Block| {
@@ -23,5 +23,5 @@ pub fn run(function: &mut Function) {
 /// Adds something that costs no instruction and that LLVM may not copy, so that it cannot thread an
 /// edge past the current block.
 pub fn pin(b: &Builder) {
-    b.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
+    b.intrinsic(Intrinsic::Pin, &[]);
 }

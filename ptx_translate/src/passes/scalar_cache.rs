@@ -2,10 +2,10 @@
 //!
 //! LLVM loads a uniform address through that cache unless a write that may alias comes before it in
 //! the kernel, and counts neither fences nor barriers nor atomics on other addresses as such. So
-//! wherever a thread acquires, an empty piece of assembly claims to write all memory.
+//! wherever a thread acquires, LLVM is told that all memory has been written.
 
 use crate::ir::cfg::Cfg;
-use crate::ir::{Block, Effects, Function, Op, Ordering, Scope, Type};
+use crate::ir::{Block, Function, Intrinsic, Op, Ordering, Scope};
 
 pub fn run(kernel: &mut Function) {
     let barriers_acquire = has_rival_barriers(kernel);
@@ -14,14 +14,13 @@ pub fn run(kernel: &mut Function) {
             Op::Fence(ordering, scope)
             | Op::Atomic(_, ordering, scope)
             | Op::CompareExchange(ordering, scope) => {
-                scope != Scope::Wave && !matches!(ordering, Ordering::Relaxed | Ordering::Release)
+                scope != Scope::Warp && !matches!(ordering, Ordering::Relaxed | Ordering::Release)
             }
             Op::Barrier { .. } => barriers_acquire,
             _ => false,
         };
         if acquires {
-            let clobber = Box::new((String::new(), "~{memory}".into()));
-            b.push(Op::Asm(clobber, Effects::Any), Type::VOID, &[]);
+            b.intrinsic(Intrinsic::ClobberMemory, &[]);
         }
         None
     });

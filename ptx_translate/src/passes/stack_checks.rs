@@ -8,7 +8,7 @@ use super::Options;
 use super::inline::recurses;
 use crate::abi::{HiddenArgs, Variant};
 use crate::error::Error;
-use crate::ir::{Function, Module, Op, Space, Type};
+use crate::ir::{Function, Intrinsic, Module, Op, Type};
 
 /// The failure of a thread that needs more than [`Variant::stack_bytes`].
 pub(super) fn overflow() -> Error {
@@ -29,13 +29,11 @@ pub fn run(module: &mut Module, options: &Options) {
         return;
     }
     module.uses_stack = true;
-    let shift = options.target.stack_save_shift();
     // The kernel's own frame lies before the stack.
     for function in module.functions.values_mut().skip(1) {
         function.rewrite(|b, _, instruction| {
             let Op::Call(_) = instruction.op else { return None };
-            let saved = b.effect("llvm.stacksave", Type::ptr(Space::Private), &[]);
-            let top = b.or(b.shl(b.ptr_to_int(saved, Type::I32), shift), (1u32 << shift) - 1);
+            let top = b.intrinsic(Intrinsic::CallStackTop, &[]);
             let end = b.hidden(options.params, HiddenArgs::STACK_END, Type::I32);
             b.when(b.ugt(top, end), || module.traps.raise(b, overflow()));
             None

@@ -9,7 +9,6 @@ mod wave;
 
 pub use self::wave::{WARP_SIZE, Wave};
 use crate::ir::Type;
-use crate::ir::float::Rounding;
 
 /// A GPU to translate for.
 #[derive(Clone, Copy, Debug)]
@@ -103,15 +102,6 @@ pub enum Descriptors {
     Rdna3,
 }
 
-/// How to read a 64-bit counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Counter {
-    /// `s_memrealtime`
-    ScalarMemory,
-    /// `s_sendmsg_rtn_b64`
-    Message,
-}
-
 impl Target {
     pub const WARP_SIZE: u32 = WARP_SIZE;
 
@@ -165,57 +155,6 @@ impl Target {
             FloatAtomics::None => false,
             FloatAtomics::F32 => ty == Type::F32,
             FloatAtomics::F32AndPackedHalves => ty == Type::F32 || ty.is_vector(),
-        }
-    }
-
-    /// Whether `v_permlanex16` and DPP's `row_xmask` and `row_share` exist.
-    pub fn has_row_permutes(&self) -> bool {
-        match self.family {
-            Family::Rdna1 | Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => true,
-        }
-    }
-
-    /// What vector assembly must begin with, since LLVM does not guard it against hazards.
-    pub fn asm_prologue(&self) -> &'static str {
-        match self.family {
-            Family::Rdna3 => "s_waitcnt_depctr 0xfff\n",
-            Family::Rdna1 | Family::Rdna2 | Family::Rdna4 => "",
-        }
-    }
-
-    /// Assembly that runs one float instruction in another rounding mode.
-    pub fn rounded(&self, rounding: Rounding, instruction: &str) -> String {
-        // Two bits for f32, and two for the other widths.
-        let mode = match rounding {
-            Rounding::Nearest => 0b0000,
-            Rounding::Up => 0b0101,
-            Rounding::Down => 0b1010,
-            Rounding::Zero => 0b1111,
-        };
-        format!("s_round_mode {mode}\n{instruction}\ns_round_mode 0")
-    }
-
-    /// Assembly that flushes f32 subnormals for one instruction in a kernel that keeps them, or the
-    /// other way about.
-    pub fn with_other_subnormals(&self, flush: bool, instruction: &str) -> String {
-        // The low two bits keep f32 operands and results, and the high two those of other widths.
-        let [during, after] = if flush { [0b1100, 0b1111] } else { [0b1111, 0b1100] };
-        format!("s_denorm_mode {during}\n{instruction}\ns_denorm_mode {after}")
-    }
-
-    /// How many low bits of a lane's stack pointer LLVM 22's `stacksave` shifts out. It divides by
-    /// the size of a wave, though since RDNA3 the register no longer counts the whole wave's bytes.
-    pub fn stack_save_shift(&self) -> u32 {
-        match self.family {
-            Family::Rdna1 | Family::Rdna2 => 0,
-            Family::Rdna3 | Family::Rdna4 => self.wave.lanes().ilog2(),
-        }
-    }
-
-    pub fn real_time_counter(&self) -> Counter {
-        match self.family {
-            Family::Rdna1 | Family::Rdna2 => Counter::ScalarMemory,
-            Family::Rdna3 | Family::Rdna4 => Counter::Message,
         }
     }
 }

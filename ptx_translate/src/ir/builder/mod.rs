@@ -3,9 +3,9 @@
 
 mod control;
 mod memory;
+mod packed;
 mod warp;
 
-use std::borrow::Cow;
 use std::cell::{Cell, Ref, RefCell, RefMut};
 
 use super::*;
@@ -153,10 +153,6 @@ impl<'f> Builder<'f> {
         self.push(Op::Undefined, ty, &[])
     }
 
-    pub fn metadata(&self, text: &'static str) -> Value {
-        self.push(Op::Metadata(text), Type::METADATA, &[])
-    }
-
     // Arithmetic.
 
     pub fn binary(&self, op: Binary, a: Value, b: Value) -> Value {
@@ -164,8 +160,7 @@ impl<'f> Builder<'f> {
     }
 
     binary_methods!(binary Binary: add Add, sub Sub, mul Mul, udiv UDiv, sdiv SDiv, urem URem,
-        srem SRem, and And, or Or, xor Xor, shl Shl, lshr LShr, ashr AShr, fadd FAdd, fsub FSub,
-        fmul FMul, fdiv FDiv);
+        srem SRem, and And, or Or, xor Xor, shl Shl, lshr LShr, ashr AShr, fdiv FDiv);
 
     pub fn not(&self, a: Value) -> Value {
         self.xor(a, -1)
@@ -180,13 +175,11 @@ impl<'f> Builder<'f> {
     }
 
     pub fn min(&self, a: Value, b: impl Operand, signed: bool) -> Value {
-        let name = if signed { "llvm.smin" } else { "llvm.umin" };
-        self.math(name, &[a, b.value(self, self.type_of(a))])
+        self.intrinsic(Intrinsic::Min { signed }, &[a, b.value(self, self.type_of(a))])
     }
 
     pub fn max(&self, a: Value, b: impl Operand, signed: bool) -> Value {
-        let name = if signed { "llvm.smax" } else { "llvm.umax" };
-        self.math(name, &[a, b.value(self, self.type_of(a))])
+        self.intrinsic(Intrinsic::Max { signed }, &[a, b.value(self, self.type_of(a))])
     }
 
     pub fn icmp(&self, compare: IntCompare, a: Value, b: impl Operand) -> Value {
@@ -262,35 +255,8 @@ impl<'f> Builder<'f> {
         }
     }
 
-    // Intrinsics and assembly.
-
-    /// A pure intrinsic, such as `llvm.amdgcn.frexp.exp`. LLVM works out the type suffix.
-    pub fn intrinsic(&self, name: impl Into<Cow<'static, str>>, ty: Type, args: &[Value]) -> Value {
-        self.intrinsic_with(Effects::Pure, name, ty, args)
-    }
-
-    /// A pure intrinsic whose result has the type of its first operand, such as `llvm.fma`.
-    pub fn math(&self, name: impl Into<Cow<'static, str>>, args: &[Value]) -> Value {
-        self.intrinsic(name, self.type_of(args[0]), args)
-    }
-
-    pub fn intrinsic_with(
-        &self,
-        effects: Effects,
-        name: impl Into<Cow<'static, str>>,
-        ty: Type,
-        args: &[Value],
-    ) -> Value {
-        self.push(Op::Intrinsic(name.into(), effects), ty, args)
-    }
-
-    /// An intrinsic that may do anything.
-    pub fn effect(&self, name: &'static str, ty: Type, args: &[Value]) -> Value {
-        self.intrinsic_with(Effects::Any, name, ty, args)
-    }
-
-    /// Pure inline assembly, with LLVM's `$0` operands and constraints such as `=v,v,v`.
-    pub fn asm(&self, text: &str, constraints: &str, ty: Type, args: &[Value]) -> Value {
-        self.push(Op::Asm(Box::new((text.into(), constraints.into())), Effects::Pure), ty, args)
+    pub fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value]) -> Value {
+        let first = args.first().map_or(Type::VOID, |&arg| self.type_of(arg));
+        self.push(Op::Intrinsic(intrinsic), intrinsic.result(first), args)
     }
 }

@@ -47,7 +47,7 @@ impl Builder<'_> {
 
     /// The lowest lane of a mask that is not empty.
     pub fn lowest_lane(&self, mask: Value) -> Value {
-        self.math("llvm.cttz", &[mask, self.bool(true)])
+        self.intrinsic(Intrinsic::TrailingZeros, &[mask])
     }
 
     /// Marks a point that the whole warp reaches together, as PTX's `.sync.aligned` promises.
@@ -57,8 +57,8 @@ impl Builder<'_> {
 
     /// Makes what the running lanes have written visible to each other. This emits no code.
     pub fn order_memory_in_warp(&self) {
-        self.fence(Ordering::Release, Scope::Wave);
-        self.effect("llvm.amdgcn.wave.barrier", Type::VOID, &[]);
-        self.fence(Ordering::Acquire, Scope::Wave);
+        self.fence(Ordering::Release, Scope::Warp);
+        self.intrinsic(Intrinsic::Pin, &[]);
+        self.fence(Ordering::Acquire, Scope::Warp);
     }
 }

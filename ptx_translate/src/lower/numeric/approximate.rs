@@ -7,8 +7,8 @@ use super::float::respecting_ftz;
 use super::rounding::narrow;
 use crate::ast;
 use crate::error::Result;
-use crate::ir::float::{Rounding, class};
-use crate::ir::{Builder, Flags, FloatCompare, Type, Value};
+use crate::ir::float::{Rounding, Subnormals, class};
+use crate::ir::{Builder, Flags, FloatCompare, Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -17,7 +17,7 @@ pub(super) const OPCODES: &[Opcode] = &[
     op("sqrt", |i| unary(i, &[Ty::F32], square_root)).when(is_approximate),
     op("rsqrt", |i| unary(i, WIDE_TYPES, reciprocal_root)),
     op("sin", |i| unary(i, &[Ty::F32], sine)),
-    op("cos", |i| unary(i, &[Ty::F32], |b, x, _| loosely(b, "llvm.cos", x))),
+    op("cos", |i| unary(i, &[Ty::F32], |b, x, _| loosely(b, Intrinsic::Cos, x))),
     op("lg2", |i| unary(i, &[Ty::F32], logarithm)),
     op("ex2", |i| unary(i, NARROW_TYPES, exponential)),
     op("tanh", |i| unary(i, NARROW_TYPES, |b, x, _| hyperbolic_tangent(b, x))),
@@ -45,33 +45,33 @@ fn unary(i: &Instr, types: &[Ty], function: fn(&Builder, Value, bool) -> Value) 
     i.write(0, ty, result)
 }
 
-fn loosely(b: &Builder, name: &'static str, x: Value) -> Value {
-    b.flagged(b.math(name, &[x]), Flags::APPROXIMATE)
+fn loosely(b: &Builder, function: Intrinsic, x: Value) -> Value {
+    b.flagged(b.intrinsic(function, &[x]), Flags::APPROXIMATE)
 }
 
 fn keeping_subnormals(b: &Builder, x: Value) -> Value {
-    b.flagged(x, Flags::KEEPS_SUBNORMALS)
+    b.with_subnormals(x, Subnormals::Keep)
 }
 
 fn sine(b: &Builder, x: Value, ftz: bool) -> Value {
     // Without `.ftz`, a subnormal and zero are both within the error bound.
-    let flags = if ftz { Flags::FTZ } else { Flags::NONE };
-    b.flagged(loosely(b, "llvm.sin", x), flags)
+    let subnormals = if ftz { Subnormals::Flush } else { Subnormals::Either };
+    b.with_subnormals(loosely(b, Intrinsic::Sin, x), subnormals)
 }
 
 fn logarithm(b: &Builder, x: Value, ftz: bool) -> Value {
     if ftz {
-        b.math("llvm.amdgcn.log", &[x])
+        b.intrinsic(Intrinsic::NativeLog2, &[x])
     } else {
-        keeping_subnormals(b, loosely(b, "llvm.log2", x))
+        keeping_subnormals(b, loosely(b, Intrinsic::Log2, x))
     }
 }
 
 fn exponential(b: &Builder, x: Value, ftz: bool) -> Value {
     if ftz {
-        b.math("llvm.amdgcn.exp2", &[x])
+        b.intrinsic(Intrinsic::NativeExp2, &[x])
     } else {
-        keeping_subnormals(b, loosely(b, "llvm.exp2", x))
+        keeping_subnormals(b, loosely(b, Intrinsic::Exp2, x))
     }
 }
 
@@ -86,52 +86,50 @@ fn hyperbolic_tangent(b: &Builder, x: Value) -> Value {
 }
 
 fn reciprocal(b: &Builder, x: Value, ftz: bool) -> Value {
-    const NAME: &str = "llvm.amdgcn.rcp";
     if b.type_of(x) == Type::F64 {
-        return in_high_word(b, NAME, x);
+        return in_high_word(b, Intrinsic::NativeRcp, x);
     }
     if ftz {
-        return b.math(NAME, &[x]);
+        return b.intrinsic(Intrinsic::NativeRcp, &[x]);
     }
     let (fraction, exponent) = b.frexp(x);
-    keeping_subnormals(b, b.ldexp(b.math(NAME, &[fraction]), b.neg(exponent)))
+    keeping_subnormals(b, b.ldexp(b.intrinsic(Intrinsic::NativeRcp, &[fraction]), b.neg(exponent)))
 }
 
 fn square_root(b: &Builder, x: Value, ftz: bool) -> Value {
-    root(b, "llvm.amdgcn.sqrt", -16, x, ftz)
+    root(b, Intrinsic::NativeSqrt, -16, x, ftz)
 }
 
 fn reciprocal_root(b: &Builder, x: Value, ftz: bool) -> Value {
-    const NAME: &str = "llvm.amdgcn.rsq";
     match (b.type_of(x), ftz) {
-        (Type::F64, true) => in_high_word(b, NAME, x),
+        (Type::F64, true) => in_high_word(b, Intrinsic::NativeRsqrt, x),
         // NVIDIA's is good to the last bit or so: refine the estimate with one third-order step.
         (Type::F64, false) => {
             let number = |number| b.float(Type::F64, number);
-            let estimate = b.math(NAME, &[x]);
+            let estimate = b.intrinsic(Intrinsic::NativeRsqrt, &[x]);
             let error = b.fma(b.fmul(b.fneg(estimate), x), estimate, number(1.0));
             let series = b.fma(error, number(0.375), number(0.5));
             let refined = b.fma(b.fmul(estimate, error), series, estimate);
             b.select(b.is_class(estimate, class::NORMAL), refined, estimate)
         }
-        _ => root(b, NAME, 16, x, ftz),
+        _ => root(b, Intrinsic::NativeRsqrt, 16, x, ftz),
     }
 }
 
 /// An f32 root. Multiplying by 2 to the `correction` undoes multiplying its operand by 2^32.
-fn root(b: &Builder, name: &'static str, correction: i32, x: Value, ftz: bool) -> Value {
+fn root(b: &Builder, function: Intrinsic, correction: i32, x: Value, ftz: bool) -> Value {
     if ftz {
-        return b.math(name, &[x]);
+        return b.intrinsic(function, &[x]);
     }
     let tiny = b.is_class(x, class::SUBNORMAL);
     let scale = |x, exponent: i32| b.ldexp(x, b.select(tiny, b.i32(exponent), 0));
-    scale(b.math(name, &[keeping_subnormals(b, scale(x, 32))]), correction)
+    scale(b.intrinsic(function, &[keeping_subnormals(b, scale(x, 32))]), correction)
 }
 
 /// The coarse f64 approximations, which read and write only the upper 32 bits.
-fn in_high_word(b: &Builder, name: &'static str, x: Value) -> Value {
+fn in_high_word(b: &Builder, function: Intrinsic, x: Value) -> Value {
     let high = |bits| b.flush(b.bitcast(b.and(bits, u64::MAX << 32), Type::F64));
-    high(b.add(b.to_int(b.math(name, &[high(b.to_int(x))])), 1u64 << 31))
+    high(b.add(b.to_int(b.intrinsic(function, &[high(b.to_int(x))])), 1u64 << 31))
 }
 
 /// `a * (1 / b)`. `.approx` gives 0 where the reciprocal is subnormal, as on NVIDIA; `.full` scales

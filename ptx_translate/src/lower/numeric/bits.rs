@@ -2,7 +2,7 @@
 
 use super::logic::{blend, clamps, right_shift, shift};
 use crate::error::Result;
-use crate::ir::{Binary, Builder, Type, Value};
+use crate::ir::{Binary, Builder, Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -22,15 +22,15 @@ const BITS: &[Ty] = &[Ty::B32, Ty::B64];
 const INTEGERS: &[Ty] = &[Ty::U32, Ty::U64, Ty::S32, Ty::S64];
 
 fn population(b: &Builder, x: Value) -> Value {
-    b.trunc(b.math("llvm.ctpop", &[x]), Type::I32)
+    b.trunc(b.intrinsic(Intrinsic::CountOnes, &[x]), Type::I32)
 }
 
 fn leading_zeros(b: &Builder, x: Value) -> Value {
-    b.trunc(b.math("llvm.ctlz", &[x, b.bool(false)]), Type::I32)
+    b.trunc(b.intrinsic(Intrinsic::LeadingZeros, &[x]), Type::I32)
 }
 
 fn reverse(b: &Builder, x: Value) -> Value {
-    b.math("llvm.bitreverse", &[x])
+    b.intrinsic(Intrinsic::ReverseBits, &[x])
 }
 
 fn count(i: &Instr, counter: fn(&Builder, Value) -> Value) -> Result<()> {
@@ -148,7 +148,7 @@ fn prmt(i: &Instr) -> Result<()> {
     // PTX has a nibble for each byte of the result, and AMD a byte.
     let spread = |x, by: u32, keep: u32| i.and(i.or(x, i.shl(x, by)), keep);
     let selector = spread(spread(i.and(selector, 0xffff), 8, 0x00ff_00ff), 4, 0x0f0f_0f0f);
-    let bytes = i.math("llvm.amdgcn.perm", &[high, low, i.and(selector, 0x0707_0707)]);
+    let bytes = i.intrinsic(Intrinsic::PermuteBytes, &[high, low, i.and(selector, 0x0707_0707)]);
     let fill_from_bit = |x, bit: u32| i.mul(i.and(i.lshr(x, bit), 0x0101_0101), 0xff);
     i.write(0, ty, blend(i, fill_from_bit(selector, 3), fill_from_bit(bytes, 7), bytes))
 }

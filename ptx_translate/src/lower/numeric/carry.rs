@@ -5,7 +5,7 @@
 
 use crate::ast;
 use crate::error::Result;
-use crate::ir::{Type, Value};
+use crate::ir::{Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -47,9 +47,9 @@ fn multiply_add(i: &Instr) -> Result<()> {
 
 /// One link of a chain, in the form that LLVM turns into a single instruction with carry.
 fn link(i: &Instr, ty: Ty, subtracts: bool, [a, b]: [Value; 2]) -> Result<()> {
-    let name = if subtracts { "llvm.usub.with.overflow" } else { "llvm.uadd.with.overflow" };
+    let intrinsic = if subtracts { Intrinsic::BorrowingSub } else { Intrinsic::CarryingAdd };
     let step = |a, b| {
-        let pair = i.intrinsic(name, Type::pair(ty.ir(), Type::I1), &[a, b]);
+        let pair = i.intrinsic(intrinsic, &[a, b]);
         (i.extract(pair, 0), i.extract(pair, 1))
     };
     let as_flag = |overflow| if subtracts { i.not(overflow) } else { overflow };

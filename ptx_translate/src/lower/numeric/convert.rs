@@ -5,8 +5,8 @@ use super::minifloat::{self, Excess, Float8};
 use super::rounding::{self, ROUNDINGS, narrow};
 use super::{read_sources, saturate};
 use crate::error::Result;
-use crate::ir::float::{Rounding, class};
-use crate::ir::{Flags, Type, Value};
+use crate::ir::float::{Rounding, Subnormals, class};
+use crate::ir::{Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] =
@@ -95,12 +95,11 @@ impl Finish {
 
 /// Rounds an f16, an f32 or an f64 to a whole number.
 fn to_integral(i: &Instr, rounding: Rounding, ftz: bool, x: Value) -> Value {
-    // Only the last two can tell a subnormal from zero.
+    let round = |x: &[Value]| i.intrinsic(Intrinsic::ToIntegral { rounding }, x);
     match rounding {
-        Rounding::Nearest => i.math("llvm.roundeven", &[x]),
-        Rounding::Zero => i.math("llvm.trunc", &[x]),
-        Rounding::Down => respecting_ftz(i, ftz, &[x], |x| i.math("llvm.floor", x)),
-        Rounding::Up => respecting_ftz(i, ftz, &[x], |x| i.math("llvm.ceil", x)),
+        Rounding::Nearest | Rounding::Zero => round(&[x]),
+        // Only these can tell a subnormal from zero.
+        Rounding::Down | Rounding::Up => respecting_ftz(i, ftz, &[x], round),
     }
 }
 
@@ -113,11 +112,9 @@ fn float_to_integer(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
     let x = if rounding == Rounding::Zero { source } else { to_integral(i, rounding, ftz, source) };
     let signed = to.is_signed();
     let mut integer = if to.bits() == 64 || i.as_constant(source).is_some() {
-        i.intrinsic(if signed { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" }, to.ir(), &[x])
+        i.intrinsic(Intrinsic::ToInt { signed, to: to.ir() }, &[x])
     } else {
-        // The hardware saturates and makes NaN 0 by itself, where LLVM would add six instructions.
-        let text = format!("v_cvt_{}32_f{} $0, $1", if signed { 'i' } else { 'u' }, via.bits());
-        let word = i.vector_asm(i.target(), &text, Type::I32, &[x]);
+        let word = i.intrinsic(Intrinsic::ToWord { signed }, &[x]);
         i.trunc(saturate(i, word, signed, to.bits(), signed), to.ir())
     };
     if from == Ty::F64 || to.bits() == 64 {
@@ -137,7 +134,7 @@ fn float_to_float(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
             }
             (Some(rounding), _) => to_integral(i, rounding, ftz, x),
             (None, Ty::F32) if ftz || i.has("sat") => {
-                respecting_ftz(i, ftz, &[x], |x| i.math("llvm.canonicalize", x))
+                respecting_ftz(i, ftz, &[x], |x| i.intrinsic(Intrinsic::Canonicalize, x))
             }
             (None, _) => x,
         });
@@ -159,7 +156,7 @@ fn float_to_float(i: &Instr, to: Ty, from: Ty) -> Result<Value> {
     Ok(match (to, from) {
         (Ty::F32, _) if ftz => {
             let narrowed = match rounding {
-                Rounding::Nearest => i.flagged(i.fptrunc(x, Type::F32), Flags::FTZ),
+                Rounding::Nearest => i.with_subnormals(i.fptrunc(x, Type::F32), Subnormals::Flush),
                 _ => i.flush(narrow(i, rounding, x, Type::F32)),
             };
             rounding::flush_narrowed(i, rounding, narrowed, x)

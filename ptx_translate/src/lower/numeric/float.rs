@@ -3,8 +3,8 @@
 use super::rounding::{self, ROUNDINGS};
 use super::{names_a_float, read_sources};
 use crate::error::Result;
-use crate::ir::float::{Arithmetic, Rounding, class};
-use crate::ir::{Builder, Flags, FloatCompare, Type, Value};
+use crate::ir::float::{Arithmetic, Rounding, Subnormals, class};
+use crate::ir::{Builder, Flags, FloatCompare, Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -19,8 +19,8 @@ pub(super) const OPCODES: &[Opcode] = &[
     op("abs", |i| change_sign(i, |b, x| b.fabs(x))).when(names_a_float),
     op("neg", |i| change_sign(i, |b, x| b.fneg(x))).when(names_a_float),
     op("copysign", copysign),
-    op("min", |i| extreme(i, "llvm.minimumnum")).when(names_a_float),
-    op("max", |i| extreme(i, "llvm.maximumnum")).when(names_a_float),
+    op("min", |i| extreme(i, Intrinsic::FMin)).when(names_a_float),
+    op("max", |i| extreme(i, Intrinsic::FMax)).when(names_a_float),
 ];
 
 const TYPES: &[Ty] = &[Ty::F16, Ty::F16x2, Ty::Bf16, Ty::Bf16x2, Ty::F32, Ty::F64];
@@ -40,8 +40,8 @@ pub(super) fn respecting_ftz(
     build: impl FnOnce(&[Value]) -> Value,
 ) -> Value {
     match (b.type_of(args[0]), ftz) {
-        (_, true) => b.flagged(build(args), Flags::FTZ),
-        (Type::F32, false) => b.flagged(build(args), Flags::KEEPS_SUBNORMALS),
+        (_, true) => b.with_subnormals(build(args), Subnormals::Flush),
+        (Type::F32, false) => b.with_subnormals(build(args), Subnormals::Keep),
         (_, false) => build(args),
     }
 }
@@ -49,7 +49,7 @@ pub(super) fn respecting_ftz(
 /// `.sat`: clamps to [+0, 1], and NaN gives +0.
 pub(super) fn clamp_to_unit(b: &Builder, x: Value) -> Value {
     let bound = |number| b.float(b.type_of(x), number);
-    b.math("llvm.minimumnum", &[b.math("llvm.maximumnum", &[x, bound(0.0)]), bound(1.0)])
+    b.intrinsic(Intrinsic::FMin, &[b.intrinsic(Intrinsic::FMax, &[x, bound(0.0)]), bound(1.0)])
 }
 
 /// `.relu`: anything negative gives +0, and NaN stays.
@@ -82,7 +82,7 @@ fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
     let rounding = rounding.unwrap_or(Rounding::Nearest);
     let native = |args: &[Value]| {
         respecting_ftz(i, ftz, args, |args| {
-            i.flagged(i.arithmetic(i.target(), operation, rounding, args), flags)
+            i.flagged(i.arithmetic(operation, rounding, args), flags)
         })
     };
     let mut result = match ty {
@@ -95,7 +95,7 @@ fn arithmetic(i: &Instr, operation: Arithmetic) -> Result<()> {
     if matches!(ty, Ty::F16 | Ty::F16x2 | Ty::F32) && i.flag("sat") {
         result = clamp_to_unit(i, result);
         if ty == Ty::F32 && !ftz {
-            i.flagged(result, Flags::KEEPS_SUBNORMALS);
+            i.with_subnormals(result, Subnormals::Keep);
         }
     } else if is_half && is_fma && i.flag("relu") {
         result = relu(i, result);
@@ -149,7 +149,13 @@ fn divide(i: &Instr) -> Result<()> {
 fn square_root(i: &Instr) -> Result<()> {
     let ty = i.ty_in(WIDE_TYPES)?;
     let directed = |rounding, x: &[Value]| rounding::square_root(i, rounding, x[0]);
-    let root = rounded_in_software(i, ty, &[i.read(1, ty)?], |x| i.math("llvm.sqrt", x), directed)?;
+    let root = rounded_in_software(
+        i,
+        ty,
+        &[i.read(1, ty)?],
+        |x| i.intrinsic(Intrinsic::Sqrt, x),
+        directed,
+    )?;
     i.write(0, ty, root)
 }
 
@@ -170,14 +176,14 @@ fn copysign(i: &Instr) -> Result<()> {
     i.write(0, ty, i.copysign(magnitude, sign))
 }
 
-/// `min` and `max`. LLVM's `name` agrees with them: it skips any NaN, and orders -0 below +0.
-fn extreme(i: &Instr, name: &'static str) -> Result<()> {
+/// `min` and `max`. Like `pick`, they skip any NaN, and order -0 below +0.
+fn extreme(i: &Instr, pick: Intrinsic) -> Result<()> {
     let ty = i.ty_in(TYPES)?;
     let count = if ty == Ty::F32 && i.operand_count() == 4 { 3 } else { 2 };
     let sources = read_sources(i, count, ty)?;
     let (ftz, keeps_nan, absolute) = (takes_ftz(i, ty), i.flag("NaN"), i.flag("abs"));
     let of_two = |pair: &[Value]| {
-        let result = respecting_ftz(i, ftz, pair, |pair| i.math(name, pair));
+        let result = respecting_ftz(i, ftz, pair, |pair| i.intrinsic(pick, pair));
         if !keeps_nan {
             return result;
         }

@@ -1,7 +1,7 @@
 //! Logic and shifts.
 
 use crate::error::Result;
-use crate::ir::{Binary, Builder, Value};
+use crate::ir::{Binary, Builder, Intrinsic, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -105,7 +105,7 @@ fn funnel_shift(i: &Instr) -> Result<()> {
     let clamp = clamps(i)?;
     let ty = i.ty_in(&[Ty::B32])?;
     let [low, high, amount] = i.sources(ty)?;
-    let mut result = i.math(if left { "llvm.fshl" } else { "llvm.fshr" }, &[high, low, amount]);
+    let mut result = i.intrinsic(Intrinsic::FunnelShift { left }, &[high, low, amount]);
     if clamp {
         result = i.select(i.ult(amount, 32), result, if left { low } else { high });
     }

@@ -3,8 +3,8 @@
 //! A directed result is the nearest one, moved by one step if it fell on the wrong side of the exact
 //! value. That needs no change of mode, but it does need subnormals.
 
-use crate::ir::float::Rounding;
-use crate::ir::{Builder, Flags, FloatCompare, Type, Value};
+use crate::ir::float::{Rounding, Subnormals};
+use crate::ir::{Builder, FloatCompare, Intrinsic, Type, Value};
 
 pub(super) const ROUNDINGS: &[(&str, Rounding)] = &[
     ("rn", Rounding::Nearest),
@@ -23,8 +23,8 @@ fn redirect(
     rounded: Value,
 ) -> Value {
     let is_f32 = b.type_of(exact) == Type::F32 || b.type_of(nearest) == Type::F32;
-    let flags = if is_f32 { Flags::KEEPS_SUBNORMALS } else { Flags::NONE };
-    let compare = |comparison| b.flagged(b.fcmp(comparison, exact, rounded), flags);
+    let subnormals = if is_f32 { Subnormals::Keep } else { Subnormals::Either };
+    let compare = |comparison| b.with_subnormals(b.fcmp(comparison, exact, rounded), subnormals);
     let bits = b.to_int(nearest);
     let step = |comparison| b.zext(compare(comparison), b.type_of(bits));
     let inwards = || b.sub(bits, step(FloatCompare::Olt));
@@ -45,7 +45,7 @@ pub(super) fn narrow(b: &Builder, rounding: Rounding, x: Value, to: Type) -> Val
     let fenced = if to == Type::F16 { b.opaque(x) } else { x };
     let mut nearest = b.fptrunc(fenced, to);
     if from == Type::F64 && to != Type::F16 {
-        nearest = b.flagged(nearest, Flags::KEEPS_SUBNORMALS);
+        nearest = b.with_subnormals(nearest, Subnormals::Keep);
     }
     match rounding {
         Rounding::Nearest => nearest,
@@ -71,7 +71,7 @@ pub(super) fn from_integer(
 
     let negative = if signed { b.slt(x, 0) } else { b.bool(false) };
     let magnitude = b.select(negative, b.neg(x), x);
-    let zeros = b.min(b.math("llvm.ctlz", &[magnitude, b.bool(false)]), width - 1, false);
+    let zeros = b.min(b.intrinsic(Intrinsic::LeadingZeros, &[magnitude]), width - 1, false);
     let excess = b.and(magnitude, b.lshr(b.lshr(b.constant(b.type_of(x), -1), precision), zeros));
     let (truncated, inexact) = (b.to_int(b.uitofp(b.xor(magnitude, excess), via)), b.ne(excess, 0));
     let one_if = |condition| b.zext(condition, via.as_int());
@@ -126,7 +126,7 @@ pub(super) fn flush_narrowed(b: &Builder, rounding: Rounding, narrowed: Value, x
 
 /// A directed square root.
 pub(super) fn square_root(b: &Builder, rounding: Rounding, x: Value) -> Value {
-    let nearest = b.math("llvm.sqrt", &[x]);
+    let nearest = b.intrinsic(Intrinsic::Sqrt, &[x]);
     let (root, exponent) = b.frexp(nearest);
     let residual = b.fma(b.fneg(root), root, b.ldexp(x, b.mul(exponent, -2)));
     redirect(b, rounding, nearest, residual, b.bits(b.type_of(residual), 0))

@@ -7,7 +7,7 @@ use super::logic::{blend, clamps};
 use super::saturate;
 use crate::ast::Operand;
 use crate::error::Result;
-use crate::ir::{Builder, IntCompare, Type, Value};
+use crate::ir::{Builder, IntCompare, Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -73,7 +73,7 @@ impl Operation {
                 let sum = b.add(x, y);
                 b.ashr(b.add(sum, b.zext(b.sge(sum, 0), b.type_of(sum))), 1)
             }
-            Operation::Distance => b.math("llvm.abs", &[b.sub(x, y), b.bool(false)]),
+            Operation::Distance => b.intrinsic(Intrinsic::Abs, &[b.sub(x, y)]),
             Operation::Min => b.min(x, y, true),
             Operation::Max => b.max(x, y, true),
             Operation::ShiftLeft { clamp } => b.shl(x, amount(clamp)),

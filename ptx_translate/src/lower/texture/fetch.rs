@@ -1,9 +1,10 @@
 //! `tex` and `tld4`, on the texture unit.
 
-use super::{Geometry, Instr, Object, TEXEL, Ty, as_plane, software};
+use super::{Geometry, Instr, Object, Ty, as_plane, software};
 use crate::abi::texture::TextureObject;
 use crate::error::Result;
-use crate::ir::{FloatCompare, Type, Value};
+use crate::ir::image::{CubePart, LevelChoice, SAMPLER_OR_BUFFER, Sample, TEXEL};
+use crate::ir::{FloatCompare, Intrinsic, Type, Value};
 
 pub(super) enum Level {
     Base,
@@ -23,7 +24,7 @@ pub(super) struct Fetch {
     pub level: Level,
     pub offset: Option<Vec<Value>>,
     /// The channel that `tld4` gathers.
-    pub gather: Option<u32>,
+    pub gather: Option<u8>,
 }
 
 pub(super) fn tex(i: &Instr) -> Result<()> {
@@ -34,7 +35,7 @@ pub(super) fn tld4(i: &Instr) -> Result<()> {
     lower(i, Some(i.required(&[("r", 0), ("g", 1), ("b", 2), ("a", 3)])?))
 }
 
-fn lower(i: &Instr, gather: Option<u32>) -> Result<()> {
+fn lower(i: &Instr, gather: Option<u8>) -> Result<()> {
     let result_type = i.ty_in(&[Ty::U32, Ty::S32, Ty::F32, Ty::F16, Ty::F16x2])?;
     i.required(&[(if result_type == Ty::F16x2 { "v2" } else { "v4" }, ())])?;
     let (object, words) = Object::with_coordinates(i, 1)?;
@@ -72,7 +73,7 @@ fn lower(i: &Instr, gather: Option<u32>) -> Result<()> {
 }
 
 impl Fetch {
-    fn read(i: &Instr, words: &[Value], gather: Option<u32>) -> Result<Fetch> {
+    fn read(i: &Instr, words: &[Value], gather: Option<u8>) -> Result<Fetch> {
         let geometry = Geometry::take(i)?;
         if gather.is_some() && geometry.axes != 2 && !geometry.cube {
             return Err(i.invalid("gathers only from planes and cubes"));
@@ -136,21 +137,15 @@ impl Fetch {
         if self.indexes_a_line() {
             return object.element(TextureObject::LINE, at[0]);
         }
-        let mut operands = vec![i.i32(0xf)];
-        operands.extend(at.into_iter().chain(self.layer));
-        let mut name = "load";
-        if let Level::Given(level) = self.level {
-            operands.push(level);
-            name = "load.mip";
-        }
-        operands.extend([object.image(), i.i32(0), i.i32(0)]);
-        let dimension = self.geometry.dimension();
-        i.intrinsic(format!("llvm.amdgcn.image.{name}.{dimension}"), TEXEL, &operands)
+        let level = if let Level::Given(level) = self.level { Some(level) } else { None };
+        let operands = at.into_iter().chain(self.layer).chain(level).chain([object.image()]);
+        let (dimension, has_level) = (self.geometry.dimension(), level.is_some());
+        i.intrinsic(Intrinsic::ImageLoad { dimension, has_level }, &Vec::from_iter(operands))
     }
 
     fn sample(&self, object: Object) -> Value {
         let i = object.i;
-        let mut operands = vec![i.i32(self.gather.map_or(0xf, |channel| 1 << channel))];
+        let mut operands = Vec::new();
         if let Some(offset) = &self.offset {
             let fields = offset.iter().zip([0, 8, 16]).map(|(&by, at)| i.shl(i.and(by, 63), at));
             operands.push(fields.fold(i.i32(0), |packed, field| i.or(packed, field)));
@@ -167,12 +162,12 @@ impl Fetch {
             Some(face) => face.coordinates(i, layer),
             None => self.at.iter().copied().chain(layer).collect(),
         });
-        let mode = match self.level {
-            Level::Base => "lz",
-            Level::Gradients(_) => "d",
+        let level = match self.level {
+            Level::Base => LevelChoice::Base,
+            Level::Gradients(_) => LevelChoice::FromGradients,
             Level::Given(level) => {
                 operands.push(level);
-                "l"
+                LevelChoice::Given
             }
         };
         let sampler = match self.level {
@@ -180,13 +175,11 @@ impl Fetch {
             Level::Base => TextureObject::BASE_SAMPLER,
             _ => TextureObject::LEVEL_SAMPLER,
         };
-        let sampler = object.field(sampler, Type::I32.vector(4));
-        operands.extend([object.image(), sampler, i.bool(false), i.i32(0), i.i32(0)]);
-        let action = if self.gather.is_some() { "gather4" } else { "sample" };
-        let offset = if self.offset.is_some() { ".o" } else { "" };
-        let name =
-            format!("llvm.amdgcn.image.{action}.{mode}{offset}.{}", self.geometry.dimension());
-        i.intrinsic(name, TEXEL, &operands)
+        let sampler = object.field(sampler, SAMPLER_OR_BUFFER);
+        operands.extend([object.image(), sampler]);
+        let (dimension, has_offset) = (self.geometry.dimension(), self.offset.is_some());
+        let how = Sample { dimension, level, has_offset, gather: self.gather };
+        i.intrinsic(Intrinsic::ImageSample { how }, &operands)
     }
 }
 
@@ -201,16 +194,17 @@ struct CubeFace<'d> {
 
 impl<'d> CubeFace<'d> {
     fn new(i: &Instr, direction: &'d [Value]) -> Self {
-        let width = i.fabs(i.math("llvm.amdgcn.cubema", direction));
-        let face = i.math("llvm.amdgcn.cubeid", direction);
-        CubeFace { direction, face, scale: i.math("llvm.amdgcn.rcp", &[width]) }
+        let width = i.fabs(i.intrinsic(Intrinsic::Cube { part: CubePart::Width }, direction));
+        let face = i.intrinsic(Intrinsic::Cube { part: CubePart::Face }, direction);
+        CubeFace { direction, face, scale: i.intrinsic(Intrinsic::NativeRcp, &[width]) }
     }
 
     /// The hardware wants positions from 1 to 2, and eight face numbers to a layer.
     fn coordinates(&self, i: &Instr, layer: Option<Value>) -> Vec<Value> {
         let float = |number| i.float(Type::F32, number);
-        let [x, y] = ["llvm.amdgcn.cubesc", "llvm.amdgcn.cubetc"]
-            .map(|name| i.fma(i.math(name, self.direction), self.scale, float(1.5)));
+        let [x, y] = [CubePart::X, CubePart::Y].map(|part| {
+            i.fma(i.intrinsic(Intrinsic::Cube { part }, self.direction), self.scale, float(1.5))
+        });
         vec![x, y, layer.map_or(self.face, |layer| i.fma(layer, float(8.0), self.face))]
     }
 
@@ -223,7 +217,7 @@ impl<'d> CubeFace<'d> {
             [major, i.select(on_x, v[2], v[0]), i.select(on_y, v[2], v[1])]
         };
         let (at, slope) = (turned(self.direction), turned(gradient));
-        let growth = i.fmul(slope[0], i.math("llvm.amdgcn.rcp", &[at[0]]));
+        let growth = i.fmul(slope[0], i.intrinsic(Intrinsic::NativeRcp, &[at[0]]));
         let along = |axis: usize| i.fmul(i.fma(i.fneg(at[axis]), growth, slope[axis]), self.scale);
         vec![along(1), along(2)]
     }

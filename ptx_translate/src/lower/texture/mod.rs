@@ -9,7 +9,8 @@ use super::{Instr, Opcode, Ty, op};
 use crate::abi::texture::TextureObject;
 use crate::ast::Operand;
 use crate::error::Result;
-use crate::ir::{Access, AccessKind, Op, Space, Type, Value};
+use crate::ir::image::{Dimension, IMAGE, SAMPLER_OR_BUFFER};
+use crate::ir::{Access, AccessKind, Intrinsic, Op, Space, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("tex", fetch::tex),
@@ -66,19 +67,14 @@ impl<'i, 'a, 'f> Object<'i, 'a, 'f> {
     }
 
     fn image(self) -> Value {
-        self.field(TextureObject::IMAGE, Type::I32.vector(8))
+        self.field(TextureObject::IMAGE, IMAGE)
     }
 
     /// An element of one of the buffers, converted by its format. Past the end it is zero.
     fn element(self, buffer: u32, index: Value) -> Value {
-        let (buffer, zero) = (self.field(buffer, Type::I32.vector(4)), self.i.i32(0));
-        let operands = [buffer, index, zero, zero, zero];
-        self.i.intrinsic("llvm.amdgcn.struct.buffer.load.format", TEXEL, &operands)
+        self.i.intrinsic(Intrinsic::BufferLoad, &[self.field(buffer, SAMPLER_OR_BUFFER), index])
     }
 }
-
-/// What the texture unit gives. Integers are carried as the bits of floats.
-const TEXEL: Type = Type::F32.vector(4);
 
 #[derive(Clone, Copy)]
 struct Geometry {
@@ -113,13 +109,12 @@ impl Geometry {
         Ok((self.layered.then(|| words[0]), axes.to_vec()))
     }
 
-    /// How LLVM's image intrinsics name it.
-    fn dimension(self) -> &'static str {
+    fn dimension(self) -> Dimension {
         match self {
-            Geometry { cube: true, .. } => "cube",
-            Geometry { layered: true, .. } => "2darray",
-            Geometry { axes: 3, .. } => "3d",
-            _ => "2d",
+            Geometry { cube: true, .. } => Dimension::Cubes,
+            Geometry { layered: true, .. } => Dimension::Layers,
+            Geometry { axes: 3, .. } => Dimension::Volume,
+            _ => Dimension::Plane,
         }
     }
 }

@@ -3,9 +3,11 @@
 //! Each texel is a formatted buffer load, and weights have 8 fractional bits, as in hardware.
 
 use super::fetch::Fetch;
-use super::{Instr, Object, TEXEL};
+use super::{Instr, Object};
 use crate::abi::texture::{Edge, TextureObject};
-use crate::ir::{FloatCompare, Type, Value};
+use crate::ir::float::Rounding;
+use crate::ir::image::TEXEL;
+use crate::ir::{FloatCompare, Intrinsic, Type, Value};
 
 /// A texel's place on one axis.
 #[derive(Clone, Copy)]
@@ -34,7 +36,7 @@ pub(super) fn fetch(object: Object, fetch: &Fetch) -> Value {
     let Some(channel) = fetch.gather else { return blend(object, origin, &spans) };
     let corners = [(0, 1), (1, 1), (1, 0), (0, 0)].map(|(x, y)| {
         let place = step(object, step(object, origin, spans[0].taps[x]), spans[1].taps[y]);
-        i.extract(texel(object, place), channel)
+        i.extract(texel(object, place), channel.into())
     });
     i.vector(&corners)
 }
@@ -73,7 +75,8 @@ fn span(object: Object, fetch: &Fetch, axis: usize) -> Span {
     let scale = i.fmul(i.select(object.has(TextureObject::NORMALIZED), size, 1), 256);
     // A filter rounds to the nearest step, and counts from the centre of the first texel.
     let steps = i.fma(fetch.at[axis], scale, i.select(filtered, float(0.5 - 128.0), 0));
-    let steps = i.intrinsic("llvm.fptosi.sat", Type::I32, &[i.math("llvm.floor", &[steps])]);
+    let steps = i.intrinsic(Intrinsic::ToIntegral { rounding: Rounding::Down }, &[steps]);
+    let steps = i.intrinsic(Intrinsic::ToInt { signed: true, to: Type::I32 }, &[steps]);
     let steps = i.max(i.min(steps, LIMIT, true), -LIMIT, true);
     let first = i.add(i.ashr(steps, 8), fetch.offset.as_ref().map_or(i.i32(0), |by| by[axis]));
     Span {
@@ -137,6 +140,9 @@ fn decoded(object: Object, stored: Value) -> Value {
 fn from_srgb(i: &Instr, value: Value) -> Value {
     let float = |number| i.float(Type::F32, number);
     let base = i.fma(value, float(1.0 / 1.055), float(0.055 / 1.055));
-    let power = i.math("llvm.amdgcn.exp2", &[i.fmul(i.math("llvm.amdgcn.log", &[base]), 2.4)]);
+    let power = i.intrinsic(
+        Intrinsic::NativeExp2,
+        &[i.fmul(i.intrinsic(Intrinsic::NativeLog2, &[base]), 2.4)],
+    );
     i.select(i.fcmp(FloatCompare::Ole, value, 0.04045), i.fmul(value, 1.0 / 12.92), power)
 }

@@ -4,7 +4,8 @@
 use super::{Geometry, Instr, Object, Ty, as_plane};
 use crate::abi::texture::TextureObject;
 use crate::error::Result;
-use crate::ir::{AccessKind, Effects, Rmw, Scope, Space, Type, Value};
+use crate::ir::image::TEXEL;
+use crate::ir::{AccessKind, Intrinsic, Rmw, Scope, Space, Type, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OutOfRange {
@@ -148,10 +149,9 @@ fn store_formatted(i: &Instr, mut channels: Vec<Value>) -> Result<()> {
         i.when(i.not(place.inside), || i.store_as(AccessKind::Volatile, unmapped, channels[0]));
     }
     channels.resize(4, i.i32(0));
-    let mut operands = vec![i.bitcast(i.vector(&channels), super::TEXEL), i.i32(0xf)];
-    operands.extend(place.at.iter().copied().chain([place.object.image(), i.i32(0), i.i32(0)]));
-    let name = format!("llvm.amdgcn.image.store.{}", place.geometry.dimension());
-    i.intrinsic_with(Effects::Any, name, Type::VOID, &operands);
+    let mut operands = vec![i.bitcast(i.vector(&channels), TEXEL)];
+    operands.extend(place.at.iter().copied().chain([place.object.image()]));
+    i.intrinsic(Intrinsic::ImageStore { dimension: place.geometry.dimension() }, &operands);
     Ok(())
 }
 

@@ -153,10 +153,8 @@ fn use_own_stack(
         let Instruction { op, args, ty, .. } = b.definition(value);
         let pointer = match op {
             Op::Alloca(align) => Some(stack.allocate(&b, args[0], align)),
-            Op::Intrinsic(name, _) if name == "llvm.stacksave" => {
-                Some(b.pointer(b.get(stack.top), Space::Private))
-            }
-            Op::Intrinsic(name, _) if name == "llvm.stackrestore" => {
+            Op::StackSave => Some(b.pointer(b.get(stack.top), Space::Private)),
+            Op::StackRestore => {
                 b.set(stack.top, b.ptr_to_int(args[0], Type::I32));
                 continue;
             }

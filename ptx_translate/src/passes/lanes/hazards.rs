@@ -22,6 +22,7 @@ use crate::ir::cfg::{Cfg, Dominators, Nest};
 use crate::ir::{Binary, Block, Collective, Function, Input, Instruction, Op, Value};
 use crate::passes::Options;
 use crate::passes::divergence::Divergence;
+use crate::target::WARP_SIZE;
 
 /// What to schedule.
 #[derive(Default)]
@@ -103,14 +104,16 @@ pub fn find(function: &Function, options: &Options) -> Plan {
     loop {
         let known = search.progress();
         let divergence = Divergence::with_lanes_apart(function, cfg, options, &search.plan.blocks);
-        for fork in divergence.forks.iter().map(|it| it.block).filter(|&it| !alone.contains(it)) {
+        for parting in divergence.forks.iter().filter(|it| !alone.contains(it.block)) {
+            let fork = parting.block;
             let arms = for_waits.as_ref().and_then(|lockstep| lockstep.arms(fork));
             let starves = search.is_in_a_wait_that_writes(fork)
                 || arms.as_ref().is_some_and(|arms| search.starves(fork, arms));
             let holds_failure =
                 arms.iter().flatten().flatten().any(|&it| before_failure.contains(it));
             search.can_starve |= starves;
-            if search.parts_members(fork, &for_meetings) || starves || holds_failure {
+            let parts_members = parting.parts_a_warp() && search.parts_members(fork, &for_meetings);
+            if parts_members || starves || holds_failure {
                 search.plan.forks.insert(fork);
             }
         }
@@ -290,7 +293,7 @@ fn with_one_lane(function: &Function, cfg: &Cfg, options: &Options) -> EntitySet
     let is_distinct = |index: Value| {
         let index = match &function[index] {
             Instruction { op: Op::Binary(Binary::And), args, .. }
-                if function.constant(args[1]) == Some(31) =>
+                if function.constant(args[1]) == Some((WARP_SIZE - 1).into()) =>
             {
                 args[0]
             }
@@ -298,7 +301,7 @@ fn with_one_lane(function: &Function, cfg: &Cfg, options: &Options) -> EntitySet
         };
         match function[index].op {
             Op::Input(Input::Lane) => true,
-            Op::Input(Input::ThreadId(0)) => options.rows_are_whole_warps(),
+            Op::Input(Input::ThreadId(0)) => options.variant.block.rows_are_whole_warps(),
             _ => false,
         }
     };

@@ -30,8 +30,12 @@ use self::region::Region;
 use super::{Options, demote, liveness, reducible, ssa, tidy_blocks};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Block, BlockData, Function, Module, Op, Terminator};
+use crate::target::Wave;
 
 pub fn run(module: &mut Module, options: &Options) {
+    // A warp's ballot decides when a region's loops end, and only waits within a warp are looked
+    // for. A second warp in the wave would be held like a lane, and never be let go on.
+    let Wave::OneWarp = options.target.wave;
     let has_joined_calls = module.has_joined_calls;
     let kernel = module.kernel_mut();
     polling::expose_spins(kernel);

@@ -93,7 +93,8 @@ impl Control {
                 control.whole.extend((follows || converging.contains(&block)).then_some(block));
             }
         }
-        for fork in Divergence::new(function, &cfg, options).forks {
+        let forks = Divergence::new(function, &cfg, options).forks;
+        for fork in forks.iter().filter(|fork| fork.parts_a_warp()) {
             let [yes, no] = fork.arms(&cfg);
             // PTX requires a warp to agree on a condition that guards an `.aligned` instruction.
             if yes.symmetric_difference(no).any(|block| converging.contains(block)) {

@@ -4,16 +4,15 @@
 //! for sums. Changing layouts costs more than the product, so the changes are instructions of their
 //! own ([`Relayout`]): [`layouts`] does away with those that it can, and [`moves`] expands the rest.
 
-pub mod guards;
 pub mod layouts;
 pub mod moves;
 pub mod pairs;
 
 use super::simplify;
 use crate::ir::float::Arithmetic;
-use crate::ir::mma::{Factors, Lines, Product, Relayout, word_of};
-use crate::ir::{Builder, Cast, Effects, Function, Op, Type, Value};
-use crate::target::{Matrices, Target};
+use crate::ir::mma::{Factors, Lines, Product, Relayout, Wmma, word_of};
+use crate::ir::{Builder, Cast, Function, Intrinsic, Op, Type, Value};
+use crate::target::{Matrices, Target, Wave};
 
 pub fn run(function: &mut Function, target: &Target) {
     if !contains(function, |op| matches!(op, Op::Mma { .. })) {
@@ -22,9 +21,9 @@ pub fn run(function: &mut Function, target: &Target) {
     function.rewrite(|b, _, instruction| {
         let Op::Mma { factors, tiles } = instruction.op else { return None };
         let product = Product::of(factors, tiles, &instruction.args);
-        Some(b.vector(&match Wmma::for_factors(factors, target) {
-            Some(wmma) => wmma.multiply(b, &product),
-            None => multiply_by_dots(b, target, &product),
+        Some(b.vector(&match wmma_for(factors, target) {
+            Some(wmma) => multiply_by_wmma(b, wmma, &product),
+            None => multiply_by_dots(b, &product),
         }))
     });
     simplify::run(function);
@@ -52,7 +51,7 @@ fn gather(b: &Builder, lines: Lines, sets: &[Vec<Value>]) -> Vec<Value> {
 }
 
 /// Each lane computes its own elements of D.
-fn multiply_by_dots(b: &Builder, target: &Target, product: &Product) -> Vec<Value> {
+fn multiply_by_dots(b: &Builder, product: &Product) -> Vec<Value> {
     let rows: Vec<_> = product.a.chunks(1).map(|row| gather(b, Lines::OwnRow, row)).collect();
     let mut d = Vec::new();
     for (tile, c) in product.b.chunks(1).zip(product.c.chunks(4)) {
@@ -60,8 +59,7 @@ fn multiply_by_dots(b: &Builder, target: &Target, product: &Product) -> Vec<Valu
         for (element, &c) in c.iter().enumerate() {
             let pairs = rows[element / 2].iter().zip(&columns[element % 2]);
             let start = b.fpext(c, product.factors.accumulator());
-            let sum =
-                pairs.fold(start, |sum, (&x, &y)| dot(b, target, product.factors, [x, y], sum));
+            let sum = pairs.fold(start, |sum, (&x, &y)| dot(b, product.factors, [x, y], sum));
             d.push(b.fptrunc(sum, b.type_of(c)));
         }
     }
@@ -69,15 +67,16 @@ fn multiply_by_dots(b: &Builder, target: &Target, product: &Product) -> Vec<Valu
 }
 
 /// Adds the products of the elements of two words to `sum`.
-fn dot(b: &Builder, target: &Target, factors: Factors, words: [Value; 2], sum: Value) -> Value {
+fn dot(b: &Builder, factors: Factors, words: [Value; 2], sum: Value) -> Value {
     let read_as = |ty| words.map(|word| b.bitcast(word, ty));
-    let unclamped =
-        |name, [x, y]: [Value; 2]| b.intrinsic(name, b.type_of(sum), &[x, y, sum, b.bool(false)]);
     match factors {
-        Factors::F16 => unclamped("llvm.amdgcn.fdot2", read_as(Type::F16.vector(2))),
+        Factors::F16 => {
+            let [x, y] = read_as(Type::F16.vector(2));
+            b.intrinsic(Intrinsic::HalfDot, &[x, y, sum])
+        }
         Factors::Bf16 => {
             let [low, high] = [words.map(|x| b.shl(x, 16)), words.map(|x| b.and(x, !0xffff))];
-            dot(b, target, Factors::F32, high, dot(b, target, Factors::F32, low, sum))
+            dot(b, Factors::F32, high, dot(b, Factors::F32, low, sum))
         }
         Factors::F32 => {
             let [x, y] = read_as(Type::F32);
@@ -85,82 +84,64 @@ fn dot(b: &Builder, target: &Target, factors: Factors, words: [Value; 2], sum: V
         }
         Factors::F64(rounding) => {
             let [x, y] = read_as(Type::F64);
-            b.arithmetic(target, Arithmetic::Fma, rounding, &[x, y, sum])
+            b.arithmetic(Arithmetic::Fma, rounding, &[x, y, sum])
         }
         Factors::Bits { xor } => {
             let [x, y] = words;
-            b.add(sum, b.math("llvm.ctpop", &[if xor { b.xor(x, y) } else { b.and(x, y) }]))
+            b.add(
+                sum,
+                b.intrinsic(Intrinsic::CountOnes, &[if xor { b.xor(x, y) } else { b.and(x, y) }]),
+            )
         }
         Factors::Int { bits, signed } => {
-            let (unsigned_dot, signed_dot, top_bits) = match bits {
-                8 => ("llvm.amdgcn.udot4", "llvm.amdgcn.sdot4", 0x8080_8080u32),
-                _ => ("llvm.amdgcn.udot8", "llvm.amdgcn.sdot8", 0x8888_8888),
+            let dot = |signed, [x, y]: [Value; 2], sum| {
+                b.intrinsic(Intrinsic::IntDot { bits, signed: [signed; 2] }, &[x, y, sum])
             };
             if signed[0] == signed[1] {
-                return unclamped(if signed[0] { signed_dot } else { unsigned_dot }, words);
+                return dot(signed[0], words, sum);
             }
             // A signed element is its low bits less its top bit.
+            let top_bits = if bits == 8 { 0x8080_8080u32 } else { 0x8888_8888 };
             let [with_sign, without] = if signed[0] { words } else { [words[1], words[0]] };
-            let top = [b.and(with_sign, top_bits), without, b.i32(0), b.bool(false)];
-            let low = unclamped(unsigned_dot, [b.and(with_sign, !top_bits), without]);
-            b.sub(low, b.math(unsigned_dot, &top))
+            let [top, low] = [top_bits, !top_bits].map(|mask| [b.and(with_sign, mask), without]);
+            b.sub(dot(false, low, sum), dot(false, top, b.i32(0)))
         }
     }
 }
 
-/// One of the instructions that multiply 16 by 16 matrices.
-struct Wmma {
-    name: &'static str,
-    /// A row of A, or a column of B.
-    line: Type,
+/// The matrix instruction for these factors, if the chip has one.
+fn wmma_for(factors: Factors, target: &Target) -> Option<Wmma> {
+    // WMMA works on a whole wave, so its layout is a warp's only if those are the same lanes.
+    let Wave::OneWarp = target.wave;
+    match (target.matrices, factors) {
+        (Matrices::None, _) => None,
+        (Matrices::Rdna3Wmma, Factors::F16) => Some(Wmma::F16),
+        (Matrices::Rdna3Wmma, Factors::Bf16) => Some(Wmma::Bf16),
+        (Matrices::Rdna3Wmma, Factors::Int { bits, signed }) => Some(Wmma::Int { bits, signed }),
+        (Matrices::Rdna3Wmma, Factors::F32 | Factors::F64(_) | Factors::Bits { .. }) => None,
+    }
 }
 
-impl Wmma {
-    fn for_factors(factors: Factors, target: &Target) -> Option<Self> {
-        let (name, line) = match factors {
-            Factors::F16 => ("llvm.amdgcn.wmma.f32.16x16x16.f16", Type::F16.vector(16)),
-            Factors::Bf16 => ("llvm.amdgcn.wmma.f32.16x16x16.bf16", Type::I16.vector(16)),
-            Factors::Int { bits: 8, .. } => {
-                ("llvm.amdgcn.wmma.i32.16x16x16.iu8", Type::I32.vector(4))
-            }
-            Factors::Int { .. } => ("llvm.amdgcn.wmma.i32.16x16x16.iu4", Type::I32.vector(2)),
-            Factors::F32 | Factors::F64(_) | Factors::Bits { .. } => return None,
-        };
-        match target.matrices {
-            Matrices::None => None,
-            Matrices::Rdna3Wmma => Some(Wmma { name, line }),
-        }
-    }
+fn multiply_by_wmma(b: &Builder, kind: Wmma, product: &Product) -> Vec<Value> {
+    let rows = gather(b, Lines::WmmaRow, &product.a);
+    let columns = gather(b, Lines::WmmaColumn, &product.b);
+    let ty = b.type_of(product.c[0]).vector(8);
+    let per_word = word_of(ty).bits() / ty.element().bits();
+    let pack = |elements| b.bitcast(b.vector(elements), word_of(ty));
+    let packed: Vec<_> = product.c.chunks(per_word as usize).map(pack).collect();
+    let c = b.push(Op::Relayout(Relayout::ToWmma), ty, &packed);
+    let c = b.fpext(c, kind.sums());
 
-    fn multiply(&self, b: &Builder, product: &Product) -> Vec<Value> {
-        let rows = gather(b, Lines::WmmaRow, &product.a);
-        let columns = gather(b, Lines::WmmaColumn, &product.b);
-        let ty = b.type_of(product.c[0]).vector(8);
-        let per_word = word_of(ty).bits() / ty.element().bits();
-        let pack = |elements| b.bitcast(b.vector(elements), word_of(ty));
-        let packed: Vec<_> = product.c.chunks(per_word as usize).map(pack).collect();
-        let c = b.push(Op::Relayout(Relayout::ToWmma), ty, &packed);
-        let c = b.fpext(c, product.factors.accumulator().vector(8));
-
-        let words = self.line.bits() as usize / 32;
-        let operand = |chunk: &[Value]| {
-            let padded = chunk.iter().copied().chain(std::iter::repeat(b.i32(0))).take(words);
-            b.bitcast(b.vector(&padded.collect::<Vec<_>>()), self.line)
-        };
-        let d = rows.chunks(words).zip(columns.chunks(words)).fold(c, |sums, (row, column)| {
-            let (x, y) = (operand(row), operand(column));
-            let args = match product.factors {
-                Factors::Int { signed, .. } => {
-                    vec![b.bool(signed[0]), x, b.bool(signed[1]), y, sums, b.bool(false)]
-                }
-                _ => vec![x, y, sums],
-            };
-            b.intrinsic_with(Effects::CrossLane, self.name, b.type_of(sums), &args)
-        });
-        let d = b.fptrunc(d, ty);
-        let d =
-            b.push(Op::Relayout(Relayout::ToPtx), word_of(ty).vector(packed.len() as u32), &[d]);
-        let unpack = |word| b.elements(b.bitcast(word, ty.vector(per_word)));
-        b.elements(d).into_iter().flat_map(unpack).collect()
-    }
+    let words = kind.line().bits() as usize / 32;
+    let operand = |chunk: &[Value]| {
+        let padded = chunk.iter().copied().chain(std::iter::repeat(b.i32(0))).take(words);
+        b.bitcast(b.vector(&padded.collect::<Vec<_>>()), kind.line())
+    };
+    let d = rows.chunks(words).zip(columns.chunks(words)).fold(c, |sums, (row, column)| {
+        b.intrinsic(Intrinsic::Wmma { kind }, &[operand(row), operand(column), sums])
+    });
+    let d = b.fptrunc(d, ty);
+    let d = b.push(Op::Relayout(Relayout::ToPtx), word_of(ty).vector(packed.len() as u32), &[d]);
+    let unpack = |word| b.elements(b.bitcast(word, ty.vector(per_word)));
+    b.elements(d).into_iter().flat_map(unpack).collect()
 }

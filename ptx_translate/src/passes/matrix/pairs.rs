@@ -6,7 +6,7 @@
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use super::{Wmma, contains, uncast};
+use super::{contains, uncast, wmma_for};
 use crate::ir::mma::{Factors, Product};
 use crate::ir::{Builder, Function, Op, Replacements, Type, Value};
 use crate::passes::simplify;
@@ -71,7 +71,7 @@ fn partners(function: &Function, values: &[Value], target: &Target) -> FxHashMap
         if let Some((earlier_at, earlier)) =
             latest.insert((factors, function[value].ty, a), (at, value))
             && at - earlier_at <= WINDOW
-            && Wmma::for_factors(factors, target).is_some()
+            && wmma_for(factors, target).is_some()
         {
             partners.insert(earlier, value);
         }

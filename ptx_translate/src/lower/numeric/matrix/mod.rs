@@ -11,7 +11,7 @@ use super::rounding::{ROUNDINGS, narrow};
 use crate::error::Result;
 use crate::ir::float::Rounding;
 use crate::ir::mma::{Factors, Product};
-use crate::ir::{Builder, Op, Type, Value};
+use crate::ir::{Builder, Intrinsic, Op, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
 pub(super) const OPCODES: &[Opcode] = &[
@@ -142,7 +142,10 @@ impl Arithmetic {
         if !self.saturates {
             return d;
         }
-        d.into_iter().zip(c).map(|(sum, &c)| b.math("llvm.sadd.sat", &[sum, c])).collect()
+        d.into_iter()
+            .zip(c)
+            .map(|(sum, &c)| b.intrinsic(Intrinsic::SaturatingAdd { signed: true }, &[sum, c]))
+            .collect()
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::converge;
 use crate::error::Result;
-use crate::ir::{Cast, Op, Space, Type, Value};
+use crate::ir::{Cast, Intrinsic, Op, Space, Type, Value};
 use crate::lower::{Instr, Ty};
 
 fn take_shape(i: &Instr) -> Result<()> {
@@ -50,5 +50,5 @@ pub(super) fn transpose(i: &Instr) -> Result<()> {
     let even_row = i.or(i.mul(i.and(lane, 3), 8), i.lshr(lane, 3));
     let [low, high] = [0, 4].map(|odd| i.read_lane(word, i.or(even_row, odd)));
     let halves = i.select(i.eq(i.and(lane, 4), 0), i.i32(0x0504_0100), 0x0706_0302);
-    i.write(0, Ty::B32, i.math("llvm.amdgcn.perm", &[high, low, halves]))
+    i.write(0, Ty::B32, i.intrinsic(Intrinsic::PermuteBytes, &[high, low, halves]))
 }

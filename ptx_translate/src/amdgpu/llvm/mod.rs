@@ -1,13 +1,16 @@
-//! Writes the IR as LLVM 22's text.
-//!
-//! The module must be past all required passes: no variables, collectives or barriers are left.
-//! Intrinsics are written without type suffixes or declarations, which LLVM's parser supplies.
+//! Writes a module as LLVM 22's text: here its variables, functions and attributes, and in the
+//! submodules the instructions.
 
-mod instruction;
+mod assembly;
+mod body;
+mod intrinsics;
+mod keywords;
+mod operands;
 
 use std::fmt::{Result, Write};
 
-use self::instruction::Body;
+use self::body::Body;
+use self::operands::type_name;
 use crate::abi::{self, BlockShape, ParamLayout, Variant};
 use crate::ir::{FunctionId, Module};
 use crate::target::Target;
@@ -26,6 +29,11 @@ const EMPTY: &str = "!1";
 const ONE: &str = "!2";
 const PRIVATE_SPACE: &str = "!3";
 const ROLLED_LOOP: &str = "!4";
+
+/// The groups of attributes that assembly refers to.
+const PURE_ASSEMBLY: &str = "#2";
+const CLOBBERING_ASSEMBLY: &str = "#3";
+const VOLATILE_ASSEMBLY: &str = "#4";
 
 pub fn emit(module: &Module, params: &ParamLayout, target: &Target, variant: &Variant) -> String {
     let mut text = String::new();
@@ -80,11 +88,11 @@ fn write_module(
             let linkage = if module.uses_stack { "hidden" } else { "internal" };
             write!(out, "\ndefine {linkage} i1 {name}(ptr addrspace(4) %arguments")?;
             for (index, ty) in function.parameters.iter().enumerate() {
-                write!(out, ", {ty} %p{index}")?;
+                write!(out, ", {} %p{index}", type_name(*ty))?;
             }
             writeln!(out, ") #0 {{")?;
         }
-        Body { out, module, function, is_kernel: id == Module::KERNEL }.write()?;
+        Body { out, target, module, function, is_kernel: id == Module::KERNEL }.write()?;
         writeln!(out, "}}")?;
     }
 
@@ -105,9 +113,13 @@ fn write_module(
     }
     writeln!(out, "\nattributes #0 = {{ {common} }}")?;
     writeln!(out, "attributes #1 = {{ norecurse {common} }}")?;
-    writeln!(out, "attributes #2 = {{ nounwind willreturn memory(none) }}")?;
-    writeln!(out, "attributes #3 = {{ convergent nounwind }}")?;
-    writeln!(out, "attributes #4 = {{ convergent nounwind memory(inaccessiblemem: readwrite) }}")?;
+    for (group, attributes) in [
+        (PURE_ASSEMBLY, "nounwind willreturn memory(none)"),
+        (CLOBBERING_ASSEMBLY, "convergent nounwind"),
+        (VOLATILE_ASSEMBLY, "convergent nounwind memory(inaccessiblemem: readwrite)"),
+    ] {
+        writeln!(out, "attributes {group} = {{ {attributes} }}")?;
+    }
     writeln!(out, "\n{METADATA}")?;
     if let BlockShape::Exact([x, y, z]) = variant.block {
         writeln!(out, "!6 = !{{i32 {x}, i32 {y}, i32 {z}}}")?;

@@ -4,14 +4,21 @@ use std::fmt::{self, Display, Result, Write};
 
 use cranelift_entity::EntitySet;
 
+use super::assembly::Assembly;
+use super::intrinsics::write_call;
+use super::keywords::Keyword;
+use super::operands::{bare, list, type_name, typed};
 use super::{EMPTY, ONE, PRIVATE_SPACE, ROLLED_LOOP, symbol};
+use crate::ir::float::Arithmetic;
 use crate::ir::{
-    AccessKind, Binary, Effects, Flags, Function, Input, Instruction, Module, Op, Ordering, Rmw,
-    Scope, Space, Terminator, Type, Value, cfg,
+    AccessKind, Binary, Flags, Function, Input, Instruction, Module, Op, Ordering, Rmw, Scope,
+    Space, Terminator, Type, Value, cfg,
 };
+use crate::target::Target;
 
 pub struct Body<'a> {
     pub out: &'a mut String,
+    pub target: &'a Target,
     pub module: &'a Module,
     pub function: &'a Function,
     pub is_kernel: bool,
@@ -24,7 +31,7 @@ impl Body<'_> {
             writeln!(self.out, "{block}:")?;
             if block == Function::ENTRY {
                 for (id, slot) in function.slots.iter().filter(|(_, slot)| slot.count > 0) {
-                    let (count, element, align) = (slot.count, slot.element, slot.align);
+                    let (count, element, align) = (slot.count, type_name(slot.element), slot.align);
                     write!(self.out, "  %{id} = alloca [{count} x {element}]")?;
                     writeln!(self.out, ", align {align}, addrspace(5)")?;
                 }
@@ -62,23 +69,21 @@ impl Body<'_> {
 
     fn instruction(&mut self, value: Value) -> Result {
         let (function, out) = (self.function, &mut *self.out);
-        let Instruction { op, args, ty, flags } = &function[value];
+        let instruction @ Instruction { op, args, flags, .. } = &function[value];
+        let ty = type_name(instruction.ty);
         let arg = |index: usize| typed(function, args[index]);
         let bare_arg = |index: usize| bare(function, args[index]);
-        let all_args = fmt::from_fn(|out| {
-            let separator = |index| if index == 0 { "" } else { ", " };
-            (0..args.len()).try_for_each(|index| write!(out, "{}{}", separator(index), arg(index)))
-        });
+        let all_args = list(function, args);
         let flag = |flag, text| if flags.contains(flag) { text } else { "" };
-        let approximate = if ty.is_float() { flag(Flags::APPROXIMATE, " afn") } else { "" };
-        let memory_hints = || atomic_hints(op, *ty, function[args[0]].ty.space());
+        let approximate = flag(Flags::APPROXIMATE, " afn");
+        let memory_hints = || atomic_hints(op, instruction.ty, function[args[0]].ty.space());
         if let Op::CompareExchange(ordering, scope) = *op {
             let failure = match ordering {
                 Ordering::Release => Ordering::Relaxed,
                 Ordering::AcqRel => Ordering::Acquire,
                 other => other,
             };
-            let (order, failure) = (order(ordering, scope), failure.spelling());
+            let (order, failure) = (order(ordering, scope), failure.keyword());
             writeln!(
                 out,
                 "  %{value}.pair = cmpxchg {all_args} {order} {failure}{}",
@@ -86,9 +91,19 @@ impl Body<'_> {
             )?;
             return write!(out, "  %{value} = extractvalue {{ {ty}, i1 }} %{value}.pair, 0");
         }
-        match *ty {
+        match instruction.ty {
             Type::VOID => write!(out, "  ")?,
             _ => write!(out, "  %{value} = ")?,
+        }
+        let first = args.first().map_or(Type::VOID, |&arg| function[arg].ty);
+        if let Some(assembly) =
+            Assembly::of(instruction, first, self.target.family, self.module.flush_f32)
+        {
+            let Assembly { lines, constraints, has_effects, attributes } = assembly;
+            let (text, volatile) =
+                (lines.join("\\0A"), if has_effects { " sideeffect" } else { "" });
+            write!(out, "call {ty} asm{volatile} \"{text}\", \"{constraints}\"")?;
+            return write!(out, "({all_args}) {attributes}");
         }
         match op {
             Op::Phi(sources) => {
@@ -99,22 +114,26 @@ impl Body<'_> {
                 })
             }
             Op::Binary(op) => {
-                write!(out, "{}{approximate}", op.spelling())?;
+                out.push_str(op.keyword());
                 if matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) {
                     out.push_str(flag(Flags::NO_UNSIGNED_WRAP, " nuw"));
                     out.push_str(flag(Flags::NO_SIGNED_WRAP, " nsw"));
                 }
                 write!(out, " {}, {}", arg(0), bare_arg(1))
             }
+            Op::Arithmetic(Arithmetic::Add, _) => write!(out, "fadd {}, {}", arg(0), bare_arg(1)),
+            Op::Arithmetic(Arithmetic::Sub, _) => write!(out, "fsub {}, {}", arg(0), bare_arg(1)),
+            Op::Arithmetic(Arithmetic::Mul, _) => write!(out, "fmul {}, {}", arg(0), bare_arg(1)),
+            Op::Arithmetic(Arithmetic::Fma, _) => write!(out, "call {ty} @llvm.fma({all_args})"),
             Op::FNeg => write!(out, "fneg {all_args}"),
             Op::IntCompare(how) => {
-                write!(out, "icmp {} {}, {}", how.spelling(), arg(0), bare_arg(1))
+                write!(out, "icmp {} {}, {}", how.keyword(), arg(0), bare_arg(1))
             }
             Op::FloatCompare(how) => {
-                write!(out, "fcmp {} {}, {}", how.spelling(), arg(0), bare_arg(1))
+                write!(out, "fcmp {} {}, {}", how.keyword(), arg(0), bare_arg(1))
             }
             Op::Select => write!(out, "select {all_args}"),
-            Op::Cast(cast) => write!(out, "{} {all_args} to {ty}", cast.spelling()),
+            Op::Cast(cast) => write!(out, "{} {all_args} to {ty}", cast.keyword()),
             Op::Freeze => write!(out, "freeze {all_args}"),
             Op::Extract(index) if function[args[0]].ty.is_pair() => {
                 write!(out, "extractvalue {all_args}, {index}")
@@ -125,16 +144,9 @@ impl Body<'_> {
                 let in_bounds = flag(Flags::IN_BOUNDS, " inbounds");
                 write!(out, "getelementptr{in_bounds} i{}, {all_args}", scale * 8)
             }
-            Op::Intrinsic(name, _) => write!(out, "call{approximate} {ty} @{name}({all_args})"),
-            Op::Asm(asm, effects) => {
-                let (text, constraints) = (asm.0.replace('\n', "\\0A"), &asm.1);
-                let (volatile, attributes) = match effects {
-                    Effects::Pure => ("", 2),
-                    _ if constraints.contains("~{memory}") => (" sideeffect", 3),
-                    _ => (" sideeffect", 4),
-                };
-                write!(out, "call {ty} asm{volatile} \"{text}\", \"{constraints}\"")?;
-                write!(out, "({all_args}) #{attributes}")
+            Op::Intrinsic(intrinsic) => {
+                write!(out, "call{approximate} {ty} @")?;
+                write_call(out, self.target, function, *intrinsic, args)
             }
             Op::Load(access) | Op::Store(access) => {
                 let is_load = matches!(op, Op::Load(_));
@@ -159,7 +171,7 @@ impl Body<'_> {
                 }
             }
             Op::Atomic(update, ordering, scope) => {
-                let (update, order) = (update.spelling(), order(*ordering, *scope));
+                let (update, order) = (update.keyword(), order(*ordering, *scope));
                 write!(out, "atomicrmw {update} {all_args} {order}{}", memory_hints())
             }
             Op::Fence(ordering, scope) => write!(out, "fence {}", order(*ordering, *scope)),
@@ -176,8 +188,8 @@ impl Body<'_> {
 
 fn order(ordering: Ordering, scope: Scope) -> impl Display {
     fmt::from_fn(move |out| match scope {
-        Scope::System => out.write_str(ordering.spelling()),
-        _ => write!(out, "syncscope(\"{}\") {}", scope.spelling(), ordering.spelling()),
+        Scope::System => out.write_str(ordering.keyword()),
+        _ => write!(out, "syncscope(\"{}\") {}", scope.keyword(), ordering.keyword()),
     })
 }
 
@@ -197,47 +209,4 @@ fn atomic_hints(op: &Op, ty: Type, space: Option<Space>) -> String {
         hints += &format!(", !amdgpu.ignore.denormal.mode {EMPTY}");
     }
     hints
-}
-
-fn typed(function: &Function, value: Value) -> impl Display {
-    fmt::from_fn(move |out| write!(out, "{} {}", function[value].ty, bare(function, value)))
-}
-
-fn bare(function: &Function, value: Value) -> impl Display {
-    let Instruction { op, ty, .. } = &function[value];
-    fmt::from_fn(move |out| match op {
-        Op::Const(bits) if ty.is_vector() => {
-            write!(out, "splat ({} {})", ty.element(), constant(ty.element(), *bits))
-        }
-        Op::Const(bits) => constant(*ty, *bits).fmt(out),
-        Op::Undefined => out.write_str("undef"),
-        Op::Metadata(text) => write!(out, "!\"{text}\""),
-        Op::Parameter(index) => write!(out, "%p{index}"),
-        Op::Slot(slot) if function.slots[*slot].count == 0 => out.write_str("null"),
-        Op::Slot(slot) => write!(out, "%{slot}"),
-        Op::Shared(variable) => write!(out, "@{variable}"),
-        Op::Input(Input::Arguments) => out.write_str("%arguments"),
-        _ => write!(out, "%{value}"),
-    })
-}
-
-fn constant(ty: Type, bits: u128) -> impl Display {
-    fmt::from_fn(move |out| match ty {
-        Type::I1 => write!(out, "{}", bits != 0),
-        Type::F16 => write!(out, "0xH{bits:04X}"),
-        Type::BF16 => write!(out, "0xR{bits:04X}"),
-        Type::F32 => write!(out, "0x{:016X}", widened(bits as u32)),
-        Type::F64 => write!(out, "0x{bits:016X}"),
-        _ if ty.space().is_some() => write!(out, "inttoptr (i64 {bits} to {ty})"),
-        _ => write!(out, "{}", ty.signed(bits)),
-    })
-}
-
-/// LLVM spells a float as the double of the same value. A NaN keeps its payload and its quiet bit.
-fn widened(bits: u32) -> u64 {
-    let value = f32::from_bits(bits);
-    if !value.is_nan() {
-        return f64::from(value).to_bits();
-    }
-    u64::from(bits >> 31) << 63 | 0x7ff << 52 | u64::from(bits & 0x7f_ffff) << 29
 }

@@ -7,10 +7,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Options, fold};
+use super::family;
 use crate::abi::BlockShape;
-use crate::ir::{Builder, Effects, Function, Input, Op, Type, Value};
-use crate::target::{Target, WARP_SIZE};
+use crate::ir::{Builder, Dpp, Function, Input, Intrinsic, Op, Value};
+use crate::passes::{Options, fold};
+use crate::target::{Target, WARP_SIZE, Wave};
 
 const WARP: usize = WARP_SIZE as usize;
 /// DPP and `permlane` work within rows of this many lanes.
@@ -20,57 +21,53 @@ const ROW: usize = 16;
 type Pattern = [usize; WARP];
 
 pub fn run(function: &mut Function, options: &Options) {
+    // The instructions number the lanes of a wave, and are given those of a warp.
+    let Wave::OneWarp = options.target.wave;
     function.rewrite(|b, _, instruction| match (&instruction.op, &instruction.args[..]) {
-        (Op::Ballot, &[vote]) => Some(cross_lane(b, "llvm.amdgcn.ballot", &[vote])),
+        (Op::Ballot, &[vote]) => Some(b.intrinsic(Intrinsic::WaveBallot, &[vote])),
         (Op::ReadLane, &[value, lane]) => {
             let pattern = options.optimise.then(|| pattern(&b.function(), lane, options)).flatten();
             let direct = pattern.and_then(|pattern| by_pattern(b, value, &pattern, options.target));
-            Some(direct.unwrap_or_else(|| {
-                cross_lane(b, "llvm.amdgcn.ds.bpermute", &[b.shl(lane, 2), value])
-            }))
+            Some(
+                direct.unwrap_or_else(|| {
+                    b.intrinsic(Intrinsic::WavePermute, &[b.shl(lane, 2), value])
+                }),
+            )
         }
         _ => None,
     });
 }
 
-fn cross_lane(b: &Builder, name: &'static str, args: &[Value]) -> Value {
-    b.intrinsic_with(Effects::CrossLane, name, Type::I32, args)
-}
-
 fn by_pattern(b: &Builder, value: Value, pattern: &Pattern, target: &Target) -> Option<Value> {
-    const ROW_SHARE: usize = 0x150;
-    const ROW_XMASK: usize = 0x160;
     let is = |source: &dyn Fn(usize) -> usize| (0..WARP).all(|lane| pattern[lane] == source(lane));
-    let dpp = |control: usize| {
-        let all = b.i32(0xf);
-        let args = [b.undefined(Type::I32), value, b.i32(control as u32), all, all, b.bool(true)];
-        Some(cross_lane(b, "llvm.amdgcn.update.dpp", &args))
-    };
+    let dpp = |pattern| Some(b.intrinsic(Intrinsic::WaveDpp { pattern }, &[value]));
     let packed = |sources: &[usize], bits: usize| {
-        sources.iter().rev().fold(0, |packed, source| packed << bits | (source % (1 << bits)))
+        sources
+            .iter()
+            .rev()
+            .fold(0, |packed, source| packed << bits | (source % (1 << bits)) as u64)
     };
-    let permute = |name| {
-        let [low, high] = [0, 8].map(|at| b.i32(packed(&pattern[at..at + 8], 4) as u32));
-        let args = [b.undefined(Type::I32), value, low, high, b.bool(false), b.bool(true)];
-        Some(cross_lane(b, name, &args))
+    let permute = |across| {
+        let sources = packed(&pattern[..ROW], 4);
+        Some(b.intrinsic(Intrinsic::WavePermuteRows { across, sources }, &[value]))
     };
     let first = pattern[0];
     if is(&|lane| lane) {
         Some(value)
     } else if is(&|_| first) {
-        Some(cross_lane(b, "llvm.amdgcn.readlane", &[value, b.i32(first as u32)]))
+        Some(b.intrinsic(Intrinsic::WaveBroadcast, &[value, b.i32(first as u32)]))
     } else if is(&|lane| lane / 4 * 4 + pattern[lane % 4] % 4) {
-        dpp(packed(&pattern[..4], 2))
-    } else if !target.has_row_permutes() {
+        dpp(Dpp::Quads(packed(&pattern[..4], 2) as u8))
+    } else if !family::has_row_permutes(target.family) {
         None
     } else if is(&|lane| lane ^ (first % ROW)) {
-        dpp(ROW_XMASK + first)
+        dpp(Dpp::RowXor(first as u8))
     } else if is(&|lane| lane / ROW * ROW + first % ROW) {
-        dpp(ROW_SHARE + first)
+        dpp(Dpp::RowShare(first as u8))
     } else if is(&|lane| lane / ROW * ROW + pattern[lane % ROW] % ROW) {
-        permute("llvm.amdgcn.permlane16")
+        permute(false)
     } else if is(&|lane| ((lane / ROW) ^ 1) * ROW + pattern[lane % ROW] % ROW) {
-        permute("llvm.amdgcn.permlanex16")
+        permute(true)
     } else {
         None
     }

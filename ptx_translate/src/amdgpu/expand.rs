@@ -1,0 +1,71 @@
+//! Expands the intrinsics for which the chip has no single instruction.
+//!
+//! So earlier code may ask for any dot product, without knowing which of them the chip has.
+
+use std::ops::Range;
+
+use super::family::{self, HardwareId};
+use crate::ir::{Builder, Function, Intrinsic, Op, Type, Value};
+use crate::target::{Dots, Target};
+
+pub fn run(function: &mut Function, target: &Target) {
+    let is_lacking = |op: &Op| matches!(*op, Op::Intrinsic(it) if lacks(target, it));
+    if !function.placed().any(|value| is_lacking(&function[value].op)) {
+        return;
+    }
+    function.rewrite(|b, _, instruction| match instruction.op {
+        Op::Intrinsic(it) if lacks(target, it) => expand(b, target, it, &instruction.args),
+        _ => None,
+    });
+}
+
+fn lacks(target: &Target, intrinsic: Intrinsic) -> bool {
+    let lacks_dot = |has_mixed_signs| match target.dots {
+        Dots::None => true,
+        Dots::SameSigns => has_mixed_signs,
+        Dots::AnySigns => false,
+    };
+    match intrinsic {
+        Intrinsic::HalfDot => lacks_dot(false),
+        Intrinsic::IntDot { signed, .. } => lacks_dot(signed[0] != signed[1]),
+        Intrinsic::ProcessorId | Intrinsic::CallStackTop => true,
+        _ => false,
+    }
+}
+
+fn expand(b: &Builder, target: &Target, intrinsic: Intrinsic, args: &[Value]) -> Option<Value> {
+    Some(match intrinsic {
+        Intrinsic::HalfDot => {
+            let [x, y] = [0, 1].map(|at| b.elements(b.fpext(args[at], Type::F32.vector(2))));
+            x.into_iter().zip(y).fold(args[2], |sum, (x, y)| b.fma(x, y, sum))
+        }
+        Intrinsic::IntDot { bits, signed } => {
+            let [x, y] = [0, 1].map(|at| b.fields(args[at], bits.into(), signed[at]));
+            b.sum_of_products(&x, &y, args[2])
+        }
+        Intrinsic::ProcessorId => processor_id(b, target),
+        Intrinsic::CallStackTop => call_stack_top(b, target),
+        _ => return None,
+    })
+}
+
+/// Packs the numbers of the engine, the array and the processor.
+fn processor_id(b: &Builder, target: &Target) -> Value {
+    let HardwareId { processor, array, engine, .. } = family::hardware_id(target.family);
+    let (array_at, engine_at) = (processor.len() as u32, (processor.len() + array.len()) as u32);
+    let id = b.intrinsic(Intrinsic::HardwareId, &[]);
+    let field = |bits: Range<u32>| b.and(b.lshr(id, bits.start), (1 << bits.len()) - 1);
+    let [processor, array, engine] = [processor, array, engine].map(field);
+    b.or(b.or(b.shl(engine, engine_at), b.shl(array, array_at)), processor)
+}
+
+/// LLVM 22 divides the stack pointer by the lanes of a wave, even where it counts one lane's bytes.
+/// The bits that are lost that way are taken as set.
+fn call_stack_top(b: &Builder, target: &Target) -> Value {
+    let lost_bits = match family::stack_pointer_counts_the_wave(target.family) {
+        true => 0,
+        false => target.wave.lanes().ilog2(),
+    };
+    let divided = b.ptr_to_int(b.intrinsic(Intrinsic::StackPointer, &[]), Type::I32);
+    b.or(b.shl(divided, lost_bits), (1u32 << lost_bits) - 1)
+}
