@@ -111,7 +111,7 @@ fn the_tarball_has_the_licence_of_each_crate_that_it_links() {
     let listing = output_of(Command::new("tar").arg("-tf").arg(tarball())).unwrap();
     let mut tree = Command::new(env!("CARGO"));
     tree.current_dir(root()).args(["tree", "--workspace", "--exclude=xtask", "--prefix=none"]);
-    tree.args(["--exclude=zluda_shim_macros", "--edges=normal,no-proc-macro"]);
+    tree.args(["--exclude=c_edge_macros", "--edges=normal,no-proc-macro"]);
     let tree = output_of(&mut tree).unwrap();
     let crates = tree.lines().filter(|line| !line.is_empty() && !line.contains('('));
     let mut names: Vec<_> = crates.map(|line| line.replace(" v", "-")).collect();

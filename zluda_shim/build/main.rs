@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(std::fs::write(output, source(table::read(Path::new("."))?)?)?)
 }
 
-/// The Rust that `src/symbols.rs` includes.
+/// The Rust that `src/api/symbols.rs` includes.
 fn source(mut functions: Vec<table::Function>) -> Result<String, std::fmt::Error> {
     functions.sort_by(|a, b| a.name.cmp(&b.name));
     let (mut items, mut rows) = (String::new(), String::new());

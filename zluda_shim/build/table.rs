@@ -2,7 +2,6 @@
 //!
 //! The build script and the chore that writes `docs/reference/driver-api.md` share this file.
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::Path;
 
@@ -52,8 +51,7 @@ impl Function {
 
 /// The functions in the table's order. `package` is the folder of `zluda_shim`.
 pub fn read(package: &Path) -> Result<Vec<Function>> {
-    let mut exported = BTreeSet::new();
-    find_exports(&package.join("src/api"), &mut exported)?;
+    let mut exported = c_edge_exports::in_folder(&package.join("src/api"))?;
 
     let (mut subject, mut subject_reason) = ("", "");
     let mut functions = Vec::new();
@@ -88,24 +86,4 @@ pub fn read(package: &Path) -> Result<Vec<Function>> {
         return Err(format!("src/api exports {exported:?}, which symbols.txt does not list").into());
     }
     Ok(functions)
-}
-
-/// Collects the names between each `#[export` and the parameters of its function.
-fn find_exports(folder: &Path, names: &mut BTreeSet<String>) -> Result<()> {
-    for entry in folder.read_dir()? {
-        let path = entry?.path();
-        if path.is_dir() {
-            find_exports(&path, names)?;
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            for item in std::fs::read_to_string(&path)?.split("\n#[export").skip(1) {
-                let (options, rest) = item.split_once(']').ok_or("#[export lacks its ]")?;
-                let (_, signature) =
-                    rest.split_once("fn ").ok_or("#[export] lacks its function")?;
-                let separates = |c: char| !c.is_alphanumeric() && c != '_';
-                let others = options.split(separates).filter(|word| word.starts_with("cu"));
-                names.extend(signature.split(separates).take(1).chain(others).map(String::from));
-            }
-        }
-    }
-    Ok(())
 }

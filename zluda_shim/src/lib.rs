@@ -1,33 +1,33 @@
 //! The CUDA driver API, on top of HIP.
 //!
-//! [`api`] is the C edge: it checks, converts and calls. The modules beside it own the objects.
+//! The driver is a stack of layers, one folder each. A layer uses only those below it.
+//!
+//! | Layer | What lives there | Its state |
+//! |---|---|---|
+//! | [`api`] | The C entry points, which check, convert and call | |
+//! | [`driver`] | The owner of all state; start, faults, exit, fork | [`driver::Driver`] |
+//! | [`context`] | Contexts, and which one is current in a thread | [`context::Contexts`] |
+//! | [`graph`] | Graphs, and the capture of streams into them | [`graph::Graphs`] |
+//! | [`work`] | Streams, events and launches | [`work::Scheduler`] |
+//! | [`code`] | Libraries, modules and kernels, and their compiled variants | [`code::Code`] |
+//! | [`memory`] | Allocations, pools, mappings, textures and copies | [`memory::Memory`] |
+//! | [`device`] | GPUs, their queues, and waiting for those | [`device::Devices`] |
+//! | [`base`] | Errors, handles, locks and the fault flag | |
+//!
+//! Each layer's state refers to the state below it. A context is made of one part from each of
+//! three layers, and a layer sees only its own part and those below: see [`context::Context`].
+//!
+//! `tests/structure` holds the source to this table. [`base::lock::rank`] orders the locks.
 
-mod adjustments;
 mod api;
-mod capture;
+mod base;
+mod code;
 mod context;
-mod cuda;
 mod device;
 mod driver;
-mod error;
-mod fault;
-mod gpu;
 mod graph;
-mod handle;
-mod ipc;
-mod launch;
-mod log;
 mod memory;
-mod module;
-mod pool;
-mod process;
-mod retire;
-mod services;
-mod stream;
-mod symbols;
-mod texture;
-mod virtual_memory;
-mod wait;
+mod work;
 
 // The C library's way of registering a thread-local's destructor takes the dynamic loader's lock,
 // so a call from a library's constructor or destructor would wait for our threads for ever.

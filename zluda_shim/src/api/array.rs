@@ -2,16 +2,16 @@
 
 use super::copy::copy;
 use super::prelude::*;
-use crate::cuda::*;
-use crate::memory::{Memcpy3D, MemoryType, Side};
-use crate::stream::{CUstream, DefaultStream};
-use crate::texture::array::{Array, CUarray, CUmipmappedArray, Mipmap};
-use crate::{context, device};
+use crate::base::cuda::*;
+use crate::context;
+use crate::memory::texture::array::{Array, CUarray, CUmipmappedArray, Mipmap};
+use crate::memory::transfer::{Memcpy3D, MemoryType, Side};
+use crate::work::CUstream;
 
 #[export]
 fn cuArray3DCreate_v2(array: Out<CUarray>, description: In<CUDA_ARRAY3D_DESCRIPTOR>) -> Result {
     let context = context::current()?;
-    array.required()?.write(Array::create(&context, description.read()?)?)
+    array.required()?.write(Array::create(&DRIVER.memory, &context.tenant, description.read()?)?)
 }
 
 #[export]
@@ -20,12 +20,12 @@ fn cuArrayCreate_v2(array: Out<CUarray>, description: In<CUDA_ARRAY_DESCRIPTOR>)
     let CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels } = description.read()?;
     let description =
         CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth: 0, Format, NumChannels, Flags: 0 };
-    array.required()?.write(Array::create(&context, description)?)
+    array.required()?.write(Array::create(&DRIVER.memory, &context.tenant, description)?)
 }
 
 #[export]
 fn cuArrayDestroy(array: CUarray) -> Result {
-    array.get()?.destroy()
+    array.get()?.destroy(&DRIVER.memory)
 }
 
 #[export]
@@ -47,12 +47,17 @@ fn cuMipmappedArrayCreate(
     levels: u32,
 ) -> Result {
     let context = context::current()?;
-    mipmap.required()?.write(Mipmap::create(&context, description.read()?, levels)?)
+    mipmap.required()?.write(Mipmap::create(
+        &DRIVER.memory,
+        &context.tenant,
+        description.read()?,
+        levels,
+    )?)
 }
 
 #[export]
 fn cuMipmappedArrayDestroy(mipmap: CUmipmappedArray) -> Result {
-    mipmap.get()?.destroy()
+    mipmap.get()?.destroy(&DRIVER.memory)
 }
 
 #[export]
@@ -77,7 +82,7 @@ fn cuMipmappedArrayGetSparseProperties(
 /// Only arrays with deferred mapping have requirements, and none can be made.
 #[export]
 fn cuArrayGetMemoryRequirements(_requirements: Out<c_void>, array: CUarray, device: i32) -> Result {
-    array.get().and(device::get(device)).and(Err(Error::InvalidValue))
+    array.get().and(DRIVER.devices.get(device)).and(Err(Error::InvalidValue))
 }
 
 #[export]
@@ -86,7 +91,7 @@ fn cuMipmappedArrayGetMemoryRequirements(
     mipmap: CUmipmappedArray,
     device: i32,
 ) -> Result {
-    mipmap.get().and(device::get(device)).and(Err(Error::InvalidValue))
+    mipmap.get().and(DRIVER.devices.get(device)).and(Err(Error::InvalidValue))
 }
 
 /// Only arrays in video formats have planes, and none can be made.

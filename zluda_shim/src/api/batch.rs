@@ -6,11 +6,13 @@ use std::sync::Arc;
 use super::managed::place_of;
 use super::memory::Location;
 use super::prelude::*;
-use crate::capture;
-use crate::cuda::*;
-use crate::memory::{Memcpy3D, MemoryType, Side, Transfer, managed};
-use crate::stream::{CUstream, DefaultStream, Role, Stream, Work};
-use crate::texture::array::Array;
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::graph::capture::SourceOrder;
+use crate::memory::managed;
+use crate::memory::texture::array::Array;
+use crate::memory::transfer::{Memcpy3D, MemoryType, Side, Transfer};
+use crate::work::{CUstream, Role, Stream};
 
 fn stream_for_batch(handle: CUstream, default: DefaultStream) -> Result<Arc<Stream>> {
     let stream = default.resolve(handle)?;
@@ -25,39 +27,22 @@ fn spread<T: Copy>(count: usize, settings: In<T>, starts: &[usize]) -> Result<Ve
     Ok(runs.flat_map(|(&one, (start, end))| std::iter::repeat_n(one, end - start)).collect())
 }
 
-/// When a copy may read its source: `CUmemcpySrcAccessOrder`.
-#[derive(Clone, Copy)]
-enum Order {
-    InStream,
-    DuringCall,
-    Any,
+/// Reads a `CUmemcpySrcAccessOrder`. The one flag is a hint.
+fn source_order(order: u32, flags: u32) -> Result<SourceOrder> {
+    valid(flags & !CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE == 0)?;
+    match order {
+        CU_MEMCPY_SRC_ACCESS_ORDER_STREAM => Ok(SourceOrder::InStream),
+        CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL => Ok(SourceOrder::DuringCall),
+        CU_MEMCPY_SRC_ACCESS_ORDER_ANY => Ok(SourceOrder::Any),
+        _ => Err(Error::InvalidValue),
+    }
 }
 
-impl Order {
-    /// The one flag is a hint.
-    fn new(order: u32, flags: u32) -> Result<Self> {
-        valid(flags & !CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE == 0)?;
-        match order {
-            CU_MEMCPY_SRC_ACCESS_ORDER_STREAM => Ok(Self::InStream),
-            CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL => Ok(Self::DuringCall),
-            CU_MEMCPY_SRC_ACCESS_ORDER_ANY => Ok(Self::Any),
-            _ => Err(Error::InvalidValue),
-        }
-    }
-
-    fn copy(self, stream: &Arc<Stream>, description: Memcpy3D) -> Result {
-        valid(!description.extent.contains(&0))?;
-        // SAFETY: CUDA's contract has the caller keep its memory valid for as long as `self` says.
-        let transfer = unsafe { Transfer::new(description) }?;
-        let is_read_at_once = transfer.reads_pageable_memory();
-        match self {
-            Self::InStream => stream.submit_in_order(Work::Copy(transfer)),
-            Self::DuringCall if !is_read_at_once => {
-                stream.submit(Work::Copy(transfer)).and_then(|()| stream.finish())
-            }
-            _ => stream.submit(Work::Copy(transfer)),
-        }
-    }
+fn copy(stream: &Stream, order: SourceOrder, description: Memcpy3D) -> Result {
+    valid(!description.extent.contains(&0))?;
+    // SAFETY: CUDA's contract has the caller keep its memory valid for as long as `order` says.
+    let transfer = unsafe { Transfer::new(&DRIVER.memory, description) }?;
+    DRIVER.captures.submit_copy(stream, transfer, order)
 }
 
 /// Runs a batch's entries, and tells the caller which one failed.
@@ -86,9 +71,9 @@ fn cuMemcpyBatchAsync(
     failed.write_optional(usize::MAX);
     let (to, from, sizes) = (targets.slice(count)?, sources.slice(count)?, sizes.slice(count)?);
     let orders = (spread(count, attributes, starts.slice(runs)?)?.iter())
-        .map(|given| Order::new(given.srcAccessOrder, given.flags))
+        .map(|given| source_order(given.srcAccessOrder, given.flags))
         .collect::<Result<Vec<_>>>()?;
-    each(count, failed, |i| orders[i].copy(&stream, linear(to[i], from[i], sizes[i])))
+    each(count, failed, |i| copy(&stream, orders[i], linear(to[i], from[i], sizes[i])))
 }
 
 #[export(per_thread = cuMemcpyBatchAsync_v2_ptsz)]
@@ -116,7 +101,7 @@ fn cuMemcpyWithAttributesAsync(
     default: DefaultStream,
 ) -> Result {
     let (stream, given) = (default.resolve(stream)?, attributes.read()?);
-    Order::new(given.srcAccessOrder, given.flags)?.copy(&stream, linear(to, from, size))
+    copy(&stream, source_order(given.srcAccessOrder, given.flags)?, linear(to, from, size))
 }
 
 /// `CUmemcpy3DOperand`
@@ -135,9 +120,9 @@ impl Operand {
     fn element_size(&self) -> Result<Option<usize>> {
         match self.kind {
             CU_MEMCPY_OPERAND_TYPE_POINTER => Ok(None),
-            CU_MEMCPY_OPERAND_TYPE_ARRAY => {
-                Ok(Some(Array::named(self.base as usize)?.texels().element_bytes as usize))
-            }
+            CU_MEMCPY_OPERAND_TYPE_ARRAY => Ok(Some(
+                Array::named(&DRIVER.memory, self.base as usize)?.texels().element_bytes as usize,
+            )),
             _ => Err(Error::InvalidValue),
         }
     }
@@ -172,7 +157,7 @@ struct BoxCopy {
 laid_out_as!(BoxCopy, CUDA_MEMCPY3D_BATCH_OP);
 
 impl BoxCopy {
-    fn submit(self, stream: &Arc<Stream>) -> Result {
+    fn submit(self, stream: &Stream) -> Result {
         let Self { source, target, extent, order, flags } = self;
         let (from, to) = (source.element_size()?, target.element_size()?);
         valid(from.zip(to).is_none_or(|(from, to)| from == to))?;
@@ -182,7 +167,7 @@ impl BoxCopy {
             target: target.side(extent, size)?,
             extent: [extent[0].checked_mul(size).ok_or(Error::InvalidValue)?, extent[1], extent[2]],
         };
-        Order::new(order, flags)?.copy(stream, description)
+        copy(stream, source_order(order, flags)?, description)
     }
 }
 
@@ -242,11 +227,17 @@ fn cuMemPrefetchBatchAsync(
 ) -> Result {
     let stream = stream_for_batch(stream, default)?;
     valid(flags == 0)?;
-    capture::refuse(&stream)?;
+    DRIVER.captures.refuse(&stream)?;
     let mut ranges = addresses.slice(count)?.iter().zip(sizes.slice(count)?).enumerate();
     let locations = spread(count, locations, starts.slice(runs)?)?;
     ranges.try_for_each(|(index, (&address, &size))| {
-        managed::prefetch(stream.ordered_queue()?, address, size, place_of(locations[index])?)
+        managed::prefetch(
+            &DRIVER.memory,
+            stream.ordered_queue()?,
+            address,
+            size,
+            place_of(locations[index])?,
+        )
     })
 }
 
@@ -263,5 +254,5 @@ fn cuMemDiscardBatchAsync(
     stream_for_batch(stream, default)?;
     valid(count > 0 && flags == 0)?;
     let mut ranges = addresses.slice(count)?.iter().zip(sizes.slice(count)?);
-    ranges.try_for_each(|(&address, &size)| managed::pages(address, size).map(drop))
+    ranges.try_for_each(|(&address, &size)| managed::pages(&DRIVER.memory, address, size).map(drop))
 }

@@ -2,42 +2,50 @@
 
 use std::sync::atomic::Ordering;
 
+use guest::log;
+
 use super::prelude::*;
-use crate::context::{self, CUcontext, Context, Limit, primary};
-use crate::cuda::*;
-use crate::stream::{CUevent, PRIORITIES, Role, Stream};
-use crate::{capture, device, log};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::context::{self, CUcontext, Primary};
+use crate::device::Limit;
+use crate::device::queue::PRIORITIES;
+use crate::work::CUevent;
+
+pub fn primary(device: i32) -> Result<&'static Primary> {
+    DRIVER.contexts.primary(DRIVER.devices.get(device)?)
+}
 
 #[export]
 fn cuDevicePrimaryCtxRetain(context: Out<CUcontext>, device: i32) -> Result {
-    context.required()?.write(primary::of(device)?.retain()?)
+    context.required()?.write(primary(device)?.retain()?)
 }
 
 #[export(also = cuDevicePrimaryCtxRelease)]
 fn cuDevicePrimaryCtxRelease_v2(device: i32) -> Result {
-    primary::of(device)?.release()
+    primary(device)?.release()
 }
 
 #[export(also = cuDevicePrimaryCtxReset)]
 fn cuDevicePrimaryCtxReset_v2(device: i32) -> Result {
-    primary::of(device).map(primary::Primary::reset)
+    primary(device).map(Primary::reset)
 }
 
 #[export(also = cuDevicePrimaryCtxSetFlags)]
 fn cuDevicePrimaryCtxSetFlags_v2(device: i32, flags: u32) -> Result {
-    primary::of(device)?.set_flags(flags)
+    primary(device)?.set_flags(flags)
 }
 
 #[export]
 fn cuDevicePrimaryCtxGetState(device: i32, flags: Out<u32>, active: Out<i32>) -> Result {
-    let primary = primary::of(device)?;
+    let primary = primary(device)?;
     flags.write(primary.flags())?;
     active.write(primary.is_active().into())
 }
 
 #[export]
 fn cuCtxCreate_v2(context: Out<CUcontext>, flags: u32, device: i32) -> Result {
-    context.required()?.write(Context::create(device::get(device)?, flags)?)
+    context.required()?.write(DRIVER.contexts.create(DRIVER.devices.get(device)?, flags)?)
 }
 
 #[export]
@@ -125,7 +133,7 @@ fn cuCtxGetDevice(device: Out<i32>) -> Result {
 
 #[export]
 fn cuCtxGetDevice_v2(device: Out<i32>, context: CUcontext) -> Result {
-    device.write(context::or_current(context)?.device.ordinal)
+    device.write(DRIVER.contexts.or_current(context)?.tenant.device.ordinal)
 }
 
 #[export]
@@ -140,20 +148,20 @@ fn cuCtxSetFlags(flags: u32) -> Result {
 
 #[export]
 fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result {
-    id.write(context::or_current(context)?.id())
+    id.write(DRIVER.contexts.or_current(context)?.id())
 }
 
 /// Writes a `CUexecAffinityParam`. Every context has the whole device.
 #[export]
 fn cuCtxGetExecAffinity(affinity: Out<[u32; 2]>, kind: u32) -> Result {
-    let device = context::current()?.device;
+    let device = context::current()?.tenant.device;
     ensure(kind == CU_EXEC_AFFINITY_TYPE_SM_COUNT, Error::UnsupportedExecAffinity)?;
     affinity.write([kind, device.properties.multiprocessors])
 }
 
 #[export]
 fn cuCtxGetApiVersion(context: CUcontext, version: Out<u32>) -> Result {
-    context::or_current(context)?;
+    DRIVER.contexts.or_current(context)?;
     // The runtime adopts a context only if it was made with 64-bit pointers, new in CUDA 3.2.
     version.write(3020)
 }
@@ -165,32 +173,32 @@ fn cuCtxSynchronize() -> Result {
 
 #[export]
 fn cuCtxSynchronize_v2(context: CUcontext) -> Result {
-    let context = context::or_current(context)?;
-    context.check()?;
-    capture::context_observed(&context)?;
-    context.finish().map(|()| crate::stream::release_unused())
+    let context = DRIVER.contexts.or_current(context)?;
+    context.tenant.check()?;
+    DRIVER.captures.context_observed(context.tenant.id)?;
+    context.streams.synchronize()
 }
 
 #[export]
 fn cuCtxGetLimit(value: Out<usize>, limit: u32) -> Result {
-    value.write(context::current()?.limits.get(Limit::from_id(limit)?))
+    value.write(context::current()?.tenant.limits.get(Limit::from_id(limit)?))
 }
 
 #[export]
 fn cuCtxSetLimit(limit: u32, value: usize) -> Result {
-    context::current()?.set_limit(Limit::from_id(limit)?, value)
+    context::current()?.environment.set_limit(Limit::from_id(limit)?, value)
 }
 
 #[export]
 fn cuCtxGetCacheConfig(config: Out<u32>) -> Result {
-    config.write(context::current()?.cache_config.load(Ordering::Relaxed))
+    config.write(context::current()?.tenant.cache_config.load(Ordering::Relaxed))
 }
 
 #[export]
 fn cuCtxSetCacheConfig(config: u32) -> Result {
     let context = context::current()?;
     valid(config <= CU_FUNC_CACHE_PREFER_EQUAL)
-        .map(|()| context.cache_config.store(config, Ordering::Relaxed))
+        .map(|()| context.tenant.cache_config.store(config, Ordering::Relaxed))
 }
 
 #[export]
@@ -222,23 +230,19 @@ fn cuCtxResetPersistingL2Cache() -> Result {
 
 #[export]
 fn cuCtxRecordEvent(context: CUcontext, event: CUevent) -> Result {
-    let (context, event) = (context::or_current(context)?, event.get()?);
-    context.check()?;
-    ensure(event.context.handle == context.handle, Error::InvalidHandle)?;
-    capture::context_observed(&context)?;
-    // A stream of its own, so that none of the program's has to wait for the others.
-    let joined = Stream::create(&context, Role::NonBlocking, 0)?;
-    let mut markers = context.streams.markers()?.into_iter();
-    let recorded = markers.try_for_each(|marker| joined.queue.wait_for(marker));
-    recorded.and_then(|()| event.record(&joined.queue)).and(joined.destroy())
+    let (context, event) = (DRIVER.contexts.or_current(context)?, event.get()?);
+    context.tenant.check()?;
+    ensure(event.tenant.id == context.tenant.id, Error::InvalidHandle)?;
+    DRIVER.captures.context_observed(context.tenant.id)?;
+    context.streams.record(&event)
 }
 
 #[export]
 fn cuCtxWaitEvent(context: CUcontext, event: CUevent) -> Result {
-    let (context, event) = (context::or_current(context)?, event.get()?);
-    context.check()?;
-    capture::context_observed(&context)?;
-    capture::event_observed(&event)?;
+    let (context, event) = (DRIVER.contexts.or_current(context)?, event.get()?);
+    context.tenant.check()?;
+    DRIVER.captures.context_observed(context.tenant.id)?;
+    DRIVER.captures.event_observed(&event)?;
     event.marker()?.map_or(Ok(()), |marker| context.streams.wait_for(&marker))
 }
 
@@ -246,10 +250,10 @@ fn cuCtxWaitEvent(context: CUcontext, event: CUevent) -> Result {
 fn cuCtxEnablePeerAccess(peer: CUcontext, flags: u32) -> Result {
     let context = context::current()?;
     valid(flags == 0)?;
-    context.enable_peer(&*peer.get()?)
+    context.tenant.enable_peer(&peer.get()?.tenant)
 }
 
 #[export]
 fn cuCtxDisablePeerAccess(peer: CUcontext) -> Result {
-    context::current()?.disable_peer(peer.get()?.handle)
+    context::current()?.tenant.disable_peer(peer.get()?.tenant.id)
 }

@@ -1,23 +1,28 @@
 //! Copies and memsets.
 
 use super::prelude::*;
+use crate::base::cuda::laid_out_as;
 use crate::context::CUcontext;
-use crate::cuda::laid_out_as;
-use crate::gpu::Rows;
-use crate::memory::{Fill, Memcpy3D, MemoryType, PlainCopy, Side, Transfer};
-use crate::stream::{CUstream, DefaultStream, Work};
+use crate::device::gpu::Rows;
+use crate::memory::fill::Fill;
+use crate::memory::transfer::{Memcpy3D, MemoryType, PlainCopy, Side, Transfer};
+use crate::work::{CUstream, Stream, Work};
 
 const HOST: MemoryType = MemoryType::HOST;
 const DEVICE: MemoryType = MemoryType::DEVICE;
 const UNIFIED: MemoryType = MemoryType::UNIFIED;
 
+fn submit(stream: &Stream, work: Work, waits: bool) -> Result {
+    let captures = &DRIVER.captures;
+    if waits { captures.submit_and_wait(stream, work) } else { captures.submit(stream, work) }
+}
+
 /// Runs a copy in a stream or, with `None`, synchronously in the default one.
 pub fn copy(description: Memcpy3D, stream: Option<CUstream>, default: DefaultStream) -> Result {
     let target = default.resolve(stream.unwrap_or_default())?;
     // SAFETY: CUDA's contract has the caller keep its memory valid until the copy is done.
-    let transfer = unsafe { Transfer::new(description) }?;
-    target.submit(Work::Copy(transfer))?;
-    if stream.is_none() && !transfer.stays_on_device() { target.finish() } else { Ok(()) }
+    let transfer = unsafe { Transfer::new(&DRIVER.memory, description) }?;
+    submit(&target, Work::Copy(transfer), stream.is_none() && !transfer.stays_on_device())
 }
 
 #[inline(never)]
@@ -29,18 +34,17 @@ fn copy_linear(
     default: DefaultStream,
 ) -> Result {
     if let Some(stream) = stream
-        && let Some(plain) = PlainCopy::new(to.1, from.1, size)
-        && let Some(queue) = default.resolve(stream)?.uncaptured_queue()?
+        && let Some(plain) = PlainCopy::new(&DRIVER.memory, to.1, from.1, size)
+        && let Some(queue) = default.resolve(stream)?.uncaptured_queue(&DRIVER.capture_modes)?
     {
-        return plain.run(queue);
+        return plain.run(&DRIVER.memory, queue);
     }
     copy(linear(to, from, size), stream, default)
 }
 
 fn fill(fill: Result<Fill>, stream: Option<CUstream>, default: DefaultStream) -> Result {
     let (target, fill) = (default.resolve(stream.unwrap_or_default())?, fill?);
-    target.submit(Work::Fill(fill))?;
-    if stream.is_none() && !fill.stays_on_device() { target.finish() } else { Ok(()) }
+    submit(&target, Work::Fill(fill), stream.is_none() && !fill.stays_on_device())
 }
 
 pub fn linear(to: (MemoryType, u64), from: (MemoryType, u64), size: usize) -> Memcpy3D {
@@ -95,8 +99,8 @@ fn between_peers(
     from_context: CUcontext,
     size: usize,
 ) -> Result<Memcpy3D> {
-    to_context.get()?.check()?;
-    from_context.get()?.check()?;
+    to_context.get()?.tenant.check()?;
+    from_context.get()?.tenant.check()?;
     Ok(linear((DEVICE, to), (DEVICE, from), size))
 }
 
@@ -221,7 +225,11 @@ fn cuMemsetD8Async(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 1, count, 1), stream, default)
+    fill(
+        Fill::new(&DRIVER.memory, Rows { address, pitch: 0 }, value.into(), 1, count, 1),
+        stream,
+        default,
+    )
 }
 
 #[export(
@@ -238,7 +246,11 @@ fn cuMemsetD2D8Async(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value.into(), 1, width, height), stream, default)
+    fill(
+        Fill::new(&DRIVER.memory, Rows { address, pitch }, value.into(), 1, width, height),
+        stream,
+        default,
+    )
 }
 
 #[export(
@@ -253,7 +265,11 @@ fn cuMemsetD16Async(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value.into(), 2, count, 1), stream, default)
+    fill(
+        Fill::new(&DRIVER.memory, Rows { address, pitch: 0 }, value.into(), 2, count, 1),
+        stream,
+        default,
+    )
 }
 
 #[export(
@@ -270,7 +286,11 @@ fn cuMemsetD2D16Async(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value.into(), 2, width, height), stream, default)
+    fill(
+        Fill::new(&DRIVER.memory, Rows { address, pitch }, value.into(), 2, width, height),
+        stream,
+        default,
+    )
 }
 
 #[export(
@@ -285,7 +305,7 @@ fn cuMemsetD32Async(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch: 0 }, value, 4, count, 1), stream, default)
+    fill(Fill::new(&DRIVER.memory, Rows { address, pitch: 0 }, value, 4, count, 1), stream, default)
 }
 
 #[export(
@@ -302,5 +322,9 @@ fn cuMemsetD2D32Async(
     stream: Option<CUstream>,
     default: DefaultStream,
 ) -> Result {
-    fill(Fill::new(Rows { address, pitch }, value, 4, width, height), stream, default)
+    fill(
+        Fill::new(&DRIVER.memory, Rows { address, pitch }, value, 4, width, height),
+        stream,
+        default,
+    )
 }

@@ -3,34 +3,34 @@
 use hip_bindings::PciAddress;
 
 use super::prelude::*;
-use crate::cuda::*;
-use crate::device::{self, COMPUTE_CAPABILITY, Uuid};
+use crate::base::cuda::*;
+use crate::device::{COMPUTE_CAPABILITY, Uuid};
 
 #[export]
 fn cuDeviceGetCount(count: Out<i32>) -> Result {
-    count.write(device::all().len() as i32)
+    count.write(DRIVER.devices.all().len() as i32)
 }
 
 #[export]
 fn cuDeviceGet(device: Out<CUdevice>, ordinal: i32) -> Result {
-    device.required()?.write(device::get(ordinal)?.ordinal)
+    device.required()?.write(DRIVER.devices.get(ordinal)?.ordinal)
 }
 
 #[export]
 fn cuDeviceGetName(name: Out<c_char>, capacity: i32, device: CUdevice) -> Result {
-    let device = device::get(device)?;
+    let device = DRIVER.devices.get(device)?;
     valid(capacity > 0)?;
     name.write_text(&device.properties.name, capacity as usize).map(drop)
 }
 
 #[export(also = cuDeviceGetUuid_v2)]
 fn cuDeviceGetUuid(uuid: Out<Uuid>, device: CUdevice) -> Result {
-    uuid.write(device::get(device)?.uuid)
+    uuid.write(DRIVER.devices.get(device)?.uuid)
 }
 
 #[export]
 fn cuDeviceTotalMem_v2(bytes: Out<u64>, device: CUdevice) -> Result {
-    bytes.write(device::get(device)?.properties.total_memory)
+    bytes.write(DRIVER.devices.get(device)?.properties.total_memory)
 }
 
 #[export]
@@ -39,19 +39,19 @@ fn cuDeviceGetAttribute(
     attribute: CUdevice_attribute,
     device: CUdevice,
 ) -> Result {
-    value.write(device::get(device)?.attribute(attribute).ok_or(Error::InvalidValue)?)
+    value.write(DRIVER.devices.get(device)?.attribute(attribute).ok_or(Error::InvalidValue)?)
 }
 
 #[export]
 fn cuDeviceComputeCapability(major: Out<u32>, minor: Out<u32>, device: CUdevice) -> Result {
-    device::get(device)?;
+    DRIVER.devices.get(device)?;
     major.write(COMPUTE_CAPABILITY.0)?;
     minor.write(COMPUTE_CAPABILITY.1)
 }
 
 #[export]
 fn cuDeviceGetProperties(properties: Out<CUdevprop>, device: CUdevice) -> Result {
-    let device = device::get(device)?;
+    let device = DRIVER.devices.get(device)?;
     let get = |attribute| device.attribute(attribute).unwrap_or_default();
     properties.write(CUdevprop {
         maxThreadsPerBlock: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
@@ -69,7 +69,7 @@ fn cuDeviceGetProperties(properties: Out<CUdevprop>, device: CUdevice) -> Result
 
 #[export]
 fn cuDeviceGetPCIBusId(id: Out<c_char>, capacity: i32, device: CUdevice) -> Result {
-    let text = device::get(device)?.properties.pci.to_string();
+    let text = DRIVER.devices.get(device)?.properties.pci.to_string();
     valid(capacity > 0)?;
     valid(id.write_text(&text, capacity as usize)? == text.len())
 }
@@ -89,13 +89,13 @@ fn parse_pci_address(text: &str) -> Option<(PciAddress, u32)> {
 #[export]
 fn cuDeviceGetByPCIBusId(device: Out<CUdevice>, id: Text) -> Result {
     let address = parse_pci_address(id.str()?).ok_or(Error::InvalidValue)?;
-    let found = device::all().iter().find(|device| (device.properties.pci, 0) == address);
+    let found = DRIVER.devices.all().iter().find(|device| (device.properties.pci, 0) == address);
     device.write(found.ok_or(Error::InvalidDevice)?.ordinal)
 }
 
 #[export]
 fn cuDeviceCanAccessPeer(can: Out<i32>, device: CUdevice, peer: CUdevice) -> Result {
-    can.write(device::get(device)?.can_access(device::get(peer)?)?.into())
+    can.write(DRIVER.devices.get(device)?.can_access(DRIVER.devices.get(peer)?)?.into())
 }
 
 #[export]
@@ -105,7 +105,7 @@ fn cuDeviceGetP2PAttribute(
     device: CUdevice,
     peer: CUdevice,
 ) -> Result {
-    let (device, peer) = (device::get(device)?, device::get(peer)?);
+    let (device, peer) = (DRIVER.devices.get(device)?, DRIVER.devices.get(peer)?);
     ensure(device != peer, Error::InvalidDevice)?;
     value.write(match attribute {
         CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED => device.can_access(peer)?.into(),
@@ -125,7 +125,7 @@ fn cuDeviceGetHostAtomicCapabilities(
     count: u32,
     device: CUdevice,
 ) -> Result {
-    device::get(device)?;
+    DRIVER.devices.get(device)?;
     let operations = operations.slice(count as usize)?;
     valid(count > 0 && operations.iter().all(|&operation| operation < CU_ATOMIC_OPERATION_MAX))?;
     capabilities.write_all(operations.iter().map(|_| 0))
@@ -139,7 +139,7 @@ fn cuDeviceGetP2PAtomicCapabilities(
     device: CUdevice,
     peer: CUdevice,
 ) -> Result {
-    ensure(device::get(device)? != device::get(peer)?, Error::InvalidDevice)?;
+    ensure(DRIVER.devices.get(device)? != DRIVER.devices.get(peer)?, Error::InvalidDevice)?;
     cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, device)
 }
 
@@ -149,7 +149,7 @@ fn cuDeviceGetExecAffinitySupport(
     kind: CUexecAffinityType,
     device: CUdevice,
 ) -> Result {
-    device::get(device)?;
+    DRIVER.devices.get(device)?;
     valid(kind < CU_EXEC_AFFINITY_TYPE_MAX)?;
     supported.write(0)
 }

@@ -1,14 +1,14 @@
 //! Start-up, the driver's version, error texts and symbol look-up.
 
 use super::prelude::*;
-use crate::cuda::*;
+use super::symbols::{self, Entry, Missing};
+use crate::base::cuda::*;
 use crate::driver;
-use crate::symbols::{self, Entry, Missing};
 
 #[export(before_init)]
 fn cuInit(flags: u32) -> Result {
     valid(flags == 0)?;
-    driver::init()
+    DRIVER.init()
 }
 
 #[export(before_init)]

@@ -1,19 +1,21 @@
 //! Events.
 
+use std::sync::Arc;
+
 use super::prelude::*;
+use crate::base::cuda::*;
 use crate::context;
-use crate::cuda::*;
-use crate::stream::{CUevent, CUstream, DefaultStream, Event, Work};
+use crate::work::{CUevent, CUstream, Event, Work};
 
 #[export]
 fn cuEventCreate(event: Out<CUevent>, flags: u32) -> Result {
     let context = context::current()?;
-    event.required()?.write(Event::create(context, flags)?.handle)
+    event.required()?.write(Event::create(&context.streams, flags)?.handle)
 }
 
 #[export(also = cuEventDestroy)]
 fn cuEventDestroy_v2(event: CUevent) -> Result {
-    event.remove().map(drop)
+    DRIVER.scheduler.events.remove(event).map(drop)
 }
 
 #[export(per_thread = cuEventRecord_ptsz)]
@@ -30,13 +32,13 @@ fn cuEventRecordWithFlags(
 ) -> Result {
     let (stream, event) = (default.resolve(stream)?, event.get()?);
     valid(flags & !CU_EVENT_RECORD_EXTERNAL == 0)?;
-    ensure(event.context.handle == stream.context.handle, Error::InvalidHandle)?;
+    ensure(event.tenant.id == stream.tenant.id, Error::InvalidHandle)?;
     if flags == CU_EVENT_RECORD_DEFAULT
-        && let Some(queue) = stream.uncaptured_queue()?
+        && let Some(queue) = stream.uncaptured_queue(&DRIVER.capture_modes)?
     {
         return event.record(queue);
     }
-    stream.submit(Work::RecordEvent { event, external: flags != 0 })
+    DRIVER.captures.submit(&stream, Work::RecordEvent { event, external: flags != 0 })
 }
 
 #[export(per_thread = cuStreamWaitEvent_ptsz)]
@@ -48,21 +50,27 @@ fn cuStreamWaitEvent(
 ) -> Result {
     let (stream, event) = (default.resolve(stream)?, event.get()?);
     valid(flags & !CU_EVENT_WAIT_EXTERNAL == 0)?;
-    stream.submit(Work::WaitEvent { event, external: flags != 0 })
+    DRIVER.captures.submit(&stream, Work::WaitEvent { event, external: flags != 0 })
+}
+
+/// An event that the program may query or wait for now.
+fn observed(event: Arc<Event>) -> Result<Arc<Event>> {
+    DRIVER.captures.event_observed(&event).map(|()| event)
 }
 
 #[export]
 fn cuEventQuery(event: CUevent) -> Result {
-    event.get()?.query()
+    observed(event.get()?)?.query()
 }
 
 #[export]
 fn cuEventSynchronize(event: CUevent) -> Result {
-    event.get()?.synchronize()
+    observed(event.get()?)?.synchronize()
 }
 
 #[export(also = cuEventElapsedTime)]
 fn cuEventElapsedTime_v2(milliseconds: Out<f32>, start: CUevent, end: CUevent) -> Result {
     ensure(!milliseconds.is_null(), Error::InvalidHandle)?;
-    milliseconds.write(end.get()?.since(&*start.get()?)?)
+    let (end, start) = (end.get()?, observed(start.get()?)?);
+    milliseconds.write(observed(end)?.since(&start)?)
 }

@@ -7,15 +7,14 @@
 use std::ptr::without_provenance;
 use std::sync::atomic::AtomicU32;
 
-use hmac::{KeyInit, Mac, SimpleHmac};
+use c_edge::call;
+use guest::log;
 
-use super::edge::call;
 use super::prelude::*;
-use crate::context::{self, CUcontext, Destructor};
-use crate::device::{self, Uuid};
-use crate::module::CUmodule;
-use crate::stream::{CUstream, DefaultStream};
-use crate::{driver, log};
+use crate::code::CUmodule;
+use crate::context::{CUcontext, Destructor};
+use crate::driver::handshake::Challenge;
+use crate::work::CUstream;
 
 type Slot = *const ();
 
@@ -110,7 +109,9 @@ extern "C" fn load_container(container: In<c_void>, module: Out<CUmodule>) -> u3
 }
 
 extern "C" fn primary_context(handle: Out<CUcontext>, device: i32) -> u32 {
-    call("the runtime's primary context", true, || handle.write(context::primary_handle(device)?))
+    call("the runtime's primary context", true, || {
+        handle.write(super::context::primary(device)?.handle())
+    })
 }
 
 extern "C" fn check_context(_: CUcontext, special: Out<u32>) -> u32 {
@@ -153,97 +154,28 @@ extern "C" fn storage_set(
     destructor: Option<Destructor>,
 ) -> u32 {
     call("the runtime's storage", false, || {
-        context::or_current(owner).map(|owner| owner.storage.set(key, value, destructor))
+        DRIVER.contexts.or_current(owner).map(|owner| owner.storage.set(key, value, destructor))
     })
 }
 
 extern "C" fn storage_remove(owner: CUcontext, key: usize) -> u32 {
     call("the runtime's storage", false, || {
-        context::or_current(owner).map(|owner| owner.storage.remove(key))
+        DRIVER.contexts.or_current(owner).map(|owner| owner.storage.remove(key))
     })
 }
 
 extern "C" fn storage_get(value: Out<usize>, owner: CUcontext, key: usize) -> u32 {
     call("the runtime's storage", false, || {
-        value.write(context::or_current(owner)?.storage.get(key).ok_or(Error::InvalidHandle)?)
+        value
+            .write(DRIVER.contexts.or_current(owner)?.storage.get(key).ok_or(Error::InvalidHandle)?)
     })
-}
-
-/// What the runtime and the driver each hash, to see that they agree.
-struct Challenge {
-    version: u32,
-    process: u32,
-    thread: u32,
-    /// The runtime table, the handshake table and the handshake function.
-    addresses: [u64; 3],
-    time: u64,
-    /// Each device's UUID, and its PCI domain, bus and device.
-    devices: Vec<(Uuid, [u32; 3])>,
-}
-
-impl Challenge {
-    fn answer(&self) -> u128 {
-        const KEY: u128 = 0x146addae_53a9a752_aa084136_0bf55a9f;
-        match self.version % 10 {
-            0 => return 0x5c67cb03_1c184133_e8d14c1f_aa83d38e,
-            1 => return 0x5c67cb03_1c184118_e8d14c1f_aa83d38e,
-            _ => {}
-        }
-        let mut hash = SimpleHmac::<md2::Md2>::new(&KEY.to_be_bytes().into());
-        for word in [driver::VERSION, self.version, self.process, self.thread] {
-            hash.update(&word.to_le_bytes());
-        }
-        for word in self.addresses.into_iter().chain([self.time]) {
-            hash.update(&word.to_le_bytes());
-        }
-        for (uuid, pci) in &self.devices {
-            hash.update(&uuid.0);
-            hash.update(pci.map(u32::to_le_bytes).as_flattened());
-        }
-        u128::from_be_bytes(hash.finalize().into_bytes().into())
-    }
 }
 
 extern "C" fn handshake(version: u32, time: u64, answer: Out<[u8; 16]>) -> u32 {
     call("the runtime's handshake", false, || {
-        let devices = device::all().iter().map(|device| {
-            let pci = device.properties.pci;
-            (device.uuid, [pci.domain, pci.bus, pci.device])
-        });
-        let challenge = Challenge {
-            version,
-            process: std::process::id(),
-            // SAFETY: it has no preconditions.
-            thread: unsafe { libc::pthread_self() } as u32,
-            addresses: [
-                RUNTIME.0.as_ptr() as u64,
-                HANDSHAKE.0.as_ptr() as u64,
-                HANDSHAKE.0[1] as u64,
-            ],
-            time,
-            devices: devices.collect(),
-        };
-        answer.write(challenge.answer().to_be_bytes())
+        let addresses =
+            [RUNTIME.0.as_ptr() as u64, HANDSHAKE.0.as_ptr() as u64, HANDSHAKE.0[1] as u64];
+        answer
+            .write(Challenge::new(&DRIVER.devices, version, addresses, time).answer().to_be_bytes())
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_handshake_gives_the_known_answers() {
-        let device = |first: u8, bus| (Uuid(std::array::from_fn(|i| first + i as u8)), [0, bus, 0]);
-        let mut challenge = Challenge {
-            version: 12092,
-            process: 4242,
-            thread: 0x89ab_cdef,
-            addresses: [0x7f00_0000_1000, 0x7f00_0000_2000, 0x7f00_0000_3000],
-            time: 1_700_000_000,
-            devices: vec![device(0, 3)],
-        };
-        assert_eq!(challenge.answer(), 0xdde979fc_905f71cc_6962ccf8_2bd15b7d);
-        challenge.devices.push(device(16, 4));
-        assert_eq!(challenge.answer(), 0x25986e16_28ecd769_dee6fec9_f05079ae);
-    }
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::prelude::*;
-use crate::cuda::*;
-use crate::module::{CUfunction, CUkernel, CUlibrary, CUmodule, Function, Kernel};
-use crate::{context, device};
+use crate::base::cuda::*;
+use crate::code::{CUfunction, CUkernel, CUlibrary, CUmodule, Function, Kernel};
+use crate::context;
 
 #[export]
 fn cuKernelGetFunction(function: Out<CUfunction>, kernel: CUkernel) -> Result {
-    function.write(kernel.get()?.function(&context::current()?)?.handle)
+    function.write(kernel.get()?.function(&context::current()?.environment)?.handle)
 }
 
 #[export]
@@ -24,20 +24,20 @@ fn cuKernelGetName(name: Out<*const c_char>, kernel: CUkernel) -> Result {
 
 #[export]
 fn cuKernelGetAttribute(value: Out<i32>, attribute: u32, kernel: CUkernel, device: i32) -> Result {
-    let (kernel, device) = (kernel.get()?, device::get(device)?);
+    let (kernel, device) = (kernel.get()?, DRIVER.devices.get(device)?);
     value.write(kernel.attribute(device, kernel.settings(device), attribute)?)
 }
 
 #[export]
 fn cuKernelSetAttribute(attribute: u32, value: i32, kernel: CUkernel, device: i32) -> Result {
-    let (kernel, device) = (kernel.get()?, device::get(device)?);
+    let (kernel, device) = (kernel.get()?, DRIVER.devices.get(device)?);
     kernel.set_attribute(device, kernel.settings(device), attribute, value)
 }
 
 /// A preference, which means nothing where shared memory and the cache are separate.
 #[export]
 fn cuKernelSetCacheConfig(kernel: CUkernel, config: u32, device: i32) -> Result {
-    kernel.get().and(device::get(device)).and(valid(config <= CU_FUNC_CACHE_PREFER_EQUAL))
+    kernel.get().and(DRIVER.devices.get(device)).and(valid(config <= CU_FUNC_CACHE_PREFER_EQUAL))
 }
 
 fn write_parameter(kernel: &Kernel, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
@@ -63,9 +63,9 @@ fn cuKernelGetParamCount(kernel: CUkernel, count: Out<usize>) -> Result {
 
 /// The function that a handle names. A `CUkernel` names its function in the current context.
 pub fn function_of(handle: CUfunction) -> Result<Arc<Function>> {
-    handle
-        .get()
-        .or_else(|_| CUkernel::from_bits(handle.bits()).get()?.function(&context::current()?))
+    handle.get().or_else(|_| {
+        CUkernel::from_bits(handle.bits()).get()?.function(&context::current()?.environment)
+    })
 }
 
 #[export]

@@ -4,25 +4,24 @@ use std::sync::Arc;
 
 use super::function::function_of;
 use super::prelude::*;
-use crate::context::Context;
-use crate::cuda::laid_out_as;
-use crate::launch::attribute::{self, Attribute};
-use crate::launch::{Arguments, Launch, Shape, occupancy, plain};
-use crate::module::{CUfunction, Function};
-use crate::stream::{CUstream, DefaultStream, Stream, Work};
+use crate::base::cuda::laid_out_as;
+use crate::code::{CUfunction, Environment, Function, occupancy};
+use crate::work::launch::attribute::{self, Attribute};
+use crate::work::launch::{Arguments, Launch, Shape, plain};
+use crate::work::{CUstream, Stream, Work};
 
 /// `kernelParams`: the address of each parameter.
 pub type Parameters = In<In<u8>>;
 
 /// Checks a launch and copies its arguments.
 pub fn prepare(
-    context: &Arc<Context>,
+    environment: &Arc<Environment>,
     function: CUfunction,
     shape: Shape,
     parameters: Parameters,
     extra: In<usize>,
 ) -> Result<Launch> {
-    let function = Function::in_context(function, context)?;
+    let function = DRIVER.code.function_in(function, environment)?;
     let mut arguments = Arguments::zeroed(function.kernel.info.params.size);
     read_arguments(&function, parameters, extra, &mut arguments)?;
     Launch::new(function, shape, arguments)
@@ -88,9 +87,10 @@ fn launch(
     default: DefaultStream,
 ) -> Result {
     let stream = default.resolve(stream)?;
-    if let Some(queue) = stream.uncaptured_queue()? {
-        let function = Function::in_context(function, &stream.context)?;
+    if let Some(queue) = stream.uncaptured_queue(&DRIVER.capture_modes)? {
+        let function = DRIVER.code.function_in(function, &stream.set.environment)?;
         let outcome = plain::run(
+            &DRIVER.scheduler,
             &function,
             shape,
             queue,
@@ -106,13 +106,16 @@ fn launch(
 
 #[cold]
 fn submit(
-    stream: &Arc<Stream>,
+    stream: &Stream,
     function: CUfunction,
     shape: Shape,
     parameters: Parameters,
     extra: In<usize>,
 ) -> Result {
-    stream.submit(Work::Launch(prepare(&stream.context, function, shape, parameters, extra)?))
+    DRIVER.captures.submit(
+        &stream,
+        Work::Launch(prepare(&stream.set.environment, function, shape, parameters, extra)?),
+    )
 }
 
 #[export(per_thread = cuLaunchKernel_ptsz)]

@@ -2,10 +2,9 @@
 
 use super::memory::Location;
 use super::prelude::*;
-use crate::capture;
-use crate::cuda::*;
-use crate::memory::{managed, provenance};
-use crate::stream::{CUstream, DefaultStream, Role};
+use crate::base::cuda::*;
+use crate::memory::managed;
+use crate::work::{CUstream, Role};
 
 /// A location as the older calls give it: a device's ordinal, or the CPU.
 pub fn place_of(location: Location) -> Result<i32> {
@@ -28,8 +27,8 @@ fn cuMemPrefetchAsync(
     default: DefaultStream,
 ) -> Result {
     let stream = default.resolve(stream)?;
-    capture::refuse(&stream)?;
-    managed::prefetch(stream.ordered_queue()?, address, size, place)
+    DRIVER.captures.refuse(&stream)?;
+    managed::prefetch(&DRIVER.memory, stream.ordered_queue()?, address, size, place)
 }
 
 #[export(per_thread = cuMemPrefetchAsync_v2_ptsz)]
@@ -47,34 +46,14 @@ fn cuMemPrefetchAsync_v2(
 
 #[export]
 fn cuMemAdvise(address: u64, size: usize, advice: u32, place: i32) -> Result {
-    let pages = managed::pages(address, size)?;
-    valid((CU_MEM_ADVISE_SET_READ_MOSTLY..=CU_MEM_ADVISE_UNSET_ACCESSED_BY).contains(&advice))?;
-    if names_a_place(advice) {
-        managed::check_place(place)?;
-    }
-    managed::advise(pages, |known| match advice {
-        CU_MEM_ADVISE_SET_READ_MOSTLY => known.read_mostly = true,
-        CU_MEM_ADVISE_UNSET_READ_MOSTLY => known.read_mostly = false,
-        CU_MEM_ADVISE_SET_PREFERRED_LOCATION => known.preferred = place,
-        CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION => known.preferred = CU_DEVICE_INVALID,
-        _ => known.set_accessed_by(place, advice == CU_MEM_ADVISE_SET_ACCESSED_BY),
-    });
-    Ok(())
+    managed::advise(&DRIVER.memory, address, size, advice, place)
 }
 
 #[export]
 fn cuMemAdvise_v2(address: u64, size: usize, advice: u32, location: Location) -> Result {
-    let place = if names_a_place(advice) { place_of(location)? } else { CU_DEVICE_INVALID };
+    let place =
+        if managed::names_a_place(advice) { place_of(location)? } else { CU_DEVICE_INVALID };
     cuMemAdvise(address, size, advice, place)
-}
-
-fn names_a_place(advice: u32) -> bool {
-    matches!(
-        advice,
-        CU_MEM_ADVISE_SET_PREFERRED_LOCATION
-            | CU_MEM_ADVISE_SET_ACCESSED_BY
-            | CU_MEM_ADVISE_UNSET_ACCESSED_BY
-    )
 }
 
 #[export]
@@ -85,7 +64,7 @@ fn cuMemRangeGetAttribute(
     address: u64,
     size: usize,
 ) -> Result {
-    let advice = managed::advice(managed::pages(address, size)?);
+    let advice = DRIVER.memory.advice.of(managed::pages(&DRIVER.memory, address, size)?);
     if attribute == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY {
         valid(capacity > 0 && capacity.is_multiple_of(4))?;
         let padded = advice.accessed_by().chain(std::iter::repeat(CU_DEVICE_INVALID));
@@ -138,7 +117,7 @@ fn cuStreamAttachMemAsync(
     let stream = default.resolve(stream)?;
     valid(matches!(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST | CU_MEM_ATTACH_SINGLE))?;
     valid(flags != CU_MEM_ATTACH_SINGLE || stream.role != Role::Legacy)?;
-    let found = provenance::find(address).ok_or(Error::InvalidValue)?;
+    let found = DRIVER.memory.provenance.find(address).ok_or(Error::InvalidValue)?;
     valid(
         found.kind.is_managed()
             && found.base == address

@@ -1,16 +1,18 @@
-//! The C edge. Each entry point checks its arguments, converts them and calls the core.
+//! The C entry points. Each checks its arguments, converts them and calls a layer below.
 
 mod array;
 mod batch;
 mod context;
 mod copy;
+mod default_stream;
 mod device;
 mod driver;
-pub mod edge;
+
 mod event;
 mod export_tables;
 mod function;
 mod graph;
+mod handles;
 mod hip_table;
 mod ipc;
 mod jit;
@@ -24,6 +26,7 @@ mod pool;
 mod reference;
 mod stream;
 mod stream_value;
+mod symbols;
 mod texture;
 mod virtual_memory;
 
@@ -31,9 +34,12 @@ mod virtual_memory;
 mod prelude {
     pub use std::ffi::{c_char, c_void};
 
-    pub use zluda_shim_macros::export;
+    pub use c_edge::export;
 
-    pub use super::edge::{In, Out, Text};
-    pub use crate::error::{Error, Result, ensure, valid};
-    pub use crate::handle::Handle;
+    pub use super::default_stream::DefaultStream;
+    pub use super::handles::Lookup;
+    pub use crate::base::error::{Error, Result, ensure, valid};
+    pub use crate::base::handle::Handle;
+    pub use crate::base::pointer::{In, Out, Text};
+    pub use crate::driver::DRIVER;
 }

@@ -1,35 +1,21 @@
 //! Loading modules and libraries, and finding what is in them.
 
-use kernel_compiler::ImageKind;
-
-use super::jit::Options;
+use super::jit::read_options;
 use super::prelude::*;
+use crate::base::cuda::*;
+use crate::code::image::Loadable;
+use crate::code::jit::Options;
+use crate::code::{CUfunction, CUkernel, CUlibrary, CUmodule, Library, Module};
 use crate::context;
-use crate::cuda::*;
-use crate::module::image::{self, COMPILER, Loadable};
-use crate::module::{CUfunction, CUkernel, CUlibrary, CUmodule, Library, Module, advice};
 
 fn from_memory(start: In<c_void>, preserved: bool, options: Options) -> Result<Loadable> {
     valid(!start.is_null())?;
-    let start = start.as_ptr().cast();
     // SAFETY: the C caller vouches for the image, and for keeping it if it has said so.
-    let (kind, read) = unsafe { (image::kind(start), || image::from_memory(start, preserved)) };
-    let read = || read().map_err(|error| advice::for_address(error, start.cast()));
-    if kind != ImageKind::Wrapper {
-        return options.load(read).map(Loadable::Own);
-    }
-    // Only the runtime loads a wrapper.
-    match read() {
-        Err(error @ kernel_compiler::Error::Unusable(_)) => Ok(Loadable::Registered(Err(error))),
-        result => options.load(|| result).map(|image| Loadable::Registered(Ok(image))),
-    }
+    unsafe { Loadable::from_memory(&DRIVER.code, start.as_ptr().cast(), preserved, options) }
 }
 
 fn from_file(path: Text, options: Options) -> Result<Loadable> {
-    let contents = image::read_file(path.c_str()?)?;
-    let name = path.c_str()?.to_string_lossy();
-    let read = || COMPILER.load(contents.into()).map_err(|error| advice::for_file(error, &name));
-    options.load(read).map(Loadable::Own)
+    Loadable::from_file(&DRIVER.code, path.c_str()?, options)
 }
 
 fn write_variable(
@@ -53,7 +39,9 @@ fn cuModuleGetLoadingMode(mode: Out<u32>) -> Result {
 #[export]
 fn cuModuleLoad(module: Out<CUmodule>, path: Text) -> Result {
     let context = context::current()?;
-    module.required()?.write(Module::load(&context, from_file(path, Options::default())?)?)
+    module
+        .required()?
+        .write(Module::load(&context.environment, from_file(path, Options::default())?)?.handle)
 }
 
 #[export(also = cuModuleLoadFatBinary)]
@@ -63,7 +51,8 @@ fn cuModuleLoadData(module: Out<CUmodule>, image: In<c_void>) -> Result {
 
 /// Loads an image into the current context.
 pub fn load_data(image: In<c_void>) -> Result<CUmodule> {
-    Module::load(&context::current()?, from_memory(image, false, Options::default())?)
+    let context = context::current()?;
+    Ok(Module::load(&context.environment, from_memory(image, false, Options::default())?)?.handle)
 }
 
 #[export]
@@ -74,8 +63,10 @@ fn cuModuleLoadDataEx(
     options: In<u32>,
     values: Out<usize>,
 ) -> Result {
-    let (context, options) = (context::current()?, Options::read(count, options, values)?);
-    module.required()?.write(Module::load(&context, from_memory(image, false, options)?)?)
+    let (context, options) = (context::current()?, read_options(count, options, values)?);
+    module
+        .required()?
+        .write(Module::load(&context.environment, from_memory(image, false, options)?)?.handle)
 }
 
 #[export]
@@ -92,7 +83,7 @@ fn cuModuleGetFunction(function: Out<CUfunction>, module: CUmodule, name: Text) 
 #[export]
 fn cuModuleGetGlobal_v2(address: Out<u64>, size: Out<u64>, module: CUmodule, name: Text) -> Result {
     let module = module.get()?;
-    module.context.check()?;
+    module.tenant.check()?;
     write_variable(address, size, || module.variable(name.str()?))
 }
 
@@ -133,10 +124,10 @@ fn cuLibraryLoadData(
     count: u32,
 ) -> Result {
     let (jit, preserved) =
-        (Options::read(jit_count, jit_options, jit_values)?, is_preserved(options, values, count)?);
+        (read_options(jit_count, jit_options, jit_values)?, is_preserved(options, values, count)?);
     // A framework may be loaded after CUDA has started.
-    crate::adjustments::apply();
-    library.required()?.write(Library::load(from_memory(image, preserved, jit)?)?)
+    DRIVER.adjustments.apply();
+    library.required()?.write(Library::load(&DRIVER.code, from_memory(image, preserved, jit)?)?)
 }
 
 #[export]
@@ -150,9 +141,9 @@ fn cuLibraryLoadFromFile(
     values: In<usize>,
     count: u32,
 ) -> Result {
-    let jit = Options::read(jit_count, jit_options, jit_values)?;
+    let jit = read_options(jit_count, jit_options, jit_values)?;
     valid(!is_preserved(options, values, count)?)?;
-    library.required()?.write(Library::load(from_file(path, jit)?)?)
+    library.required()?.write(Library::load(&DRIVER.code, from_file(path, jit)?)?)
 }
 
 #[export]
@@ -179,12 +170,12 @@ fn cuLibraryEnumerateKernels(kernels: Out<CUkernel>, capacity: u32, library: CUl
 
 #[export]
 fn cuLibraryGetModule(module: Out<CUmodule>, library: CUlibrary) -> Result {
-    module.write(library.get()?.module(&context::current()?)?.handle)
+    module.write(library.get()?.module(&context::current()?.environment)?.handle)
 }
 
 #[export]
 fn cuLibraryGetGlobal(address: Out<u64>, size: Out<u64>, library: CUlibrary, name: Text) -> Result {
-    let module = library.get()?.module(&context::current()?)?;
+    let module = library.get()?.module(&context::current()?.environment)?;
     write_variable(address, size, || module.variable(name.str()?))
 }
 
@@ -195,5 +186,7 @@ fn cuLibraryGetManaged(
     library: CUlibrary,
     name: Text,
 ) -> Result {
-    write_variable(address, size, || library.get()?.managed_variable(name.str()?))
+    let context = context::current().ok();
+    let current = context.as_ref().map(|context| &context.environment);
+    write_variable(address, size, || library.get()?.managed_variable(name.str()?, current))
 }

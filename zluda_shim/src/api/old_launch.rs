@@ -5,11 +5,11 @@ use kernel_compiler::abi::ParamLayout;
 use super::function::function_of;
 use super::launch::{Parameters, prepare};
 use super::prelude::*;
-use crate::capture;
-use crate::cuda::*;
-use crate::launch::{Shape, staged};
-use crate::module::{CUfunction, Function};
-use crate::stream::{CUstream, DefaultStream, Role, Work};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::code::{CUfunction, staged};
+use crate::work::launch::{Launch, Shape, cooperative};
+use crate::work::{CUstream, Role, Work};
 
 #[export]
 fn cuFuncSetBlockShape(function: CUfunction, x: u32, y: u32, z: u32) -> Result {
@@ -55,8 +55,8 @@ fn cuLaunchGrid(function: CUfunction, width: u32, height: u32) -> Result {
 #[export]
 fn cuLaunchGridAsync(function: CUfunction, width: u32, height: u32, stream: CUstream) -> Result {
     let stream = DefaultStream::Legacy.resolve(stream)?;
-    let function = Function::in_context(function, &stream.context)?;
-    stream.submit(Work::Launch(staged::launch(function, width, height)?))
+    let function = DRIVER.code.function_in(function, &stream.set.environment)?;
+    DRIVER.captures.submit(&stream, Work::Launch(Launch::staged(function, width, height)?))
 }
 
 /// `CUDA_LAUNCH_PARAMS`
@@ -78,29 +78,15 @@ fn cuLaunchCooperativeKernelMultiDevice(list: In<DeviceLaunch>, count: u32, flag
     const NOT_BEFORE: u32 = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC;
     const NOT_AFTER: u32 = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC;
     valid(count > 0 && flags & !(NOT_BEFORE | NOT_AFTER) == 0)?;
-    let (mut streams, mut launches) = (Vec::new(), Vec::new());
+    let mut launches = Vec::new();
     for entry in list.slice(count as usize)? {
         let DeviceLaunch { function, grid, block, dynamic_shared, stream, parameters } = *entry;
         let stream = DefaultStream::Legacy.resolve(stream)?;
         valid(matches!(stream.role, Role::Blocking | Role::NonBlocking))?;
-        capture::refuse(&stream)?;
+        DRIVER.captures.refuse(&stream)?;
         let shape = Shape { grid, block, dynamic_shared, cooperative: true };
-        launches.push(prepare(&stream.context, function, shape, parameters, In::NULL)?);
-        streams.push(stream);
+        let launch = prepare(&stream.set.environment, function, shape, parameters, In::NULL)?;
+        launches.push((stream, launch));
     }
-    let devices: Vec<_> = streams.iter().map(|stream| stream.context.device).collect();
-    valid(devices.iter().enumerate().all(|(index, device)| !devices[..index].contains(device)))?;
-
-    let meet_unless = |flag: u32| {
-        let streams = if flags & flag == 0 { &streams[..] } else { &[] };
-        let markers = streams.iter().map(|stream| stream.ordered_queue()?.marker());
-        for marker in markers.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            streams.iter().try_for_each(|stream| stream.queue.wait_for(marker.clone()))?;
-        }
-        Ok(())
-    };
-    meet_unless(NOT_BEFORE)?;
-    let mut launches = streams.iter().zip(launches);
-    launches.try_for_each(|(stream, launch)| stream.submit(Work::Launch(launch)))?;
-    meet_unless(NOT_AFTER)
+    cooperative::run_on_devices(launches, flags & NOT_BEFORE == 0, flags & NOT_AFTER == 0)
 }

@@ -1,17 +1,20 @@
 //! Stream-ordered allocation.
 
-use std::os::fd::IntoRawFd;
+use std::os::fd::{BorrowedFd, IntoRawFd};
 use std::sync::Arc;
+
+use guest::log;
 
 use super::memory::Location;
 use super::prelude::*;
 use super::virtual_memory::{Grant, device_at, wants_descriptor, with_descriptor};
-use crate::capture;
-use crate::cuda::*;
-use crate::device::{self, Device};
-use crate::pool::sharing::{self, PointerData, Sharing};
-use crate::pool::{self, CUmemoryPool, DevicePools, Pool};
-use crate::stream::{CUstream, DefaultStream, Stream};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::context;
+use crate::device::Device;
+use crate::memory::pool::sharing::{self, PointerData, Sharing};
+use crate::memory::pool::{CUmemoryPool, DevicePools, Pool};
+use crate::work::{CUstream, Stream};
 
 /// `CUmemPoolProps`
 #[derive(Clone, Copy)]
@@ -45,7 +48,7 @@ impl Properties {
 
 fn pool_device(location: Location, kind: u32) -> Result<&'static Device> {
     if kind == CU_MEM_ALLOCATION_TYPE_MANAGED {
-        crate::log::once("pools cannot hold managed memory; use cuMemAllocManaged");
+        log::once("pools cannot hold managed memory; use cuMemAllocManaged");
         return Err(Error::NotSupported);
     }
     valid(kind == CU_MEM_ALLOCATION_TYPE_PINNED)?;
@@ -55,13 +58,7 @@ fn pool_device(location: Location, kind: u32) -> Result<&'static Device> {
 
 fn allocate(address: Out<u64>, size: u64, pool: &Arc<Pool>, stream: &Arc<Stream>) -> Result {
     let address = address.required()?;
-    if size == 0 {
-        return address.write(0);
-    }
-    match capture::allocate(stream, pool.device, size)? {
-        Some(captured) => address.write(captured),
-        None => address.write(pool.allocate(size, stream)?),
-    }
+    address.write(if size == 0 { 0 } else { DRIVER.captures.allocate(stream, pool, size)? })
 }
 
 #[export(per_thread = cuMemAllocAsync_ptsz)]
@@ -72,7 +69,12 @@ fn cuMemAllocAsync(
     default: DefaultStream,
 ) -> Result {
     let stream = default.resolve(stream)?;
-    allocate(address, size, &DevicePools::of(stream.context.device)?.current(), &stream)
+    allocate(
+        address,
+        size,
+        &DevicePools::of(&DRIVER.memory, stream.tenant.device)?.current(),
+        &stream,
+    )
 }
 
 #[export(per_thread = cuMemAllocFromPoolAsync_ptsz)]
@@ -89,10 +91,7 @@ fn cuMemAllocFromPoolAsync(
 #[export(per_thread = cuMemFreeAsync_ptsz)]
 fn cuMemFreeAsync(address: u64, stream: CUstream, default: DefaultStream) -> Result {
     let stream = default.resolve(stream)?;
-    if address == 0 || capture::free(&stream, address)? {
-        return Ok(());
-    }
-    pool::free(address, Some(&stream))
+    if address == 0 { Ok(()) } else { DRIVER.captures.free(&stream, address) }
 }
 
 #[export]
@@ -104,7 +103,7 @@ fn cuMemPoolCreate(pool: Out<CUmemoryPool>, properties: In<Properties>) -> Resul
     } else {
         Sharing::None
     };
-    pool.write(Pool::new(device, sharing, properties.max_size)?.handle)
+    pool.write(Pool::new(&DRIVER.memory, device, sharing, properties.max_size)?.handle)
 }
 
 #[export]
@@ -160,17 +159,17 @@ fn cuMemPoolGetAccess(flags: Out<u32>, pool: CUmemoryPool, location: In<Location
 
 #[export]
 fn cuDeviceGetDefaultMemPool(pool: Out<CUmemoryPool>, device: i32) -> Result {
-    pool.write(DevicePools::of(device::get(device)?)?.default.handle)
+    pool.write(DevicePools::of(&DRIVER.memory, DRIVER.devices.get(device)?)?.default.handle)
 }
 
 #[export]
 fn cuDeviceGetMemPool(pool: Out<CUmemoryPool>, device: i32) -> Result {
-    pool.write(DevicePools::of(device::get(device)?)?.current().handle)
+    pool.write(DevicePools::of(&DRIVER.memory, DRIVER.devices.get(device)?)?.current().handle)
 }
 
 #[export]
 fn cuDeviceSetMemPool(device: i32, pool: CUmemoryPool) -> Result {
-    DevicePools::of(device::get(device)?)?.set_current(&*pool.get()?)
+    DevicePools::of(&DRIVER.memory, DRIVER.devices.get(device)?)?.set_current(&*pool.get()?)
 }
 
 #[export]
@@ -207,15 +206,17 @@ fn cuMemPoolImportFromShareableHandle(
     flags: u64,
 ) -> Result {
     valid(flags == 0)?;
-    pool.required()?.write(with_descriptor(descriptor, handle_type, sharing::import_pool)?.handle)
+    let import = |descriptor: BorrowedFd| sharing::import_pool(&DRIVER.memory, descriptor);
+    pool.required()?.write(with_descriptor(descriptor, handle_type, import)?.handle)
 }
 
 #[export]
 fn cuMemPoolExportPointer(data: Out<PointerData>, address: u64) -> Result {
-    data.required()?.write(sharing::export_pointer(address)?)
+    data.required()?.write(sharing::export_pointer(&DRIVER.memory, address)?)
 }
 
 #[export]
 fn cuMemPoolImportPointer(address: Out<u64>, pool: CUmemoryPool, data: In<PointerData>) -> Result {
-    address.required()?.write(sharing::import_pointer(&*pool.get()?, data.read()?)?)
+    let current = context::top().ok().map(|context| context.tenant.device);
+    address.required()?.write(sharing::import_pointer(&*pool.get()?, data.read()?, current)?)
 }

@@ -1,16 +1,16 @@
 //! Texture and surface references.
 
 use super::prelude::*;
+use crate::base::cuda::*;
+use crate::code::reference::{CUreference, Kind, Reference, References, Settings};
+use crate::code::{CUfunction, CUmodule};
 use crate::context;
-use crate::cuda::*;
-use crate::module::{CUfunction, CUmodule};
-use crate::texture::array::{CUarray, CUmipmappedArray, Storage};
-use crate::texture::description::{FLAGS, Resource};
-use crate::texture::reference::{CUreference, Kind, Reference, References, Settings};
-use crate::texture::{self, format};
+use crate::memory::texture::array::{CUarray, CUmipmappedArray, Storage};
+use crate::memory::texture::description::{FLAGS, Resource};
+use crate::memory::texture::{self, format};
 
 fn settings(reference: CUreference) -> Result<Settings> {
-    Ok(Reference::get(reference, Kind::Texture)?.settings())
+    Ok(Reference::get(&DRIVER.code, reference, Kind::Texture)?.settings())
 }
 
 fn sampling(reference: CUreference) -> Result<CUDA_TEXTURE_DESC> {
@@ -19,14 +19,14 @@ fn sampling(reference: CUreference) -> Result<CUDA_TEXTURE_DESC> {
 
 /// Changes how a texture is sampled, if the new value is `allowed`.
 fn set(reference: CUreference, allowed: bool, set: impl FnOnce(&mut CUDA_TEXTURE_DESC)) -> Result {
-    let reference = Reference::get(reference, Kind::Texture)?;
+    let reference = Reference::get(&DRIVER.code, reference, Kind::Texture)?;
     valid(allowed)?;
     reference.change(|settings| set(&mut settings.sampling))
 }
 
 /// Binds a reference, which takes on the `element` of the resource.
 fn bind(reference: &Reference, resource: Resource, element: (CUarray_format, u32)) -> Result {
-    resource.check(&*context::current()?)?;
+    resource.check(&context::current()?.environment.textures)?;
     reference.change(|settings| (settings.bound, settings.element) = (Some(resource), element))
 }
 
@@ -59,12 +59,12 @@ fn cuModuleGetSurfRef(reference: Out<CUreference>, module: CUmodule, name: Text)
 #[export]
 fn cuTexRefCreate(reference: Out<CUreference>) -> Result {
     context::current()?;
-    reference.required()?.write(Reference::create()?)
+    reference.required()?.write(Reference::create(&DRIVER.code)?)
 }
 
 #[export]
 fn cuTexRefDestroy(reference: CUreference) -> Result {
-    Reference::get(reference, Kind::Texture)?.destroy()
+    Reference::get(&DRIVER.code, reference, Kind::Texture)?.destroy(&DRIVER.code)
 }
 
 /// A kernel has all the references of its module, so this only checks that one is bound.
@@ -77,7 +77,7 @@ fn cuParamSetTexRef(function: CUfunction, _unit: i32, reference: CUreference) ->
 #[export]
 fn cuSurfRefSetArray(reference: CUreference, array: CUarray, flags: u32) -> Result {
     let (reference, shape) =
-        (Reference::get(reference, Kind::Surface)?, array.get()?.description());
+        (Reference::get(&DRIVER.code, reference, Kind::Surface)?, array.get()?.description());
     valid(flags == 0 && shape.Flags & CUDA_ARRAY3D_SURFACE_LDST != 0)?;
     let resource = Resource::new(CU_RESOURCE_TYPE_ARRAY, array.bits());
     bind(&reference, resource, (shape.Format, shape.NumChannels))
@@ -85,13 +85,13 @@ fn cuSurfRefSetArray(reference: CUreference, array: CUarray, flags: u32) -> Resu
 
 #[export]
 fn cuSurfRefGetArray(array: Out<usize>, reference: CUreference) -> Result {
-    let settings = Reference::get(reference, Kind::Surface)?.settings();
+    let settings = Reference::get(&DRIVER.code, reference, Kind::Surface)?.settings();
     array.write(bound(settings, &[CU_RESOURCE_TYPE_ARRAY])?)
 }
 
 #[export]
 fn cuTexRefSetArray(reference: CUreference, array: CUarray, flags: u32) -> Result {
-    let reference = Reference::get(reference, Kind::Texture)?;
+    let reference = Reference::get(&DRIVER.code, reference, Kind::Texture)?;
     let resource = Resource::new(CU_RESOURCE_TYPE_ARRAY, array.bits());
     bind_array(&reference, resource, &array.get()?.storage, flags)
 }
@@ -107,7 +107,7 @@ fn cuTexRefSetMipmappedArray(
     mipmap: CUmipmappedArray,
     flags: u32,
 ) -> Result {
-    let reference = Reference::get(reference, Kind::Texture)?;
+    let reference = Reference::get(&DRIVER.code, reference, Kind::Texture)?;
     let resource = Resource::new(CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, mipmap.bits());
     bind_array(&reference, resource, &mipmap.get()?.storage, flags)
 }
@@ -126,14 +126,16 @@ fn cuTexRefSetAddress_v2(
     address: usize,
     size: usize,
 ) -> Result {
-    let (reference, context) = (Reference::get(reference, Kind::Texture)?, context::current()?);
-    let skipped = address % texture::limit(context.device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+    let (reference, context) =
+        (Reference::get(&DRIVER.code, reference, Kind::Texture)?, context::current()?);
+    let skipped =
+        address % texture::limit(context.tenant.device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
     valid(skipped == 0 || !offset.is_null())?;
     let (format, channels) = reference.settings().element;
     let start = Resource::new(CU_RESOURCE_TYPE_LINEAR, address - skipped);
     let resource = Resource { format, channels, width: size.saturating_add(skipped), ..start };
     if address != 0 {
-        resource.check(&context)?;
+        resource.check(&context.environment.textures)?;
     }
     offset.write_optional(skipped);
     reference.change(|settings| settings.bound = Some(resource))
@@ -146,7 +148,7 @@ fn cuTexRefSetAddress2D_v3(
     address: usize,
     pitch: usize,
 ) -> Result {
-    let reference = Reference::get(reference, Kind::Texture)?;
+    let reference = Reference::get(&DRIVER.code, reference, Kind::Texture)?;
     let CUDA_ARRAY_DESCRIPTOR {
         Width: width,
         Height: height,
@@ -169,7 +171,7 @@ fn cuTexRefGetAddress_v2(address: Out<usize>, reference: CUreference) -> Result 
 
 #[export]
 fn cuTexRefSetFormat(reference: CUreference, format: CUarray_format, channels: u32) -> Result {
-    let reference = Reference::get(reference, Kind::Texture)?;
+    let reference = Reference::get(&DRIVER.code, reference, Kind::Texture)?;
     format::stored(format, channels)?;
     reference.change(|settings| settings.element = (format, channels))
 }

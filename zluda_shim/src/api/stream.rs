@@ -1,10 +1,10 @@
 //! Streams, their attributes, and the host functions that they run.
 
 use super::prelude::*;
+use crate::base::cuda::*;
 use crate::context::{self, CUcontext};
-use crate::cuda::*;
-use crate::launch::attribute::Value;
-use crate::stream::{CUstream, Callback, DefaultStream, HostFunction, Role, Stream, Work};
+use crate::work::launch::attribute::Value;
+use crate::work::{CUstream, Callback, HostFunction, Role, Stream, Work};
 
 #[export]
 fn cuStreamCreate(stream: Out<CUstream>, flags: u32) -> Result {
@@ -19,12 +19,12 @@ fn cuStreamCreateWithPriority(stream: Out<CUstream>, flags: u32, priority: i32) 
         CU_STREAM_NON_BLOCKING => Role::NonBlocking,
         _ => return Err(Error::InvalidValue),
     };
-    stream.required()?.write(Stream::create(&context, role, priority)?.handle)
+    stream.required()?.write(Stream::create(&context.streams, role, priority)?.handle)
 }
 
 #[export(also = cuStreamDestroy)]
 fn cuStreamDestroy_v2(stream: CUstream) -> Result {
-    stream.get()?.destroy()
+    DRIVER.captures.destroy_stream(&*stream.get()?)
 }
 
 #[export(per_thread = cuStreamGetFlags_ptsz)]
@@ -44,12 +44,12 @@ fn cuStreamGetId(stream: CUstream, id: Out<u64>, default: DefaultStream) -> Resu
 
 #[export(per_thread = cuStreamGetDevice_ptsz)]
 fn cuStreamGetDevice(stream: CUstream, device: Out<i32>, default: DefaultStream) -> Result {
-    device.write(default.resolve(stream)?.context.device.ordinal)
+    device.write(default.resolve(stream)?.tenant.device.ordinal)
 }
 
 #[export(per_thread = cuStreamGetCtx_ptsz)]
 fn cuStreamGetCtx(stream: CUstream, context: Out<CUcontext>, default: DefaultStream) -> Result {
-    context.write(default.resolve(stream)?.context.handle)
+    context.write(default.resolve(stream)?.tenant.id.into())
 }
 
 #[export(per_thread = cuStreamGetCtx_v2_ptsz)]
@@ -59,22 +59,26 @@ fn cuStreamGetCtx_v2(
     green: Out<usize>,
     default: DefaultStream,
 ) -> Result {
-    context.write_optional(default.resolve(stream)?.context.handle);
+    context.write_optional(default.resolve(stream)?.tenant.id.into());
     green.write_optional(0);
     Ok(())
 }
 
 #[export(per_thread = cuStreamQuery_ptsz)]
 fn cuStreamQuery(stream: CUstream, default: DefaultStream) -> Result {
-    default.resolve(stream)?.query()
+    let stream = default.resolve(stream)?;
+    DRIVER.captures.stream_observed(&stream)?;
+    stream.query()
 }
 
 #[export(per_thread = cuStreamSynchronize_ptsz)]
 fn cuStreamSynchronize(stream: CUstream, default: DefaultStream) -> Result {
-    default.resolve(stream)?.synchronize()
+    let stream = default.resolve(stream)?;
+    DRIVER.captures.stream_observed(&stream)?;
+    stream.synchronize()
 }
 
-/// The size of a stream attribute's value, in words. All but the priority are hints.
+/// The size of a stream attribute's value, in words.
 fn attribute_words(id: u32) -> Result<usize> {
     match id {
         CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW => Ok(size_of::<CUaccessPolicyWindow>() / 4),
@@ -93,14 +97,7 @@ fn cuStreamGetAttribute(
     out: Out<u32>,
     default: DefaultStream,
 ) -> Result {
-    let stream = default.resolve(stream)?;
-    let mut unset = Value::default();
-    match id {
-        CU_LAUNCH_ATTRIBUTE_PRIORITY => unset.0[0] = stream.queue.priority() as u32,
-        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => unset.0[0] = u32::MAX,
-        _ => {}
-    }
-    let Value(words) = stream.attributes.lock().get(&id).copied().unwrap_or(unset);
+    let Value(words) = default.resolve(stream)?.attribute(id);
     out.write_all(words.into_iter().take(attribute_words(id)?))
 }
 
@@ -116,22 +113,14 @@ fn cuStreamSetAttribute(
     value.0[..count].copy_from_slice(words.slice(count)?);
     let is_policy = (CU_SYNC_POLICY_AUTO..=CU_SYNC_POLICY_BLOCKING_SYNC).contains(&value.0[0]);
     valid(id != CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY || is_policy)?;
-    if id == CU_LAUNCH_ATTRIBUTE_PRIORITY {
-        stream.queue.set_priority(value.0[0] as i32);
-    } else {
-        stream.attributes.lock().insert(id, value);
-    }
+    stream.set_attribute(id, value);
     Ok(())
 }
 
 #[export(per_thread = cuStreamCopyAttributes_ptsz)]
 fn cuStreamCopyAttributes(to: CUstream, from: CUstream, default: DefaultStream) -> Result {
     let (to, from) = (default.resolve(to)?, default.resolve(from)?);
-    valid(to.context.handle == from.context.handle)?;
-    let attributes = from.attributes.lock().clone();
-    *to.attributes.lock() = attributes;
-    to.queue.set_priority(from.queue.priority());
-    Ok(())
+    valid(to.tenant.id == from.tenant.id).map(|()| to.copy_attributes(&from))
 }
 
 type HostFn = Option<extern "C" fn(usize)>;
@@ -145,7 +134,7 @@ fn cuLaunchHostFunc(
     default: DefaultStream,
 ) -> Result {
     let (stream, function) = (default.resolve(stream)?, function.ok_or(Error::InvalidValue)?);
-    stream.submit(Work::HostFunction(HostFunction { function, data }))
+    DRIVER.captures.submit(&stream, Work::HostFunction(HostFunction { function, data }))
 }
 
 /// The mode says whether the thread that runs the function sleeps or spins until then.
@@ -171,5 +160,5 @@ fn cuStreamAddCallback(
 ) -> Result {
     let (target, function) = (default.resolve(stream)?, function.ok_or(Error::InvalidValue)?);
     valid(flags == 0)?;
-    target.submit(Work::Callback(Callback { function, stream, data }))
+    DRIVER.captures.submit(&target, Work::Callback(Callback { function, stream, data }))
 }

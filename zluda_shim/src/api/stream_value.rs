@@ -1,17 +1,22 @@
 //! Words of memory that a stream writes or waits for.
 
+use guest::log;
+
 use super::prelude::*;
-use crate::cuda::*;
-use crate::stream::{CUstream, Condition, DefaultStream, MemoryOperation, Word, Work};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::base::fault;
+use crate::memory::word::{Condition, MemoryOperation, Word};
+use crate::work::{CUstream, Work};
 
 fn write<T: Into<u64>>(address: u64, value: T, flags: u32) -> Result<MemoryOperation> {
     valid(flags & !CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER == 0)?;
-    Ok(MemoryOperation::Write(Word::at::<T>(address, true)?, value.into()))
+    Ok(MemoryOperation::Write(Word::at::<T>(&DRIVER.memory, address, true)?, value.into()))
 }
 
 fn wait<T: Into<u64>>(address: u64, value: T, flags: u32) -> Result<MemoryOperation> {
     Ok(MemoryOperation::Wait(
-        Word::at::<T>(address, false)?,
+        Word::at::<T>(&DRIVER.memory, address, false)?,
         Condition::from_flags(flags)?,
         value.into(),
     ))
@@ -25,7 +30,8 @@ fn cuStreamWriteValue32_v2(
     flags: u32,
     default: DefaultStream,
 ) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![write(address, value, flags)?]))
+    let stream = default.resolve(stream)?;
+    DRIVER.captures.submit(&stream, Work::MemoryOperations(vec![write(address, value, flags)?]))
 }
 
 #[export(also = cuStreamWriteValue64, per_thread = cuStreamWriteValue64_ptsz, per_thread = cuStreamWriteValue64_v2_ptsz)]
@@ -36,7 +42,8 @@ fn cuStreamWriteValue64_v2(
     flags: u32,
     default: DefaultStream,
 ) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![write(address, value, flags)?]))
+    let stream = default.resolve(stream)?;
+    DRIVER.captures.submit(&stream, Work::MemoryOperations(vec![write(address, value, flags)?]))
 }
 
 #[export(also = cuStreamWaitValue32, per_thread = cuStreamWaitValue32_ptsz, per_thread = cuStreamWaitValue32_v2_ptsz)]
@@ -47,7 +54,8 @@ fn cuStreamWaitValue32_v2(
     flags: u32,
     default: DefaultStream,
 ) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![wait(address, value, flags)?]))
+    let stream = default.resolve(stream)?;
+    DRIVER.captures.submit(&stream, Work::MemoryOperations(vec![wait(address, value, flags)?]))
 }
 
 #[export(also = cuStreamWaitValue64, per_thread = cuStreamWaitValue64_ptsz, per_thread = cuStreamWaitValue64_v2_ptsz)]
@@ -58,7 +66,8 @@ fn cuStreamWaitValue64_v2(
     flags: u32,
     default: DefaultStream,
 ) -> Result {
-    default.resolve(stream)?.submit(Work::MemoryOperations(vec![wait(address, value, flags)?]))
+    let stream = default.resolve(stream)?;
+    DRIVER.captures.submit(&stream, Work::MemoryOperations(vec![wait(address, value, flags)?]))
 }
 
 /// `CUstreamBatchMemOpParams`, as its waits and writes use it.
@@ -99,10 +108,10 @@ pub fn memory_operations(entries: &[BatchEntry]) -> Result<Vec<MemoryOperation>>
         CU_STREAM_MEM_OP_WRITE_VALUE_32 => write(address, value as u32, flags),
         CU_STREAM_MEM_OP_WRITE_VALUE_64 => write(address, value, flags),
         CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES => {
-            crate::log::once("a stream cannot flush remote writes");
+            log::once("a stream cannot flush remote writes");
             Err(Error::NotSupported)
         }
-        CU_STREAM_MEM_OP_ATOMIC_REDUCTION => Err(crate::fault::refuse(
+        CU_STREAM_MEM_OP_ATOMIC_REDUCTION => Err(fault::refuse(
             Error::NotSupported,
             "a stream can wait for and write values, but not reduce them; use a kernel",
         )),
@@ -121,5 +130,7 @@ fn cuStreamBatchMemOp_v2(
 ) -> Result {
     let stream = default.resolve(stream)?;
     valid(flags == 0)?;
-    stream.submit(Work::MemoryOperations(memory_operations(entries.slice(count as usize)?)?))
+    DRIVER
+        .captures
+        .submit(&stream, Work::MemoryOperations(memory_operations(entries.slice(count as usize)?)?))
 }

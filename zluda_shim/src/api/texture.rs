@@ -1,10 +1,10 @@
 //! Texture and surface objects.
 
 use super::prelude::*;
-use crate::cuda::*;
-use crate::texture::description::{Description, Resource};
-use crate::texture::{self, format};
-use crate::{context, device};
+use crate::base::cuda::*;
+use crate::context;
+use crate::memory::texture::description::{Description, Resource};
+use crate::memory::texture::{self, format};
 
 #[export]
 fn cuDeviceGetTexture1DLinearMaxWidth(
@@ -13,7 +13,7 @@ fn cuDeviceGetTexture1DLinearMaxWidth(
     channels: u32,
     device: i32,
 ) -> Result {
-    let device = device::get(device)?;
+    let device = DRIVER.devices.get(device)?;
     format::stored(format, channels)?;
     width.write(texture::limit(device, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH))
 }
@@ -27,9 +27,12 @@ fn cuTexObjectCreate(
 ) -> Result {
     let context = context::current()?;
     let (resource, sampling, view) = (resource.read()?, Some(sampling.read()?), view.read().ok());
-    object
-        .required()?
-        .write(texture::create(&context, Description { resource, sampling, view, element: None })?)
+    object.required()?.write(context.environment.textures.create(Description {
+        resource,
+        sampling,
+        view,
+        element: None,
+    })?)
 }
 
 #[export]
@@ -37,17 +40,17 @@ fn cuSurfObjectCreate(object: Out<u64>, resource: In<Resource>) -> Result {
     let context = context::current()?;
     let description =
         Description { resource: resource.read()?, sampling: None, view: None, element: None };
-    object.required()?.write(texture::create(&context, description)?)
+    object.required()?.write(context.environment.textures.create(description)?)
 }
 
 #[export(also = cuSurfObjectDestroy)]
 fn cuTexObjectDestroy(object: u64) -> Result {
     let context = context::current()?;
-    if object == 0 { Ok(()) } else { texture::destroy(&context, object) }
+    if object == 0 { Ok(()) } else { context.environment.textures.destroy(object) }
 }
 
 fn description(object: u64) -> Result<Description> {
-    context::current()?.textures.description(object)
+    context::current()?.environment.textures.description(object)
 }
 
 #[export(also = cuSurfObjectGetResourceDesc)]

@@ -2,12 +2,16 @@
 
 use std::os::fd::{BorrowedFd, IntoRawFd};
 
+use guest::log;
+
 use super::memory::Location;
 use super::prelude::*;
-use crate::cuda::*;
-use crate::device::{self, Device};
-use crate::virtual_memory::{self, GRANULE, Physical, PhysicalHandle};
-use crate::{context, fault, log};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::base::fault;
+use crate::context;
+use crate::device::Device;
+use crate::memory::virtual_memory::{self, GRANULE, Physical, PhysicalHandle};
 
 /// `CUmemAllocationProp`
 #[derive(Clone, Copy)]
@@ -34,7 +38,7 @@ laid_out_as!(Grant, CUmemAccessDesc);
 /// The device of a location at which memory is to be allocated or accessed.
 pub fn device_at(location: Location) -> Result<&'static Device> {
     match location.kind {
-        CU_MEM_LOCATION_TYPE_DEVICE => device::get(location.id),
+        CU_MEM_LOCATION_TYPE_DEVICE => DRIVER.devices.get(location.id),
         CU_MEM_LOCATION_TYPE_HOST..=CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT => {
             log::once(
                 "pools and mappings hold only device memory; use cuMemHostAlloc for host memory",
@@ -89,12 +93,12 @@ fn cuMemAddressReserve(
     flags: u64,
 ) -> Result {
     valid(flags == 0)?;
-    address.required()?.write(virtual_memory::reserve(size, alignment, hint)?)
+    address.required()?.write(virtual_memory::reserve(&DRIVER.memory, size, alignment, hint)?)
 }
 
 #[export]
 fn cuMemAddressFree(address: u64, size: u64) -> Result {
-    virtual_memory::free_reservation(address, size)
+    virtual_memory::free_reservation(&DRIVER.memory, address, size)
 }
 
 #[export]
@@ -107,17 +111,17 @@ fn cuMemCreate(
     let Properties { kind, handle_types, location, .. } = properties.read()?;
     valid(flags == 0 && kind == CU_MEM_ALLOCATION_TYPE_PINNED)?;
     let (device, exportable) = (device_at(location)?, wants_descriptor(handle_types)?);
-    handle.required()?.write(Physical::create(device, size, exportable)?)
+    handle.required()?.write(Physical::create(&DRIVER.memory, device, size, exportable)?)
 }
 
 #[export]
 fn cuMemRelease(handle: PhysicalHandle) -> Result {
-    handle.get()?.release()
+    handle.get()?.release(&DRIVER.memory)
 }
 
 #[export]
 fn cuMemRetainAllocationHandle(handle: Out<PhysicalHandle>, address: u64) -> Result {
-    handle.required()?.write(Physical::retain_at(address)?)
+    handle.required()?.write(Physical::retain_at(&DRIVER.memory, address)?)
 }
 
 #[export]
@@ -138,26 +142,34 @@ fn cuMemGetAllocationPropertiesFromHandle(
 #[export]
 fn cuMemMap(address: u64, size: u64, offset: u64, handle: PhysicalHandle, flags: u64) -> Result {
     valid(flags == 0)?;
-    virtual_memory::map(address, size, offset, handle.get()?)
+    virtual_memory::map(&DRIVER.memory, address, size, offset, handle.get()?)
 }
 
 #[export]
 fn cuMemUnmap(address: u64, size: u64) -> Result {
     fault::check()?;
-    virtual_memory::unmap(address, size)
+    virtual_memory::unmap(&DRIVER.memory, address, size)
 }
 
 #[export]
 fn cuMemSetAccess(address: u64, size: u64, grants: In<Grant>, count: usize) -> Result {
     valid(count > 0)?;
     grants.slice(count)?.iter().try_for_each(|grant| {
-        virtual_memory::set_access(address, size, device_at(grant.location)?, grant.flags)
+        virtual_memory::set_access(
+            &DRIVER.memory,
+            address,
+            size,
+            device_at(grant.location)?,
+            grant.flags,
+        )
     })
 }
 
 #[export]
 fn cuMemGetAccess(flags: Out<u64>, location: In<Location>, address: u64) -> Result {
-    flags.write(virtual_memory::access(address, device_at(location.read()?)?)?.into())
+    flags.write(
+        virtual_memory::access(&DRIVER.memory, address, device_at(location.read()?)?)?.into(),
+    )
 }
 
 #[export]
@@ -177,7 +189,8 @@ fn cuMemImportFromShareableHandle(
     descriptor: usize,
     handle_type: u32,
 ) -> Result {
-    let device = context::top().map(|context| context.device).or_else(|_| device::get(0))?;
-    let import = |descriptor: BorrowedFd| Physical::import(device, descriptor);
+    let device =
+        context::top().map(|context| context.tenant.device).or_else(|_| DRIVER.devices.get(0))?;
+    let import = |descriptor: BorrowedFd| Physical::import(&DRIVER.memory, device, descriptor);
     handle.required()?.write(with_descriptor(descriptor, handle_type, import)?)
 }

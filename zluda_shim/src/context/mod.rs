@@ -1,30 +1,30 @@
-//! Contexts. HIP's are only names for devices, so these are entirely ours.
+//! The context layer. HIP's contexts are only names for devices, so these are entirely ours.
 //!
 //! A context is *active* from its creation, or for a primary one from a retain, until it is torn
 //! down. An inactive context can still be current, and then refuses all that needs the GPU.
 
-mod limits;
-pub mod primary;
+mod primary;
 mod storage;
 mod thread;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use parking_lot::{Mutex, RwLock};
-
-pub use self::limits::{Limit, Limits};
-pub use self::primary::handle as primary_handle;
+pub use self::primary::Primary;
 pub use self::storage::{Destructor, Storage};
-pub use self::thread::{current, per_thread_stream, pop, push, set_current, top, with_current};
-use crate::device::Device;
-use crate::error::{Error, Result, ensure, valid};
-use crate::handle::{Handle, Object, object};
-use crate::services::{Fault, Services};
-use crate::stream::{Event, Queue, Streams, all_reached};
-use crate::texture::Textures;
-use crate::{fault, gpu, memory, module, process, wait};
+pub use self::thread::{
+    current, per_thread_stream, pop, push, set_current, top, top_tenant, with_current,
+};
+use crate::base::error::{Error, Result, ensure, valid};
+use crate::base::fault;
+use crate::base::handle::{Handle, Table, object};
+use crate::base::id::Ids;
+use crate::base::lock::{Once, rank};
+use crate::code::{Code, Environment};
+use crate::device::{ContextId, Device, Tenant};
+use crate::graph::capture::Captures;
+use crate::memory::allocation;
+use crate::work::{Scheduler, StreamSet};
 
 pub type CUcontext = Handle<Context>;
 object!(Context, Context, InvalidContext);
@@ -34,63 +34,103 @@ const SCHEDULING_FLAGS: u32 = 0x07;
 const MAP_HOST: u32 = 0x08;
 const ALL_FLAGS: u32 = 0xff;
 
-pub struct Context {
-    pub handle: CUcontext,
-    pub device: &'static Device,
-    pub limits: Limits,
-    pub storage: Storage,
-    pub streams: Streams,
-    pub textures: Textures,
-    /// `CUfunc_cache`: a preference that means nothing to an AMD GPU.
-    pub cache_config: AtomicU32,
-    is_primary: bool,
-    active: AtomicBool,
-    id: AtomicU64,
-    flags: AtomicU32,
-    grids: AtomicU64,
-    /// Its users beyond its creator.
-    attached: AtomicU32,
-    peers: Mutex<Vec<CUcontext>>,
-    services: RwLock<Option<Arc<Services>>>,
+/// The state of the context layer.
+pub struct Contexts {
+    pub handles: Table<Context>,
+    code: &'static Code,
+    scheduler: &'static Scheduler,
+    captures: &'static Captures,
+    primaries: Once<rank::Primaries, Vec<Primary>>,
+    ids: Ids,
 }
 
-/// Whether any kernel has used a service, so that other programs' waits need not look.
-static SERVICES_IN_USE: AtomicBool = AtomicBool::new(false);
-
-impl Context {
-    fn new(device: &'static Device, is_primary: bool, flags: u32) -> Result<Arc<Self>> {
-        Handle::create(|handle| Self {
-            handle,
-            device,
-            limits: Limits::default(),
-            storage: Storage::default(),
-            streams: Streams::default(),
-            textures: Textures::default(),
-            cache_config: AtomicU32::new(0),
-            is_primary,
-            active: AtomicBool::new(!is_primary),
-            id: AtomicU64::new(process::unique_id()),
-            flags: AtomicU32::new(flags),
-            grids: AtomicU64::new(1),
-            attached: AtomicU32::new(0),
-            peers: Mutex::default(),
-            services: RwLock::default(),
-        })
+impl Contexts {
+    pub const fn new(
+        code: &'static Code,
+        scheduler: &'static Scheduler,
+        captures: &'static Captures,
+    ) -> Self {
+        Self {
+            handles: Table::new(),
+            code,
+            scheduler,
+            captures,
+            primaries: Once::new(),
+            ids: Ids::new(),
+        }
     }
 
     /// Creates a context and makes it current.
-    pub fn create(device: &'static Device, flags: u32) -> Result<CUcontext> {
+    pub fn create(&'static self, device: &'static Device, flags: u32) -> Result<CUcontext> {
         check_flags(flags)?;
         fault::check()?;
-        let context = Self::new(device, false, flags)?;
+        let context = Context::new(self, device, false, flags)?;
         push(context.clone());
         Ok(context.handle)
+    }
+
+    /// The context that a handle names, where null names the current one. It may be inactive.
+    pub fn or_current(&self, handle: CUcontext) -> Result<Arc<Context>> {
+        if handle.is_null() { top() } else { self.handles.get(handle) }
+    }
+}
+
+/// A context joins three parts, each of which refers to the one before. The layers below hold
+/// those, and never the context.
+pub struct Context {
+    pub handle: CUcontext,
+    /// For the device and memory layers: its device, limits and peers, and whether it is active.
+    pub tenant: Arc<Tenant>,
+    /// For the code layer: its textures, and the services that its kernels use.
+    pub environment: Arc<Environment>,
+    /// For the work and graph layers.
+    pub streams: Arc<StreamSet>,
+    pub storage: Storage,
+    contexts: &'static Contexts,
+    is_primary: bool,
+    /// Changes at each tear-down.
+    id: AtomicU64,
+    flags: AtomicU32,
+    /// Its users beyond its creator.
+    attached: AtomicU32,
+}
+
+impl From<ContextId> for CUcontext {
+    fn from(ContextId(bits): ContextId) -> Self {
+        Self::from_bits(bits)
+    }
+}
+
+impl Context {
+    fn new(
+        contexts: &'static Contexts,
+        device: &'static Device,
+        is_primary: bool,
+        flags: u32,
+    ) -> Result<Arc<Self>> {
+        contexts.handles.create(|handle| {
+            let tenant = Arc::new(Tenant::new(ContextId(handle.bits()), device));
+            tenant.set_active(!is_primary);
+            let environment = Arc::new(Environment::new(contexts.code, tenant.clone()));
+            Self {
+                handle,
+                tenant,
+                streams: Arc::new(StreamSet::new(contexts.scheduler, environment.clone())),
+                environment,
+                storage: Storage::default(),
+                contexts,
+                is_primary,
+                id: AtomicU64::new(contexts.ids.next()),
+                flags: AtomicU32::new(flags),
+                attached: AtomicU32::new(0),
+            }
+        })
     }
 
     pub fn destroy(&self) -> Result {
         ensure(!self.is_primary, Error::InvalidContext)?;
         self.tear_down();
-        self.handle.remove()?;
+        self.contexts.handles.remove(self.handle)?;
         if top().is_ok_and(|top| top.handle == self.handle) {
             pop()?;
         }
@@ -108,17 +148,6 @@ impl Context {
         left.map(drop).or_else(|_| self.destroy())
     }
 
-    /// Whether the context can do work.
-    #[inline]
-    pub fn check(&self) -> Result {
-        ensure(self.is_active(), Error::ContextIsDestroyed)?;
-        fault::check()
-    }
-
-    pub fn is_active(&self) -> bool {
-        self.active.load(Ordering::Acquire)
-    }
-
     pub fn id(&self) -> u64 {
         self.id.load(Ordering::Relaxed)
     }
@@ -131,163 +160,31 @@ impl Context {
         check_flags(flags).map(|()| self.flags.store(flags, Ordering::Relaxed))
     }
 
-    /// The printf buffer and the heap keep the size that they had when a kernel first used them.
-    pub fn set_limit(&self, limit: Limit, value: usize) -> Result {
-        valid(!self.services.read().as_ref().is_some_and(|services| services.has_fixed(limit)))?;
-        self.limits.set(limit, value)
-    }
-
-    /// The `%gridid` of a new launch.
-    pub fn next_grid_id(&self) -> u64 {
-        self.grids.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// Where the driver's own transfers run, so that they never wait behind the program's work.
-    pub fn setup_queue(&self) -> Arc<Queue> {
-        Queue::for_setup(self.device)
-    }
-
-    /// Waits for the work that the context's streams hold now.
-    pub fn finish(&self) -> Result {
-        self.streams.finish()
-    }
-
-    pub fn enable_peer(&self, peer: &Self) -> Result {
-        ensure(self.device.can_access(peer.device)?, Error::PeerAccessUnsupported)?;
-        let mut peers = self.peers.lock();
-        ensure(!peers.contains(&peer.handle), Error::PeerAccessAlreadyEnabled)?;
-        gpu::enable_peer_access(self.device, peer.device)?;
-        peers.push(peer.handle);
-        Ok(())
-    }
-
-    /// HIP's mapping stays, since it is per device and other contexts may rely on it.
-    pub fn disable_peer(&self, peer: CUcontext) -> Result {
-        let mut peers = self.peers.lock();
-        let index = peers.iter().position(|&enabled| enabled == peer);
-        peers.swap_remove(index.ok_or(Error::PeerAccessNotEnabled)?);
-        Ok(())
-    }
-
-    pub fn has_peer_on(&self, device: i32) -> bool {
-        let mut peers = self.peers.lock().clone().into_iter();
-        peers.any(|peer| peer.get().is_ok_and(|peer| peer.device.ordinal == device))
-    }
-
-    /// What the context's kernels can ask of the host.
-    pub fn services(&self) -> Result<Arc<Services>> {
-        if let Some(services) = &*self.services.read() {
-            return Ok(services.clone());
-        }
-        // Declared first, so that if another thread wins it is freed outside the lock.
-        let made = Arc::new(Services::new(self)?);
-        SERVICES_IN_USE.store(true, Ordering::Release);
-        let mut services = self.services.write();
-        Ok(services.get_or_insert_with(|| made.clone()).clone())
-    }
-
-    /// Frees all that the context owns, and leaves it inactive.
+    /// Frees all that the context owns, from the highest layer down, and leaves it inactive.
     fn tear_down(&self) {
-        if !self.is_active() {
+        let Self { tenant, contexts, .. } = self;
+        if !tenant.is_active() {
             return;
         }
         // After a fault nothing can be waited for or freed, but it is all still forgotten.
-        let _ = self.finish();
+        let _ = tenant.finish();
         self.storage.clear(self.handle);
-        self.active.store(false, Ordering::Release);
-        self.streams.clear();
-        for event in Event::table().all() {
-            if event.context.handle == self.handle {
-                let _ = event.handle.remove();
-            }
-        }
-        module::unload_all(self.handle);
-        self.textures.clear(self.handle);
-        memory::free_all(self.handle);
-        let services = self.services.write().take();
-        drop(services);
+        tenant.set_active(false);
+        self.streams
+            .clear()
+            .into_iter()
+            .for_each(|stream| contexts.captures.stream_destroyed(&stream));
+        self.environment.clear();
+        allocation::free_all(contexts.code.memory, tenant.id);
 
-        self.peers.lock().clear();
-        for other in Self::table().all() {
-            let _ = other.disable_peer(self.handle);
+        tenant.reset();
+        for other in contexts.handles.all() {
+            let _ = other.tenant.disable_peer(tenant.id);
         }
-        self.limits.reset();
-        self.cache_config.store(0, Ordering::Relaxed);
-        self.id.store(process::unique_id(), Ordering::Relaxed);
+        self.id.store(contexts.ids.next(), Ordering::Relaxed);
     }
 }
 
 fn check_flags(flags: u32) -> Result {
     valid(flags & !ALL_FLAGS == 0 && (flags & SCHEDULING_FLAGS).count_ones() <= 1)
-}
-
-/// The context that a handle names, where null names the current one. It may be inactive.
-pub fn or_current(handle: CUcontext) -> Result<Arc<Context>> {
-    if handle.is_null() { top() } else { handle.get() }
-}
-
-fn on(device: Option<&Device>) -> impl Iterator<Item = Arc<Context>> {
-    let ordinal = device.map(|device| device.ordinal);
-    let contexts = Context::table().all();
-    contexts.filter(move |context| ordinal.is_none_or(|ordinal| context.device.ordinal == ordinal))
-}
-
-/// Waits for the work of every context on one device, or on all.
-pub fn finish_all(device: Option<&Device>) -> Result {
-    on(device).try_for_each(|context| context.finish())
-}
-
-/// As [`finish_all`], where NVIDIA's driver does not wait. Work that may be waiting for the caller
-/// is given a second, for the sake of programs that count on a wait all the same.
-pub fn let_finish(device: Option<&Device>) -> Result {
-    let each: Vec<_> =
-        on(device).map(|context| context.streams.markers()).collect::<Result<_>>()?;
-    let markers: Vec<_> = each.into_iter().flatten().collect();
-    wait::unless_held_up(Duration::from_secs(1), || all_reached(&markers))
-}
-
-/// Whether any stream's work may be waiting for something that the program has yet to do.
-pub fn may_be_held_up() -> Result<bool> {
-    let mut streams = on(None).flat_map(|context| context.streams.all());
-    streams.try_fold(false, |found, stream| Ok(found || stream.queue.may_be_held_up()?))
-}
-
-/// Whether HIP has finished all that it was given, on one device or on all.
-pub fn gpu_is_idle(device: Option<&Device>) -> Result<bool> {
-    for stream in on(device).flat_map(|context| context.streams.all()) {
-        if !stream.queue.gpu_is_idle()? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-/// The names of the kernels that are not known to have finished.
-pub fn kernels_in_flight() -> Vec<String> {
-    let streams = on(None).flat_map(|context| context.streams.all());
-    let functions =
-        streams.flat_map(|stream| stream.queue.kernels_in_flight()).flat_map(Handle::get);
-    let mut names: Vec<_> = functions.map(|function| function.kernel.info.name.clone()).collect();
-    names.sort();
-    names.dedup();
-    names.iter().map(|name| ptx_translate::error::demangle(name)).collect()
-}
-
-/// Prints what kernels have written, and raises the fault of one that has asserted or trapped.
-pub fn drain_services() {
-    if SERVICES_IN_USE.load(Ordering::Acquire) {
-        for context in on(None) {
-            let services = context.services.read().clone();
-            match services.and_then(|services| services.drain()) {
-                Some(Fault::Assert) => fault::raise(Error::Assert),
-                Some(Fault::Trap) => fault::raise(Error::LaunchFailed),
-                None => {}
-            }
-        }
-    }
-}
-
-/// As [`drain_services`], while the GPU can be used; gives the reason if it cannot.
-pub fn serve_kernels() -> Result {
-    fault::check().map(|()| drain_services()).and_then(|()| fault::check())
 }

@@ -4,40 +4,42 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use once_cell::sync::OnceCell;
-use parking_lot::ReentrantMutex;
-
-use super::{CUcontext, Context, MAP_HOST};
-use crate::error::{Error, Result, valid};
-use crate::{device, fault};
+use super::{CUcontext, Context, Contexts, MAP_HOST};
+use crate::base::error::{Error, Result, valid};
+use crate::base::fault;
+use crate::base::lock::{ReentrantMutex, rank};
+use crate::device::Device;
 
 pub struct Primary {
     context: Arc<Context>,
     /// Held during tear-down, which calls the runtime's destructors, which may call us.
-    retained: ReentrantMutex<Cell<u32>>,
+    retained: ReentrantMutex<rank::Primary, Cell<u32>>,
 }
 
-pub fn of(ordinal: i32) -> Result<&'static Primary> {
-    static ALL: OnceCell<Vec<Primary>> = OnceCell::new();
-    device::get(ordinal)?;
-    let new = |device| {
-        Ok(Primary { context: Context::new(device, true, 0)?, retained: ReentrantMutex::default() })
-    };
-    let all = ALL.get_or_try_init(|| device::all().iter().map(new).collect::<Result<_>>())?;
-    Ok(&all[ordinal as usize])
-}
-
-/// The handle, without retaining the context.
-pub fn handle(ordinal: i32) -> Result<CUcontext> {
-    Ok(of(ordinal)?.context.handle)
+impl Contexts {
+    pub fn primary(&'static self, device: &Device) -> Result<&'static Primary> {
+        let new = |device| {
+            Ok(Primary {
+                context: Context::new(self, device, true, 0)?,
+                retained: ReentrantMutex::default(),
+            })
+        };
+        let all = || device.devices.all().iter().map(new).collect::<Result<_>>();
+        Ok(&self.primaries.get_or_try_init(all)?[device.ordinal as usize])
+    }
 }
 
 impl Primary {
+    /// The handle, without retaining the context.
+    pub fn handle(&self) -> CUcontext {
+        self.context.handle
+    }
+
     pub fn retain(&self) -> Result<CUcontext> {
         fault::check()?;
         let retained = self.retained.lock();
         retained.set(retained.get().saturating_add(1));
-        self.context.active.store(true, Ordering::Release);
+        self.context.tenant.set_active(true);
         Ok(self.context.handle)
     }
 
@@ -67,6 +69,6 @@ impl Primary {
     }
 
     pub fn is_active(&self) -> bool {
-        self.context.is_active()
+        self.context.tenant.is_active()
     }
 }

@@ -1,8 +1,7 @@
 //! What the CUDA runtime keeps in a context. It learns that a context was reset from a miss here.
 
-use parking_lot::RwLock;
-
 use super::CUcontext;
+use crate::base::lock::{RwLock, rank};
 
 /// Called with the context, the key and the value when the context is torn down.
 pub type Destructor = extern "C" fn(CUcontext, usize, usize);
@@ -15,7 +14,7 @@ struct Entry {
 
 /// Holds one entry for each copy of the runtime in the process, so a list will do.
 #[derive(Default)]
-pub struct Storage(RwLock<Vec<Entry>>);
+pub struct Storage(RwLock<rank::Storage, Vec<Entry>>);
 
 impl Storage {
     pub fn get(&self, key: usize) -> Option<usize> {

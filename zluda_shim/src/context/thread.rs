@@ -3,17 +3,18 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Weak};
 
-use super::{CUcontext, Context};
-use crate::error::{Error, Result};
-use crate::process;
-use crate::stream::{CUstream, Role, Stream};
+use super::{CUcontext, Context, Contexts};
+use crate::base::error::{Error, Result};
+use crate::base::process;
+use crate::device::Tenant;
+use crate::work::{Role, Stream};
 
 #[derive(Default)]
 struct Thread {
     stack: Vec<Arc<Context>>,
-    streams: Vec<(CUcontext, CUstream)>,
+    streams: Vec<(&'static Contexts, Weak<Stream>)>,
 }
 
 thread_local! {
@@ -27,9 +28,9 @@ fn clean_up_when_thread_ends() {
     extern "C" fn clean_up(_: *mut c_void) {
         let thread = THREAD.with_borrow_mut(|thread| std::mem::take(&mut **thread));
         if process::check().is_ok() {
-            for (_, stream) in thread.streams {
-                let _ =
-                    std::panic::catch_unwind(|| stream.get().and_then(|stream| stream.destroy()));
+            for (contexts, stream) in thread.streams {
+                let destroy = || stream.upgrade().map(|it| contexts.captures.destroy_stream(&it));
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(destroy));
             }
         }
     }
@@ -49,6 +50,13 @@ pub fn top() -> Result<Arc<Context>> {
     THREAD.with_borrow(|thread| thread.stack.last().cloned()).ok_or(Error::InvalidContext)
 }
 
+/// What the lower layers know of [`top`].
+pub fn top_tenant() -> Result<Arc<Tenant>> {
+    THREAD
+        .with_borrow(|thread| thread.stack.last().map(|top| top.tenant.clone()))
+        .ok_or(Error::InvalidContext)
+}
+
 /// The current context, if it can do work.
 pub fn current() -> Result<Arc<Context>> {
     with_current(|context| Ok(context.clone()))
@@ -60,7 +68,7 @@ pub fn current() -> Result<Arc<Context>> {
 pub fn with_current<T>(body: impl FnOnce(&Arc<Context>) -> Result<T>) -> Result<T> {
     THREAD.with_borrow(|thread| {
         let context = thread.stack.last().ok_or(Error::InvalidContext)?;
-        context.check().and_then(|()| body(context))
+        context.tenant.check().and_then(|()| body(context))
     })
 }
 
@@ -82,18 +90,19 @@ pub fn set_current(context: Option<Arc<Context>>) {
 
 /// This thread's default stream in a context.
 pub fn per_thread_stream(context: &Arc<Context>) -> Result<Arc<Stream>> {
+    let live = |stream: &Weak<Stream>| stream.upgrade().filter(|stream| !stream.is_destroyed());
     let known = THREAD.with_borrow(|thread| {
-        let mut streams = thread.streams.iter().filter(|(owner, _)| *owner == context.handle);
-        streams.find_map(|(_, stream)| stream.get().ok())
+        let mut streams = thread.streams.iter().filter_map(|(_, stream)| live(stream));
+        streams.find(|stream| Arc::ptr_eq(&stream.set, &context.streams))
     });
     if let Some(stream) = known {
         return Ok(stream);
     }
-    let stream = Stream::create(context, Role::PerThread, 0)?;
+    let stream = Stream::create(&context.streams, Role::PerThread, 0)?;
     clean_up_when_thread_ends();
     THREAD.with_borrow_mut(|thread| {
-        thread.streams.retain(|(_, stream)| stream.get().is_ok());
-        thread.streams.push((context.handle, stream.handle));
+        thread.streams.retain(|(_, stream)| live(stream).is_some());
+        thread.streams.push((context.contexts, Arc::downgrade(&stream)));
     });
     Ok(stream)
 }

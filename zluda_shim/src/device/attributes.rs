@@ -1,52 +1,55 @@
 //! What a device says about itself.
 //!
-//! A multiprocessor is an RDNA work-group processor: four SIMDs that share 128 KiB of LDS. It is the
+//! A multiprocessor is the chip's [`Processor`], which on RDNA is a work-group processor. It is the
 //! unit that holds a whole block, so occupancy counted in it is exact.
 
-use super::{COMPUTE_CAPABILITY, Device};
-use crate::cuda::*;
+use kernel_compiler::abi::BlockShape;
+use ptx_translate::target::{Processor, Target, WARP_SIZE};
 
-const SIMDS_PER_MULTIPROCESSOR: u32 = 4;
+use super::{COMPUTE_CAPABILITY, Device, MAX_BLOCK, MAX_GRID, USUAL_SHARED};
+use crate::base::cuda::*;
+
+/// The most registers of a SIMD that we report, though some chips have half as many again.
+const MOST_REGISTERS_REPORTED: u32 = 1024;
 
 impl Device {
     /// The value of an attribute, or `None` if CUDA has no such attribute.
     pub fn attribute(&self, attribute: CUdevice_attribute) -> Option<i32> {
-        let gpu = &self.properties;
+        let (gpu, Target { wave, processor, registers, lds, .. }) = (&self.properties, self.target);
+        let Processor { simds, waves_per_simd, blocks } = processor;
         let value: u32 = match attribute {
             // Limits that every CUDA device has, and that programs take for granted.
-            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK
-            | CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X
-            | CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y => 1024,
-            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z => 64,
-            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X | CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
-            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y | CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => 65535,
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => 48 << 10,
+            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK => BlockShape::MAX_THREADS,
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X => MAX_BLOCK[0],
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y => MAX_BLOCK[1],
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z => MAX_BLOCK[2],
+            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X => MAX_GRID[0],
+            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y => MAX_GRID[1],
+            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => MAX_GRID[2],
+            CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => USUAL_SHARED,
             CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY => 64 << 10,
             CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK => 65536,
-            CU_DEVICE_ATTRIBUTE_WARP_SIZE => 32,
+            CU_DEVICE_ATTRIBUTE_WARP_SIZE => WARP_SIZE,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => COMPUTE_CAPABILITY.0,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => COMPUTE_CAPABILITY.1,
 
             // The hardware.
             CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => gpu.multiprocessors,
             CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => {
-                SIMDS_PER_MULTIPROCESSOR * 16 * 32
+                simds * waves_per_simd * wave.lanes()
             }
-            CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => 32,
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => blocks,
             CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR => {
-                SIMDS_PER_MULTIPROCESSOR * 1024 * 32
+                simds * registers.per_simd.min(MOST_REGISTERS_REPORTED) * wave.lanes()
             }
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => {
-                2 * gpu.lds_bytes_per_work_group
-            }
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => gpu.lds_bytes_per_work_group,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => lds.per_processor,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => lds.per_block,
             CU_DEVICE_ATTRIBUTE_CLOCK_RATE => gpu.clock_khz,
             CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => gpu.memory_clock_khz,
             CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => gpu.memory_bus_bits,
             CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE => gpu.l2_cache_bytes,
-            CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO => {
-                if gpu.architecture.starts_with("gfx10") { 16 } else { 32 }
-            }
+            CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO => self.target.f32_per_f64,
             CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT => {
                 if gpu.integrated {
                     1

@@ -1,92 +1,160 @@
-//! The GPUs, in CUDA's numbering.
+//! The device layer: the GPUs in CUDA's numbering, their [`queue`]s, and waiting for those.
+//!
+//! It gives HIP addresses without knowing what they are, and knows a context only as a [`Tenant`].
 
 mod attributes;
 mod bus;
+pub mod gpu;
+mod limits;
+pub mod messages;
+pub mod queue;
 mod selection;
+mod tenant;
+mod uuid;
+mod wait;
+mod workload;
 
-use std::fmt;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
+use guest::log;
 use hip_bindings::{Hip, Properties};
 use ptx_translate::target::Target;
-pub use selection::Selection;
 
-use crate::error::{Error, Result, ensure};
-use crate::log;
+pub use self::limits::Limit;
+use self::messages::Mailboxes;
+use self::queue::{Channels, Queue};
+pub use self::selection::Selection;
+pub use self::tenant::{ContextId, Tenant};
+pub use self::uuid::Uuid;
+pub use self::workload::Scope;
+use self::workload::Workload;
+use crate::base::error::{Error, Result, ensure};
+use crate::base::lock::{Mutex, rank};
 
 /// The compute capability that every device reports.
 pub const COMPUTE_CAPABILITY: (u32, u32) = (8, 6);
 
-#[derive(Debug)]
+/// CUDA's limits on a launch's blocks in each dimension, and on a block's threads.
+pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+/// The shared memory that CUDA lets a block have unless its kernel opts in to more.
+pub const USUAL_SHARED: u32 = 48 << 10;
+
+/// The state of the device layer.
+pub struct Devices {
+    all: OnceLock<Vec<Device>>,
+    pub workload: Workload,
+    pub mailboxes: Mailboxes,
+    /// How many extra channels there are, on all GPUs.
+    extra_channels: AtomicUsize,
+}
+
 pub struct Device {
     /// Its `CUdevice`.
     pub ordinal: i32,
     pub gpu: hip_bindings::Device,
     pub properties: Properties,
+    /// What is known of its chip: the authority on waves, registers and shared memory.
+    pub target: Target,
     pub uuid: Uuid,
+    /// This one and the others.
+    pub devices: &'static Devices,
+    /// Whether there are no others.
+    pub is_alone: bool,
     bus: bus::Bus,
+    has_had_stream: AtomicBool,
+    channels: Mutex<rank::Channels, Channels>,
+    setup_queue: OnceLock<Arc<Queue>>,
 }
 
-static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
-
-/// The visible devices; none before `cuInit`.
-pub fn all() -> &'static [Device] {
-    DEVICES.get().map_or(&[], Vec::as_slice)
-}
-
-pub fn get(ordinal: i32) -> Result<&'static Device> {
-    usize::try_from(ordinal).ok().and_then(|index| all().get(index)).ok_or(Error::InvalidDevice)
-}
-
-/// Numbers the GPUs that we can use and that the user has not hidden.
-pub fn enumerate(hip: Hip, selection: &Selection) -> Result {
-    let gpus = hip.devices()?.into_iter().map(|gpu| Ok((gpu, gpu.properties()?)));
-    let (usable, refused): (Vec<_>, Vec<_>) =
-        gpus.collect::<Result<Vec<_>>>()?.into_iter().partition(|gpu| refusal(&gpu.1).is_none());
-    // An old integrated GPU beside a card that works is nothing to complain about.
-    for (_, gpu) in refused.iter().filter(|(_, gpu)| usable.is_empty() || !gpu.integrated) {
-        let (name, architecture, reason) = (&gpu.name, &gpu.architecture, refusal(gpu));
-        log::once(format_args!(
-            "cannot use {name} ({architecture}): {}; use an RDNA2 or RDNA3 GPU (Radeon RX 6000 or 7000)",
-            reason.unwrap_or_default()
-        ));
+impl Devices {
+    pub const fn new() -> Self {
+        Self {
+            all: OnceLock::new(),
+            workload: Workload::new(),
+            mailboxes: Mailboxes::new(),
+            extra_channels: AtomicUsize::new(0),
+        }
     }
-    ensure(!usable.is_empty(), Error::NoDevice)?;
 
-    let chosen = selection.apply(&usable.iter().map(|(_, gpu)| gpu).collect::<Vec<_>>())?;
-    let devices = (0..).zip(chosen).map(|(ordinal, index)| {
-        let (gpu, properties) = usable[index].clone();
-        let (name, architecture) = (&properties.name, &properties.architecture);
-        tracing::info!("device {ordinal}: {name} ({architecture})");
-        if Target::from_name(architecture).is_some_and(|target| !target.is_tested()) {
+    /// The visible devices; none before `cuInit`.
+    pub fn all(&self) -> &[Device] {
+        self.all.get().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, ordinal: i32) -> Result<&Device> {
+        let index = usize::try_from(ordinal).ok();
+        index.and_then(|index| self.all().get(index)).ok_or(Error::InvalidDevice)
+    }
+
+    /// Numbers the GPUs that we can use and that the user has not hidden.
+    pub fn enumerate(&'static self, hip: Hip, selection: &Selection) -> Result {
+        let gpus = hip.devices()?.into_iter().map(|gpu| Ok((gpu, gpu.properties()?)));
+        let (usable, refused): (Vec<_>, Vec<_>) = gpus
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .partition(|gpu| target_of(&gpu.1).is_ok());
+        // An old integrated GPU beside a card that works is nothing to complain about.
+        for (_, gpu) in refused.iter().filter(|(_, gpu)| usable.is_empty() || !gpu.integrated) {
+            let (name, architecture, reason) = (&gpu.name, &gpu.architecture, target_of(gpu).err());
             log::once(format_args!(
-                "{name} ({architecture}) is untested; `cuprite selftest` checks Cuprite on it"
+                "cannot use {name} ({architecture}): {}; use an RDNA2 or RDNA3 GPU (Radeon RX 6000 or 7000)",
+                reason.unwrap_or_default()
             ));
         }
-        Device {
-            ordinal,
-            gpu,
-            uuid: Uuid::of(&properties),
-            bus: bus::Bus::of(properties.pci),
-            properties,
-        }
-    });
-    DEVICES.get_or_init(|| devices.collect());
-    Ok(())
+        ensure(!usable.is_empty(), Error::NoDevice)?;
+
+        let chosen = selection.apply(&usable.iter().map(|(_, gpu)| gpu).collect::<Vec<_>>())?;
+        let is_alone = chosen.len() == 1;
+        let devices = (0..).zip(chosen).map(|(ordinal, index)| {
+            let (gpu, properties) = usable[index].clone();
+            let target = target_of(&properties).or(Err(Error::NoDevice))?;
+            let (name, architecture) = (&properties.name, &properties.architecture);
+            tracing::info!("device {ordinal}: {name} ({architecture})");
+            if !target.is_tested() {
+                log::once(format_args!(
+                    "{name} ({architecture}) is untested; `cuprite selftest` checks Cuprite on it"
+                ));
+            }
+            Ok(Device {
+                ordinal,
+                gpu,
+                target,
+                uuid: Uuid::of(&properties),
+                devices: self,
+                is_alone,
+                bus: bus::Bus::of(properties.pci),
+                has_had_stream: AtomicBool::new(false),
+                channels: Mutex::default(),
+                setup_queue: OnceLock::new(),
+                properties,
+            })
+        });
+        let devices = devices.collect::<Result<_>>()?;
+        self.all.get_or_init(|| devices);
+        Ok(())
+    }
 }
 
-/// Why we cannot run kernels on a GPU, if we cannot.
-fn refusal(gpu: &Properties) -> Option<&'static str> {
-    if gpu.wave_size != 32 {
-        return Some("its waves are 64 threads wide, which is not supported yet");
-    }
-    Target::from_name(&gpu.architecture).is_none().then_some("the translator does not know it")
+/// What to translate for, or why we cannot run kernels on a GPU.
+fn target_of(gpu: &Properties) -> Result<Target, &'static str> {
+    Target::from_name(&gpu.architecture).ok_or(match gpu.wave_size {
+        64 => "its waves are 64 threads wide, which is not supported yet",
+        _ => "the translator does not know it",
+    })
 }
 
 impl Device {
     /// Whether this device's kernels can be given access to the peer's memory.
     pub fn can_access(&self, peer: &Device) -> Result<bool> {
         Ok(self.ordinal != peer.ordinal && self.gpu.can_access(peer.gpu)?)
+    }
+
+    /// The queue for the driver's own transfers, which their callers wait for. HIP keeps separate
+    /// hardware queues for each priority, so no kernel of the program's is ahead of them.
+    pub fn setup_queue(&'static self) -> &'static Arc<Queue> {
+        self.setup_queue.get_or_init(|| Queue::for_setup(self))
     }
 }
 
@@ -96,32 +164,16 @@ impl PartialEq for Device {
     }
 }
 
-/// A device's lasting name. It prints as `CUDA_VISIBLE_DEVICES` spells it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Uuid(pub [u8; 16]);
+/// One `T` for each device, for the state of the layers above.
+pub struct PerDevice<T>(OnceLock<Vec<T>>);
 
-impl Uuid {
-    /// The board's serial number or, as many Radeons have none, its place on the bus. The bytes
-    /// that differ come first, since users shorten a UUID to its beginning.
-    fn of(gpu: &Properties) -> Self {
-        let serial =
-            str::from_utf8(&gpu.uuid).ok().and_then(|text| u64::from_str_radix(text, 16).ok());
-        let pci = gpu.pci;
-        let place = u64::from(pci.bus << 24 | pci.device << 16 | pci.domain & 0xffff) << 32;
-        let identity = serial.filter(|&serial| serial != 0).unwrap_or(place);
-        Self(
-            (u128::from(identity) << 64 | u128::from(u64::from_be_bytes(*b"\0amdgpu\0")))
-                .to_be_bytes(),
-        )
+impl<T: Default> PerDevice<T> {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
     }
-}
 
-impl fmt::Display for Uuid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("GPU")?;
-        self.0.iter().enumerate().try_for_each(|(index, byte)| {
-            write!(f, "{}{byte:02x}", if matches!(index, 0 | 4 | 6 | 8 | 10) { "-" } else { "" })
-        })
+    pub fn of(&self, device: &Device) -> &T {
+        let all = || device.devices.all().iter().map(|_| T::default()).collect();
+        &self.0.get_or_init(all)[device.ordinal as usize]
     }
 }

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
-use guest::visible;
+use guest::{log, visible};
 use hip_bindings::Properties;
 
 use super::Uuid;
-use crate::error::{Error, Result};
-use crate::log;
+use crate::base::error::{Error, Result};
 
 pub struct Selection {
     by_bus: bool,

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::Graph;
-use super::memory::GraphAllocation;
-use crate::context::Context;
-use crate::cuda::*;
-use crate::error::{Error, Result, valid};
-use crate::launch::{Launch, Shape};
-use crate::stream::Work;
+use crate::base::cuda::*;
+use crate::base::error::{Error, Result, valid};
+use crate::device::ContextId;
+use crate::memory::fill::Fill;
+use crate::memory::graph::GraphAllocation;
+use crate::memory::word::MemoryOperation;
+use crate::work::launch::{Launch, Shape};
+use crate::work::{StreamSet, Work};
 
 #[derive(Clone)]
 pub enum Action {
@@ -22,8 +24,8 @@ pub enum Action {
 /// Work that a stream can replay.
 pub struct Task {
     pub work: Work,
-    /// Where it must run; `None` if any stream will do.
-    pub context: Option<Arc<Context>>,
+    /// The context in which it must run; `None` if any stream will do.
+    pub streams: Option<Arc<StreamSet>>,
     node_type: CUgraphNodeType,
 }
 
@@ -37,7 +39,7 @@ pub fn does_nothing(work: &Work) -> bool {
 }
 
 impl Action {
-    pub fn run(work: Work, context: Option<Arc<Context>>) -> Result<Self> {
+    pub fn run(work: Work, streams: Option<Arc<StreamSet>>) -> Result<Self> {
         valid(!does_nothing(&work))?;
         let (work, node_type) = match work {
             Work::Launch(_) => (work, CU_GRAPH_NODE_TYPE_KERNEL),
@@ -54,12 +56,7 @@ impl Action {
             }
             _ => return Err(Error::StreamCaptureUnsupported),
         };
-        Ok(Self::Run(Arc::new(Task { work, context, node_type })))
-    }
-
-    pub fn kernel(launch: Launch) -> Result<Self> {
-        let context = launch.function.module.context.clone();
-        Self::run(Work::Launch(launch), Some(context))
+        Ok(Self::Run(Arc::new(Task { work, streams, node_type })))
     }
 
     pub fn node_type(&self) -> CUgraphNodeType {
@@ -76,8 +73,12 @@ impl Action {
         if let Self::Run(task) = self { Some(&task.work) } else { None }
     }
 
-    pub fn context(&self) -> Option<&Arc<Context>> {
-        if let Self::Run(task) = self { task.context.as_ref() } else { None }
+    pub fn streams(&self) -> Option<&Arc<StreamSet>> {
+        if let Self::Run(task) = self { task.streams.as_ref() } else { None }
+    }
+
+    pub fn context(&self) -> ContextId {
+        self.streams().map_or(ContextId::NONE, |streams| streams.tenant().id)
     }
 
     pub fn launch(&self) -> Option<&Launch> {
@@ -94,7 +95,8 @@ impl Action {
             return Ok(self);
         };
         let shape = Shape { cooperative, ..launch.shape };
-        Self::kernel(Launch::new(launch.function.clone(), shape, launch.arguments.clone())?)
+        let launch = Launch::new(launch.function.clone(), shape, launch.arguments.clone())?;
+        Self::run(Work::Launch(launch), self.streams().cloned())
     }
 
     /// Makes new parameters into the successor of `old`, whose type and attributes stay.
@@ -106,7 +108,6 @@ impl Action {
 
     /// Why CUDA would not let an executable's node change from `old` to this, if it would not.
     pub fn objection(&self, old: &Self) -> Option<CUgraphExecUpdateResult> {
-        let context = |action: &Self| action.context().map(|context| context.handle);
         match (self.work(), old.work()) {
             _ if self.node_type() != old.node_type() => {
                 Some(CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED)
@@ -114,11 +115,11 @@ impl Action {
             _ if self.is_cooperative() != old.is_cooperative() => {
                 Some(CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED)
             }
-            (Some(Work::Launch(_)), _) if context(self) != context(old) => {
+            (Some(Work::Launch(_)), _) if self.context() != old.context() => {
                 Some(CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE)
             }
             (Some(Work::Fill(new)), Some(Work::Fill(old))) => {
-                let rows = |fill: &crate::memory::Fill| {
+                let rows = |fill: &Fill| {
                     (fill.height > 1).then_some((
                         fill.height,
                         fill.width,
@@ -134,7 +135,7 @@ impl Action {
 
     /// Whether it can hold its stream up for something other than its parents.
     pub fn may_wait(&self) -> bool {
-        use crate::stream::MemoryOperation::Wait;
+        use MemoryOperation::Wait;
         match self.work() {
             Some(Work::MemoryOperations(all)) => all.iter().any(|one| matches!(one, Wait(..))),
             Some(Work::WaitEvent { .. } | Work::HostFunction(_)) => true,

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Action, Graph, Node};
-use crate::cuda::*;
-use crate::stream::Work;
+use crate::base::cuda::*;
+use crate::work::Work;
 
 /// A graph, and the `CUgraphDebugDot_flags` that say which details to show.
 pub struct Drawing<'a>(pub &'a Graph, pub u32);

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::lanes::{self, Route};
-use super::memory::{self, GraphAllocation};
 use super::plan::{Plan, Refusal, Step};
 use super::replay::{SideStreams, replay};
-use super::window::{Binding, Use};
-use super::{Action, CUgraphNode, Graph};
-use crate::context::{self, Context};
-use crate::cuda::*;
-use crate::error::{Error, Result, ensure, valid};
-use crate::handle::{Handle, object};
-use crate::stream::{Marker, Stream, lost};
-use crate::{capture, retire};
+use super::{Action, CUgraphNode, Graph, Graphs};
+use crate::base::cuda::*;
+use crate::base::error::{Error, Result, ensure, valid};
+use crate::base::fault::lost;
+use crate::base::handle::{Handle, object};
+use crate::base::lock::{Mutex, rank};
+use crate::device::Tenant;
+use crate::device::queue::Marker;
+use crate::memory::graph::GraphAllocation;
+use crate::memory::graph::window::{Binding, Use};
+use crate::work::Stream;
 
 pub type CUgraphExec = Handle<Executable>;
 object!(Executable, GraphExec, InvalidValue);
@@ -25,7 +25,8 @@ pub struct Executable {
     pub handle: CUgraphExec,
     pub id: u32,
     pub flags: u64,
-    state: Mutex<State>,
+    graphs: &'static Graphs,
+    state: Mutex<rank::Executable, State>,
 }
 
 struct State {
@@ -39,7 +40,7 @@ struct State {
 /// What a launch needs and leaves behind.
 #[derive(Default)]
 struct Summary {
-    contexts: Vec<Arc<Context>>,
+    tenants: Vec<Arc<Tenant>>,
     /// Graph memory, leaving out what it both allocates and frees.
     leaves: Vec<Arc<GraphAllocation>>,
     frees: Vec<Arc<GraphAllocation>>,
@@ -49,12 +50,13 @@ struct Summary {
 
 impl Summary {
     fn of(plan: &Plan) -> Self {
-        let Self { mut contexts, mut leaves, mut frees, .. } = Self::default();
+        let Self { mut tenants, mut leaves, mut frees, .. } = Self::default();
         let (mut windows, mut may_wait) = (BTreeMap::new(), false);
         let Ok(()) = plan.walk::<std::convert::Infallible>(&mut |step| {
-            let is_new =
-                |context: &&Arc<Context>| !contexts.iter().any(|known| Arc::ptr_eq(known, context));
-            contexts.extend(step.action.context().filter(is_new).cloned());
+            let is_new = |tenant: &&Arc<Tenant>| tenants.iter().all(|known| known.id != tenant.id);
+            tenants.extend(
+                step.action.streams().map(|streams| streams.tenant()).filter(is_new).cloned(),
+            );
             match &step.action {
                 Action::Allocate(made) => {
                     windows.extend(made.window().map(|it| (it.address(), (it.clone(), false))));
@@ -74,16 +76,18 @@ impl Summary {
             windows.entry(made.address()).and_modify(|(_, outlives)| *outlives = true);
         }
         let routes = if may_wait { lanes::routes(&plan.tasks()) } else { Vec::new() };
-        Self { contexts, leaves, frees, windows: windows.into_values().collect(), routes }
+        Self { tenants, leaves, frees, windows: windows.into_values().collect(), routes }
     }
 }
 
 impl Executable {
     /// Fails with `InvalidValue` only if the graph has a cycle.
     pub fn new(graph: &Graph, flags: u64) -> Result<Arc<Self>> {
-        capture::graph_observed(graph)?;
-        let mut source = graph.lock();
-        ensure(!source.has_memory || source.executable.get().is_err(), Error::NotSupported)?;
+        let (graphs, mut source) = (graph.graphs, graph.lock());
+        ensure(
+            !source.has_memory || graphs.executables.get(source.executable).is_err(),
+            Error::NotSupported,
+        )?;
         let plan = Plan::of_state(&source).ok_or(Error::InvalidValue)?;
         let state = Mutex::new(State {
             summary: Summary::of(&plan),
@@ -91,26 +95,32 @@ impl Executable {
             last: None,
             sides: SideStreams::default(),
         });
-        let made = Handle::create(|handle| Self { handle, id: super::unique_id(), flags, state })?;
+        let made = graphs.executables.create(|handle| Self {
+            handle,
+            id: graphs.next_id(),
+            flags,
+            graphs,
+            state,
+        })?;
         source.executable = made.handle;
         Ok(made)
     }
 
     /// Makes the handle stale. A launch in flight still finishes.
     pub fn destroy(self: Arc<Self>) -> Result {
-        self.handle.remove()?;
+        self.graphs.executables.remove(self.handle)?;
         let mut state = self.state.lock();
         state.sides.destroy();
         let last = state.last.clone().filter(|_| state.plan.holds_resources());
         drop(state);
-        retire::after(last, self);
+        self.graphs.memory.retiring.after(last, self);
         Ok(())
     }
 
     pub fn launch(&self, stream: &Arc<Stream>) -> Result {
-        capture::refuse(stream)?;
+        let memory = self.graphs.memory;
         let State { plan, summary, last, sides } = &mut *self.state.lock();
-        summary.contexts.iter().try_for_each(|context| context.check())?;
+        summary.tenants.iter().try_for_each(|tenant| tenant.check())?;
         let frees_first =
             self.flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
         valid(frees_first || !summary.leaves.iter().any(|made| made.is_live()))?;
@@ -121,7 +131,8 @@ impl Executable {
         earlier_frees.chain(last.clone()).try_for_each(|marker| queue.wait_for(marker))?;
         let binding = Binding::new(&summary.windows, queue).map_err(|error| {
             // NVIDIA's driver too can run out here, but not for memory that streams are yet to free.
-            let is_plain = error == Error::OutOfMemory && context::may_be_held_up() == Ok(false);
+            let is_plain = error == Error::OutOfMemory
+                && memory.devices.workload.may_be_held_up() == Ok(false);
             if is_plain { error } else { lost("a graph's memory", error) }
         })?;
         let ran = replay(plan, &summary.routes, stream, sides).and_then(|()| queue.marker());
@@ -129,7 +140,10 @@ impl Executable {
         binding.ends_at(last);
 
         summary.leaves.iter().for_each(GraphAllocation::make_live);
-        summary.frees.iter().try_for_each(|freed| memory::free(freed.address(), last.clone()))
+        summary
+            .frees
+            .iter()
+            .try_for_each(|freed| crate::memory::graph::free(memory, freed.address(), last.clone()))
     }
 
     /// Takes the parameters of a graph of the same shape.
@@ -142,7 +156,7 @@ impl Executable {
 
     /// Changes the parameters of one node, named as in the graph that was instantiated.
     pub fn set_action(&self, node: CUgraphNode, action: Action) -> Result {
-        node.get()?;
+        self.graphs.nodes.get(node)?;
         let state = &mut *self.state.lock();
         let step = state.plan.step(node).ok_or(Error::InvalidValue)?;
         let action = action.succeeding(&step.action)?;
@@ -162,7 +176,7 @@ impl Executable {
         node: CUgraphNode,
         body: impl FnOnce(&mut bool) -> T,
     ) -> Result<T> {
-        node.get()?;
+        self.graphs.nodes.get(node)?;
         let mut state = self.state.lock();
         let Step { action, enabled, .. } = state.plan.step(node).ok_or(Error::InvalidValue)?;
         valid(action.node_type() <= CU_GRAPH_NODE_TYPE_MEMSET).map(|()| body(enabled))
@@ -174,6 +188,6 @@ fn exchange(plan: &mut Plan, graph: &Graph, last: &Option<Arc<Marker>>) -> Resul
         Refusal { reason: CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, ..Refusal::default() };
     let mut other = Plan::of(graph).ok_or(cyclic)?;
     plan.exchange(&mut other)?;
-    retire::after(last.clone().filter(|_| other.holds_resources()), other);
+    graph.graphs.memory.retiring.after(last.clone().filter(|_| other.holds_resources()), other);
     Ok(())
 }

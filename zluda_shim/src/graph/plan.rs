@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 use super::lanes::Task;
 use super::user_object::References;
 use super::{Action, CUgraphNode, Graph, State};
-use crate::cuda::*;
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::base::error::Result;
 
 pub struct Plan {
     /// In the order in which the nodes were made.

@@ -7,22 +7,23 @@ use rustc_hash::FxHashMap;
 use super::Action;
 use super::lanes::Route;
 use super::plan::{Plan, Step};
-use crate::context::{CUcontext, Context};
-use crate::error::Result;
-use crate::stream::{Marker, Role, Stream};
+use crate::base::error::Result;
+use crate::device::ContextId;
+use crate::device::queue::Marker;
+use crate::work::{Role, Stream, StreamSet};
 
 /// The streams, other than a launch's own, in which an executable's nodes have had to run: one for
 /// each lane and context.
 #[derive(Default)]
-pub struct SideStreams(FxHashMap<(usize, CUcontext), Arc<Stream>>);
+pub struct SideStreams(FxHashMap<(usize, ContextId), Arc<Stream>>);
 
 impl SideStreams {
-    fn get(&mut self, lane: usize, context: &Arc<Context>) -> Result<Arc<Stream>> {
-        let key = (lane, context.handle);
-        if let Some(stream) = self.0.get(&key).filter(|stream| stream.handle.get().is_ok()) {
+    fn get(&mut self, lane: usize, set: &Arc<StreamSet>) -> Result<Arc<Stream>> {
+        let key = (lane, set.tenant().id);
+        if let Some(stream) = self.0.get(&key).filter(|stream| !stream.is_destroyed()) {
             return Ok(stream.clone());
         }
-        let stream = Stream::create(context, Role::NonBlocking, 0)?;
+        let stream = Stream::create(set, Role::NonBlocking, 0)?;
         self.0.insert(key, stream.clone());
         Ok(stream)
     }
@@ -64,7 +65,7 @@ pub fn replay(
 impl Replay<'_> {
     fn step(&mut self, index: usize, step: &Step, route: &Route) -> Result {
         if route.lane == self.lanes.len() {
-            let side = self.sides.get(route.lane, &self.home.context)?;
+            let side = self.sides.get(route.lane, &self.home.set)?;
             self.start.iter().try_for_each(|start| side.queue.wait_for(start.clone()))?;
             self.lanes.push(side);
         }
@@ -75,15 +76,10 @@ impl Replay<'_> {
         if let Action::Run(task) = &step.action
             && step.enabled
         {
-            if let Some(context) =
-                task.context.as_ref().filter(|it| it.handle != here.context.handle)
-            {
-                let is_home = route.lane == 0 && context.handle == self.home.context.handle;
-                let next = if is_home {
-                    self.home.clone()
-                } else {
-                    self.sides.get(route.lane, context)?
-                };
+            if let Some(set) = task.streams.as_ref().filter(|set| !Arc::ptr_eq(set, &here.set)) {
+                let is_home = route.lane == 0 && Arc::ptr_eq(set, &self.home.set);
+                let next =
+                    if is_home { self.home.clone() } else { self.sides.get(route.lane, set)? };
                 hand_over(here, next)?;
             }
             here.replay(task.work.clone())?;

@@ -3,24 +3,33 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::error::{Error, Result};
-use crate::handle::{Handle, object};
-use crate::stream::HostFunction;
-use crate::{process, wait};
+use super::Graphs;
+use crate::base::error::{Error, Result};
+use crate::base::handle::{Handle, object};
+use crate::base::process;
+use crate::work::HostFunction;
 
 pub type CUuserObject = Handle<UserObject>;
 object!(UserObject, UserObject, InvalidValue);
 
 pub struct UserObject {
     pub handle: CUuserObject,
+    graphs: &'static Graphs,
     destructor: HostFunction,
     references: AtomicU64,
 }
 
 impl UserObject {
-    pub fn create(destructor: HostFunction, references: u32) -> Result<CUuserObject> {
+    pub fn create(
+        graphs: &'static Graphs,
+        destructor: HostFunction,
+        references: u32,
+    ) -> Result<CUuserObject> {
         let references = AtomicU64::new(references.into());
-        Ok(Handle::create(|handle| Self { handle, destructor, references })?.handle)
+        Ok(graphs
+            .user_objects
+            .create(|handle| Self { handle, graphs, destructor, references })?
+            .handle)
     }
 
     pub fn retain(&self, count: u32) {
@@ -31,10 +40,10 @@ impl UserObject {
         let less = |held: u64| held.checked_sub(count.into());
         let held = self.references.fetch_update(Ordering::AcqRel, Ordering::Acquire, less);
         if held.or(Err(Error::InvalidValue))? == u64::from(count) {
-            self.handle.remove()?;
+            self.graphs.user_objects.remove(self.handle)?;
             let HostFunction { function, data } = self.destructor;
             // The caller may hold a lock that the destructor takes.
-            wait::spawn("cuprite-object", move || process::check().map(|()| function(data)))?;
+            process::spawn("cuprite-object", move || process::check().map(|()| function(data)))?;
         }
         Ok(())
     }

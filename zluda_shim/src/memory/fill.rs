@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Place, locate, provenance};
-use crate::error::{Error, Result, valid};
-use crate::gpu::{self, Direction, Rows};
-use crate::stream::Queue;
+use super::{Memory, Place, issue, locate};
+use crate::base::error::{Error, Result, valid};
+use crate::device::gpu::{self, Direction, Rows};
+use crate::device::queue::Queue;
 
 /// A memset that has been checked. The public fields are as the program gave them.
 #[derive(Clone, Copy)]
@@ -23,6 +23,7 @@ pub struct Fill {
 
 impl Fill {
     pub fn new(
+        memory: &'static Memory,
         target: Rows,
         value: u32,
         element_size: usize,
@@ -38,7 +39,7 @@ impl Fill {
             valid(height == 1 || (pitch >= row && pitch.is_multiple_of(element_size)))?;
             let span = pitch.checked_mul(height - 1).and_then(|rows| rows.checked_add(row));
             fill.located = Some(locate(
-                &provenance::read(),
+                &memory.provenance.read(),
                 target,
                 span.ok_or(Error::InvalidValue)?,
                 true,
@@ -53,28 +54,30 @@ impl Fill {
         self.located.is_none_or(|(_, place)| place == Place::Device)
     }
 
-    pub fn run(self, queue: &Arc<Queue>) -> Result {
+    pub fn run(self, memory: &'static Memory, queue: &Arc<Queue>) -> Result {
         let Some((address, place)) = self.located else { return Ok(()) };
         let rows = Rows { address, pitch: self.pitch };
         match place {
-            Place::Device => queue.on_gpu(move |stream| self.fill_on_device(stream, rows)),
+            Place::Device => queue.on_gpu(move |stream| self.fill_on_device(memory, stream, rows)),
             // HIP would block and then use the CPU too.
             _ => queue.on_host_briefly(move || self.fill_on_host(rows)),
         }
     }
 
-    fn fill_on_device(&self, stream: &gpu::Stream, rows: Rows) -> Result {
+    fn fill_on_device(&self, memory: &'static Memory, stream: &gpu::Stream, rows: Rows) -> Result {
         let Self { value, element_size, width, height, .. } = *self;
         let row = width * element_size;
         if height == 1 || rows.pitch == row {
-            return stream.fill(rows.address, value, element_size, width * height);
+            return issue::fill(memory, stream, rows.address, value, element_size, width * height);
         }
         // HIP's two-dimensional memset takes only a byte, so fill one row and keep doubling it.
-        stream.fill(rows.address, value, element_size, width)?;
+        issue::fill(memory, stream, rows.address, value, element_size, width)?;
         let mut filled = 1;
         while filled < height {
             let more = filled.min(height - filled);
-            stream.copy_rows(
+            issue::copy_rows(
+                memory,
+                stream,
                 Rows { address: rows.row(filled), ..rows },
                 rows,
                 [row, more],

@@ -1,11 +1,14 @@
 //! Answers to questions about a pointer. They come from the provenance table alone: HIP logs,
 //! fails or crashes when asked about ordinary host memory.
 
-use super::provenance::{self, Allocation, Kind};
-use super::{DEVICE_MAP, PORTABLE};
-use crate::context::{self, Context};
-use crate::cuda::*;
-use crate::error::{Error, Result, ensure, valid};
+use std::sync::Arc;
+
+use super::Memory;
+use super::allocation::{DEVICE_MAP, PORTABLE, READ_ONLY};
+use super::provenance::{Allocation, Kind};
+use crate::base::cuda::*;
+use crate::base::error::{Error, Result, ensure, valid};
+use crate::device::Tenant;
 
 const NO_DEVICE: i32 = -2;
 const READ: u32 = 1;
@@ -29,8 +32,8 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    pub fn look_up(address: u64) -> Self {
-        let table = provenance::read();
+    pub fn look_up(memory: &Memory, address: u64) -> Self {
+        let table = memory.provenance.read();
         let (memory, reservation) = (table.find(address), table.reservation(address));
         Self { address, memory: memory.copied(), reservation: reservation.copied() }
     }
@@ -39,7 +42,8 @@ impl Pointer {
         self.memory.is_some()
     }
 
-    pub fn answer(&self, id: u32) -> Result<Answer> {
+    /// Only two answers depend on the `current` context, so it is asked for only then.
+    pub fn answer(&self, id: u32, current: impl FnOnce() -> Result<Arc<Tenant>>) -> Result<Answer> {
         use Answer::{Narrow, Null, Unwritten, Wide};
 
         let memory = self.memory.as_ref();
@@ -48,11 +52,13 @@ impl Pointer {
         let flag = |holds: fn(&Allocation) -> bool| Narrow(memory.is_some_and(holds).into());
         let range = self.reservation.as_ref().or(memory);
         Ok(match id {
-            CU_POINTER_ATTRIBUTE_CONTEXT => wide(|found| found.owner.bits() as u64),
+            CU_POINTER_ATTRIBUTE_CONTEXT => wide(|found| found.owner.0 as u64),
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE => {
                 Narrow(kind.map_or(0, |kind| if kind.is_host() { 1 } else { 2 }))
             }
-            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => self.device_pointer().map_or_else(Null, Wide),
+            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => {
+                self.device_pointer(current).map_or_else(Null, Wide)
+            }
             CU_POINTER_ATTRIBUTE_HOST_POINTER => match memory {
                 None => Wide(self.address),
                 Some(found) if found.kind.is_host_visible() => {
@@ -84,7 +90,9 @@ impl Pointer {
             }),
             CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE
             | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => Narrow(0),
-            CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => Narrow(memory.map_or(0, access)),
+            CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => {
+                Narrow(memory.map_or(0, |found| access(found, current)))
+            }
             CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => {
                 wide(|found| if let Kind::Pool { pool, .. } = found.kind { pool as u64 } else { 0 })
             }
@@ -97,8 +105,8 @@ impl Pointer {
     }
 
     /// `cuMemGetAddressRange`
-    pub fn range(&self, context: &Context) -> Result<(u64, u64)> {
-        let found = self.memory.as_ref().filter(|found| is_visible(found, context));
+    pub fn range(&self, tenant: &Tenant) -> Result<(u64, u64)> {
+        let found = self.memory.as_ref().filter(|found| is_visible(found, tenant));
         found.map(|found| (self.start_of(found), found.size)).ok_or(Error::NotFound)
     }
 
@@ -130,33 +138,33 @@ impl Pointer {
     }
 
     /// Where the current context's kernels find it.
-    fn device_pointer(&self) -> Result<u64> {
+    fn device_pointer(&self, current: impl FnOnce() -> Result<Arc<Tenant>>) -> Result<u64> {
         let found = self.memory.as_ref().ok_or(Error::InvalidValue)?;
-        let context = context::top()?;
-        ensure(context.is_active(), Error::ContextIsDestroyed)?;
-        let is_remote = found.kind == Kind::Device && found.device != context.device.ordinal;
-        valid(is_visible(found, &context) && (!is_remote || context.has_peer_on(found.device)))?;
+        let tenant = current()?;
+        ensure(tenant.is_active(), Error::ContextIsDestroyed)?;
+        let is_remote = found.kind == Kind::Device && found.device != tenant.device.ordinal;
+        valid(is_visible(found, &tenant) && (!is_remote || tenant.has_peer_on(found.device)))?;
         Ok(found.device_base + found.offset_of(self.address))
     }
 }
 
-fn is_visible(found: &Allocation, context: &Context) -> bool {
-    found.kind != Kind::Variable || found.owner == context.handle
+fn is_visible(found: &Allocation, tenant: &Tenant) -> bool {
+    found.kind != Kind::Variable || found.owner == tenant.id
 }
 
-fn access(found: &Allocation) -> u32 {
+fn access(found: &Allocation, current: impl FnOnce() -> Result<Arc<Tenant>>) -> u32 {
     match found.kind {
         Kind::Mapped { access, .. } => {
-            let device = context::top().map_or(found.device, |context| context.device.ordinal);
+            let device = current().map_or(found.device, |tenant| tenant.device.ordinal);
             access.checked_shr(2 * device as u32).unwrap_or(0) as u32 & READ_WRITE
         }
-        Kind::Registered { flags } if flags & super::READ_ONLY != 0 => READ,
+        Kind::Registered { flags } if flags & READ_ONLY != 0 => READ,
         _ => READ_WRITE,
     }
 }
 
-pub fn set_sync_memops(address: u64, enabled: bool) -> Result {
-    provenance::update(address, |found| match found.kind {
+pub fn set_sync_memops(memory: &'static Memory, address: u64, enabled: bool) -> Result {
+    memory.provenance.update(address, |found| match found.kind {
         Kind::Mapped { .. } => Err(Error::NotSupported),
         _ => {
             found.sync_memops = enabled;

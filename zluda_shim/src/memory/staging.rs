@@ -4,14 +4,14 @@
 //! return. So HIP sees only memory that it knows, and we do the waiting.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use crate::device;
-use crate::error::{Error, Result};
-use crate::gpu::{self, Direction};
-use crate::stream::{Marker, Queue};
+use super::{Memory, issue};
+use crate::base::error::{Error, Result};
+use crate::base::lock::{Mutex, rank};
+use crate::device::PerDevice;
+use crate::device::gpu::{self, Direction};
+use crate::device::queue::{Marker, Queue};
 
 /// The largest buffer. A larger copy goes in pieces, the CPU filling one while the GPU empties another.
 pub const PIECE: usize = 4 << 20;
@@ -27,11 +27,13 @@ const TRIES: usize = 2;
 /// freed, since that would wait for the whole device.
 type Pool = VecDeque<(gpu::Memory, Option<Arc<Marker>>)>;
 
-/// Each device has its own, since HIP may run a copy on the GPU that allocated the buffer.
-fn pool(queue: &Queue, class: usize) -> &'static Mutex<Pool> {
-    static POOLS: LazyLock<Vec<[Mutex<Pool>; SIZES.len()]>> =
-        LazyLock::new(|| device::all().iter().map(|_| Default::default()).collect());
-    &POOLS[queue.device().ordinal as usize][class]
+/// Each device has its own pools, since HIP may run a copy on the GPU that allocated the buffer.
+pub(super) struct Staging(PerDevice<[Mutex<rank::Staging, Pool>; SIZES.len()]>);
+
+impl Staging {
+    pub const fn new() -> Self {
+        Self(PerDevice::new())
+    }
 }
 
 enum Supply {
@@ -41,8 +43,7 @@ enum Supply {
     None,
 }
 
-fn reuse(queue: &Queue, class: usize) -> Result<Supply> {
-    let mut pool = pool(queue, class).lock();
+fn reuse(pool: &mut Pool, queue: &Queue, class: usize) -> Result<Supply> {
     let (mut free, mut oldest_own, mut own) = (None, None, 0);
     for (index, (_, last_use)) in pool.iter().enumerate() {
         // Asking HIP about every buffer would take longer than the copy. Markers that were passed
@@ -70,22 +71,24 @@ pub struct Buffer {
     /// `Some` until it is dropped.
     memory: Option<gpu::Memory>,
     class: usize,
-    home: &'static Mutex<Pool>,
+    home: &'static Mutex<rank::Staging, Pool>,
     last_use: Option<Arc<Marker>>,
 }
 
 impl Buffer {
     /// A buffer of at least `size` bytes, up to [`PIECE`].
-    pub fn take(queue: &Queue, size: usize) -> Result<Self> {
+    pub fn take(memory: &'static Memory, queue: &Queue, size: usize) -> Result<Self> {
         let class = SIZES.iter().position(|&room| size <= room).ok_or(Error::InvalidValue)?;
+        let home = &memory.staging.0.of(queue.device())[class];
         let memory = loop {
-            match reuse(queue, class)? {
+            let supply = reuse(&mut home.lock(), queue, class)?;
+            match supply {
                 Supply::Free(memory) => break memory,
                 Supply::Pending(marker) => marker.wait()?,
                 Supply::None => break gpu::Memory::pinned(queue.device(), SIZES[class])?,
             }
         };
-        Ok(Self { memory: Some(memory), class, home: pool(queue, class), last_use: None })
+        Ok(Self { memory: Some(memory), class, home, last_use: None })
     }
 
     pub fn address(&self) -> u64 {
@@ -113,27 +116,31 @@ impl Drop for Buffer {
 }
 
 /// Queues a copy of our own bytes to device memory.
-pub fn upload(queue: &Queue, target: u64, bytes: &[u8]) -> Result {
+pub fn upload(memory: &'static Memory, queue: &Queue, target: u64, bytes: &[u8]) -> Result {
     for (index, piece) in bytes.chunks(PIECE).enumerate() {
-        let mut buffer = Buffer::take(queue, piece.len())?;
+        let mut buffer = Buffer::take(memory, queue, piece.len())?;
         buffer.bytes()?[..piece.len()].copy_from_slice(piece);
         let (target, source, size) =
             (target + (index * PIECE) as u64, buffer.address(), piece.len());
         let direction = Direction::HostToDevice;
-        queue.copy(direction, move |stream| stream.copy(target, source, size, direction))?;
+        queue.copy(direction, move |stream| {
+            issue::copy(memory, stream, target, source, size, direction)
+        })?;
         buffer.used_by(queue)?;
     }
     Ok(())
 }
 
 /// Reads device memory, after the queue's work.
-pub fn download(queue: &Queue, source: u64, bytes: &mut [u8]) -> Result {
+pub fn download(memory: &'static Memory, queue: &Queue, source: u64, bytes: &mut [u8]) -> Result {
     for (index, piece) in bytes.chunks_mut(PIECE).enumerate() {
-        let mut buffer = Buffer::take(queue, piece.len())?;
+        let mut buffer = Buffer::take(memory, queue, piece.len())?;
         let (target, source, size) =
             (buffer.address(), source + (index * PIECE) as u64, piece.len());
         let direction = Direction::DeviceToHost;
-        queue.copy(direction, move |stream| stream.copy(target, source, size, direction))?;
+        queue.copy(direction, move |stream| {
+            issue::copy(memory, stream, target, source, size, direction)
+        })?;
         buffer.used_by(queue)?;
         piece.copy_from_slice(&buffer.bytes()?[..size]);
     }

@@ -3,10 +3,11 @@
 use super::Place;
 use super::params::{Allocate, Batch, Free, Host, Kernel, Memcpy, Memset, Params, Record, Wait};
 use crate::api::prelude::*;
-use crate::cuda::*;
-use crate::fault;
-use crate::graph::{Action, CUgraph, CUgraphExec, CUgraphNode, EdgeData, Owner};
-use crate::launch::attribute::{self, Attribute, Value};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::base::fault;
+use crate::graph::{Action, CUgraph, CUgraphExec, CUgraphNode, EdgeData, Graph, Owner};
+use crate::work::launch::attribute::{self, Attribute, Value};
 
 /// `CUgraphNodeParams`, in words: the type, padding, and then a union.
 type AnyParams = Out<u32>;
@@ -50,7 +51,7 @@ fn action(params: AnyParams) -> Result<Action> {
 }
 
 /// The action for a node of `parent`, which takes a child graph over or gets a copy of it.
-fn owned_action(params: AnyParams, parent: &crate::graph::Graph) -> Result<Action> {
+fn owned_action(params: AnyParams, parent: &Graph) -> Result<Action> {
     let action = action(params)?;
     let Action::Child(child) = &action else { return Ok(action) };
     match union::<Child>(params).read()?.ownership {
@@ -149,40 +150,19 @@ fn attribute_words(id: u32) -> Result<usize> {
 
 #[export]
 fn cuGraphKernelNodeGetAttribute(node: CUgraphNode, id: u32, out: Out<u32>) -> Result {
-    node.get()?.with(|node| {
-        valid(node.action.launch().is_some())?;
-        let Value(mut words) = node.attributes.get(&id).copied().unwrap_or_default();
-        if id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
-            words[0] = node.action.is_cooperative().into();
-        }
-        out.write_all(words.into_iter().take(attribute_words(id)?))
-    })
+    let Value(words) = node.get()?.with(|node| node.attribute(id))?;
+    out.write_all(words.into_iter().take(attribute_words(id)?))
 }
 
 #[export]
 fn cuGraphKernelNodeSetAttribute(node: CUgraphNode, id: u32, words: In<u32>) -> Result {
     let (count, mut value) = (attribute_words(id)?, Value::default());
     value.0[..count].copy_from_slice(words.slice(count)?);
-    let cooperative = attribute::is_cooperative(&[Attribute { id, value }])?;
-    node.get()?.with(|node| {
-        valid(node.action.launch().is_some())?;
-        if id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
-            node.action = node.action.clone().cooperating(cooperative)?;
-        } else {
-            node.attributes.insert(id, value);
-        }
-        Ok(())
-    })
+    attribute::is_cooperative(&[Attribute { id, value }])?;
+    node.get()?.with(|node| node.set_attribute(id, value))
 }
 
 #[export]
 fn cuGraphKernelNodeCopyAttributes(to: CUgraphNode, from: CUgraphNode) -> Result {
-    let (source, attributes) =
-        from.get()?.with(|node| Ok((node.action.clone(), node.attributes.clone())))?;
-    to.get()?.with(|node| {
-        valid(source.launch().is_some() && node.action.launch().is_some())?;
-        node.action = node.action.clone().cooperating(source.is_cooperative())?;
-        node.attributes = attributes;
-        Ok(())
-    })
+    to.get()?.copy_attributes(&*from.get()?)
 }

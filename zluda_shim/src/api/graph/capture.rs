@@ -2,10 +2,10 @@
 
 use super::edges_from;
 use crate::api::prelude::*;
-use crate::capture;
-use crate::cuda::*;
+use crate::base::capture_mode;
+use crate::base::cuda::*;
 use crate::graph::{CUgraph, CUgraphNode, EdgeData};
-use crate::stream::{CUstream, DefaultStream};
+use crate::work::CUstream;
 
 #[export(per_thread = cuStreamBeginCapture_ptsz)]
 fn cuStreamBeginCapture(stream: CUstream, default: DefaultStream) -> Result {
@@ -14,7 +14,7 @@ fn cuStreamBeginCapture(stream: CUstream, default: DefaultStream) -> Result {
 
 #[export(per_thread = cuStreamBeginCapture_v2_ptsz)]
 fn cuStreamBeginCapture_v2(stream: CUstream, mode: u32, default: DefaultStream) -> Result {
-    capture::begin(&*default.resolve(stream)?, mode, None)
+    DRIVER.captures.begin(&*default.resolve(stream)?, mode, None)
 }
 
 #[export(per_thread = cuStreamBeginCaptureToGraph_ptsz)]
@@ -29,19 +29,19 @@ fn cuStreamBeginCaptureToGraph(
 ) -> Result {
     let (stream, graph) = (default.resolve(stream)?, graph.get()?);
     let frontier = edges_from(&graph, parents, data, count)?;
-    capture::begin(&stream, mode, Some((graph, frontier)))
+    DRIVER.captures.begin(&stream, mode, Some((graph, frontier)))
 }
 
 #[export(per_thread = cuStreamEndCapture_ptsz)]
 fn cuStreamEndCapture(stream: CUstream, graph: Out<CUgraph>, default: DefaultStream) -> Result {
-    let ended = capture::end(&*default.resolve(stream)?);
+    let ended = DRIVER.captures.end(&*default.resolve(stream)?);
     graph.write_optional(ended.unwrap_or_default());
     ended.map(drop)
 }
 
 #[export]
 fn cuThreadExchangeStreamCaptureMode(mode: Out<u32>) -> Result {
-    mode.write(capture::exchange_mode(mode.read()?)?)
+    mode.write(capture_mode::exchange(mode.read()?)?)
 }
 
 #[export(per_thread = cuStreamIsCapturing_ptsz)]
@@ -84,7 +84,7 @@ fn cuStreamGetCaptureInfo_v3(
     default: DefaultStream,
 ) -> Result {
     valid(data.is_null() || !nodes.is_null())?;
-    let Some(found) = capture::status(&*default.resolve(stream)?)? else {
+    let Some(found) = DRIVER.captures.status(&*default.resolve(stream)?)? else {
         return status.write(CU_STREAM_CAPTURE_STATUS_NONE);
     };
     if found.invalidated {
@@ -122,5 +122,5 @@ fn cuStreamUpdateCaptureDependencies_v2(
     let stream = default.resolve(stream)?;
     valid(flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES)?;
     let replace = flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES;
-    capture::depend_on(&stream, replace, |graph| edges_from(graph, nodes, data, count))
+    DRIVER.captures.depend_on(&stream, replace, |graph| edges_from(graph, nodes, data, count))
 }

@@ -1,10 +1,14 @@
 //! Instantiating, updating and launching graphs.
 
+use std::sync::Arc;
+
+use guest::log;
+
 use crate::api::prelude::*;
-use crate::cuda::*;
-use crate::graph::{CUgraph, CUgraphExec, CUgraphNode, Executable, Refusal};
-use crate::stream::{CUstream, DefaultStream};
-use crate::{capture, log};
+use crate::base::cuda::laid_out_as;
+use crate::base::cuda::*;
+use crate::graph::{CUgraph, CUgraphExec, CUgraphNode, Executable, Graph, Refusal};
+use crate::work::CUstream;
 
 const UPLOAD: u64 = CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD as u64;
 
@@ -30,10 +34,15 @@ fn check_flags(flags: u64) -> Result {
     valid(flags & !u64::from(known) == 0)
 }
 
+fn instantiate(graph: &Graph, flags: u64) -> Result<Arc<Executable>> {
+    DRIVER.captures.graph_observed(graph)?;
+    Executable::new(graph, flags)
+}
+
 #[export]
 fn cuGraphInstantiateWithFlags(executable: Out<CUgraphExec>, graph: CUgraph, flags: u64) -> Result {
     check_flags(flags)?;
-    executable.required()?.write(Executable::new(&*graph.get()?, flags)?.handle)
+    executable.required()?.write(instantiate(&*graph.get()?, flags)?.handle)
 }
 
 #[export(also = cuGraphInstantiate)]
@@ -66,9 +75,9 @@ fn cuGraphInstantiateWithParams(
         (executable.required()?, graph.get()?, request.flags & !UPLOAD);
     check_flags(flags)?;
     if request.flags & UPLOAD != 0 {
-        capture::refuse(&*default.resolve(request.upload_stream)?)?;
+        DRIVER.captures.refuse(&*default.resolve(request.upload_stream)?)?;
     }
-    match Executable::new(&graph, flags) {
+    match instantiate(&graph, flags) {
         Ok(made) => executable.write(made.handle).and(report(CUDA_GRAPH_INSTANTIATE_SUCCESS)),
         Err(Error::InvalidValue) => {
             report(CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE).and(Err(Error::InvalidValue))
@@ -94,14 +103,16 @@ fn cuGraphExecGetId(executable: CUgraphExec, id: Out<u32>) -> Result {
 
 #[export(per_thread = cuGraphLaunch_ptsz)]
 fn cuGraphLaunch(executable: CUgraphExec, stream: CUstream, default: DefaultStream) -> Result {
-    executable.get()?.launch(&default.resolve(stream)?)
+    let (executable, stream) = (executable.get()?, default.resolve(stream)?);
+    DRIVER.captures.refuse(&stream)?;
+    executable.launch(&stream)
 }
 
 /// A node's code is on the GPU from the moment that it is made, and a launch maps what it lacks.
 #[export(per_thread = cuGraphUpload_ptsz)]
 fn cuGraphUpload(executable: CUgraphExec, stream: CUstream, default: DefaultStream) -> Result {
     executable.get()?;
-    capture::refuse(&*default.resolve(stream)?)
+    DRIVER.captures.refuse(&*default.resolve(stream)?)
 }
 
 fn update(executable: CUgraphExec, graph: CUgraph) -> (Refusal, Result) {

@@ -72,7 +72,7 @@ fn set<P: Params>(node: CUgraphNode, params: P) -> Result {
     let node = node.get()?;
     node.set_action(params.action()?)?;
     // What the program was lent before shows the new values.
-    node.with(|node| if node.lent.is_empty() { Ok(()) } else { P::of(node).map(drop) })
+    node.with(|node| if node.has_lent() { P::of(node).map(drop) } else { Ok(()) })
 }
 
 fn set_in(executable: CUgraphExec, node: CUgraphNode, params: impl Params) -> Result {
@@ -115,7 +115,7 @@ fn pad<T: Copy + Default>(array: Out<T>, room: usize, items: &[T]) -> Result {
 #[export]
 fn cuGraphCreate(graph: Out<CUgraph>, flags: u32) -> Result {
     valid(flags == 0)?;
-    graph.required()?.write(Graph::create(Owner::Program)?.handle)
+    graph.required()?.write(Graph::create(&DRIVER.graphs, Owner::Program)?.handle)
 }
 
 #[export]

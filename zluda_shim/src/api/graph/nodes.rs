@@ -2,14 +2,13 @@
 
 use super::params::{
     Allocate, Batch, Free, Host, Kernel, KernelV1, Memcpy, Memset, MemsetV1, Params, Record, Wait,
-    context_handle,
 };
 use super::{Place, get, set, set_in};
 use crate::api::prelude::*;
 use crate::context::CUcontext;
 use crate::graph::{Action, CUgraph, CUgraphExec, CUgraphNode, Owner};
-use crate::memory::Memcpy3D;
-use crate::stream::CUevent;
+use crate::memory::transfer::Memcpy3D;
+use crate::work::CUevent;
 
 #[export]
 fn cuGraphAddEmptyNode(
@@ -160,7 +159,7 @@ fn cuGraphMemcpyNodeGetParams(node: CUgraphNode, params: Out<Memcpy3D>) -> Resul
 
 #[export]
 fn cuGraphMemcpyNodeSetParams(node: CUgraphNode, params: In<Memcpy3D>) -> Result {
-    set(node, Memcpy::new(params, context_handle(&node.get()?.action()?))?)
+    set(node, Memcpy::new(params, node.get()?.action()?.context().into())?)
 }
 
 #[export]
@@ -192,7 +191,7 @@ fn cuGraphMemsetNodeGetParams(node: CUgraphNode, params: Out<MemsetV1>) -> Resul
 
 #[export]
 fn cuGraphMemsetNodeSetParams(node: CUgraphNode, params: In<MemsetV1>) -> Result {
-    set(node, Memset::new(params, context_handle(&node.get()?.action()?))?)
+    set(node, Memset::new(params, node.get()?.action()?.context().into())?)
 }
 
 #[export]

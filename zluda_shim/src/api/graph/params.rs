@@ -7,16 +7,17 @@ use crate::api::pool::Properties;
 use crate::api::prelude::*;
 use crate::api::stream_value::{BatchEntry, memory_operations};
 use crate::api::virtual_memory::{Grant, device_at};
-use crate::context::{self, CUcontext, Context};
-use crate::cuda::laid_out_as;
-use crate::gpu::Rows;
-use crate::graph::memory::GraphAllocation;
+use crate::base::cuda::laid_out_as;
+use crate::code::{CUfunction, CUkernel};
+use crate::context::CUcontext;
+use crate::device::gpu::Rows;
 use crate::graph::{Action, Edge, Graph, Node};
-use crate::launch::Shape;
-use crate::memory::{Fill, Memcpy3D, Transfer};
-use crate::module::{CUfunction, CUkernel};
-use crate::pool::DevicePools;
-use crate::stream::{CUevent, HostFunction, Work};
+use crate::memory::fill::Fill;
+use crate::memory::graph::GraphAllocation;
+use crate::memory::pool::DevicePools;
+use crate::memory::transfer::{Memcpy3D, Transfer};
+use crate::work::launch::Shape;
+use crate::work::{CUevent, HostFunction, StreamSet, Work};
 
 pub trait Params: Copy {
     /// Checks the parameters, and copies what they point to.
@@ -25,27 +26,10 @@ pub trait Params: Copy {
     fn of(node: &mut Node) -> Result<Self>;
 }
 
-fn context_of(handle: CUcontext) -> Result<Arc<Context>> {
-    let context = context::or_current(handle)?;
-    context.check().map(|()| context)
-}
-
-pub fn context_handle(action: &Action) -> CUcontext {
-    action.context().map_or(CUcontext::NULL, |context| context.handle)
-}
-
-/// Makes room in what the node lends to the program, and gives its address.
-fn lend(node: &mut Node, bytes: usize) -> usize {
-    node.lent.resize(bytes.div_ceil(size_of::<u128>()), 0);
-    node.lent.as_mut_ptr() as usize
-}
-
-fn fill_lent(node: &mut Node, bytes: &[u8]) {
-    for (word, piece) in node.lent.iter_mut().zip(bytes.chunks(size_of::<u128>())) {
-        *word = u128::from_le_bytes(std::array::from_fn(|index| {
-            piece.get(index).copied().unwrap_or(0)
-        }));
-    }
+/// The streams of the context in which a node is to run.
+fn streams_of(handle: CUcontext) -> Result<Arc<StreamSet>> {
+    let context = DRIVER.contexts.or_current(handle)?;
+    context.tenant.check().map(|()| context.streams.clone())
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS_v1`
@@ -86,9 +70,12 @@ impl Params for Kernel {
         let KernelV1 { function, grid, block, dynamic_shared, parameters, extra } = self.first;
         let function =
             if function.is_null() { CUfunction::from_bits(self.kernel.bits()) } else { function };
-        let owner = function.get().map_or(self.context, |function| function.module.context.handle);
+        let owner =
+            function.get().map_or(self.context, |function| function.module.tenant.id.into());
         let shape = Shape { grid, block, dynamic_shared, cooperative: false };
-        Action::kernel(prepare(&context_of(owner)?, function, shape, parameters, extra)?)
+        let streams = streams_of(owner)?;
+        let launch = prepare(&streams.environment, function, shape, parameters, extra)?;
+        Action::run(Work::Launch(launch), Some(streams))
     }
 
     /// The node lends its arguments, and after them the address of each.
@@ -98,10 +85,13 @@ impl Params for Kernel {
         let (function, places) = (&launch.function, &launch.function.kernel.info.params.params);
         let mut bytes = launch.arguments.to_vec();
         let table = bytes.len().next_multiple_of(size_of::<usize>());
-        let start = lend(node, table + places.len() * size_of::<usize>());
-        bytes.resize(table, 0);
-        bytes.extend(places.iter().flat_map(|place| (start + place.offset as usize).to_le_bytes()));
-        fill_lent(node, &bytes);
+        let start = node.lend(table + places.len() * size_of::<usize>(), |start| {
+            bytes.resize(table, 0);
+            bytes.extend(
+                places.iter().flat_map(|place| (start + place.offset as usize).to_le_bytes()),
+            );
+            bytes
+        });
 
         let Shape { grid, block, dynamic_shared, .. } = launch.shape;
         // SAFETY: only the program follows it, and CUDA lets it do so while the node is unchanged.
@@ -115,7 +105,7 @@ impl Params for Kernel {
             parameters,
             extra: In::NULL,
         };
-        Ok(Self { first, kernel: function.kernel.handle, context: context_handle(&action) })
+        Ok(Self { first, kernel: function.kernel.handle, context: action.context().into() })
     }
 }
 
@@ -138,14 +128,17 @@ impl Memcpy {
 impl Params for Memcpy {
     fn action(self) -> Result<Action> {
         valid(self.flags == 0)?;
-        let context = context_of(self.context)?;
+        let streams = streams_of(self.context)?;
         // SAFETY: CUDA's contract has the program keep its memory valid for every launch.
-        Action::run(Work::Copy(unsafe { Transfer::new(self.description) }?), Some(context))
+        Action::run(
+            Work::Copy(unsafe { Transfer::new(&DRIVER.memory, self.description) }?),
+            Some(streams),
+        )
     }
 
     fn of(node: &mut Node) -> Result<Self> {
         let Some(Work::Copy(copy)) = node.action.work() else { return Err(Error::InvalidValue) };
-        Ok(Self { flags: 0, context: context_handle(&node.action), description: copy.description })
+        Ok(Self { flags: 0, context: node.action.context().into(), description: copy.description })
     }
 }
 
@@ -180,8 +173,15 @@ impl Memset {
 impl Params for Memset {
     fn action(self) -> Result<Action> {
         let MemsetV1 { address, pitch, value, element_size, width, height } = self.first;
-        let fill = Fill::new(Rows { address, pitch }, value, element_size as usize, width, height)?;
-        Action::run(Work::Fill(fill), Some(context_of(self.context)?))
+        let fill = Fill::new(
+            &DRIVER.memory,
+            Rows { address, pitch },
+            value,
+            element_size as usize,
+            width,
+            height,
+        )?;
+        Action::run(Work::Fill(fill), Some(streams_of(self.context)?))
     }
 
     fn of(node: &mut Node) -> Result<Self> {
@@ -189,7 +189,7 @@ impl Params for Memset {
         let Fill { target: address, pitch, value, element_size, width, height, .. } = fill;
         let first =
             MemsetV1 { address, pitch, value, element_size: element_size as u32, width, height };
-        Ok(Self { first, context: context_handle(&node.action) })
+        Ok(Self { first, context: node.action.context().into() })
     }
 }
 
@@ -269,18 +269,17 @@ impl Params for Batch {
     fn action(self) -> Result<Action> {
         valid(self.flags == 0)?;
         let operations = memory_operations(self.entries.slice(self.count as usize)?)?;
-        Action::run(Work::MemoryOperations(operations), Some(context_of(self.context)?))
+        Action::run(Work::MemoryOperations(operations), Some(streams_of(self.context)?))
     }
 
     fn of(node: &mut Node) -> Result<Self> {
         let Some(Work::MemoryOperations(all)) = node.action.work() else {
             return Err(Error::InvalidValue);
         };
-        let (count, context) = (all.len() as u32, context_handle(&node.action));
+        let (count, context) = (all.len() as u32, node.action.context().into());
         let bytes: Vec<_> =
             all.iter().flat_map(BatchEntry::words_of).flat_map(u64::to_le_bytes).collect();
-        let start = lend(node, bytes.len());
-        fill_lent(node, &bytes);
+        let start = node.lend(bytes.len(), |_| bytes);
         // SAFETY: only the program follows it, and CUDA lets it do so while the node is unchanged.
         Ok(Self { context, count, entries: unsafe { In::lent(start) }, flags: 0 })
     }
@@ -293,7 +292,7 @@ pub struct Free(pub u64);
 
 impl Params for Free {
     fn action(self) -> Result<Action> {
-        GraphAllocation::at(self.0).map(Action::Free)
+        GraphAllocation::at(&DRIVER.memory, self.0).map(Action::Free)
     }
 
     fn of(node: &mut Node) -> Result<Self> {
@@ -320,7 +319,9 @@ impl Allocate {
         let request = params.read()?;
         let device = request.properties.device()?;
         for grant in request.grants.slice(request.count)? {
-            DevicePools::of(device)?.graphs.set_access(device_at(grant.location)?, grant.flags)?;
+            DevicePools::of(&DRIVER.memory, device)?
+                .graphs
+                .set_access(device_at(grant.location)?, grant.flags)?;
         }
         let made = graph.allocation(device, request.size, parents)?;
         params.write(Self { address: made.address(), ..request }).map(|()| Action::Allocate(made))

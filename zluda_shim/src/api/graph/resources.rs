@@ -1,12 +1,11 @@
 //! What graphs hold: the program's user objects, and memory.
 
 use crate::api::prelude::*;
-use crate::cuda::*;
-use crate::device;
+use crate::base::cuda::*;
+use crate::graph::CUgraph;
 use crate::graph::user_object::{CUuserObject, UserObject};
-use crate::graph::{CUgraph, window};
-use crate::pool::DevicePools;
-use crate::stream::HostFunction;
+use crate::memory::pool::DevicePools;
+use crate::work::HostFunction;
 
 type Destructor = Option<extern "C" fn(usize)>;
 
@@ -24,7 +23,7 @@ fn cuUserObjectCreate(
 ) -> Result {
     valid(flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)?;
     let destructor = HostFunction { function: destroy.ok_or(Error::InvalidValue)?, data };
-    object.required()?.write(UserObject::create(destructor, references(count)?)?)
+    object.required()?.write(UserObject::create(&DRIVER.graphs, destructor, references(count)?)?)
 }
 
 #[export]
@@ -66,20 +65,23 @@ fn pool_attribute(attribute: CUgraphMem_attribute) -> Result<CUmemPool_attribute
 
 #[export]
 fn cuDeviceGetGraphMemAttribute(device: i32, attribute: u32, value: Out<u64>) -> Result {
-    value
-        .write(DevicePools::of(device::get(device)?)?.graphs.attribute(pool_attribute(attribute)?)?)
+    value.write(
+        DevicePools::of(&DRIVER.memory, DRIVER.devices.get(device)?)?
+            .graphs
+            .attribute(pool_attribute(attribute)?)?,
+    )
 }
 
 #[export]
 fn cuDeviceSetGraphMemAttribute(device: i32, attribute: u32, value: In<u64>) -> Result {
-    DevicePools::of(device::get(device)?)?
+    DevicePools::of(&DRIVER.memory, DRIVER.devices.get(device)?)?
         .graphs
         .set_attribute(pool_attribute(attribute)?, value.read()?)
 }
 
 #[export]
 fn cuDeviceGraphMemTrim(device: i32) -> Result {
-    let device = device::get(device)?;
-    window::evict_idle(Some(device));
-    DevicePools::of(device)?.graphs.trim(0)
+    let device = DRIVER.devices.get(device)?;
+    DRIVER.memory.windows.evict_idle(Some(device));
+    DevicePools::of(&DRIVER.memory, device)?.graphs.trim(0)
 }

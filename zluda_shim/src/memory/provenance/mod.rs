@@ -8,13 +8,12 @@ mod explain;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::{RwLock, RwLockReadGuard};
-
-use crate::context::CUcontext;
-use crate::error::{Error, Result, valid};
-use crate::launch::host_map;
-use crate::process;
+use crate::base::error::{Error, Result, valid};
+use crate::base::id::Ids;
+use crate::base::lock::{RwLock, RwLockReadGuard, rank};
+use crate::device::ContextId;
 
 /// How many freed allocations are remembered, to explain faults.
 const FREED_REMEMBERED: usize = 256;
@@ -92,19 +91,14 @@ pub struct Allocation {
     /// Where kernels find it.
     pub device_base: u64,
     pub size: u64,
-    /// Null for memory that outlives contexts.
-    pub owner: CUcontext,
+    /// `NONE` for memory that outlives contexts.
+    pub owner: ContextId,
     pub device: i32,
     pub id: u64,
     pub sync_memops: bool,
 }
 
 impl Allocation {
-    pub fn new(kind: Kind, base: u64, size: u64, owner: CUcontext, device: i32) -> Self {
-        let (id, sync_memops) = (process::unique_id(), kind.is_managed());
-        Self { kind, base, device_base: base, size, owner, device, id, sync_memops }
-    }
-
     /// The offset of an address that lies in the allocation or its alias.
     pub fn offset_of(&self, address: u64) -> u64 {
         let offset = address.wrapping_sub(self.base);
@@ -112,7 +106,7 @@ impl Allocation {
     }
 
     /// Where kernels find it, if it lies in the host's memory or may move there.
-    fn host_range(&self) -> Option<Range<u64>> {
+    pub(super) fn host_range(&self) -> Option<Range<u64>> {
         self.kind.is_host_visible().then(|| self.device_base..self.device_base + self.size)
     }
 
@@ -205,39 +199,75 @@ impl Table {
     }
 }
 
-static TABLE: RwLock<Table> = RwLock::new(Table::new());
-
-/// The table, for several look-ups that must agree. Call nothing that may allocate GPU memory
-/// while holding it.
-pub fn read() -> RwLockReadGuard<'static, Table> {
-    TABLE.read()
+/// The table behind its lock. [`Memory::enter`](super::Memory::enter) is the way to add to it.
+pub struct Provenance {
+    table: RwLock<rank::Provenance, Table>,
+    ids: Ids,
+    /// Spares other programs' copies a look-up.
+    has_had_mappings: AtomicBool,
 }
 
-pub fn find(address: u64) -> Option<Allocation> {
-    read().find(address).copied()
-}
+impl Provenance {
+    pub(super) const fn new() -> Self {
+        let table = RwLock::new(Table::new());
+        Self { table, ids: Ids::new(), has_had_mappings: AtomicBool::new(false) }
+    }
 
-/// Fails if the range is empty, or overlaps another.
-pub fn insert(allocation: Allocation) -> Result {
-    TABLE.write().insert(allocation)?;
-    let Some(range) = allocation.host_range() else { return Ok(()) };
-    host_map::add(range).inspect_err(|_| _ = remove(&allocation))
-}
+    /// An entry with a new id, which is not in the table yet.
+    pub fn describe(
+        &self,
+        kind: Kind,
+        base: u64,
+        size: u64,
+        owner: ContextId,
+        device: i32,
+    ) -> Allocation {
+        let (id, sync_memops) = (self.ids.next(), kind.is_managed());
+        Allocation { kind, base, device_base: base, size, owner, device, id, sync_memops }
+    }
 
-/// Fails if the allocation is no longer there.
-pub fn remove(allocation: &Allocation) -> Result {
-    TABLE.write().remove(allocation)?;
-    allocation.host_range().into_iter().for_each(host_map::remove);
-    Ok(())
-}
+    /// The table, for several look-ups that must agree.
+    #[inline]
+    pub fn read(&self) -> RwLockReadGuard<'_, rank::Provenance, Table> {
+        self.table.read()
+    }
 
-/// Changes the flags of the memory at an address. Its place and size must stay as they are.
-pub fn update(address: u64, change: impl FnOnce(&mut Allocation) -> Result) -> Result {
-    let mut table = TABLE.write();
-    let mut allocation = *table.find(address).ok_or(Error::InvalidValue)?;
-    change(&mut allocation)?;
-    table.memory.extend(allocation.bases().map(|base| (base, allocation)));
-    Ok(())
+    pub fn find(&self, address: u64) -> Option<Allocation> {
+        self.read().find(address).copied()
+    }
+
+    /// Whether the table has ever held virtual memory, or a window for it.
+    #[inline]
+    pub(super) fn has_had_mappings(&self) -> bool {
+        self.has_had_mappings.load(Ordering::Acquire)
+    }
+
+    pub(super) fn insert(&self, allocation: Allocation) -> Result {
+        if matches!(
+            allocation.kind,
+            Kind::Mapped { .. } | Kind::Pool { source: Source::Absent, .. }
+        ) {
+            self.has_had_mappings.store(true, Ordering::Release);
+        }
+        self.table.write().insert(allocation)
+    }
+
+    pub(super) fn remove(&self, allocation: &Allocation) -> Result {
+        self.table.write().remove(allocation)
+    }
+
+    /// Changes the flags of the memory at an address. Its place and size must stay as they are.
+    pub(super) fn update(
+        &self,
+        address: u64,
+        change: impl FnOnce(&mut Allocation) -> Result,
+    ) -> Result {
+        let mut table = self.table.write();
+        let mut allocation = *table.find(address).ok_or(Error::InvalidValue)?;
+        change(&mut allocation)?;
+        table.memory.extend(allocation.bases().map(|base| (base, allocation)));
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -245,7 +275,8 @@ mod tests {
     use super::*;
 
     pub fn allocation(kind: Kind, base: u64, size: u64) -> Allocation {
-        Allocation::new(kind, base, size, CUcontext::NULL, 0)
+        static IDS: Provenance = Provenance::new();
+        IDS.describe(kind, base, size, ContextId::NONE, 0)
     }
 
     fn ids<'a>(found: impl Iterator<Item = &'a Allocation>) -> std::collections::BTreeSet<u64> {

@@ -5,13 +5,14 @@ mod plan;
 use std::sync::Arc;
 
 use self::plan::{End, Plan, direction_on_gpu, may_stray};
-use super::provenance::{self, Table};
-use super::{Place, locate};
-use crate::cuda::laid_out_as;
-use crate::error::{Error, Result, valid};
-use crate::gpu::Direction;
-use crate::stream::{Queue, lost};
-use crate::texture::array::Array;
+use super::provenance::Table;
+use super::texture::array::Array;
+use super::{Memory, Place, issue, locate};
+use crate::base::cuda::laid_out_as;
+use crate::base::error::{Error, Result, valid};
+use crate::base::fault::lost;
+use crate::device::gpu::Direction;
+use crate::device::queue::Queue;
 
 /// `CUmemorytype`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +54,7 @@ impl Side {
 
     fn resolve(
         &self,
+        memory: &Memory,
         table: &Table,
         [width, height, depth]: [usize; 3],
         is_written: bool,
@@ -60,7 +62,7 @@ impl Side {
         let base = match self.memory_type {
             MemoryType::HOST => self.host,
             MemoryType::DEVICE | MemoryType::UNIFIED => self.device,
-            MemoryType::ARRAY => return self.resolve_in_array([width, height, depth]),
+            MemoryType::ARRAY => return self.resolve_in_array(memory, [width, height, depth]),
             _ => return Err(Error::InvalidValue),
         };
         let fits =
@@ -82,8 +84,8 @@ impl Side {
         Ok(End { address, place, pitch: self.pitch, slice: self.pitch.saturating_mul(self.height) })
     }
 
-    fn resolve_in_array(&self, extent: [usize; 3]) -> Result<End> {
-        let texels = Array::named(self.array)?.texels();
+    fn resolve_in_array(&self, memory: &Memory, extent: [usize; 3]) -> Result<End> {
+        let texels = Array::named(memory, self.array)?.texels();
         let [width, height, depth] = texels.size.map(|length| length as usize);
         let room = [width * texels.element_bytes as usize, height, depth];
         let start = [self.x, self.y, self.z];
@@ -118,14 +120,16 @@ impl Transfer {
     /// # Safety
     /// Where the description names memory that is not ours, it must be readable or writable
     /// whenever the transfer runs.
-    pub unsafe fn new(description: Memcpy3D) -> Result<Self> {
+    pub unsafe fn new(memory: &Memory, description: Memcpy3D) -> Result<Self> {
         let Memcpy3D { source, target, extent } = description;
         if extent.contains(&0) {
             return Ok(Self { description, plan: None });
         }
-        let table = provenance::read();
-        let (source, target) =
-            (source.resolve(&table, extent, false)?, target.resolve(&table, extent, true)?);
+        let table = memory.provenance.read();
+        let (source, target) = (
+            source.resolve(memory, &table, extent, false)?,
+            target.resolve(memory, &table, extent, true)?,
+        );
         let plan = Plan { source, target, extent };
         Ok(Self { description, plan: Some(plan.merged()) })
     }
@@ -141,22 +145,24 @@ impl Transfer {
     }
 
     /// Queues the copy. Pageable memory has been read or written when this returns.
-    pub fn run(self, queue: &Arc<Queue>) -> Result {
-        self.plan.map_or(Ok(()), |plan| plan.run(queue)).map_err(|error| lost("a copy", error))
+    pub fn run(self, memory: &'static Memory, queue: &Arc<Queue>) -> Result {
+        self.plan
+            .map_or(Ok(()), |plan| plan.run(memory, queue))
+            .map_err(|error| lost("a copy", error))
     }
 
     /// Queues the copy without touching or waiting for anything now.
-    pub fn run_in_order(self, queue: &Arc<Queue>) -> Result {
+    pub fn run_in_order(self, memory: &'static Memory, queue: &Arc<Queue>) -> Result {
         if self
             .plan
             .is_some_and(|plan| [plan.source.place, plan.target.place].contains(&Place::Pageable))
         {
-            let setup = Queue::for_setup(queue.device());
+            let setup = queue.device().setup_queue();
             queue.on_host(move |status| {
-                status.and_then(|()| self.run(&setup)).and_then(|()| setup.finish())
+                status.and_then(|()| self.run(memory, setup)).and_then(|()| setup.finish())
             })
         } else {
-            self.run(queue)
+            self.run(memory, queue)
         }
     }
 }
@@ -172,21 +178,21 @@ pub struct PlainCopy {
 impl PlainCopy {
     /// `None` leaves the copy, and any error in it, to [`Transfer`].
     #[inline(always)]
-    pub fn new(to: u64, from: u64, size: usize) -> Option<Self> {
-        if size == 0 || may_stray() {
+    pub fn new(memory: &Memory, to: u64, from: u64, size: usize) -> Option<Self> {
+        if size == 0 || may_stray(memory) {
             return None;
         }
-        let table = provenance::read();
+        let table = memory.provenance.read();
         let (to, target) = locate(&table, to, size, true, true).ok()?;
         let (from, source) = locate(&table, from, size, true, false).ok()?;
         Some(Self { to, from, size, direction: direction_on_gpu(source, target)? })
     }
 
     #[inline(always)]
-    pub fn run(self, queue: &Queue) -> Result {
+    pub fn run(self, memory: &'static Memory, queue: &Queue) -> Result {
         let Self { to, from, size, direction } = self;
         queue
-            .copy(direction, move |stream| stream.copy(to, from, size, direction))
+            .copy(direction, move |stream| issue::copy(memory, stream, to, from, size, direction))
             .map_err(|error| lost("a copy", error))
     }
 }

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::device::{self, Device};
-use crate::error::Result;
-use crate::gpu::{Direction, Rows};
-use crate::memory::Place;
-use crate::memory::provenance;
+use crate::base::error::Result;
+use crate::device::Device;
+use crate::device::gpu::{Direction, Rows};
+use crate::device::queue::Queue;
 use crate::memory::staging::{Buffer, PIECE};
-use crate::stream::Queue;
+use crate::memory::{Memory, Place, issue};
 
 #[derive(Clone, Copy)]
 pub(super) struct End {
@@ -37,13 +36,16 @@ struct Tile {
 impl Tile {
     fn copy_on_gpu(
         &self,
+        memory: &'static Memory,
         queue: &Queue,
         target: Rows,
         source: Rows,
         direction: Direction,
     ) -> Result {
         let shape = [self.width, self.height];
-        queue.copy(direction, move |stream| stream.copy_rows(target, source, shape, direction))
+        queue.copy(direction, move |stream| {
+            issue::copy_rows(memory, stream, target, source, shape, direction)
+        })
     }
 }
 
@@ -56,8 +58,8 @@ pub(super) struct Plan {
 
 /// Whether HIP could run any copy on a GPU that cannot reach both ends.
 #[inline]
-pub(super) fn may_stray() -> bool {
-    device::all().len() > 1
+pub(super) fn may_stray(memory: &Memory) -> bool {
+    memory.devices.all().len() > 1
 }
 
 /// `None` if the CPU has a part in the copy.
@@ -72,21 +74,22 @@ pub(super) fn direction_on_gpu(source: Place, target: Place) -> Option<Direction
 }
 
 impl Plan {
-    pub fn run(self, queue: &Arc<Queue>) -> Result {
+    pub fn run(self, memory: &'static Memory, queue: &Arc<Queue>) -> Result {
         let places = (self.source.place, self.target.place);
-        if let Some(owners) = self.owners_if_hip_would_stray(queue) {
+        if let Some(owners) = self.owners_if_hip_would_stray(memory, queue) {
             if places.0 == Place::Pageable || places.1 == Place::Pageable {
-                return queue.finish().and_then(|()| self.copy_through_host(owners));
+                return queue.finish().and_then(|()| self.copy_through_host(memory, owners));
             }
-            return queue
-                .on_host(move |status| status.and_then(|()| self.copy_through_host(owners)));
+            return queue.on_host(move |status| {
+                status.and_then(|()| self.copy_through_host(memory, owners))
+            });
         }
         if let Some(direction) = direction_on_gpu(places.0, places.1) {
-            return self.copy_on_gpu(queue, direction);
+            return self.copy_on_gpu(memory, queue, direction);
         }
         match places {
-            (Place::Pageable, Place::Device) => self.upload(queue),
-            (Place::Device, Place::Pageable) => self.download(queue),
+            (Place::Pageable, Place::Device) => self.upload(memory, queue),
+            (Place::Device, Place::Pageable) => self.download(memory, queue),
             // HIP would block and then use the CPU too.
             (Place::Shared, Place::Shared) => queue.on_host_briefly(move || self.copy_on_host()),
             _ => queue.finish().map(|()| self.copy_on_host()),
@@ -123,31 +126,41 @@ impl Plan {
         })
     }
 
-    fn copy_on_gpu(&self, queue: &Queue, direction: Direction) -> Result {
+    fn copy_on_gpu(&self, memory: &'static Memory, queue: &Queue, direction: Direction) -> Result {
         self.tiles(usize::MAX).try_for_each(|tile| {
-            tile.copy_on_gpu(queue, self.target.rows(&tile), self.source.rows(&tile), direction)
+            tile.copy_on_gpu(
+                memory,
+                queue,
+                self.target.rows(&tile),
+                self.source.rows(&tile),
+                direction,
+            )
         })
     }
 
     /// HIP runs a copy between a mapping and another GPU's memory, pinned memory included, on that
     /// other GPU, which cannot reach the mapping. For such a copy, gives the device of each end.
-    fn owners_if_hip_would_stray(&self, queue: &Queue) -> Option<[&'static Device; 2]> {
-        if !may_stray() {
+    fn owners_if_hip_would_stray(
+        &self,
+        memory: &'static Memory,
+        queue: &Queue,
+    ) -> Option<[&'static Device; 2]> {
+        if !may_stray(memory) {
             return None;
         }
-        let table = provenance::read();
+        let table = memory.provenance.read();
         let ends = [self.source, self.target].map(|end| table.find(end.address));
         let has_mapping = ends.iter().flatten().any(|end| end.kind.is_mapping());
         // Pageable memory is staged in pinned memory of the queue's device.
-        let owner = |end| device::get(end).ok();
+        let owner = |end| memory.devices.get(end).ok();
         let owners =
             ends.map(|end| end.and_then(|end| owner(end.device)).unwrap_or(queue.device()));
         (has_mapping && owners[0] != owners[1]).then_some(owners)
     }
 
     /// Copies at once, with each GPU touching only its own memory.
-    fn copy_through_host(&self, owners: [&'static Device; 2]) -> Result {
-        let [reader, writer] = owners.map(Queue::for_setup);
+    fn copy_through_host(&self, memory: &'static Memory, owners: [&'static Device; 2]) -> Result {
+        let [reader, writer] = owners.map(Device::setup_queue);
         let mut between = Vec::new();
         for tile in self.tiles(PIECE) {
             between.resize(tile.width * tile.height, 0u8);
@@ -167,11 +180,11 @@ impl Plan {
             let (read, write) =
                 (Self { source, target: host, extent }, Self { source: host, target, extent });
             match source.place {
-                Place::Device => read.download(&reader)?,
+                Place::Device => read.download(memory, reader)?,
                 _ => read.copy_on_host(),
             }
             match target.place {
-                Place::Device => write.upload(&writer)?,
+                Place::Device => write.upload(memory, writer)?,
                 _ => write.copy_on_host(),
             }
         }
@@ -184,18 +197,18 @@ impl Plan {
         }
     }
 
-    fn upload(&self, queue: &Queue) -> Result {
+    fn upload(&self, memory: &'static Memory, queue: &Queue) -> Result {
         for tile in self.tiles(PIECE) {
-            let mut buffer = Buffer::take(queue, tile.width * tile.height)?;
+            let mut buffer = Buffer::take(memory, queue, tile.width * tile.height)?;
             let (target, packed) = (self.target.rows(&tile), packed(&buffer, &tile));
             copy_rows_on_host(packed, self.source.rows(&tile), &tile);
-            tile.copy_on_gpu(queue, target, packed, Direction::HostToDevice)?;
+            tile.copy_on_gpu(memory, queue, target, packed, Direction::HostToDevice)?;
             buffer.used_by(queue)?;
         }
         Ok(())
     }
 
-    fn download(&self, queue: &Queue) -> Result {
+    fn download(&self, memory: &'static Memory, queue: &Queue) -> Result {
         let unpack = |(mut buffer, tile): (Buffer, Tile)| {
             buffer.bytes()?;
             copy_rows_on_host(self.target.rows(&tile), packed(&buffer, &tile), &tile);
@@ -204,9 +217,9 @@ impl Plan {
         queue.finish_polling()?;
         let mut previous = None;
         for tile in self.tiles(PIECE) {
-            let mut buffer = Buffer::take(queue, tile.width * tile.height)?;
+            let mut buffer = Buffer::take(memory, queue, tile.width * tile.height)?;
             let (packed, source) = (packed(&buffer, &tile), self.source.rows(&tile));
-            tile.copy_on_gpu(queue, packed, source, Direction::DeviceToHost)?;
+            tile.copy_on_gpu(memory, queue, packed, source, Direction::DeviceToHost)?;
             buffer.used_by(queue)?;
             previous.replace((buffer, tile)).map_or(Ok(()), unpack)?;
         }

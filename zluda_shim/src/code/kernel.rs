@@ -1,0 +1,213 @@
+//! Kernels: what is true of one in every context, and its compilations.
+
+use std::ffi::CString;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
+
+use kernel_compiler::abi::{BlockShape, Variant};
+use kernel_compiler::{CompiledKernel, KernelInfo};
+
+use super::image::reported;
+use super::{CUfunction, Environment, Function, Library, shared};
+use crate::base::cuda::*;
+use crate::base::error::{Error, Result, valid};
+use crate::base::handle::{Handle, object};
+use crate::base::lock::{Mutex, RwLock, rank};
+use crate::device::{ContextId, Device, MAX_BLOCK, USUAL_SHARED};
+
+pub type CUkernel = Handle<Kernel>;
+object!(Kernel, Kernel, InvalidHandle);
+
+pub struct Kernel {
+    pub handle: CUkernel,
+    pub library: Arc<Library>,
+    pub info: KernelInfo,
+    pub c_name: CString,
+    devices: Box<[OnDevice]>,
+    /// A stale entry is one whose context was torn down.
+    functions: RwLock<rank::KernelFunctions, Vec<(ContextId, CUfunction)>>,
+}
+
+type Compilation = (Variant, Result<Arc<CompiledKernel>>);
+
+#[derive(Default)]
+struct OnDevice {
+    settings: Settings,
+    /// Lasting failures are kept too: a program that ignores one would otherwise compile at every launch.
+    compiled: Mutex<rank::Compiled, Vec<Compilation>>,
+    /// The most waves per SIMD that an occupancy answer has counted on.
+    promised_waves: AtomicU32,
+}
+
+/// The attributes that a program may set. A function's hide those of its kernel.
+pub struct Settings {
+    max_dynamic_shared: AtomicI32,
+    /// What the program last asked that to be, and was given unless the GPU has too little.
+    asked_dynamic_shared: AtomicI32,
+    carveout: AtomicI32,
+}
+
+const UNSET: i32 = i32::MIN;
+
+impl Default for Settings {
+    fn default() -> Self {
+        let [max_dynamic_shared, asked_dynamic_shared, carveout] = [UNSET; 3].map(AtomicI32::new);
+        Self { max_dynamic_shared, asked_dynamic_shared, carveout }
+    }
+}
+
+impl Kernel {
+    pub(super) fn new(library: Arc<Library>, info: &KernelInfo) -> Result<Arc<Self>> {
+        let code = library.code;
+        code.kernels.create(|handle| Self {
+            handle,
+            library,
+            info: info.clone(),
+            c_name: CString::new(info.name.as_str()).unwrap_or_default(),
+            devices: code.memory.devices.all().iter().map(|_| OnDevice::default()).collect(),
+            functions: RwLock::default(),
+        })
+    }
+
+    /// The kernel's instance in a context.
+    pub fn function(self: &Arc<Self>, environment: &Arc<Environment>) -> Result<Arc<Function>> {
+        let (context, table) = (environment.tenant.id, &self.library.code.functions);
+        let known = self.functions.read().iter().copied().find(|(owner, _)| *owner == context);
+        if let Some(function) = known.and_then(|(_, function)| table.get(function).ok()) {
+            return Ok(function);
+        }
+        let function = self.library.module(environment)?.function(self)?;
+        let mut functions = self.functions.write();
+        functions.retain(|(owner, function)| *owner != context && table.get(*function).is_ok());
+        functions.push((context, function.handle));
+        Ok(function)
+    }
+
+    /// Checks the shape of a launch's blocks.
+    pub fn check_block(&self, block: [u32; 3]) -> Result {
+        valid((0..3).all(|axis| (1..=MAX_BLOCK[axis]).contains(&block[axis])))?;
+        valid(BlockShape::Exact(block).max_threads() <= self.info.max_threads())?;
+        valid(self.info.tuning.required_threads.is_none_or(|required| required == block))
+    }
+
+    fn on(&self, device: &Device) -> &OnDevice {
+        &self.devices[device.ordinal as usize]
+    }
+
+    pub fn settings(&self, device: &Device) -> &Settings {
+        &self.on(device).settings
+    }
+
+    pub fn compile(&self, device: &Device, variant: Variant) -> Result<Arc<CompiledKernel>> {
+        let mut compiled = self.on(device).compiled.lock();
+        if let Some((_, known)) = compiled.iter().find(|(known, _)| *known == variant) {
+            return known.clone();
+        }
+        let (gpu, image) = (&device.properties.architecture, self.library.image.get()?);
+        let result = self.library.code.compiler.compile(image, &self.info.name, &variant, gpu);
+        let result = result.map(Arc::new).map_err(reported);
+        if !matches!(result, Err(Error::OperatingSystem)) {
+            compiled.push((variant, result.clone()));
+        }
+        result
+    }
+
+    /// The variant that takes any block the kernel allows. Questions are answered from it, so the
+    /// answers do not depend on what has been launched.
+    pub fn general(&self, device: &Device) -> Result<Arc<CompiledKernel>> {
+        let required = self.info.tuning.required_threads;
+        let shape = required.map_or(BlockShape::AtMost(self.info.max_threads()), BlockShape::Exact);
+        self.compile(device, Variant::new(shape))
+    }
+
+    /// Any variant that has been compiled.
+    pub fn compiled(&self, device: &Device) -> Option<Arc<CompiledKernel>> {
+        self.on(device).compiled.lock().iter().find_map(|(_, result)| result.clone().ok())
+    }
+
+    /// The same in every variant.
+    fn static_shared(&self, device: &Device) -> Result<u32> {
+        Ok(self.compiled(device).map_or_else(|| self.general(device), Ok)?.static_shared_bytes)
+    }
+
+    /// Binds all later launches to code of which this many waves fit on a SIMD.
+    pub fn promise_waves(&self, device: &Device, waves: u32) {
+        self.on(device).promised_waves.fetch_max(waves, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn promised_waves(&self, device: &Device) -> u32 {
+        self.on(device).promised_waves.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    fn setting(
+        &self,
+        device: &Device,
+        own: &Settings,
+        pick: fn(&Settings) -> &AtomicI32,
+    ) -> Option<i32> {
+        let values =
+            [own, self.settings(device)].map(|settings| pick(settings).load(Ordering::Relaxed));
+        values.into_iter().find(|&value| value != UNSET)
+    }
+
+    /// The most dynamic shared memory that a launch may ask for.
+    #[inline]
+    pub fn max_dynamic_shared(&self, device: &Device, own: &Settings, static_shared: u32) -> u32 {
+        let set = self.setting(device, own, |settings| &settings.max_dynamic_shared);
+        set.map_or(USUAL_SHARED.saturating_sub(static_shared), |bytes| bytes as u32)
+    }
+
+    /// The most that NVIDIA's driver would let it ask for, which the program may be counting on.
+    #[inline]
+    pub fn asked_dynamic_shared(&self, device: &Device, own: &Settings, static_shared: u32) -> u32 {
+        let set = self.setting(device, own, |settings| &settings.asked_dynamic_shared);
+        set.map_or(USUAL_SHARED.saturating_sub(static_shared), |bytes| bytes as u32)
+    }
+
+    /// `own` are the settings of the function that was asked, or else the kernel's.
+    pub fn attribute(&self, device: &Device, own: &Settings, id: u32) -> Result<i32> {
+        /// The compute capability that we report.
+        const BINARY_VERSION: u32 = 86;
+        Ok(match id {
+            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => self.info.max_threads(),
+            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => self.static_shared(device)?,
+            CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => self.library.index()?.const_size as u32,
+            CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => self.general(device)?.scratch_bytes,
+            CU_FUNC_ATTRIBUTE_NUM_REGS => self.general(device)?.vgprs.clamp(1, 255),
+            // Libraries choose their launch shapes by this, to match the code that they were given.
+            CU_FUNC_ATTRIBUTE_PTX_VERSION => self.info.header.target,
+            CU_FUNC_ATTRIBUTE_BINARY_VERSION => self.info.header.target.max(BINARY_VERSION),
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
+                self.max_dynamic_shared(device, own, self.static_shared(device)?)
+            }
+            CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
+                return Ok(self.setting(device, own, |settings| &settings.carveout).unwrap_or(-1));
+            }
+            // The cache mode, and those about clusters.
+            _ if id < CU_FUNC_ATTRIBUTE_MAX => 0,
+            _ => return Err(Error::InvalidValue),
+        } as i32)
+    }
+
+    pub fn set_attribute(&self, device: &Device, own: &Settings, id: u32, value: i32) -> Result {
+        let setting = match id {
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
+                let asked = u32::try_from(value).map_err(|_| Error::InvalidValue)?;
+                let total = asked + self.static_shared(device)?;
+                valid(total <= shared::MOST_ON_NVIDIA)?;
+                own.asked_dynamic_shared.store(value, Ordering::Relaxed);
+                shared::check_request(self, device, total)?;
+                &own.max_dynamic_shared
+            }
+            CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
+                valid((-1..=100).contains(&value))?;
+                &own.carveout
+            }
+            _ => return Err(Error::InvalidValue),
+        };
+        setting.store(value, Ordering::Relaxed);
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! All that a stream can be asked to do, as values that are checked and own what they need.
+
+use std::sync::Arc;
+
+use super::launch::Launch;
+use super::{CUstream, Event, Scheduler};
+use crate::base::error::{Error, Result, ensure};
+use crate::base::fault::lost;
+use crate::device::queue::Queue;
+use crate::memory::fill::Fill;
+use crate::memory::transfer::Transfer;
+use crate::memory::word::MemoryOperation;
+
+#[derive(Clone)]
+pub enum Work {
+    Launch(Launch),
+    Copy(Transfer),
+    Fill(Fill),
+    HostFunction(HostFunction),
+    Callback(Callback),
+    MemoryOperations(Vec<MemoryOperation>),
+    /// `external` asks a capture for a node, and is an error outside one.
+    RecordEvent {
+        event: Arc<Event>,
+        external: bool,
+    },
+    WaitEvent {
+        event: Arc<Event>,
+        external: bool,
+    },
+}
+
+impl Work {
+    pub(super) fn run(self, scheduler: &'static Scheduler, queue: &Arc<Queue>) -> Result {
+        let memory = scheduler.memory;
+        match self {
+            Self::Launch(mut launch) => launch.run(scheduler, queue),
+            Self::Copy(transfer) => transfer.run(memory, queue),
+            Self::Fill(fill) => fill.run(memory, queue).map_err(|error| lost("a memset", error)),
+            Self::HostFunction(HostFunction { function, data }) => {
+                let queued = queue.on_host(move |status| status.map(|()| function(data)));
+                queued.map_err(|error| lost("a host function", error))
+            }
+            Self::Callback(Callback { function, stream, data }) => {
+                let queued = queue.on_host(move |status| {
+                    function(stream, status.map_or_else(|error| error as u32, |()| 0), data);
+                    Ok(())
+                });
+                queued.map_err(|error| lost("a callback", error))
+            }
+            Self::MemoryOperations(all) => all
+                .into_iter()
+                .try_for_each(|one| one.run(memory, queue))
+                .map_err(|error| lost("a write or a wait for a value", error)),
+            Self::RecordEvent { event, external } => {
+                ensure(!external, Error::IllegalState)?;
+                event.record(queue)
+            }
+            Self::WaitEvent { event, external } => {
+                ensure(!external, Error::IllegalState)?;
+                let queued = event.marker()?.map_or(Ok(()), |marker| queue.wait_for(marker));
+                queued.map_err(|error| lost("a wait for an event", error))
+            }
+        }
+    }
+}
+
+/// Is skipped if earlier work has failed.
+#[derive(Clone, Copy)]
+pub struct HostFunction {
+    pub function: extern "C" fn(usize),
+    pub data: usize,
+}
+
+/// Is called whether or not earlier work has failed, and is told which.
+#[derive(Clone, Copy)]
+pub struct Callback {
+    pub function: extern "C" fn(CUstream, u32, usize),
+    pub stream: CUstream,
+    pub data: usize,
+}
