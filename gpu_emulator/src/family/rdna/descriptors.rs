@@ -51,8 +51,8 @@ pub fn image(words: &[u32; 8], shape: Shape, layout: &Layout) -> Result<Image, F
     refuse(field(213, 1) != 0, "compressed images")?;
     refuse(field(183, 1) != 0, "corner-sampled images")?;
     refuse(shape == Shape::Volume && field(160, 1) != 0, "views of a volume's slices")?;
-    let [base_level, last_level, max_level] =
-        [108, 112, layout.max_level].map(|first| field(first, 4) as usize);
+    let (base_level, last_level) = (field(108, 4) as usize, field(112, 4) as usize);
+    let max_level = field(layout.max_level, 4) as usize;
     if base_level > last_level || last_level > max_level {
         return Err(FaultKind::Hazard("the image's view has levels that the image lacks"));
     }
