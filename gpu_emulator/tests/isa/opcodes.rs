@@ -1,4 +1,4 @@
-//! Each family's `opcodes.txt` says what LLVM says. With `CUPRITE_TEST_REFRESH=1`, this writes it.
+//! Each family's `opcodes.txt` says what LLVM says. With `CUPRITE_BLESS=1`, this writes it.
 //!
 //! LLVM cannot list its opcodes, so every number of every format is put to its disassembler.
 
@@ -10,7 +10,7 @@ use cuprite_emulator::family::{self, Family};
 
 use crate::harness::llvm_mc;
 
-const REFRESH: &str = "CUPRITE_TEST_REFRESH";
+const REFRESH: &str = "CUPRITE_BLESS";
 const WIDTH: usize = 100;
 /// `s_nop 0`, which also serves as a literal.
 const NOP: u32 = 0xbf80_0000;
