@@ -12,6 +12,7 @@ const HOST: MemoryType = MemoryType::HOST;
 const DEVICE: MemoryType = MemoryType::DEVICE;
 const UNIFIED: MemoryType = MemoryType::UNIFIED;
 
+#[inline(always)]
 fn submit(stream: &Stream, work: Work, waits: bool) -> Result {
     let captures = &DRIVER.captures;
     if waits { captures.submit_and_wait(stream, work) } else { captures.submit(stream, work) }

@@ -91,10 +91,13 @@ impl CaptureModes {
     }
 
     /// The program is about to make an unsafe call. Fails if that invalidates any capture.
+    #[inline]
     pub fn unsafe_call(&self) -> Result {
-        if !self.any() {
-            return Ok(());
-        }
+        if self.any() { self.offend() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn offend(&self) -> Result {
         let all = self.all.lock();
         let offended = all.iter().filter(|terms| terms.forbid_unsafe_calls_here());
         ensure(

@@ -86,7 +86,7 @@ impl Module {
     }
 
     /// The addresses of the data block and the managed block; 0 for one that is empty.
-    #[inline]
+    #[inline(always)]
     pub fn blocks(&self) -> Result<(u64, u64)> {
         let (data, managed) = self.data.get_or_try_init(|| {
             let (index, device, owner) =

@@ -64,7 +64,7 @@ pub fn current() -> Result<Arc<Context>> {
 
 /// Lends the current context, which spares two atomic operations. `body` must leave the thread's
 /// contexts and streams alone.
-#[inline]
+#[inline(always)]
 pub fn with_current<T>(body: impl FnOnce(&Arc<Context>) -> Result<T>) -> Result<T> {
     THREAD.with_borrow(|thread| {
         let context = thread.stack.last().ok_or(Error::InvalidContext)?;

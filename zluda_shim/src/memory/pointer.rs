@@ -32,6 +32,7 @@ pub struct Pointer {
 }
 
 impl Pointer {
+    #[inline(always)]
     pub fn look_up(memory: &Memory, address: u64) -> Self {
         let table = memory.provenance.read();
         let (memory, reservation) = (table.find(address), table.reservation(address));

@@ -22,6 +22,7 @@ impl Captures {
 
     /// The program is about to query or wait for an event. After a fault it is told of that
     /// instead.
+    #[inline]
     pub fn event_observed(&self, event: &Event) -> Result {
         fault::check()?;
         let latest = *event.latest.lock();
