@@ -18,6 +18,7 @@
 //! three layers, and a layer sees only its own part and those below: see [`context::Context`].
 //!
 //! `tests/structure` holds the source to this table. [`base::lock::rank`] orders the locks.
+#![allow(rustdoc::private_intra_doc_links, reason = "a C library has no public Rust items")]
 
 mod api;
 mod base;

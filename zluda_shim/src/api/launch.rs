@@ -112,10 +112,8 @@ fn submit(
     parameters: Parameters,
     extra: In<usize>,
 ) -> Result {
-    DRIVER.captures.submit(
-        &stream,
-        Work::Launch(prepare(&stream.set.environment, function, shape, parameters, extra)?),
-    )
+    let launch = prepare(&stream.set.environment, function, shape, parameters, extra)?;
+    DRIVER.captures.submit(stream, Work::Launch(launch))
 }
 
 #[export(per_thread = cuLaunchKernel_ptsz)]

@@ -96,7 +96,9 @@ impl Device {
             }
 
             // The runtime refuses to start unless each one is answered, and 0 means absent.
-            1..CU_DEVICE_ATTRIBUTE_MAX => texture_limit(attribute).unwrap_or(0),
+            _ if (1..CU_DEVICE_ATTRIBUTE_MAX).contains(&attribute) => {
+                texture_limit(attribute).unwrap_or(0)
+            }
             _ => return None,
         };
         Some(value as i32)
