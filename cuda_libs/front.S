@@ -26,14 +26,21 @@
     .text
 #include EXPORTS
 
-/* r10 is the slot and r11 the name. No function that we implement takes a float by value, so the
- * integer registers are all that must survive. Nine pushes leave the stack aligned for calls.
- * The unwinding records let a message name the library that made the call. */
+/* r10 is the slot and r11 the name. Every register that can hold an argument must survive: six for
+ * integers, eight for floats, and rax, in which a variadic call counts its floats. The frame leaves
+ * the stack aligned for calls. The unwinding records let a message name the library that called. */
+#define NAME 136(%rsp)
+#define SLOT 144(%rsp)
 resolve:
     .cfi_startproc
     .irp register, rdi, rsi, rdx, rcx, r8, r9, r10, r11, rax
     push %\register
     .cfi_adjust_cfa_offset 8
+    .endr
+    sub $128, %rsp
+    .cfi_adjust_cfa_offset 128
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    movups %xmm\number, 16 * \number(%rsp)
     .endr
     lea core(%rip), %rdi
     mov $2, %esi  /* RTLD_NOW */
@@ -46,14 +53,19 @@ resolve:
     test %rax, %rax
     jz no_core
     lea soname(%rip), %rdi
-    mov 8(%rsp), %rsi
+    mov NAME, %rsi
     call *%rax
     test %dl, %dl
     jz 1f
-    mov 16(%rsp), %r10
+    mov SLOT, %r10
     mov %rax, (%r10)
-1:  mov %rax, 8(%rsp)  /* Comes back as r11. */
+1:  mov %rax, NAME  /* Comes back as r11. */
     .cfi_remember_state
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    movups 16 * \number(%rsp), %xmm\number
+    .endr
+    add $128, %rsp
+    .cfi_adjust_cfa_offset -128
     .irp register, rax, r11, r10, r9, r8, rcx, rdx, rsi, rdi
     pop %\register
     .cfi_adjust_cfa_offset -8
@@ -87,7 +99,7 @@ no_descriptor:
     call dprintf@PLT
 1:  /* The program's next call is likely to ask for the error's text. */
     .irp part, ErrorString, StatusString, StatusName
-    mov 8(%rsp), %rdi
+    mov NAME, %rdi
     lea .L\part(%rip), %rsi
     call strstr@PLT
     test %rax, %rax
@@ -97,13 +109,13 @@ no_descriptor:
 .L\part: .asciz "\part"
     .popsection
     .endr
-    mov 8(%rsp), %rdi
+    mov NAME, %rdi
     mov $1, %eax  /* A failure in every library: cuBLAS's NOT_INITIALIZED. */
     cmpl $0x6c6d766e, (%rdi)  /* "nvml" */
     jne 2f
     mov $17, %eax  /* NVML_ERROR_OPERATING_SYSTEM */
-2:  add $72, %rsp
-    .cfi_adjust_cfa_offset -72
+2:  add $200, %rsp
+    .cfi_adjust_cfa_offset -200
     ret
     .cfi_endproc
 

@@ -1,5 +1,7 @@
 //! The libraries that preloading the driver brings in. `tests/conformance/blas` checks cuBLAS's answers.
 
+mod fronts;
+
 use std::fs;
 use std::process::Command;
 
@@ -138,61 +140,4 @@ fn a_reduction_needs_no_memory_beyond_the_programs_workspace() {
 #[test]
 fn what_programs_probe_or_nvidia_refuses_too_leaves_the_gpu_usable() {
     check(emulated("gfx1100"), "probes");
-}
-
-#[test]
-fn a_process_that_never_calls_cuda_loads_nothing_more() -> Result<()> {
-    let mut cat = Command::new("cat");
-    cat.env("LD_PRELOAD", dist("lib/libcuda.so.1")).args(["/proc/self/maps", "/proc/self/status"]);
-    let process = output_of(&mut cat)?;
-    assert!(process.contains("libcublas.so.12") && process.contains("Threads:\t1\n"));
-    assert!(!process.contains("libcuprite_libs") && !process.contains("amdhip"));
-    Ok(())
-}
-
-#[test]
-fn preloading_the_driver_overrides_a_programs_rpath() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text);
-    write("other.c", "int cublasGetProperty(int which, int *value) { *value = -1; return 0; }")?;
-    write("versions", "libcublas.so.13 { global: *; };")?;
-    write(
-        "main.c",
-        "int printf(const char *, ...), cublasGetProperty(int, int *);
-         int main(void) { int major; cublasGetProperty(0, &major); printf(\"%d\", major); }",
-    )?;
-    let gcc = |arguments: &str| {
-        output_of(Command::new("gcc").current_dir(&folder).args(arguments.split(' ')))
-    };
-    gcc(
-        "-shared other.c -o libcublas.so.13 -Wl,-soname,libcublas.so.13,--version-script=versions",
-    )?;
-    gcc("main.c libcublas.so.13 -Wl,--disable-new-dtags,-rpath,$ORIGIN,-z,now")?;
-
-    let mut program = Command::new(folder.path().join("a.out"));
-    assert_eq!(output_of(&mut program)?, "-1");
-    let output = program.env("LD_PRELOAD", dist("lib/libcuda.so.1")).output()?;
-    // The loader would complain of missing symbol versions.
-    assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"13"[..], &b""[..]));
-    Ok(())
-}
-
-#[test]
-fn a_library_that_is_not_replaced_is_named() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let solver = "int cublasStbmv_v2(void); int solve(void) { return cublasStbmv_v2() != 15; }";
-    fs::write(folder.path().join("solver.c"), solver)?;
-    fs::write(folder.path().join("main.c"), "int solve(void); int main(void) { return solve(); }")?;
-    for arguments in [
-        "-shared -fPIC solver.c -o libcusolver.so.11",
-        "main.c ./libcusolver.so.11 -Wl,--allow-shlib-undefined",
-    ] {
-        output_of(Command::new("gcc").current_dir(&folder).args(arguments.split(' ')))?;
-    }
-    let mut program = Command::new(folder.path().join("a.out"));
-    let output =
-        program.current_dir(&folder).env("LD_PRELOAD", dist("lib/libcuda.so.1")).output()?;
-    let said = String::from_utf8(output.stderr)?;
-    assert!(output.status.success() && said.starts_with("cuprite: in cuSOLVER, which"), "{said}");
-    Ok(())
 }
