@@ -2,10 +2,16 @@
  * names. The first call of a name loads libcuprite_libs.so, asks it for the function, and
  * remembers the answer. So a process that calls none of them maps a few pages and runs no code.
  *
- * Assemble with -DSONAME='"libcublas.so.12"' and -DEXPORTS='"FILE"', a file of `export NAME` lines.
+ * xtask/src/fronts.rs assembles it, with a file "exports" that defines SONAME and
+ * STATUS_WITHOUT_DESCRIPTORS, and has a line `export NAME, RESULT` for each function.
  * Link with -ldl, which is where dlopen is before glibc 2.34.
  */
-.macro export name
+/* What a function returns. */
+#define STATUS 0
+#define TEXT 1
+#define OTHER 2
+
+.macro export name, result
     .globl \name
     .type \name, @function
 \name:
@@ -19,12 +25,13 @@
     .size \name, . - \name
     .lcomm .Lslot_\name, 8
     .pushsection .rodata
+    .byte \result
 .Lname_\name: .asciz "\name"
     .popsection
 .endm
 
     .text
-#include EXPORTS
+#include "exports"
 
 /* r10 is the slot and r11 the name. Every register that can hold an argument must survive: six for
  * integers, eight for floats, and rax, in which a variadic call counts its floats. The frame leaves
@@ -97,23 +104,17 @@ no_descriptor:
     lea soname(%rip), %rdx
     xor %eax, %eax
     call dprintf@PLT
-1:  /* The program's next call is likely to ask for the error's text. */
-    .irp part, ErrorString, StatusString, StatusName
-    mov NAME, %rdi
-    lea .L\part(%rip), %rsi
-    call strstr@PLT
-    test %rax, %rax
-    lea error_text(%rip), %rax
-    jnz 2f
-    .pushsection .rodata
-.L\part: .asciz "\part"
-    .popsection
-    .endr
-    mov NAME, %rdi
-    mov $1, %eax  /* A failure in every library: cuBLAS's NOT_INITIALIZED. */
-    cmpl $0x6c6d766e, (%rdi)  /* "nvml" */
-    jne 2f
-    mov $17, %eax  /* NVML_ERROR_OPERATING_SYSTEM */
+1:  /* Return the right kind of nothing. The byte before the name says which. */
+    mov NAME, %rcx
+    mov $(STATUS_WITHOUT_DESCRIPTORS), %eax
+    cmpb $(STATUS), -1(%rcx)
+    je 2f
+    lea error_text(%rip), %rax  /* The program's next call is likely to ask for the error's text. */
+    cmpb $(TEXT), -1(%rcx)
+    je 2f
+    xor %eax, %eax
+    pxor %xmm0, %xmm0
+    pxor %xmm1, %xmm1
 2:  add $200, %rsp
     .cfi_adjust_cfa_offset -200
     ret

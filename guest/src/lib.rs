@@ -4,7 +4,6 @@
 pub mod child;
 pub mod descriptors;
 pub mod log;
-pub mod nvidia;
 pub mod objects;
 pub mod sanitizers;
 pub mod visible;

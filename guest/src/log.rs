@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -71,13 +72,20 @@ impl Subscriber for Log {
 #[cold]
 pub fn once(message: impl Display) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let message = match crate::nvidia::caller() {
+    let message = match calling_library() {
         Some(library) => format!("in {library}, which Cuprite does not replace: {message}"),
         None => message.to_string(),
     };
     if SAID.lock().insert(message.clone()) {
         line(message);
     }
+}
+
+/// The outermost of NVIDIA's own libraries that this thread is running in: the one that the program
+/// called.
+fn calling_library() -> Option<&'static str> {
+    let name_of = |path: &PathBuf| library_registry::not_replaced(path.file_name()?.to_str()?);
+    crate::objects::callers().iter().rev().find_map(name_of)
 }
 
 fn line(message: impl Display) {

@@ -51,7 +51,7 @@ pub fn survey() -> Result<Survey> {
 /// The file of the rocBLAS that would serve a GPU.
 pub fn load_rocblas(target: &str) -> Result<String> {
     let file =
-        hip_bindings::find_rocblas(Hip::open()?.path(), target).map_err(anyhow::Error::msg)?;
+        hip_bindings::rocblas::find(Hip::open()?.path(), target).map_err(anyhow::Error::msg)?;
     // SAFETY: the file is rocBLAS. It stays loaded, as it does in a program.
     std::mem::forget(unsafe { Library::new(&file) }.context("it does not load")?);
     Ok(file.display().to_string())

@@ -3,60 +3,38 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use library_registry::Support;
 use object::LittleEndian;
 use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH, FileHeader64};
 use object::read::elf::{Dyn, FileHeader};
 use serde::Serialize;
 
 use crate::library_path;
-use crate::tree::Tree;
 
 #[derive(Serialize)]
 pub struct Library {
     pub name: String,
-    pub status: Status,
+    #[serde(with = "SupportInJson")]
+    pub status: Support,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    /// Cuprite has a library of this name.
+#[derive(Serialize)]
+#[serde(remote = "Support", rename_all = "kebab-case")]
+enum SupportInJson {
     Replaced,
-    /// NVIDIA's own runs on Cuprite.
     Works,
     NotReplaced,
 }
 
-const DRIVER: &str = "libcuda.so";
-/// Ours only lets programs start: it computes nothing.
-const STAND_IN: &str = "libcudnn";
-/// These have no kernels of their own.
-const WORKING: [&str; 3] = ["libcudart", "libnvrtc", "libnvToolsExt"];
-/// These cannot run, and Cuprite replaces some releases of them.
-const SOMETIMES_OURS: [&str; 3] = ["libcublas", "libcudnn", "libnvidia-"];
-
 impl Library {
     pub fn is_available(&self) -> bool {
-        self.status != Status::NotReplaced
+        self.status != Support::NotReplaced
     }
 }
 
 /// Those that are NVIDIA's.
 pub fn needed(file: &[u8]) -> Vec<Library> {
-    let tree = Tree::locate().ok();
-    let judge = |name: String| {
-        let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        let is_ours = || tree.as_ref().is_some_and(|it| it.driver().with_file_name(&name).exists());
-        let cannot_run = among(&SOMETIMES_OURS) || guest::nvidia::not_replaced(&name).is_some();
-        let status = match (among(&WORKING), cannot_run) {
-            _ if name.starts_with(DRIVER) => Status::Replaced,
-            (false, false) => return None,
-            _ if is_ours() && !name.starts_with(STAND_IN) => Status::Replaced,
-            (true, _) => Status::Works,
-            (false, true) => Status::NotReplaced,
-        };
-        Some(Library { name, status })
-    };
+    let judge = |name: String| Some(Library { status: library_registry::support(&name)?, name });
     Dynamic::read(file).unwrap_or_default().needed.into_iter().filter_map(judge).collect()
 }
 

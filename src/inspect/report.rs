@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::libraries::Status;
+use library_registry::Support;
+
 use super::{Findings, Kernel};
 
 /// How many kernels with a problem are named for each file.
@@ -43,9 +44,9 @@ fn details(findings: &Findings) -> Vec<String> {
     }
     lines.extend(findings.errors.iter().map(|error| format!("cannot be loaded: {error}")));
     for (status, heading) in [
-        (Status::Replaced, "libraries that Cuprite replaces"),
-        (Status::Works, "libraries that work as they are"),
-        (Status::NotReplaced, "libraries that Cuprite does not replace"),
+        (Support::Replaced, "libraries that Cuprite replaces"),
+        (Support::Works, "libraries that work as they are"),
+        (Support::NotReplaced, "libraries that Cuprite does not replace"),
     ] {
         let matching = findings.libraries.iter().filter(|library| library.status == status);
         let names: Vec<_> = matching.map(|library| library.name.as_str()).collect();

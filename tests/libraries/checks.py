@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import operator
 import os
+import resource
 import sys
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p, create_string_buffer
 from pathlib import Path
@@ -142,8 +143,8 @@ def products():
 
         (a, lda, at_a), (b, ldb, at_b) = matrix(kind, m, k, transa), matrix(kind, k, n, transb)
         c, ldc, at_c = matrix(result, m, n, False)
-        factors = s.scalar(F32, alpha), at_a, kind.code, lda, at_b, kind.code, ldb, s.scalar(F32, beta)
-        s.must("cublasGemmEx", s.handle, transa, transb, m, n, k, *factors, at_c, result.code, ldc, 68, -1)
+        arguments = s.scalar(F32, alpha), at_a, kind.code, lda, at_b, kind.code, ldb, s.scalar(F32, beta)
+        s.must("cublasGemmEx", s.handle, transa, transb, m, n, k, *arguments, at_c, result.code, ldc, 68, -1)
         d = s.read(at_c)
         assert all(value != value for value in d[m::ldc]), "wrote outside C"
 
@@ -171,6 +172,42 @@ def missing_functions():
         assert dnn.cudnnCreate(byref(c_void_p())) == 3000
 
 
+def missing_functions_without_a_status():
+    blas = CDLL("libcublas.so.12")
+
+    class Complex(ctypes.Structure):
+        _fields_ = (("re", ctypes.c_float), ("im", ctypes.c_float))
+
+    class DoubleComplex(ctypes.Structure):
+        _fields_ = (("re", ctypes.c_double), ("im", ctypes.c_double))
+
+    def result(function, kind):
+        """It passes ones in the registers that a careless function would leave as its result."""
+        function.restype = kind
+        value = function(ctypes.c_double(1), ctypes.c_double(1))
+        return abs(complex(value.re, value.im)) if isinstance(value, ctypes.Structure) else value
+
+    def all_return_nothing(last_error):
+        for name, kind in [
+            ("cublasIsamax", c_int),
+            ("cublasSdot", ctypes.c_float),
+            ("cublasDznrm2", ctypes.c_double),
+            ("cublasCdotu", Complex),
+            ("cublasZdotc", DoubleComplex),
+            ("cublasSscal", None),
+        ]:
+            assert result(blas[name], kind) == (kind and 0), name
+            assert [blas.cublasGetError(), blas.cublasGetError()] == last_error, name
+        assert result(dnn.cudnnGetMaxDeviceVersion, c_size_t) == 0
+
+    # With no descriptor to load our code with, the fronts must answer.
+    dnn, limit = CDLL("libcudnn.so.9"), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limit[1]))
+    all_return_nothing([1, 1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, limit)
+    all_return_nothing([15, 0])
+
+
 class Product:
     """A product of 16 x 16 matrices, through cuBLAS or cuBLASLt. Types are `cudaDataType`s."""
 
@@ -178,8 +215,8 @@ class Product:
         self.s = session().__enter__()
         self.one, self.a, self.c = self.s.scalar(F32, 1), self.s.device(F32, 1024), self.s.device(F32, 1024)
 
-    def gemm(self, factors=0, result=0):
-        a, c = (self.a, factors, 16), (self.c, result, 16)
+    def gemm(self, inputs=0, result=0):
+        a, c = (self.a, inputs, 16), (self.c, result, 16)
         return self.s.invoke("cublasGemmEx", self.s.handle, 1, 0, 16, 16, 16, self.one, *a, *a, self.one, *c, 68, -1)
 
     def lt(self, only_ask=False, kind=0, compute=68, attribute=7, value=1):
@@ -219,6 +256,7 @@ class Product:
 # Work that NVIDIA's libraries do, with our status and the sticky error.
 REFUSALS = {
     "cublasStrsv_v2": (lambda p: p.s.invoke("cublasStrsv_v2"), 15, NOT_SUPPORTED),
+    "cublasIsamax": (lambda _: CDLL("libcublas.so.12").cublasIsamax(), 0, NOT_SUPPORTED),
     "cudnnSoftmaxForward": (lambda _: CDLL("libcudnn.so.9").cudnnSoftmaxForward(), 3000, NOT_SUPPORTED),
     "cuGraphicsMapResources": (lambda p: p.s.invoke("cuGraphicsMapResources"), NOT_SUPPORTED, NOT_SUPPORTED),
     "complex 8-bit": (lambda p: p.gemm(7, 4), 15, NOT_SUPPORTED),

@@ -1,5 +1,6 @@
 //! The libraries that preloading the driver brings in. `tests/conformance/blas` checks cuBLAS's answers.
 
+mod coverage;
 mod fronts;
 
 use std::fs;
@@ -69,6 +70,11 @@ fn a_missing_function_names_itself_once() {
     }
 }
 
+#[test]
+fn a_missing_function_returns_the_right_kind_of_nothing() {
+    check(emulated("gfx1100"), "missing_functions_without_a_status");
+}
+
 #[track_caller]
 fn assert_sticky(cuprite: Command, what: &str) {
     let said = check_with(cuprite, "refused", &[what]);
@@ -80,6 +86,7 @@ fn assert_sticky(cuprite: Command, what: &str) {
 fn refused_work_fails_the_next_copy_and_wait() {
     let refusals = [
         "cublasStrsv_v2",
+        "cublasIsamax",
         "cudnnSoftmaxForward",
         "cuGraphicsMapResources",
         "complex 8-bit",

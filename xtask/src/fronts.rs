@@ -4,43 +4,67 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Error, Result, ensure};
+use library_registry::{REPLACEMENTS, Replacement};
 use test_support::{old_glibc, output_of, root};
 
-/// Builds one library for each list in `cuda_libs/exports`, and gives their paths.
+/// Builds a front for each SONAME of each replacement library, and gives their paths.
 pub fn build() -> Result<Vec<PathBuf>> {
+    // A build without clang succeeds, so that a fresh clone can be checked. It must not be shipped.
+    let code = fs::read(root().join("target/release/libcuprite_libs.so"))?;
+    ensure!(
+        String::from_utf8_lossy(&code).contains(".visible .entry"),
+        "the libraries were built without clang, and have no kernels; \
+         check LLVM_PREFIX, and run `cargo clean --release -p cuda_libs`"
+    );
+
     let folder = root().join("target/fronts");
     fs::create_dir_all(&folder)?;
-    let lists = fs::read_dir(root().join("cuda_libs/exports"))?;
-    let mut fronts =
-        lists.map(|list| assemble(&list?.path(), &folder)).collect::<Result<Vec<_>>>()?;
-    fronts.sort();
+    let mut fronts = Vec::new();
+    for library in REPLACEMENTS {
+        for &major in library.majors {
+            fronts.push(assemble(library, major, &folder)?);
+        }
+    }
     Ok(fronts)
 }
 
-fn assemble(list: &Path, folder: &Path) -> Result<PathBuf> {
-    let soname = list.file_stem().and_then(|stem| stem.to_str()).context("a nameless list")?;
-    let (front, source) = (folder.join(soname), root().join("cuda_libs/front.S"));
-    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    if modified(&front) > modified(list).max(modified(&source)) {
-        return Ok(front);
+/// The definitions and the `export` lines that `front.S` needs.
+fn exports(library: &Replacement, major: u32) -> Result<String> {
+    let (soname, status) = (library.soname(major), library.status_without_descriptors);
+    let mut text =
+        format!("#define SONAME {soname:?}\n#define STATUS_WITHOUT_DESCRIPTORS {status}\n");
+    let rows = library.rows(&root().join("cuda_libs")).map_err(Error::msg)?;
+    for function in rows.iter().filter(|row| row.is_in(major)).flat_map(|row| &row.functions) {
+        let result = match function.result.as_deref() {
+            None => "STATUS",
+            Some("StaticText") => "TEXT",
+            Some(_) => "OTHER",
+        };
+        text += &format!("export {}, {result}\n", function.name);
     }
+    Ok(text)
+}
 
+fn assemble(library: &Replacement, major: u32, folder: &Path) -> Result<PathBuf> {
+    let (soname, source) = (library.soname(major), root().join("cuda_libs/front.S"));
     let scratch = tempfile::tempdir_in(folder)?;
-    let names = fs::read_to_string(list)?;
-    let exports: String = names.lines().map(|name| format!("export {name}\n")).collect();
-    fs::write(scratch.path().join("exports"), exports)?;
-    // NVIDIA's libraries version their symbols with their SONAME, but for NVML.
-    let version = if soname.starts_with("libnvidia-ml") { "" } else { soname };
+    fs::write(scratch.path().join("exports"), exports(library, major)?)?;
+    let version = if library.versioned { &soname } else { "" };
     fs::write(scratch.path().join("versions"), format!("{version} {{ global: *; }};\n"))?;
 
     let mut gcc = Command::new("gcc");
     gcc.arg("-L").arg(old_glibc("usr/lib64")).arg("--sysroot").arg(old_glibc(""));
-    gcc.current_dir(&scratch).args(["-shared", "-nostartfiles", "-I.", "-DEXPORTS=\"exports\""]);
-    gcc.arg(format!("-DSONAME=\"{soname}\"")).arg(format!("-Wl,-soname,{soname}"));
+    gcc.current_dir(&scratch).args(["-shared", "-nostartfiles", "-I."]);
+    gcc.arg(format!("-Wl,-soname,{soname}"));
     output_of(
         gcc.args(["-Wl,--version-script=versions", "-s", "-o", "front"]).arg(source).arg("-ldl"),
     )?;
-    fs::rename(scratch.path().join("front"), &front)?;
+
+    // An unchanged front keeps its time stamp, so nothing that was made from it is made again.
+    let (made, front) = (scratch.path().join("front"), folder.join(soname));
+    if fs::read(&front).ok() != Some(fs::read(&made)?) {
+        fs::rename(made, &front)?;
+    }
     Ok(front)
 }

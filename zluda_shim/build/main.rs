@@ -18,12 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     // Loading the driver loads our other libraries, ahead of any that a program's RPATH names. Unlike
     // a dependency, an auxiliary may be missing, so the driver also works alone.
-    println!("cargo::rerun-if-changed=../cuda_libs/exports");
-    let mut lists = std::fs::read_dir("../cuda_libs/exports")?.collect::<Result<Vec<_>, _>>()?;
-    lists.sort_by_key(std::fs::DirEntry::file_name);
-    for list in lists {
-        let soname = Path::new(&list.file_name()).with_extension("");
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-f,$ORIGIN/{}", soname.display());
+    for soname in library_registry::REPLACEMENTS.iter().flat_map(|library| library.sonames()) {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-f,$ORIGIN/{soname}");
     }
 
     let output = PathBuf::from(std::env::var("OUT_DIR")?).join("symbols.rs");

@@ -10,7 +10,7 @@ use guest::descriptors::Shortage;
 use guest::{log, visible};
 use once_cell::sync::OnceCell;
 
-use super::{DRIVER_NOT_LOADED, OPERATING_SYSTEM, Result};
+use super::types::{Error, Result};
 
 /// Where the compute driver lists GPUs and the processes that use them.
 pub const KFD: &str = "/sys/devices/virtual/kfd/kfd";
@@ -21,7 +21,7 @@ pub struct Gpu {
     /// Domain, bus and device.
     pub pci: [u32; 3],
     pub memory: u64,
-    pub capability: [u32; 2],
+    pub capability: [i32; 2],
     pub name: String,
     integrated: bool,
 }
@@ -34,15 +34,15 @@ pub fn all() -> Result<&'static [Gpu]> {
     static GPUS: OnceCell<Vec<Gpu>> = OnceCell::new();
     let explain = |error: io::Error| {
         let (cause, status) = match Shortage::of(&error) {
-            Some(shortage) => (shortage.to_string(), OPERATING_SYSTEM),
-            None => (error.to_string(), DRIVER_NOT_LOADED),
+            Some(shortage) => (shortage.to_string(), Error::OperatingSystem),
+            None => (error.to_string(), Error::DriverNotLoaded),
         };
         log::once(format!("NVML cannot run `cuprite gpus`: {cause}"));
         status
     };
     let ask = || {
         let gpus: Option<Vec<_>> = listing().map_err(explain)?.lines().map(Gpu::parse).collect();
-        gpus.filter(|gpus| !gpus.is_empty()).ok_or(DRIVER_NOT_LOADED)
+        gpus.filter(|gpus| !gpus.is_empty()).ok_or(Error::DriverNotLoaded)
     };
     GPUS.get_or_try_init(ask).map(Vec::as_slice)
 }

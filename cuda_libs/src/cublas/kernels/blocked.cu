@@ -1,0 +1,217 @@
+// Matrix products of real floats that are large enough to fill a warp's registers with sums.
+// A and B each have a stride of 1 in one direction, and the other matrices from row to row.
+// No alignment is assumed: AMD's GPUs join accesses to neighbouring elements without it.
+#include "product.h"
+
+#define UNROLLED _Pragma("unroll") for
+#define ROLLED _Pragma("nounroll") for
+
+template <class T, u32 N> using Vector = T __attribute__((ext_vector_type(N)));
+
+// A warp makes this much of D, and each of its lanes SIDE by SIDE elements, whose rows come in runs.
+constexpr u32 WARP = 32, WARP_ROWS = 64, WARP_COLUMNS = 32, SIDE = 8, RUN = 4;
+using Sums = f32[SIDE][SIDE];  // by column, then by row
+
+DEVICE u32 lane() { return thread() % WARP; }
+DEVICE u32 row_of(u32 i) { return lane() / 4 * RUN + i / RUN * 8 * RUN + i % RUN; }
+
+// TILE lines of an operand, DEPTH terms of each, in shared memory. A line is a row of A or a column
+// of B. The padding spreads accesses over the banks. This is the form for 16-bit elements, which
+// `mma` multiplies.
+template <class In, u32 TILE> struct alignas(16) Panel {
+    using Bits = unsigned short;
+    static constexpr u32 DEPTH = 32;
+    static constexpr bool LINES_ARE_CONTIGUOUS = true;
+    Bits elements[TILE][DEPTH + 8];
+    DEVICE Bits *at(u32 line, u32 term) { return &elements[line][term]; }
+    DEVICE static u32 column_of(u32 j) { return lane() % 4 * 2 + j / 2 * 8 + j % 2; }
+
+    DEVICE void load(u32 (&words)[4], u32 line, u32 term) {
+        u32 address = (u32)(i64)(__attribute__((address_space(3))) Bits *)at(line, term);
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                     : "r"(address)
+                     : "memory");
+    }
+
+    DEVICE static void mma(f32 *even, f32 *odd, const u32 *a, const u32 *b) {
+#define MMA(type)                                                                          \
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "            \
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"         \
+                 : "+f"(even[0]), "+f"(odd[0]), "+f"(even[1]), "+f"(odd[1])                \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+        if constexpr (__is_same(In, f16)) MMA("f16");
+        else MMA("bf16");
+    }
+
+    // The lanes name A's rows to `ldmatrix` in the order that gives each its runs.
+    DEVICE void multiply(Sums &sums, u32 top, Panel &b, u32 left) {
+        u32 eighth = lane() % 8, odd = lane() / 8 % 2, upper = lane() / 16;
+        UNROLLED (u32 term = 0; term < DEPTH; term += 16) {
+            u32 rows[SIDE / 2][4], columns[4];
+            UNROLLED (u32 i = 0; i < SIDE; i += 2)
+                load(rows[i / 2], top + eighth * RUN + odd + (i / RUN * 8 * RUN + i % RUN), 8 * upper + term);
+            UNROLLED (u32 j = 0; j < SIDE; j += 2) {
+                if (j % 4 == 0) b.load(columns, left + eighth + 8 * upper + 4 * j, 8 * odd + term);
+                UNROLLED (u32 i = 0; i < SIDE; i += 2) mma(&sums[j][i], &sums[j + 1][i], rows[i / 2], &columns[j % 4]);
+            }
+        }
+    }
+};
+
+template <u32 TILE> struct alignas(16) Panel<f32, TILE> {
+    using Bits = f32;
+    static constexpr u32 DEPTH = 16;
+    static constexpr bool LINES_ARE_CONTIGUOUS = false;
+    f32 elements[DEPTH][TILE + 4];
+    DEVICE f32 *at(u32 line, u32 term) { return &elements[term][line]; }
+    DEVICE static u32 column_of(u32 j) { return lane() % 4 * RUN + j / RUN * 4 * RUN + j % RUN; }
+
+    DEVICE void multiply(Sums &sums, u32 top, Panel &b, u32 left) {
+        UNROLLED (u32 term = 0; term < DEPTH; term++) {
+            Vector<f32, RUN> rows[SIDE / RUN], columns[SIDE / RUN];
+            UNROLLED (u32 i = 0; i < SIDE; i += RUN) {
+                rows[i / RUN] = *(Vector<f32, RUN> *)at(top + row_of(i), term);
+                columns[i / RUN] = *(Vector<f32, RUN> *)b.at(left + column_of(i), term);
+            }
+            UNROLLED (u32 j = 0; j < SIDE; j++)
+                UNROLLED (u32 i = 0; i < SIDE; i++) sums[j][i] += rows[i / RUN][i % RUN] * columns[j / RUN][j % RUN];
+        }
+    }
+};
+
+// Brings an operand into its panel by way of registers, so that one panel's loads overlap the
+// products of the one before. A thread moves patches of two strips, each 16 contiguous bytes.
+template <class In, u32 TILE> struct Mover {
+    using To = Panel<In, TILE>;
+    using Bits = To::Bits;
+    static constexpr u32 DEPTH = To::DEPTH, LENGTH = 16 / sizeof(In), PATCHES = 128 / TILE, APART = TILE / PATCHES;
+    using Strip = Vector<Bits, LENGTH>;
+
+    const Bits *next;
+    i64 between_strips, between_patches, between_panels;
+    bool across;  // whether a strip crosses lines, or else lies along one
+    i32 line, term, lines;
+    Strip strips[PATCHES][2];
+
+    DEVICE Mover(View<In> view, i64 first_line, i64 all_lines) : across(view.column_stride != 1) {
+        // Four neighbouring threads read 64 contiguous bytes.
+        u32 fourth = thread() % 4, group = thread() / 4;
+        line = across ? (fourth + group / (DEPTH / 2) * 4) * LENGTH : 2 * group;
+        term = across ? group % (DEPTH / 2) * 2 : fourth * LENGTH;
+        lines = all_lines - first_line < TILE ? all_lines - first_line : TILE;
+        next = (const Bits *)&view(first_line + line, term);
+        between_strips = across ? view.column_stride : view.row_stride;
+        between_patches = APART * view.row_stride;
+        between_panels = DEPTH * view.column_stride;
+    }
+
+    DEVICE static Strip whole(const Bits *from) {
+        Strip strip;
+        UNROLLED (u32 i = 0; i < LENGTH; i++) strip[i] = from[i];
+        return strip;
+    }
+
+    // The first `count` elements, and zeros.
+    DEVICE static Strip partial(const Bits *from, i32 count) {
+        if (count >= i32(LENGTH)) return whole(from);
+        Strip strip = 0;
+        ROLLED (; count > 0; count--) {
+            UNROLLED (u32 i = LENGTH - 1; i; i--) strip[i] = strip[i - 1];
+            strip[0] = from[count - 1];
+        }
+        return strip;
+    }
+
+    template <class Read> DEVICE void read_each(Read read) {
+        UNROLLED (u32 patch = 0; patch < PATCHES; patch++)
+            UNROLLED (u32 i = 0; i < 2; i++) strips[patch][i] = read(next + patch * between_patches + i * between_strips, patch, i);
+        next += between_panels;
+    }
+
+    DEVICE void fetch(i64 remaining) {
+        i32 terms = remaining < DEPTH ? remaining : DEPTH;
+        if (lines == TILE && terms == DEPTH) return read_each([](const Bits *from, u32, u32) { return whole(from); });
+        read_each([&](const Bits *from, i32 patch, i32 i) {
+            i32 lines_left = lines - line - patch * i32(APART), terms_left = terms - term;
+            return partial(from, i >= (across ? terms_left : lines_left) ? 0 : across ? lines_left : terms_left);
+        });
+    }
+
+    DEVICE void deliver(To &panel) const {
+        constexpr u32 PITCH = sizeof panel.elements[0] / sizeof(Bits);
+        UNROLLED (u32 patch = 0; patch < PATCHES; patch++) {
+            Bits *to = panel.at(line + patch * APART, term);
+            const Strip(&pair)[2] = strips[patch];
+            if (across != To::LINES_ARE_CONTIGUOUS) {
+                UNROLLED (u32 i = 0; i < 2; i++) *(Strip *)(to + i * PITCH) = pair[i];
+            } else {
+                UNROLLED (u32 i = 0; i < LENGTH; i++) *(Vector<Bits, 2> *)(to + i * PITCH) = {pair[0][i], pair[1][i]};
+            }
+        }
+    }
+};
+
+// Stores a warp's sums. The usual case goes a run at a time, and any other through `Epilogue::store`.
+template <class From, class Out> DEVICE void finish(const Epilogue<Out, f32> &epilogue, Sums &sums, i64 top, i64 left) {
+    const Product &p = epilogue.p;
+    if (top + WARP_ROWS > p.m || p.part != Part::Whole || p.activation != Activation::Identity) {
+        ROLLED (u32 j = 0; j < SIDE; j++) {
+            UNROLLED (u32 i = 0; i < SIDE; i++) epilogue.store(top + row_of(i), left + From::column_of(j), sums[0][i]);
+            // Registers cannot be indexed, so the next column takes this one's place.
+            UNROLLED (u32 later = 1; later < SIDE; later++)
+                UNROLLED (u32 i = 0; i < SIDE; i++) sums[later - 1][i] = sums[later][i];
+        }
+        return;
+    }
+    i64 row = top + row_of(0), column = left + From::column_of(0);
+    i32 columns = p.n - column < WARP_COLUMNS ? p.n - column : WARP_COLUMNS;
+    auto with_each = [&](View<Out> view, auto visit) {
+        Out *first = view.first + row + column * view.column_stride;
+        UNROLLED (u32 j = 0; j < SIDE; j++) {
+            i32 step = From::column_of(j) - From::column_of(0);
+            if (step >= columns) continue;
+            UNROLLED (u32 i = 0; i < SIDE; i++) visit(sums[j][i], first[step * view.column_stride + (row_of(i) - row_of(0))]);
+        }
+    };
+    if (epilogue.alpha != 1) {
+        UNROLLED (u32 j = 0; j < SIDE; j++)
+            UNROLLED (u32 i = 0; i < SIDE; i++) sums[j][i] *= epilogue.alpha;
+    }
+    if (epilogue.beta != 0) with_each(epilogue.c, [&](f32 &sum, Out &c) { sum += epilogue.beta * f32(c); });
+    if (p.bias.address) with_each(epilogue.bias, [](f32 &sum, Out &bias) { sum += f32(bias); });
+    with_each(epilogue.d, [](f32 &sum, Out &d) { d = Out(sum); });
+}
+
+// A block of TILE² / SIDE² threads makes a TILE x TILE piece of D.
+template <class In, class Out, u32 TILE> DEVICE void blocked(const Product &p) {
+    using From = Panel<In, TILE>;
+    SHARED From a_panel, b_panel;
+    auto [batch, top, left] = tile_of_block<TILE>(p);
+    u32 warp = thread() / WARP;
+    u32 row = warp % (TILE / WARP_ROWS) * WARP_ROWS, column = warp / (TILE / WARP_ROWS) * WARP_COLUMNS;
+    bool has_work = top + row < p.m && left + column < p.n;
+
+    Sums sums = {};
+    if (i64 remaining = value_of<f32>(p.alpha) == 0 ? 0 : p.k) {
+        Mover<In, TILE> a(view_of<In>(p.a, batch), top, p.m), b(transposed(view_of<In>(p.b, batch)), left, p.n);
+        a.fetch(remaining);
+        b.fetch(remaining);
+        do {
+            a.deliver(a_panel);
+            b.deliver(b_panel);
+            __syncthreads();
+            remaining -= From::DEPTH;
+            if (remaining > 0) {
+                a.fetch(remaining);
+                b.fetch(remaining);
+            }
+            if (has_work) a_panel.multiply(sums, row, b_panel, column);
+            __syncthreads();
+        } while (remaining > 0);
+    }
+    if (has_work) finish<From>(Epilogue<Out, f32>(p, batch), sums, top + row, left + column);
+}
+
+template <class In, class Out> DEVICE void gemm64(const Product &p) { blocked<In, Out, 64>(p); }
+template <class In, class Out> DEVICE void gemm128(const Product &p) { blocked<In, Out, 128>(p); }

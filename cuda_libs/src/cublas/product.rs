@@ -1,0 +1,73 @@
+//! What all matrix products share: their combinations of types, and their batches.
+
+use super::handle::Settings;
+use super::kernels::Product;
+use super::status::{Result, check, lacking};
+use super::types::*;
+
+/// The types of a product's inputs, of its result, and of its scalars.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ProductTypes {
+    pub input: Type,
+    pub output: Type,
+    pub scalar: Type,
+}
+
+impl ProductTypes {
+    pub fn all(element: Type) -> Self {
+        Self { input: element, output: element, scalar: element }
+    }
+
+    /// The combinations that cuBLAS has at compute capability 8.6.
+    pub fn mixed([a, b, c]: [cudaDataType; 3], compute: Type) -> Result<Self> {
+        use Type::*;
+        if a.code != b.code {
+            return Err(Error::NotSupported);
+        }
+        const COMPLEX_I8: u32 = 7;
+        if compute == F32 && a.code == COMPLEX_I8 && c.is(C32) {
+            return Err(lacking("a product of complex 8-bit integers"));
+        }
+        let (input, output) = (data_type(a)?, data_type(c)?);
+        let scalar = match (compute, input, output) {
+            (F16, F16, F16) | (I32, I8, I32) | (F64, F64, F64) => compute,
+            (F32, F16, F16) | (F32, Bf16, Bf16) | (F32, F16 | Bf16 | I8 | F32, F32) => compute,
+            (F32, C32, C32) | (F64, C64, C64) => output,
+            _ => return Err(Error::NotSupported),
+        };
+        Ok(Self { input, output, scalar })
+    }
+}
+
+/// How many matrices a batch has, and how they lie.
+#[derive(Clone, Copy)]
+pub enum Batch {
+    /// The strides are those of A, B and C.
+    Strided(i64, [i64; 3]),
+    /// Each address is that of an array of pointers.
+    Indirect(i64),
+}
+
+impl Batch {
+    pub const SINGLE: Self = Self::Strided(1, [0; 3]);
+}
+
+/// Runs a product whose result replaces C.
+pub fn multiply<S>(
+    settings: &Settings, mut product: Product, [alpha, beta]: [Anywhere<S>; 2], types: ProductTypes, batch: Batch,
+) -> Result {
+    let (Batch::Strided(count, _) | Batch::Indirect(count)) = batch;
+    check(count >= 0)?;
+    if product.m == 0 || product.n == 0 || count == 0 {
+        return Ok(());
+    }
+    for (at, matrices) in [&mut product.a, &mut product.b, &mut product.c].into_iter().enumerate() {
+        *matrices = match batch {
+            Batch::Strided(_, strides) => matrices.strided(strides[at]),
+            Batch::Indirect(_) => matrices.indirect(true),
+        };
+    }
+    let alpha = settings.scalar(alpha, types.scalar, types.output)?;
+    let beta = settings.scalar(beta, types.scalar, types.output)?;
+    Product { alpha, beta, d: product.c, batches: count, ..product }.run(settings.stream, types)
+}

@@ -1,0 +1,123 @@
+//! Hands matrix products to rocBLAS, where it is installed and has kernels for the GPU.
+
+use std::collections::BTreeMap;
+
+use cuda_client::Stream;
+use guest::descriptors::Shortage;
+use guest::log;
+use hip_bindings::rocblas::{DataType, Gemm, Operand, Operation, RocBlas};
+use library_kernels::Type;
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
+
+use super::kernels::{Form, Matrices, Part, Product, Scalar};
+use super::product::ProductTypes;
+use super::status::Result;
+use crate::edge::driver;
+
+/// Computes alpha A B + beta C on rocBLAS, without the product's bias and activation. Where that
+/// is not possible it does nothing, and returns false.
+pub fn try_run(product: &Product, stream: Stream, types: ProductTypes) -> Result<bool> {
+    let Some(gemm) = gemm(product, types) else { return Ok(false) };
+    // rocBLAS opens a kernel's file when it first needs it, and may abort if it cannot.
+    if Shortage::now(2).is_some() {
+        return Ok(false);
+    }
+    let device = cuda_client::current_device()?;
+    let Some(rocblas) = for_device(device, stream) else { return Ok(false) };
+    // A graph holds only kernels that the driver knows.
+    if stream.is_capturing()? {
+        return Ok(false);
+    }
+    driver::on_hip(stream, move |hip_stream, slot| {
+        // SAFETY: the operands are those that our caller vouches for, and the driver runs one task
+        // of a slot at a time, with its device current.
+        let outcome = unsafe { rocblas.gemm(device, slot, hip_stream, &gemm) };
+        if let Err(status) = outcome {
+            let advice = "CUPRITE_ROCBLAS=0 uses Cuprite's own kernels";
+            log::once(format!("rocBLAS failed with status {status}{}; {advice}", driver::STICKY));
+        }
+        outcome.is_ok()
+    })?;
+    Ok(true)
+}
+
+fn for_device(device: i32, stream: Stream) -> Option<&'static RocBlas> {
+    static CHOICES: Mutex<BTreeMap<i32, Option<&'static RocBlas>>> = Mutex::new(BTreeMap::new());
+    *CHOICES.lock().entry(device).or_insert_with(|| {
+        let choice = choose(stream);
+        match &choice {
+            Ok(_) => tracing::info!("cuBLAS: device {device} uses rocBLAS"),
+            Err(reason) => tracing::info!("cuBLAS: device {device} uses Cuprite's own kernels: {reason}"),
+        }
+        choice.ok()
+    })
+}
+
+fn choose(stream: Stream) -> std::result::Result<&'static RocBlas, String> {
+    static LOADED: OnceCell<RocBlas> = OnceCell::new();
+    let (architecture, hip) = driver::hip_target(stream).map_err(|_| "the driver is of another release")?;
+    let file = hip_bindings::rocblas::find(&hip, &architecture)?;
+    // SAFETY: the file is rocBLAS.
+    LOADED.get_or_try_init(|| unsafe { RocBlas::load(&file) }).map_err(|error| format!("{}: {error}", file.display()))
+}
+
+/// `None` for a product that rocBLAS's GEMM cannot express, or would wait for the stream to do.
+fn gemm(product: &Product, types: ProductTypes) -> Option<Gemm> {
+    let Product { a, b, c, d, m, n, k, batches, .. } = *product;
+    let alike = [b, c, d].iter().all(|other| other.indirect == a.indirect);
+    if product.part != Part::Whole || !alike || c.address == 0 || k == 0 {
+        return None;
+    }
+    let operands = [operand(a, m, k)?, operand(b, k, n)?, operand(c, m, n)?, operand(d, m, n)?];
+    if operands[2..].iter().any(|result| result.operation != Operation::Plain) {
+        return None;
+    }
+    let [m, n, k, batches] = [m, n, k, batches].map(|size| i32::try_from(size).ok());
+    let compute = types.scalar.widened();
+    Some(Gemm {
+        operands,
+        sizes: [m?, n?, k?, batches?],
+        scalars: [scalar(product.alpha, compute)?, scalar(product.beta, compute)?],
+        types: [data_type(types.input)?, data_type(types.output)?, data_type(compute)?],
+        indirect: a.indirect != 0,
+    })
+}
+
+fn operand(matrices: Matrices, rows: i64, columns: i64) -> Option<Operand> {
+    let Matrices { address, offset: 0, row_stride, column_stride, batch_stride, conjugated, .. } = matrices else {
+        return None;
+    };
+    let (operation, leading) = match conjugated {
+        0 if row_stride == 1 && column_stride >= rows => (Operation::Plain, column_stride),
+        _ if column_stride != 1 || row_stride < columns => return None,
+        0 => (Operation::Transposed, row_stride),
+        _ => (Operation::Conjugated, row_stride),
+    };
+    Some(Operand { operation, address, leading: leading.try_into().ok()?, stride: batch_stride })
+}
+
+/// A scalar on the host, as a value of type `compute`.
+fn scalar(scalar: Scalar, compute: Type) -> Option<[u64; 2]> {
+    match scalar.form {
+        _ if scalar.address != 0 => None,
+        Form::Same => Some(scalar.bits),
+        Form::Half if compute == Type::F32 => {
+            Some([half::f16::from_bits(scalar.bits[0] as u16).to_f32().to_bits().into(), 0])
+        }
+        _ => None,
+    }
+}
+
+/// rocBLAS's integer products have rules of their own, so ours serve for those.
+fn data_type(element: Type) -> Option<DataType> {
+    match element {
+        Type::F16 => Some(DataType::F16),
+        Type::F32 => Some(DataType::F32),
+        Type::F64 => Some(DataType::F64),
+        Type::C32 => Some(DataType::C32),
+        Type::C64 => Some(DataType::C64),
+        Type::Bf16 => Some(DataType::Bf16),
+        Type::I8 | Type::I32 => None,
+    }
+}
