@@ -41,7 +41,6 @@ pub struct Properties {
     pub wave_size: u32,
     /// Work-group processors (pairs of compute units) on RDNA, compute units before it.
     pub multiprocessors: u32,
-    pub lds_bytes_per_work_group: u32,
     pub total_memory: u64,
     pub l2_cache_bytes: u32,
     pub memory_bus_bits: u32,
@@ -74,7 +73,6 @@ macro_rules! common_properties {
             integrated: $raw.integrated != 0,
             wave_size: $raw.warpSize as u32,
             multiprocessors: $raw.multiProcessorCount as u32,
-            lds_bytes_per_work_group: $raw.sharedMemPerBlock as u32,
             total_memory: $raw.totalGlobalMem as u64,
             l2_cache_bytes: $raw.l2CacheSize as u32,
             memory_bus_bits: $raw.memoryBusWidth as u32,
