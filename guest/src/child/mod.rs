@@ -2,7 +2,7 @@
 //! tells of them, even if it inherits orphans, as PID 1 of a container does.
 //!
 //! `wait` skips a child that was cloned without an exit signal, but `execve` restores that signal.
-//! So the program's child is a [`keeper`] that executes nothing, and the process is the keeper's
+//! So the program's child is a `keeper` that executes nothing, and the process is the keeper's
 //! child. A thread of ours starts the keeper, and reaps it.
 
 mod keeper;
