@@ -9,6 +9,7 @@
 //! - A call matches the parameters of its callee, which is never the kernel.
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use super::cfg::Cfg;
 use super::float::Rounding;

@@ -5,7 +5,7 @@
 //! array's end as two more parameters, so returning frees what it took.
 
 use super::Options;
-use super::inline::recurses;
+use super::call_graph::recurses;
 use super::stack_checks::{overflow, room};
 use crate::ir::{Function, Intrinsic, Module, Op, Space, Type};
 

@@ -7,6 +7,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use super::call_graph::{callees, callees_first, recurses};
 use crate::ir::{
     Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Terminator, Type,
     Value,
@@ -112,37 +113,6 @@ fn is_worth_inlining(
     // Inlining a dynamic allocation into a loop would let the stack grow without bound.
     !ops().any(|op| matches!(op, Op::Alloca(_)) || *op == Op::Call(id))
         && (size <= TINY || size * calls.saturating_sub(1) <= limit)
-}
-
-pub fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
-    function.placed().filter_map(|value| match function[value].op {
-        Op::Call(callee) => Some(callee),
-        _ => None,
-    })
-}
-
-/// Whether the kernel reaches a function that can reach itself.
-pub fn recurses(module: &Module) -> bool {
-    let mut earlier = EntitySet::new();
-    callees_first(module).into_iter().any(|id| {
-        callees(&module.functions[id]).any(|callee| !earlier.contains(callee))
-            || !earlier.insert(id)
-    })
-}
-
-/// The functions that the kernel reaches, in postorder.
-fn callees_first(module: &Module) -> Vec<FunctionId> {
-    let (mut order, mut seen) = (Vec::new(), EntitySet::new());
-    let mut pending = vec![(Module::KERNEL, false)];
-    while let Some((id, finished)) = pending.pop() {
-        if finished {
-            order.push(id);
-        } else if seen.insert(id) {
-            pending.push((id, true));
-            pending.extend(callees(&module.functions[id]).map(|callee| (callee, false)));
-        }
-    }
-    order
 }
 
 /// Builds a copy of `callee`, and gives the value of the call.

@@ -5,6 +5,7 @@ mod allocas;
 mod atomics;
 mod barriers;
 mod bfloat;
+mod call_graph;
 mod collectives;
 mod contract;
 pub(crate) mod dead_code;

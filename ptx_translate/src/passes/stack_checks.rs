@@ -5,7 +5,7 @@
 //! room beyond.
 
 use super::Options;
-use super::inline::recurses;
+use super::call_graph::recurses;
 use crate::abi::{HiddenArgs, Variant};
 use crate::error::Error;
 use crate::ir::{Function, Intrinsic, Module, Op, Type};

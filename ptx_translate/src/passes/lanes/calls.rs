@@ -15,7 +15,7 @@ use crate::ir::{
     Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Replacements, Space,
     Type, Value, Variable,
 };
-use crate::passes::{Options, clean, demote, inline, liveness};
+use crate::passes::{Options, call_graph, clean, demote, inline, liveness};
 
 pub fn run(module: &mut Module, options: &Options) {
     let joined = functions_that_wait(module);
@@ -75,7 +75,8 @@ fn functions_that_wait(module: &mut Module) -> EntitySet<FunctionId> {
         }
     }
     let calls_one = |found: &EntitySet<_>, id: FunctionId| {
-        !found.contains(id) && inline::callees(&module.functions[id]).any(|it| found.contains(it))
+        !found.contains(id)
+            && call_graph::callees(&module.functions[id]).any(|it| found.contains(it))
     };
     while let Some(id) = module.functions.keys().skip(1).find(|&id| calls_one(&found, id)) {
         found.insert(id);

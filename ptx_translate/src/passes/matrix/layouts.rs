@@ -7,22 +7,18 @@
 //! A value in another layout belongs to other lanes. So it passes only a phi at which all lanes
 //! choose alike, and changes layout only where the whole warp is running.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{contains, moves, uncast};
-use crate::abi::BlockShape;
+use super::control::{CONVERGE, Control};
+use super::line_loads::load_line;
+use super::{contains, uncast};
 use crate::ir::cfg::Cfg;
 use crate::ir::mma::{Lines, Relayout, word_of};
 use crate::ir::{
-    Binary, Block, BlockData, Builder, Cast, Collective, Function, Instruction, Op, Replacements,
-    Space, Terminator, Type, Value,
+    Block, BlockData, Builder, Function, Instruction, Op, Replacements, Terminator, Value,
 };
-use crate::passes::divergence::Divergence;
 use crate::passes::{Options, dead_code};
-use crate::target::WARP_SIZE;
-
-const CONVERGE: Op = Op::Collective(Collective::Converge);
 
 pub fn run(kernel: &mut Function, options: &Options) {
     if !contains(kernel, |op| matches!(op, Op::Relayout(_))) {
@@ -62,50 +58,6 @@ fn split_edges(function: &mut Function) {
                 sources.iter_mut().filter(|it| **it == block).take(1).for_each(|it| *it = edge);
             }
         }
-    }
-}
-
-/// Where the lanes of a warp are sure to be together.
-#[derive(Default)]
-struct Control {
-    /// The blocks that the whole warp runs at once.
-    whole: EntitySet<Block>,
-    /// The blocks that lanes may enter by different ways.
-    joins: EntitySet<Block>,
-}
-
-impl Control {
-    fn new(function: &Function, options: &Options) -> Self {
-        let cfg = Cfg::new(function).without_failures(function);
-        let converges = |block: &Block| {
-            function.blocks[*block].values.iter().any(|&value| function[value].op == CONVERGE)
-        };
-        let converging: FxHashSet<_> = cfg.order.iter().copied().filter(converges).collect();
-        let mut control = Control::default();
-        let shape = options.variant.block;
-        if matches!(shape, BlockShape::Exact(_)) && shape.max_threads().is_multiple_of(WARP_SIZE) {
-            control.whole.extend(cfg.order.iter().copied());
-        } else {
-            // A warp may lack lanes, but not one that has got as far as an `.aligned` instruction.
-            let dominators = cfg.dominators();
-            for &block in &cfg.order {
-                let follows = dominators.parent(block).is_some_and(|it| control.whole.contains(it));
-                control.whole.extend((follows || converging.contains(&block)).then_some(block));
-            }
-        }
-        let forks = Divergence::new(function, &cfg, options).forks;
-        for fork in forks.iter().filter(|fork| fork.parts_a_warp()) {
-            let [yes, no] = fork.arms(&cfg);
-            // PTX requires a warp to agree on a condition that guards an `.aligned` instruction.
-            if yes.symmetric_difference(no).any(|block| converging.contains(block)) {
-                continue;
-            }
-            for &block in yes.union(no) {
-                control.whole.remove(block);
-                control.joins.extend(cfg.successors[block].iter().copied());
-            }
-        }
-        control
     }
 }
 
@@ -290,67 +242,6 @@ impl Shortcuts<'_> {
         self.after[last].append(&mut self.function.blocks[self.scratch].values);
         self.known.insert(change.clone(), result);
         Some(result)
-    }
-}
-
-/// Loads the four words that a [`Relayout::Gather`] of two of `ldmatrix`'s words would give.
-fn load_line(b: &Builder, lines: Lines, words: [Value; 2]) -> Value {
-    let mut is_column = false;
-    let [near, far] = words.map(|word| {
-        let Instruction { op, args, .. } = b.definition(word);
-        let mut address = Address::default();
-        if let Op::MatrixWord { matrix, transposed } = op {
-            (is_column, address.first_lane) = (transposed, 8 * u32::from(matrix));
-        }
-        address.add(b, args[0], 0);
-        address.terms.sort_unstable();
-        address
-    });
-    let either = |near: u32, far: u32| {
-        b.add(b.select(moves::takes_far(b), b.i32(far.wrapping_sub(near)), 0), near)
-    };
-    let row = |row: Value| {
-        let lane = b.or(either(near.first_lane, far.first_lane), row);
-        let mut start = b.read_lane(near.varying(b), lane);
-        if near.terms != far.terms {
-            start = b.select(moves::takes_far(b), b.read_lane(far.varying(b), lane), start);
-        }
-        b.pointer(b.add(start, either(near.constant, far.constant)), Space::Shared)
-    };
-    let (line, ty) = (moves::line_number(b, lines), Type::I32.vector(4));
-    if !is_column {
-        return b.load(ty, row(line));
-    }
-    let element = |at: u32| b.load(Type::I16, b.offset(row(b.i32(at)), b.mul(line, 2)));
-    b.bitcast(b.vector(&(0..8).map(element).collect::<Vec<_>>()), ty)
-}
-
-/// The row addresses of one matrix. With the constant set apart, loads from one tile ask other lanes
-/// for the same sum, and LLVM asks once.
-#[derive(Default)]
-struct Address {
-    first_lane: u32,
-    terms: Vec<Value>,
-    constant: u32,
-}
-
-impl Address {
-    fn add(&mut self, b: &Builder, term: Value, depth: u32) {
-        const DEPTH_LIMIT: u32 = 6;
-        let Instruction { op, args, .. } = b.definition(term);
-        match op {
-            Op::Const(bits) => self.constant = self.constant.wrapping_add(bits as u32),
-            Op::Binary(Binary::Add) | Op::Offset(1) | Op::Cast(Cast::PtrToInt | Cast::IntToPtr)
-                if depth < DEPTH_LIMIT =>
-            {
-                args.into_iter().for_each(|arg| self.add(b, arg, depth + 1));
-            }
-            _ => self.terms.push(term),
-        }
-    }
-
-    fn varying(&self, b: &Builder) -> Value {
-        self.terms.iter().fold(b.i32(0), |sum, &term| b.add(sum, b.ptr_to_int(term, Type::I32)))
     }
 }
 

@@ -4,7 +4,9 @@
 //! for sums. Changing layouts costs more than the product, so the changes are instructions of their
 //! own ([`Relayout`]): [`layouts`] does away with those that it can, and [`moves`] expands the rest.
 
+mod control;
 pub mod layouts;
+mod line_loads;
 pub mod moves;
 pub mod pairs;
 

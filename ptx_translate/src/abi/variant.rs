@@ -1,0 +1,81 @@
+//! What one compilation of a kernel may assume about its launches.
+
+use serde::{Deserialize, Serialize};
+
+use crate::target::WARP_SIZE;
+
+/// The launches that one compilation of a kernel serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    pub block: BlockShape,
+    pub atomics: Atomics,
+    /// The code must use few enough registers for this many waves to share a SIMD. An occupancy
+    /// answer, once given, binds every later variant through this.
+    pub min_waves_per_simd: Option<u32>,
+    /// Whether the code can also read an object that [is in
+    /// software](super::texture::TextureObject::is_in_software).
+    pub software_sampling: bool,
+    /// What each thread has for recursion and `alloca`: see [`Self::stack_for`].
+    pub stack_bytes: u32,
+}
+
+impl Variant {
+    /// The default of CUDA's limit on a thread's stack.
+    pub const DEFAULT_STACK_LIMIT: usize = 1024;
+    /// The greatest [`Self::stack_bytes`]. It leaves some private memory for the kernel's own frame.
+    pub const MAX_STACK_BYTES: u32 = 248 << 10;
+
+    /// A variant for device memory and the default stack, with no occupancy promise.
+    pub fn new(block: BlockShape) -> Self {
+        Self {
+            block,
+            atomics: Atomics::Device,
+            min_waves_per_simd: None,
+            software_sampling: false,
+            stack_bytes: Self::stack_for(Self::DEFAULT_STACK_LIMIT),
+        }
+    }
+
+    /// The stack for a value of CUDA's limit. Programs choose that for NVIDIA's frames, and ours
+    /// are larger, since they save more registers.
+    pub fn stack_for(limit: usize) -> u32 {
+        let bytes = limit.max(Self::DEFAULT_STACK_LIMIT).saturating_mul(4);
+        bytes.min(Self::MAX_STACK_BYTES as usize) as u32
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum BlockShape {
+    /// `%ntid` is this constant.
+    Exact([u32; 3]),
+    /// Any shape of at most this many threads.
+    AtMost(u32),
+}
+
+impl BlockShape {
+    /// CUDA's limit on the threads of a block.
+    pub const MAX_THREADS: u32 = 1024;
+
+    #[inline]
+    pub fn max_threads(self) -> u32 {
+        match self {
+            Self::Exact([x, y, z]) => x.saturating_mul(y).saturating_mul(z),
+            Self::AtMost(threads) => threads,
+        }
+    }
+
+    /// Whether no warp spans two rows of the block, so that `%tid.x` gives the lane.
+    pub(crate) fn rows_are_whole_warps(self) -> bool {
+        matches!(self, Self::Exact([x, y, z]) if x % WARP_SIZE == 0 || (y, z) == (1, 1))
+    }
+}
+
+/// Where the pointers among a kernel's parameters may lead. An atomic through any other pointer
+/// always consults the [`super::host_map`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Atomics {
+    /// To video memory alone.
+    Device,
+    /// To host memory too, so atomics through them consult the map as well.
+    Host,
+}
