@@ -1,4 +1,4 @@
-//! Carries out `alloca`, `stacksave` and `stackrestore` in an array of the kernel's frame.
+//! Carries out `alloca`, `stacksave` and `stackrestore` on a [`LaneStack`].
 //!
 //! LLVM 22's own `alloca` takes 32 times the room that is asked for, and on RDNA3 its `stackrestore`
 //! rounds the stack pointer down. Here each lane has its own top. A function gets that and the
@@ -6,8 +6,8 @@
 
 use super::Options;
 use super::call_graph::recurses;
-use super::stack_checks::{overflow, room};
-use crate::ir::{Function, Intrinsic, Module, Op, Space, Type};
+use super::lane_stack::{LaneStack, room};
+use crate::ir::{Function, Module, Op, Type};
 
 fn uses_top(function: &Function) -> bool {
     let is_of_stack = |op: &Op| matches!(op, Op::Alloca(_) | Op::StackSave | Op::StackRestore);
@@ -22,7 +22,8 @@ pub fn run(module: &mut Module, options: &Options) {
     // Calls need their share of what the hardware has.
     let bytes = room(module.kernel(), 0, options) / if recurses(module) { 2 } else { 1 };
     for (id, function) in module.functions.iter_mut() {
-        let [top, end] = [(); 2].map(|()| function.variables.push(Type::I32));
+        let stack = LaneStack::new(function, &module.traps);
+        let (top, end) = (stack.top, stack.end);
         let first = function.parameters.len() as u32;
         if id != Module::KERNEL {
             function.parameters.extend([Type::I32; 2]);
@@ -42,22 +43,7 @@ pub fn run(module: &mut Module, options: &Options) {
                 call.args.extend([b.get(top), b.get(end)]);
                 Some(b.append(call))
             }
-            Op::Alloca(align) => {
-                let start = b.and(b.add(b.get(top), align - 1), align.wrapping_neg());
-                let after = b.intrinsic(
-                    Intrinsic::SaturatingAdd { signed: false },
-                    &[start, instruction.args[0]],
-                );
-                b.when(b.ugt(after, b.get(end)), || module.traps.raise(b, overflow()));
-                b.set(top, after);
-                Some(b.pointer(start, Space::Private))
-            }
-            Op::StackSave => Some(b.pointer(b.get(top), Space::Private)),
-            Op::StackRestore => {
-                b.set(top, b.ptr_to_int(instruction.args[0], Type::I32));
-                Some(b.bool(false))
-            }
-            _ => None,
+            _ => stack.carry_out(b, instruction),
         });
     }
 }

@@ -14,6 +14,7 @@ mod divergence;
 pub(crate) mod fold;
 mod global_pointers;
 mod inline;
+mod lane_stack;
 mod lanes;
 mod liveness;
 mod matrix;

@@ -6,23 +6,9 @@
 
 use super::Options;
 use super::call_graph::recurses;
-use crate::abi::{HiddenArgs, Variant};
-use crate::error::Error;
-use crate::ir::{Function, Intrinsic, Module, Op, Type};
-
-/// The failure of a thread that needs more than [`Variant::stack_bytes`].
-pub(super) fn overflow() -> Error {
-    Error::limit(
-        "a thread's stack overflowed; enlarge it with cudaDeviceSetLimit(cudaLimitStackSize, ...)",
-    )
-}
-
-/// The bytes of a stack in the kernel's frame: what the variant asks for, or what a lane has left
-/// beside the frame and `extra` bytes.
-pub(super) fn room(kernel: &Function, extra: u32, options: &Options) -> u32 {
-    let taken = kernel.slots.values().map(|slot| slot.bytes()).fold(extra, u32::saturating_add);
-    options.variant.stack_bytes.min(Variant::MAX_STACK_BYTES.saturating_sub(taken))
-}
+use super::lane_stack::overflow;
+use crate::abi::HiddenArgs;
+use crate::ir::{Intrinsic, Module, Op, Type};
 
 pub fn run(module: &mut Module, options: &Options) {
     if !recurses(module) {

@@ -8,13 +8,14 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::events::Event;
+use super::frames::Frames;
 use super::polling;
-use super::stack::Stack;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
     Block, BlockData, Builder, Function, FunctionId, Instruction, Module, Op, Replacements, Space,
     Type, Value, Variable,
 };
+use crate::passes::lane_stack::LaneStack;
 use crate::passes::{Options, call_graph, clean, demote, inline, liveness};
 
 pub fn run(module: &mut Module, options: &Options) {
@@ -27,9 +28,10 @@ pub fn run(module: &mut Module, options: &Options) {
     let functions: Vec<_> = joined.iter().map(take).collect();
     module.uses_stack = true;
     let kernel = &mut module.functions[Module::KERNEL];
-    let stack = Stack::new(kernel, &module.traps);
+    let frames = Frames::new(kernel, &module.traps);
+    let stack = &frames.stack;
     let copy =
-        |(id, function): &(FunctionId, Function)| (*id, Callee::new(kernel, function, &stack));
+        |(id, function): &(FunctionId, Function)| (*id, Callee::new(kernel, function, stack));
     let mut copies: FxHashMap<_, _> = functions.iter().map(copy).collect();
 
     demote::phis(kernel);
@@ -42,20 +44,20 @@ pub fn run(module: &mut Module, options: &Options) {
         |it| it != stack.top && it != stack.end,
         |it| resumed.contains(it),
     );
-    let mut frames = 0;
+    let mut frame_bytes = 0;
     for Call { block, callee, after } in calls {
         let Some(callee) = copies.get_mut(&callee) else { continue };
         let b = Builder::new(kernel, block);
-        frames += stack.push(&b, &live[after]);
+        frame_bytes += frames.push(&b, &live[after]);
         b.set(callee.caller, callee.returns.len() as u32);
         b.jump(callee.start);
         callee.returns.push(b.current_block());
-        stack.pop(&b, &live[after]);
+        frames.pop(&b, &live[after]);
         b.jump(after);
     }
     copies.values().for_each(|copy| copy.build_return(kernel));
-    frames += copies.values().map(|copy| copy.frame_bytes).sum::<u32>();
-    stack.reserve(kernel, frames, options);
+    frame_bytes += copies.values().map(|copy| copy.frame_bytes).sum::<u32>();
+    frames.reserve(kernel, frame_bytes, options);
     clean(kernel);
 }
 
@@ -96,7 +98,7 @@ struct Callee {
 }
 
 impl Callee {
-    fn new(kernel: &mut Function, function: &Function, stack: &Stack) -> Self {
+    fn new(kernel: &mut Function, function: &Function, stack: &LaneStack) -> Self {
         let (function, start) = (&on_stack(function), kernel.blocks.push(Default::default()));
         let b = Builder::new(kernel, start);
         let parameters: Vec<_> = function.parameters.iter().map(|&ty| b.declare(ty)).collect();
@@ -145,22 +147,17 @@ fn on_stack(function: &Function) -> Function {
 fn use_own_stack(
     kernel: &mut Function,
     block: Block,
-    stack: &Stack,
+    stack: &LaneStack,
     moved: &mut SecondaryMap<Block, Option<Block>>,
 ) {
     let BlockData { values, terminator } = std::mem::take(&mut kernel.blocks[block]);
     let b = Builder::new(kernel, block);
     for value in values {
-        let Instruction { op, args, ty, .. } = b.definition(value);
-        let pointer = match op {
-            Op::Alloca(align) => Some(stack.allocate(&b, args[0], align)),
-            Op::StackSave => Some(b.pointer(b.get(stack.top), Space::Private)),
-            Op::StackRestore => {
-                b.set(stack.top, b.ptr_to_int(args[0], Type::I32));
-                continue;
-            }
-            _ => None,
-        };
+        let instruction @ Instruction { ty, .. } = b.definition(value);
+        let pointer = stack.carry_out(&b, &instruction);
+        if instruction.op == Op::StackRestore {
+            continue;
+        }
         let same = pointer.map(|it| Instruction::new(Op::Offset(1), ty, &[it, b.i32(0)]));
         let (current, mut kernel) = (b.current_block(), b.function_mut());
         if let Some(same) = same {

@@ -59,15 +59,16 @@ fn failing(function: &Function, surviving: &Cfg) -> EntitySet<Block> {
 
 /// A quick test, which most kernels fail.
 pub fn are_possible(function: &Function) -> bool {
+    if function.placed().any(|value| Event::of(function, value).meeting().is_some()) {
+        return true;
+    }
     let cfg = Cfg::new(function).without_failures(function);
     let is_aligned = |&value: &Value| Event::of(function, value) == Event::Aligned;
     let mixes_trips = |blocks: &Vec<Block>| {
         cfg.predecessors[blocks[0]].len() > 2
             && blocks.iter().any(|&block| function.blocks[block].values.iter().any(is_aligned))
     };
-    function.placed().any(|value| Event::of(function, value).meeting().is_some())
-        || !polling::find(function, &cfg).is_empty()
-        || cfg.loops().iter().any(mixes_trips)
+    !polling::find(function, &cfg).is_empty() || cfg.loops().iter().any(mixes_trips)
 }
 
 /// Every event must start a block.

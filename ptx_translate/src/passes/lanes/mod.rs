@@ -13,13 +13,13 @@
 pub mod calls;
 mod chain;
 mod events;
+mod frames;
 mod hazards;
 mod lockstep;
 mod meetings;
 mod polling;
 mod region;
 mod slots;
-mod stack;
 
 use cranelift_entity::EntitySet;
 
