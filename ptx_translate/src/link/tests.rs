@@ -141,6 +141,30 @@ fn the_load_time_check_finds_what_no_compiler_would_accept() {
 }
 
 #[test]
+fn a_range_in_a_body_declares_variables_of_that_body() {
+    for space in ["global", "const"] {
+        let kernel = |name| {
+            format!(
+                ".entry {name}() {{ .reg .u32 r; .{space} .u32 g<2>; ld.u32 r, [g1]; ld.u32 r, [g]; }}"
+            )
+        };
+        let linked =
+            link(&[&format!(".global .u32 g, g1; {} {}", kernel("a"), kernel("b"))]).unwrap();
+        linked.check().unwrap();
+        let [a, b] =
+            ["a", "b"].map(|it| Vec::from_iter(linked.extract(it).unwrap().variables.into_keys()));
+        for used in [&a, &b] {
+            assert!(
+                matches!(&used[..], [g, own] if g == "g" && own.starts_with("g1$")),
+                "{used:?}"
+            );
+        }
+        assert_ne!(a, b);
+        assert_eq!(linked.1.variables.len(), 6);
+    }
+}
+
+#[test]
 fn services_are_linked_in_and_reported() {
     let linked = link(&[".extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b);
          .entry prints() { call (r), vprintf, (a, b); }

@@ -111,30 +111,47 @@ impl Parser<'_> {
     /// A whole declaration, with its semicolon.
     pub(super) fn variables(&mut self, linkage: Linkage) -> Result<Vec<Variable>> {
         let template = self.variable_type(linkage)?;
-        let variables = self.separated(|parser| parser.declarator(template.clone()))?;
+        let variables = self.separated(|parser| {
+            let variable = parser.declarator(template.clone())?;
+            parser.spelled_out(variable)
+        })?;
         self.expect(";")?;
-        let mut spelled_out = Vec::new();
-        for variable in variables {
-            match variable.count {
-                Some(_) if variable.initializer.is_some() => {
-                    return Err(
-                        Error::invalid("a range cannot have an initialiser").at(variable.span)
-                    );
-                }
-                // Registers stay a range: it may have millions, of which a kernel uses few.
-                Some(count) if variable.space != Space::Reg => {
-                    let each = (variable.name.len() + size_of::<Variable>()) as u64;
-                    self.imply(u64::from(count) * (each + 8 * variable.dimensions.len() as u64))?;
-                    spelled_out.extend((0..count).map(|index| Variable {
-                        name: format!("{}{index}", variable.name),
-                        count: None,
-                        ..variable.clone()
-                    }));
-                }
-                _ => spelled_out.push(variable),
+        Ok(variables.into_iter().flatten().collect())
+    }
+
+    /// The variables of a range, or else the variable itself.
+    fn spelled_out(&mut self, variable: Variable) -> Result<Vec<Variable>> {
+        match variable.count {
+            Some(_) if variable.initializer.is_some() => {
+                Err(Error::invalid("a range cannot have an initialiser").at(variable.span))
             }
+            // Registers stay a range: it may have millions, of which a kernel uses few.
+            Some(count) if variable.space != Space::Reg => {
+                let each = (variable.name.len() + size_of::<Variable>()) as u64;
+                self.imply(u64::from(count) * (each + 8 * variable.dimensions.len() as u64))?;
+                let member = |index| {
+                    let name = self.declare(
+                        &variable,
+                        &format!("{}{index}", variable.name),
+                        variable.span,
+                    );
+                    Variable { name, count: None, ..variable.clone() }
+                };
+                Ok((0..count).map(member).collect())
+            }
+            _ => Ok(vec![variable]),
         }
-        Ok(spelled_out)
+    }
+
+    /// The name that a new variable goes by. One that moves to module scope gets its place added.
+    fn declare(&mut self, variable: &Variable, written: &str, place: Span) -> String {
+        let is_static = matches!(variable.space, Space::Global | Space::Const);
+        if is_static && self.depth > 0 && variable.linkage != Linkage::Extern {
+            let Span { unit, line, column } = place;
+            self.statics_in_scope
+                .declare(written.into(), format!("{written}${unit}${line}${column}"));
+        }
+        self.renamed(written).into()
     }
 
     /// All that precedes the first name.
@@ -195,16 +212,14 @@ impl Parser<'_> {
 
     /// A name, with its dimensions and initialiser.
     fn declarator(&mut self, mut variable: Variable) -> Result<Variable> {
-        let is_static = matches!(variable.space, Space::Global | Space::Const);
-        if is_static && self.depth > 0 && variable.linkage != Linkage::Extern {
-            let Span { unit, line, column } = self.span();
-            let written = self.text();
-            self.statics_in_scope.declare(written, format!("{written}${unit}${line}${column}"));
-        }
-        variable.name = if self.eat("_") { "_".to_owned() } else { self.name()? };
+        let place = self.span();
+        let written = if self.eat("_") { "_" } else { self.take(Token::Name, "a name")? };
         if self.eat("<") {
-            variable.count = Some(self.count()?);
+            // This is only the start of its members' names, and is no name itself.
+            (variable.name, variable.count) = (written.into(), Some(self.count()?));
             self.expect(">")?;
+        } else {
+            variable.name = self.declare(&variable, written, place);
         }
         while self.eat("[") {
             let extent = if self.at("]") { 0 } else { self.integer()? };
@@ -220,7 +235,7 @@ impl Parser<'_> {
         if !self.eat("=") {
             return Ok(variable);
         }
-        if !is_static {
+        if !matches!(variable.space, Space::Global | Space::Const) {
             let message = "only `.global` and `.const` variables can have an initialiser";
             return Err(Error::invalid(message).at(variable.span));
         }

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 #[derive(Default)]
-pub struct Hoisted<'a> {
+pub struct Hoisted {
     /// The names as written, in the order of their declarations.
-    declared: Vec<&'a str>,
+    declared: Vec<String>,
     /// For each of those, the innermost declaration is last.
-    unique: HashMap<&'a str, Vec<String>>,
+    unique: HashMap<String, Vec<String>>,
 }
 
-impl<'a> Hoisted<'a> {
-    pub fn declare(&mut self, written: &'a str, unique: String) {
-        self.declared.push(written);
+impl Hoisted {
+    pub fn declare(&mut self, written: String, unique: String) {
+        self.declared.push(written.clone());
         self.unique.entry(written).or_default().push(unique);
     }
 
@@ -27,7 +27,7 @@ impl<'a> Hoisted<'a> {
     /// Forgets all but the first `count` declarations.
     pub fn truncate(&mut self, count: usize) {
         for written in self.declared.drain(count..) {
-            self.unique.get_mut(written).and_then(Vec::pop);
+            self.unique.get_mut(&written).and_then(Vec::pop);
         }
     }
 }

@@ -77,7 +77,7 @@ struct Parser<'a> {
     /// What counts against [`limits::IMPLIED_BYTES`].
     implied_bytes: u64,
     renames: &'a Renames,
-    statics_in_scope: Hoisted<'a>,
+    statics_in_scope: Hoisted,
     statics: Vec<Variable>,
 }
 
