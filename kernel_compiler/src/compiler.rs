@@ -239,7 +239,7 @@ impl Compiler {
         target: &Target,
     ) -> Result<CompiledKernel> {
         let start = Instant::now();
-        let (translation, input @ KernelInput { mut services, uses_textures, .. }) =
+        let (translation, KernelInput { mut services, uses_textures, .. }) =
             translate(module, kernel, variant, target, Emit::Llvm)?;
         let mut code = self.run_worker(kernel, target, &translation.text, Output::Object)?;
         let metadata = elf::kernel_metadata(&code)
@@ -273,7 +273,7 @@ impl Compiler {
             uses_atomics: translation.trusts_parameters,
             reads_host_map: translation.reads_host_map,
             uses_textures,
-            polls: input.polls(),
+            polls: translation.polls,
             traps: traps.collect(),
         })
     }

@@ -25,10 +25,11 @@ pub struct Translation {
     /// The size of the `.shared` variables that the kernel declares or reaches.
     pub static_shared_bytes: u32,
     pub traps: Vec<Trap>,
-    /// This and the next two are those of [`ir::Module`].
+    /// This and the next three are those of [`ir::Module`].
     pub uses_stack: bool,
     pub trusts_parameters: bool,
     pub reads_host_map: bool,
+    pub polls: bool,
 }
 
 /// Switches for testing and debugging the translator.
@@ -94,7 +95,7 @@ pub fn translate_with(
         Emit::Ir => module.to_string(),
         Emit::Llvm => amdgpu::emit(&module, &input.params, target, variant),
     };
-    let ir::Module { traps, uses_stack, trusts_parameters, reads_host_map, .. } = module;
+    let ir::Module { traps, uses_stack, trusts_parameters, reads_host_map, polls, .. } = module;
     let traps = traps.list();
     Ok(Translation {
         text,
@@ -103,6 +104,7 @@ pub fn translate_with(
         uses_stack,
         trusts_parameters,
         reads_host_map,
+        polls,
     })
 }
 

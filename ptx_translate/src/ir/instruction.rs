@@ -21,7 +21,7 @@ impl Flags {
     pub const NO_UNSIGNED_WRAP: Flags = Flags(8);
     /// LLVM's `inbounds`.
     pub const IN_BOUNDS: Flags = Flags(16);
-    /// A memory access that neither waits for another thread nor ends another's wait.
+    /// An access, a fence or a sleep that neither waits for another thread nor ends another's wait.
     pub const WAIT_FREE: Flags = Flags(32);
 
     pub fn contains(self, other: Flags) -> bool {

@@ -63,6 +63,8 @@ pub struct Module {
     pub trusts_parameters: bool,
     /// Whether the code reads [`crate::abi::host_map`].
     pub reads_host_map: bool,
+    /// Whether the kernel may run until something outside its grid has written to memory.
+    pub polls: bool,
     /// Whether the hardware is to flush f32 subnormals throughout.
     pub flush_f32: bool,
     /// Whether functions have become parts of the kernel that many calls jump to.

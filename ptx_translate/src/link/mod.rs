@@ -5,7 +5,6 @@ mod check;
 mod data;
 mod extract;
 mod names;
-mod polling;
 mod services;
 mod symbols;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::names::Symbol;
 use super::{Instr, Opcode, Ty, op};
 use crate::ast::Operand;
 use crate::error::Result;
-use crate::ir::{Block, Intrinsic, Type};
+use crate::ir::{Block, Flags, Intrinsic, Type};
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("bra", branch),
@@ -70,7 +70,7 @@ fn nanosleep(i: &Instr) -> Result<()> {
         let ticks = i.zext(i.udiv(nanoseconds, 1_000_000 / i.target().real_time_khz), Type::I64);
         let end = i.add(now(), ticks);
         i.repeat(|| {
-            nap();
+            i.flagged(nap(), Flags::WAIT_FREE);
             i.ult(now(), end)
         });
     });

@@ -2,7 +2,7 @@
 
 use super::{Instr, Opcode, op};
 use crate::error::Result;
-use crate::ir::{Flags, Function, Terminator};
+use crate::ir::{Flags, Function, Op, Terminator};
 use crate::link::TRAP_ROUTINE;
 
 /// With no debugger to stop in, `brkpt` ends the kernel too.
@@ -15,7 +15,8 @@ fn trap(i: &Instr) -> Result<()> {
 
 /// Records what holds for every routine: it never waits, and it ends a thread only on failure.
 pub(super) fn mark(routine: &mut Function) {
-    for instruction in routine.values.values_mut().filter(|it| it.op.accesses_memory()) {
+    let could_wait = |op: &Op| op.accesses_memory() || matches!(op, Op::Fence(..));
+    for instruction in routine.values.values_mut().filter(|it| could_wait(&it.op)) {
         instruction.flags = instruction.flags | Flags::WAIT_FREE;
     }
     for block in routine.blocks.values_mut().filter(|it| it.terminator == Terminator::Exit) {

@@ -18,6 +18,7 @@ mod lane_stack;
 mod lanes;
 mod liveness;
 mod matrix;
+mod outside_waits;
 mod pointers;
 mod range;
 mod reducible;
@@ -76,6 +77,7 @@ pub const PASSES: &[Pass] = &[
     optional("matrix-layouts", |module, options| layouts::run(module.kernel_mut(), options)),
     required("matrix-moves", |module, _| each(module, moves::run)),
     required("reducible", |module, _| each(module, reducible::run)),
+    required("outside-waits", |module, _| outside_waits::run(module)),
     required("join-calls", lanes::calls::run),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
     required("lane-scheduler", lanes::run),

@@ -17,7 +17,7 @@ mod frames;
 mod hazards;
 mod lockstep;
 mod meetings;
-mod polling;
+pub mod polling;
 mod region;
 mod slots;
 

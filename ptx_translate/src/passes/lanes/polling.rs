@@ -41,21 +41,26 @@ pub fn everywhere(function: &Function) -> Waits {
     blocks.map(|(block, _)| (block, PATIENCE)).collect()
 }
 
-/// Makes the loads of a loop volatile if all its trips are alike, so that only another thread can
-/// end it. Unoptimised builds wait that way on NVIDIA's GPUs, and LLVM would load only once.
+/// Makes the [`spinning_loads`] volatile, since LLVM would load only once.
 pub fn expose_spins(function: &mut Function) {
     for blocks in Cfg::new(function).loops() {
-        let values = || blocks.iter().flat_map(|&at| function.blocks[at].values.iter().copied());
-        let changes = |value: Value| function[value].op.writes_memory();
-        if function.phis(blocks[0]).next().is_some() || values().any(changes) {
-            continue;
-        }
-        for load in values().filter(|&it| is_plain_load(function, it)).collect::<Vec<_>>() {
+        for load in spinning_loads(function, &blocks) {
             if let Op::Load(access) = &mut function[load].op {
                 access.kind = AccessKind::Volatile;
             }
         }
     }
+}
+
+/// The plain loads of a loop whose trips are all alike, so that only another thread can end it.
+/// Unoptimised builds wait that way on NVIDIA's GPUs.
+pub fn spinning_loads(function: &Function, blocks: &[Block]) -> Vec<Value> {
+    let values = || blocks.iter().flat_map(|&at| function.blocks[at].values.iter().copied());
+    let changes = |value: Value| function[value].op.writes_memory();
+    if function.phis(blocks[0]).next().is_some() || values().any(changes) {
+        return Vec::new();
+    }
+    values().filter(|&it| is_plain_load(function, it)).collect()
 }
 
 /// An ordinary load of something that another thread could write.
