@@ -6,6 +6,7 @@ mod interpret;
 mod matrix;
 mod program;
 mod ptx;
+mod without_dots;
 
 use std::fs;
 use std::ops::Range;
