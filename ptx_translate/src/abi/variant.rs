@@ -26,6 +26,7 @@ impl Variant {
     pub const MAX_STACK_BYTES: u32 = 248 << 10;
 
     /// A variant for device memory and the default stack, with no occupancy promise.
+    #[inline]
     pub fn new(block: BlockShape) -> Self {
         Self {
             block,
@@ -38,6 +39,7 @@ impl Variant {
 
     /// The stack for a value of CUDA's limit. Programs choose that for NVIDIA's frames, and ours
     /// are larger, since they save more registers.
+    #[inline]
     pub fn stack_for(limit: usize) -> u32 {
         let bytes = limit.max(Self::DEFAULT_STACK_LIMIT).saturating_mul(4);
         bytes.min(Self::MAX_STACK_BYTES as usize) as u32
