@@ -2,7 +2,7 @@
 //!
 //! An instruction and its result are one [`Value`], an index into its function's arena. Blocks list
 //! their values in order; constants and addresses of variables float outside all blocks. Analyses
-//! live in side tables. [`verify`] lists the invariants.
+//! live in side tables. The header of `verify.rs` lists the invariants.
 
 mod builder;
 pub mod cfg;

@@ -1,7 +1,7 @@
 //! Gives PTX instructions their meaning, as IR.
 //!
-//! Each family of instructions has a file with a table, `OPCODES`, and [`FAMILIES`] lists the tables.
-//! A lowering is a function of an [`Instr`], which reads modifiers and operands and is also the
+//! Each family of instructions has a file with a table, `OPCODES`, and `FAMILIES` lists the tables.
+//! A lowering is a function of an `Instr`, which reads modifiers and operands and is also the
 //! builder. Registers become IR variables, which the `ssa` pass removes.
 
 mod address;

@@ -56,7 +56,7 @@ impl<'t> LaneStack<'t> {
         b.pointer(start, Space::Private)
     }
 
-    /// Carries out `alloca`, `stacksave` or `stackrestore`, and gives the pointer that it makes or takes.
+    /// Carries out `alloca`, `stacksave` or `stackrestore`, and gives its pointer.
     pub fn carry_out(&self, b: &Builder, instruction: &Instruction) -> Option<Value> {
         match (&instruction.op, &instruction.args[..]) {
             (&Op::Alloca(align), &[bytes]) => Some(self.allocate(b, bytes, align)),

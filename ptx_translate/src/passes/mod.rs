@@ -1,5 +1,5 @@
-//! The passes that carry out PTX's meaning, and their order. They may ask the [`Target`] what it
-//! can do, but name no instruction of its own. The passes of [`crate::amdgpu`] follow them.
+//! The passes that carry out PTX's meaning, and their order. The passes of [`crate::amdgpu`] follow
+//! them.
 
 mod allocas;
 mod atomics;

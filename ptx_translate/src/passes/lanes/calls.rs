@@ -143,7 +143,7 @@ fn on_stack(function: &Function) -> Function {
     copy
 }
 
-/// Turns a block's operations on the wave's stack into the same on the lane's.
+/// Turns a block's operations on the stack into the same on the lane's own.
 fn use_own_stack(
     kernel: &mut Function,
     block: Block,

@@ -1,4 +1,4 @@
-//! Loads a row or a column whole, in the lane that wants it, where `ldmatrix` would spread it over four.
+//! Loads a row or a column whole, in the lane that wants it. `ldmatrix` spreads it over four.
 
 use super::moves;
 use crate::ir::mma::Lines;

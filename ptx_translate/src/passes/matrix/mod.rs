@@ -1,4 +1,4 @@
-//! Turns matrix products into WMMA where the GPU has it, and into dot instructions elsewhere.
+//! Turns matrix products into WMMA where the GPU has it, and into dot products elsewhere.
 //!
 //! Both want a whole row of A and a whole column of B in a lane, and WMMA has a layout of its own
 //! for sums. Changing layouts costs more than the product, so the changes are instructions of their
