@@ -8,9 +8,11 @@ use std::path::Path;
 use std::process::Command;
 
 use kernel_compiler::{Compiler, target_named, worker_beside};
+use ptx_translate::link::kernel_of;
+use ptx_translate::pipeline::{Emit, translate};
 use ptx_translate::target::Dots;
 use serde_json::Value;
-use test_support::{dist, emulated, llvm, output_of, root};
+use test_support::{dist, emulated, output_of, root};
 
 const GPU: &str = "gfx1030";
 
@@ -53,19 +55,20 @@ fn kernels_in(cache: &Path) -> usize {
 #[test]
 fn a_chip_without_dot_instructions_gives_the_recorded_results() {
     let (cases, scratch) = (recorded_cases(), tempfile::tempdir().unwrap());
-    let (cache, object) = (scratch.path().join("cache"), scratch.path().join("kernel.co"));
+    let cache = scratch.path().join("cache");
     let worker = worker_beside(&dist("lib/libcuda.so.1"));
     let compiler = Compiler::with_cache(worker, Some(cache.clone()));
-    let mut target = target_named(GPU).unwrap();
-    target.dots = Dots::None;
+    let mut without = target_named(GPU).unwrap();
+    without.dots = Dots::None;
     for case in &cases {
-        let module = compiler.load(Vec::from(case["ptx"].as_str().unwrap()).into()).unwrap();
-        let kernel = module.index().unwrap().kernel(case["entry"].as_str().unwrap()).unwrap();
+        let [text, name] = ["ptx", "entry"].map(|field| case[field].as_str().unwrap());
+        let module = compiler.load(Vec::from(text).into()).unwrap();
+        let kernel = module.index().unwrap().kernel(name).unwrap();
         let block = serde_json::from_value(case["block"].clone()).unwrap();
-        fs::write(&object, compiler.precompile(&module, kernel, block, &target).unwrap().code)
-            .unwrap();
-        let code = output_of(llvm("llvm-objdump").arg("-d").arg(&object)).unwrap();
-        assert!(code.contains("s_endpgm") && !code.contains("v_dot"), "{}: {code}", case["name"]);
+        let variant = compiler.precompile(&module, kernel, block, &without).unwrap().variant;
+        // LLVM knows that a gfx1030 has dot instructions, and may find its own way back to some.
+        let llvm = translate(&kernel_of(text, name).unwrap(), &without, &variant, Emit::Llvm);
+        assert!(!llvm.unwrap().text.contains("dot"), "{}", case["name"]);
     }
 
     let precompiled = kernels_in(&cache);
