@@ -1,4 +1,6 @@
 //! Shared by the build scripts of all that is shipped, so that it runs on older distributions.
+//!
+//! Installing LLVM touches this file, so that the scripts that ran without LLVM run again.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -27,18 +27,25 @@ const ZSTD_FUNCTIONS: [&str; 9] = [
 ];
 
 fn main() {
-    if let Err(message) = configure() {
+    let config = find_llvm_config();
+    if !config.exists() && env::var_os("LLVM_CONFIG").is_none() {
+        // Not an error here, so that `cargo check` and editors work. A build fails when it links.
+        println!(
+            "cargo::warning=the worker cannot be linked without {}. Run `cargo xtask setup`, or set \
+             LLVM_PREFIX or LLVM_CONFIG to an LLVM {LLVM_MAJOR} with its static libraries and lld's",
+            config.display()
+        );
+    } else if let Err(message) = configure(&config) {
         println!("cargo::error={message}");
     }
 }
 
-fn configure() -> Result<(), String> {
-    let config = find_llvm_config();
-    let version = query(&config, &["--version"])?;
+fn configure(config: &Path) -> Result<(), String> {
+    let version = query(config, &["--version"])?;
     if version.split('.').next() != Some(LLVM_MAJOR) {
         return Err(format!("{} is LLVM {version}; {LLVM_MAJOR} is needed", config.display()));
     }
-    let prefix = PathBuf::from(query(&config, &["--prefix"])?);
+    let prefix = PathBuf::from(query(config, &["--prefix"])?);
     let conda_compiler = prefix.join(format!("bin/{CONDA_TRIPLE}-g++"));
 
     let mut glue = cc::Build::new();
@@ -46,14 +53,14 @@ fn configure() -> Result<(), String> {
         glue.compiler(&conda_compiler);
         old_glibc::link(&prefix);
     }
-    for flag in query(&config, &["--cxxflags"])?.split_whitespace() {
+    for flag in query(config, &["--cxxflags"])?.split_whitespace() {
         glue.flag(flag);
     }
     glue.cpp(true).cpp_link_stdlib(None).warnings(false).files(GLUE).compile("glue");
     GLUE.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
 
-    println!("cargo::rustc-link-search=native={}", query(&config, &["--libdir"])?);
-    let libraries = query(&config, &[&["--link-static", "--libs"], &COMPONENTS[..]].concat())?;
+    println!("cargo::rustc-link-search=native={}", query(config, &["--libdir"])?);
+    let libraries = query(config, &[&["--link-static", "--libs"], &COMPONENTS[..]].concat())?;
     let llvm = libraries.split_whitespace().filter_map(|flag| flag.strip_prefix("-l"));
     for library in ["lldELF", "lldCommon", "LLVMDTLTO"].into_iter().chain(llvm) {
         if !library.starts_with("Polly") {
@@ -70,7 +77,7 @@ fn configure() -> Result<(), String> {
     }
 
     // lld initialises every target that LLVM was built with, and we link only one.
-    for target in query(&config, &["--targets-built"])?.split_whitespace() {
+    for target in query(config, &["--targets-built"])?.split_whitespace() {
         for part in ["AsmParser", "AsmPrinter", "Target", "TargetInfo", "TargetMC"] {
             if target != "AMDGPU" {
                 link_argument(&format!("-Wl,--defsym=LLVMInitialize{target}{part}=cuprite_skip"));
@@ -97,13 +104,8 @@ fn link_argument(argument: &str) {
 }
 
 fn query(program: &Path, arguments: &[&str]) -> Result<String, String> {
-    let output = Command::new(program).args(arguments).output().map_err(|error| {
-        format!(
-            "cannot run {}: {error}. Run `cargo xtask setup`, or set LLVM_PREFIX or LLVM_CONFIG to \
-             an LLVM {LLVM_MAJOR} with its static libraries and lld's",
-            program.display()
-        )
-    })?;
+    let output = Command::new(program).args(arguments).output();
+    let output = output.map_err(|error| format!("cannot run {}: {error}", program.display()))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr).replace('\n', " ");
         return Err(format!("{} {arguments:?} failed: {complaint}", program.display()));

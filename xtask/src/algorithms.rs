@@ -72,7 +72,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<()> {
     setup::ensure(&[&setup::HIP, &setup::CUDA_12, &setup::CUDA_13])?;
-    dist::build_tree()?;
+    dist::build_tree(dist::Build::Checked)?;
     fs::create_dir_all(root().join(BUILDS))?;
 
     let among =

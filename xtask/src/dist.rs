@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use test_support::{dist, llvm, output_of, root, tarball};
+use test_support::{llvm, output_of, root, tarball, tree};
 
 use crate::process::{cargo, run};
 use crate::setup::{self, vacated};
 use crate::{fronts, licences};
 
 /// Each file of the tree, and where in the checkout it comes from.
-const FILES: [(&str, &str); 9] = [
+const FILES: [(&str, &str); 10] = [
     ("bin/cuprite", "target/release/cuprite"),
     ("lib/libcuda.so.1", "target/release/libcuda.so"),
     ("lib/cuprite/cuprite-worker", "target/release/cuprite-worker"),
@@ -21,6 +21,7 @@ const FILES: [(&str, &str); 9] = [
     ("lib/cuprite/libcuprite_libs.so", "target/release/libcuprite_libs.so"),
     ("share/doc/cuprite/README.md", "README.md"),
     ("share/doc/cuprite/CHANGELOG.md", "CHANGELOG.md"),
+    ("share/doc/cuprite/CONTRIBUTING.md", "CONTRIBUTING.md"),
     ("share/doc/cuprite/LICENSE-MIT", "LICENSE-MIT"),
     ("share/doc/cuprite/LICENSE-APACHE", "LICENSE-APACHE"),
 ];
@@ -37,31 +38,41 @@ const FOLDERS: [(&str, &str, &str); 6] = [
     ("share/doc/cuprite/docs/internals", "docs/internals", ""),
 ];
 
-pub fn build_tree() -> Result<()> {
-    setup::ensure(&[&setup::LLVM])?;
-    // The running xtask must not be rebuilt under itself with the whole workspace's features.
-    let mut build = cargo();
-    build.args([
-        "build",
-        "--release",
-        "--workspace",
-        "--exclude",
-        "xtask",
-        "--target-dir",
-        "target",
-    ]);
-    run(&mut build)?;
+/// Turns on the driver's checks of itself, such as that of the order of its locks.
+pub const CHECKED: &str = "--features=zluda_shim/checked";
 
-    let mut files = FILES.map(|(path, source)| (dist(path), root().join(source))).to_vec();
+#[derive(Clone, Copy, PartialEq)]
+pub enum Build {
+    /// For tests: with [`CHECKED`].
+    Checked,
+    /// As users get it, and so for benchmarks too.
+    Shipped,
+}
+
+pub fn build_tree(build: Build) -> Result<()> {
+    setup::ensure(&[&setup::LLVM])?;
+    tree().rebuild(|| compile(build).and_then(|()| install()))
+}
+
+fn compile(build: Build) -> Result<()> {
+    let mut cargo = cargo();
+    cargo.args(["build", "--release", "--target-dir=target"]);
+    // The running xtask must not be rebuilt under itself with the whole workspace's features.
+    cargo.args(["--workspace", "--exclude=xtask"]);
+    run(cargo.args((build == Build::Checked).then_some(CHECKED)))
+}
+
+fn install() -> Result<()> {
+    let mut files = FILES.map(|(path, source)| (tree().path(path), root().join(source))).to_vec();
     for front in fronts::build()? {
-        files.push((dist("lib").join(front.file_name().unwrap_or_default()), front));
+        files.push((tree().path("lib").join(front.file_name().unwrap_or_default()), front));
     }
-    files.push((dist(SELFTEST).join("concurrency.ptx"), compile_selftest_kernels()?));
+    files.push((tree().path(SELFTEST).join("concurrency.ptx"), compile_selftest_kernels()?));
     for (folder, source, ending) in FOLDERS {
         for file in fs::read_dir(root().join(source))? {
             let file = file?;
             if file.file_name().to_string_lossy().ends_with(ending) {
-                files.push((dist(folder).join(file.file_name()), file.path()));
+                files.push((tree().path(folder).join(file.file_name()), file.path()));
             }
         }
     }
@@ -74,7 +85,7 @@ pub fn build_tree() -> Result<()> {
             .or_else(|_| fs::copy(&source, &path).map(drop))
             .with_context(|| format!("cannot install {}", source.display()))?;
     }
-    Ok(symlink("libcuda.so.1", vacated(&dist("lib/libcuda.so"))?)?)
+    Ok(symlink("libcuda.so.1", vacated(&tree().path("lib/libcuda.so"))?)?)
 }
 
 fn compile_selftest_kernels() -> Result<PathBuf> {
@@ -89,18 +100,18 @@ fn compile_selftest_kernels() -> Result<PathBuf> {
 
 pub fn build_tarball() -> Result<()> {
     // What an earlier build put there may be gone from the checkout.
-    if dist("share").exists() {
-        fs::remove_dir_all(dist("share"))?;
+    if tree().path("share").exists() {
+        fs::remove_dir_all(tree().path("share"))?;
     }
-    build_tree()?;
-    licences::write(&dist("share/doc/cuprite/licences"))?;
+    build_tree(Build::Shipped)?;
+    licences::write(&tree().path("share/doc/cuprite/licences"))?;
     let tarball = tarball();
     let name = tarball.file_name().unwrap_or_default().to_string_lossy().replace(".tar.gz", "");
     let mut tar = Command::new("tar");
-    tar.arg("-czf").arg(&tarball).arg("-C").arg(dist(""));
+    tar.arg("-czf").arg(&tarball).arg("-C").arg(tree().path(""));
     tar.args(["--owner=0", "--group=0", "--mode=a+rX,go-w", "--hard-dereference"]);
     tar.arg(format!("--transform=s,^,{name}/,S"));
     run(tar.args(["bin", "lib", "share"]))?;
-    println!("{}\n{}", dist("").display(), tarball.display());
+    println!("{}\n{}", tree().path("").display(), tarball.display());
     Ok(())
 }

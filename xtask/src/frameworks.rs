@@ -71,7 +71,7 @@ pub fn run(names: &[String]) -> Result<()> {
     }
     let chosen = |check: &&Check| names.is_empty() || names.iter().any(|name| name == check.name);
     setup::ensure(&[&setup::HIP])?;
-    dist::build_tree()?;
+    dist::build_tree(dist::Build::Checked)?;
     fs::create_dir_all(root().join(LOGS))?;
 
     println!("{:<16} {:>8}  result", "check", "seconds");

@@ -5,6 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use test_support::{deps, output_of, root};
 
+use crate::dist::CHECKED;
 use crate::process::{cargo, run};
 use crate::setup::{self, CARGO_DENY, LLVM, PYTHON_LINTERS};
 
@@ -14,7 +15,7 @@ pub fn lint() -> Result<()> {
 }
 
 fn rust() -> Result<()> {
-    let everything = ["--release", "--workspace"];
+    let everything = ["--release", "--workspace", CHECKED];
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().arg("clippy").args(everything).args(["--all-targets", "--", "-Dwarnings"]))?;
     let mut doc = cargo();

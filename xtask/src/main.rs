@@ -6,6 +6,7 @@ mod bindings;
 mod dist;
 mod driver_api;
 mod frameworks;
+mod fresh_clone;
 mod fronts;
 mod fuzz;
 mod licences;
@@ -49,6 +50,8 @@ enum Task {
     },
     /// Build the relocatable tree in target/dist, and its tarball
     Dist,
+    /// Build target/dist for tests, with a driver that checks the order of its locks
+    Tree,
     /// Fuzz the readers of fat binaries and PTX with cargo fuzz
     Fuzz {
         /// The time for each
@@ -80,10 +83,13 @@ fn run(task: Task) -> Result<()> {
         Task::Bench { names, gpu } => {
             setup::ensure(&[&setup::HIP, &setup::HIP_SDK])?;
             samples::install()?;
-            dist::build_tree()?;
+            dist::build_tree(dist::Build::Shipped)?;
             bench::run(&names, &gpu)
         }
         Task::Dist => dist::build_tarball(),
+        Task::Tree => {
+            setup::ensure(setup::ALL).and_then(|()| dist::build_tree(dist::Build::Checked))
+        }
         Task::DriverApi => setup::ensure(setup::ALL).and_then(|()| driver_api::write()),
         Task::Fuzz { seconds } => fuzz::fuzz(seconds),
         Task::Lint => lint::lint(),

@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run_some(args: &Args) -> Result<()> {
     setup::ensure(&[&setup::HIP])?;
-    dist::build_tree()?;
+    dist::build_tree(dist::Build::Checked)?;
     run(harness(emulated(&args.gpu), &args.suite).args(&args.rest))
 }
 

@@ -10,7 +10,7 @@ use test_support::{
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
-use crate::{algorithms, dist, driver_api, frameworks, recorded, setup};
+use crate::{algorithms, dist, driver_api, frameworks, fresh_clone, recorded, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,11 +51,7 @@ const SUITES: &[Suite] = &[
     Suite { name: "driver", slow: false, run: || recorded::check("driver", &["gfx1100"]) },
     Suite { name: "textures", slow: false, run: || recorded::check("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
-    Suite {
-        name: "tarball",
-        slow: false,
-        run: || dist::build_tarball().and_then(|()| installation("the_tarball")),
-    },
+    Suite { name: "fresh-clone", slow: true, run: fresh_clone::check },
     Suite { name: "cargo-install", slow: true, run: || installation("cargo_install") },
     Suite { name: "other-hips", slow: true, run: other_hips },
     Suite {
@@ -110,8 +106,14 @@ const SUITES: &[Suite] = &[
     },
     Suite { name: "algorithms", slow: true, run: || algorithms::run(&Default::default()) },
     Suite { name: "frameworks", slow: true, run: || frameworks::run(&[]) },
-    // Last, because it checks the code objects that the suites above leave behind.
+    // It checks the code objects that the suites above leave behind.
     Suite { name: "decoder", slow: false, run: || cargo_test(&["--workspace", "--test", "isa"]) },
+    // Last, because it rebuilds the driver as users get it.
+    Suite {
+        name: "tarball",
+        slow: false,
+        run: || dist::build_tarball().and_then(|()| installation("the_tarball")),
+    },
 ];
 
 pub fn test(args: &Args) -> Result<()> {
@@ -124,7 +126,7 @@ pub fn test(args: &Args) -> Result<()> {
         );
     }
     setup::ensure(setup::ALL)?;
-    dist::build_tree()?;
+    dist::build_tree(dist::Build::Checked)?;
     std::fs::write(driver_api::calls_file(), "")?;
 
     let is_named = |wanted: &str| args.names.iter().any(|name| name == wanted);
@@ -160,7 +162,7 @@ fn installation(name: &str) -> Result<()> {
 
 fn cargo_test_command() -> Command {
     let mut cargo = cargo();
-    cargo.args(["test", "--release", "--no-fail-fast"]);
+    cargo.args(["test", "--release", "--no-fail-fast", dist::CHECKED]);
     cargo
 }
 

@@ -1,12 +1,17 @@
 //! Locates and runs the tools and the built tree that tests and chores share.
 //!
-//! `cargo xtask setup` installs the tools and `cargo xtask dist` builds the tree; `cargo xtask test`
+//! `cargo xtask setup` installs the tools and `cargo xtask tree` builds the tree; `cargo xtask test`
 //! does both. This crate depends on no part of the product, so the emulator's tests may use it too.
+
+mod tree;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+
+pub use self::tree::Tree;
 
 /// The CUDA toolkit that builds the samples.
 pub const CUDA_VERSION: &str = "12.9";
@@ -38,9 +43,21 @@ pub fn old_glibc(path: &str) -> PathBuf {
     deps("llvm/x86_64-conda-linux-gnu/sysroot").join(path)
 }
 
+/// The built tree of this checkout.
+pub fn tree() -> Tree<'static> {
+    Tree { checkout: root() }
+}
+
 /// A path in the built tree.
+///
+/// # Panics
+/// If the sources have changed since the tree was built.
 pub fn dist(path: impl AsRef<Path>) -> PathBuf {
-    root().join("target/dist").join(path)
+    static VERDICT: LazyLock<Result<()>> = LazyLock::new(|| tree().ensure_current());
+    if let Err(error) = &*VERDICT {
+        panic!("{error:#}");
+    }
+    tree().path(path)
 }
 
 /// The tarball of that tree, which `cargo xtask dist` makes.

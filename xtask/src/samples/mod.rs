@@ -24,8 +24,9 @@ use self::runner::{Machine, Runner};
 pub use self::sources::Sources;
 use self::table::SAMPLES;
 pub use self::table::{Sample, Tier, Work};
+use crate::dist::{self, Build};
 use crate::process::parallel_map;
-use crate::{dist, setup};
+use crate::setup;
 
 const DEMO: [&str; 3] = ["vectorAdd", "matrixMul", "reduction"];
 /// For a sample whose emulation takes time in proportion to the blocks that are resident.
@@ -65,18 +66,18 @@ pub fn install() -> Result<()> {
 
 pub fn demo() -> Result<()> {
     let args = Args { names: DEMO.map(String::from).into(), ..Args::default() };
-    run_selection(&args, true)
+    run_selection(&args, true, Build::Shipped)
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    run_selection(args, false)
+    run_selection(args, false, Build::Checked)
 }
 
-fn run_selection(args: &Args, show_output: bool) -> Result<()> {
+fn run_selection(args: &Args, show_output: bool, build: Build) -> Result<()> {
     let (mut samples, machines) = (args.selection()?, args.machines()?);
     let sources = args.samples.as_deref().map_or_else(Sources::packaged, Sources::at)?;
     setup::ensure(&[&setup::HIP])?;
-    dist::build_tree()?;
+    dist::build_tree(build)?;
     fs::create_dir_all(root().join(LOGS))?;
 
     if machines.iter().all(Machine::is_emulated) {

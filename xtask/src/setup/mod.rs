@@ -11,9 +11,10 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use test_support::{deps, output_of};
+use test_support::{deps, output_of, root};
 
 use self::debian::Archive;
 use crate::process::{cargo, is_installed};
@@ -274,6 +275,10 @@ impl Dependency {
         }
         for step in self.steps {
             step.apply(&folder).with_context(|| format!("cannot install {}", self.folder))?;
+        }
+        if self.folder == LLVM.folder {
+            // Each build script that looks for LLVM includes this file, and so will now look again.
+            File::open(root().join("build/old_glibc.rs"))?.set_modified(SystemTime::now())?;
         }
         Ok(fs::write(stamp, recipe)?)
     }
