@@ -103,8 +103,6 @@ pub enum Descriptors {
 }
 
 impl Target {
-    pub const WARP_SIZE: u32 = WARP_SIZE;
-
     /// Every supported GPU.
     pub fn all() -> impl Iterator<Item = Target> {
         chips::CHIPS.iter().copied()
@@ -128,10 +126,6 @@ impl Target {
 
     pub fn has_textures(&self) -> bool {
         self.textures.is_some()
-    }
-
-    pub fn simds_per_multiprocessor(&self) -> u32 {
-        self.processor.simds
     }
 
     /// How many waves that each use `vgprs` vector registers fit on one SIMD.
