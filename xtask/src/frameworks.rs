@@ -32,7 +32,7 @@ enum Task {
     /// As `Script`, for a program that has a race of its own. It gets the emulator's lenient
     /// schedule, in which all waves leave a barrier together.
     Racy(&'static str, &'static str),
-    /// As `Script`, but no kernel can run.
+    /// As `Script`, but the work is refused before any kernel runs.
     Refusal(&'static str, &'static str),
     /// Translates every kernel of a library, of which this percentage must be valid.
     Census(&'static str, &'static str),
@@ -50,7 +50,7 @@ const CHECKS: &[Check] = &[
     check("trainer", &[&TORCH], Task::Script("gfx1031", "trainer.py")),
     check("trainer-2.5", &[&OLD_TORCH], Task::Script("gfx1031", "trainer.py")),
     check("integrated", &[&TORCH], Task::Script("gfx1036,gfx1100", "integrated.py")),
-    check("magma", &[&TORCH], Task::Script("gfx1030", "magma.py")),
+    check("magma", &[&TORCH], Task::Refusal("gfx1030", "magma.py")),
     check("resnet", &[&TORCH], Task::Script("gfx1100", "models.py resnet")),
     check("autocast", &[&TORCH], Task::Script("gfx1100", "models.py autocast")),
     check("attention", &[&TORCH], Task::Script("gfx1100", "models.py attention")),
