@@ -26,7 +26,11 @@ fn main() -> Result<()> {
     let mut valid = keep_where(
         &modules,
         |_| true,
-        |module, kernel| Ok(emit(module, kernel, RDNA2_AND_RDNA3[1], Stage::Verdict).map(drop)?),
+        |module, kernel| {
+            // An unsupported instruction becomes a trap, which LLVM would take as valid.
+            compiler.check(module, kernel, RDNA2_AND_RDNA3[1])?;
+            Ok(emit(module, kernel, RDNA2_AND_RDNA3[1], Stage::Verdict).map(drop)?)
+        },
     )?;
     let total: usize = modules.iter().flat_map(Module::index).map(|it| it.kernels.len()).sum();
     let translated = valid.len();
