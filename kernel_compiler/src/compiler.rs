@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::{self, Cache, Key, Kind};
 use crate::error::{Error, Result};
 use crate::module::{Bytes, Module, Store};
-use crate::pool::{Failure, Output, Pool, WorkerError};
+use crate::pool::{Effort, Failure, Output, Pool, WorkerError};
 use crate::stack::{self, Stack};
 use crate::{elf, progress};
 
@@ -313,7 +313,7 @@ impl Compiler {
         llvm: &str,
         output: Output,
     ) -> Result<Vec<u8>> {
-        self.pool.compile(target.name(), llvm, output).map_err(|error| match error {
+        self.pool.compile(target.name(), llvm, output, Effort::Full).map_err(|error| match error {
             WorkerError::Exhausted(_) => Error::Exhausted(error.to_string()),
             _ => exceeded_limit(kernel, &error).unwrap_or_else(|| Error::backend(kernel, error)),
         })

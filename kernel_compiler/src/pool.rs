@@ -19,13 +19,23 @@ use std::time::Duration;
 
 use guest::child::Child;
 use guest::descriptors::{self, Shortage};
-pub use protocol::Output;
+pub use protocol::{Effort, Output};
 use protocol::{Message, Reply, Request};
 
 /// The largest kernels take LLVM a minute or so; one that takes this long will not finish.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// A worker in the background gets only the time that others leave, so it has this many time limits.
+const BACKGROUND_PATIENCE: u32 = 6;
 /// How many it takes to start a worker.
 const DESCRIPTORS: usize = 3;
+
+/// Whether [`Effort::Full`] may take seconds over this module, so that it is worth compiling with
+/// [`Effort::Quick`] first.
+pub fn is_large(ir: &str) -> bool {
+    /// Each instruction has a line.
+    const LINES: usize = 3_000;
+    ir.lines().nth(LINES).is_some()
+}
 
 /// Why a module was not compiled.
 #[derive(Debug, thiserror::Error)]
@@ -60,12 +70,15 @@ pub struct Pool {
     failed_ir_dir: PathBuf,
     time_limit: Duration,
     workers: Workers,
+    /// Only their seats: a worker in the background serves one request.
+    background: Workers,
 }
 
 impl Pool {
     /// Starts nothing. A module that fails is saved in `failed_ir_dir`.
     pub fn new(executable: PathBuf, failed_ir_dir: PathBuf) -> Self {
-        Self { executable, failed_ir_dir, time_limit: TIME_LIMIT, workers: Workers::new() }
+        let (workers, background) = (Workers::new(), Workers::new());
+        Self { executable, failed_ir_dir, time_limit: TIME_LIMIT, workers, background }
     }
 
     /// Sets how long one module may take.
@@ -74,8 +87,16 @@ impl Pool {
     }
 
     /// Optimises and compiles one module, waiting for a free worker if all are busy.
-    pub fn compile(&self, gpu: &str, ir: &str, output: Output) -> Result<Vec<u8>, WorkerError> {
-        let request = Request { output, gpu: gpu.into(), ir: ir.into() }.encode();
+    pub fn compile(
+        &self,
+        gpu: &str,
+        ir: &str,
+        output: Output,
+        effort: Effort,
+    ) -> Result<Vec<u8>, WorkerError> {
+        let request =
+            Request { output, effort, in_background: false, gpu: gpu.into(), ir: ir.into() }
+                .encode();
         let workers = self.workers.of_this_process();
         let mut seat = workers.take_seat();
         loop {
@@ -93,10 +114,12 @@ impl Pool {
                 }
                 worker => worker?,
             };
+            worker.process.set_idle(false);
             let failure = match worker.ask(&request) {
                 Ok(Reply { result, worker_time, llvm_time }) => {
                     let [worker_us, llvm_us] = [worker_time, llvm_time].map(|it| it.as_micros());
                     tracing::debug!(worker_us, llvm_us, "a worker has answered");
+                    worker.process.set_idle(true);
                     seat.worker = Some(worker);
                     match result {
                         Ok(bytes) => return Ok(bytes),
@@ -115,6 +138,30 @@ impl Pool {
             };
             return Err(WorkerError::Failed { failure, saved_ir: self.save(gpu, ir).ok() });
         }
+    }
+
+    /// Makes a code object with [`Effort::Full`], in a worker of the lowest priority. It blocks, but
+    /// takes no worker from [`Self::compile`]. The program's exit ends it, so a failure says nothing
+    /// about the module, which is not saved.
+    pub fn compile_in_background(&self, gpu: &str, ir: &str) -> Result<Vec<u8>, WorkerError> {
+        let (output, effort) = (Output::Object, Effort::Full);
+        let request =
+            Request { output, effort, in_background: true, gpu: gpu.into(), ir: ir.into() };
+        let _seat = self.background.of_this_process().take_seat();
+        let time_limit = self.time_limit * BACKGROUND_PATIENCE;
+        let worker = descriptors::without_spare(|| Worker::start(&self.executable, time_limit))
+            .map_err(|error| self.not_started(error))?;
+        worker.process.set_idle(true);
+        let failure = match worker.ask(&request.encode()) {
+            Ok(Reply { result: Ok(code), worker_time, .. }) => {
+                tracing::debug!(background_us = worker_time.as_micros(), "a worker has answered");
+                return Ok(code);
+            }
+            Ok(Reply { result: Err(reason), .. }) => Failure::Refused(reason),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Failure::Stuck(time_limit),
+            Err(_) => Failure::Died(worker.last_words()),
+        };
+        Err(WorkerError::Failed { failure, saved_ir: None })
     }
 
     fn start(&self) -> Result<Worker, WorkerError> {
@@ -236,7 +283,6 @@ impl Worker {
     }
 
     fn ask(&self, mut request: &[u8]) -> io::Result<Reply> {
-        self.process.set_idle(false);
         while !request.is_empty() {
             let (socket, bytes) = (self.socket.as_raw_fd(), request.as_ptr().cast());
             // SAFETY: `bytes` points at `request.len()` readable bytes.
@@ -247,7 +293,7 @@ impl Worker {
                 Err(error) => return Err(error),
             }
         }
-        Reply::decode(&mut BufReader::new(&self.socket)).inspect(|_| self.process.set_idle(true))
+        Reply::decode(&mut BufReader::new(&self.socket))
     }
 
     /// The start of what the worker printed, on one line.

@@ -19,10 +19,22 @@ pub enum Output {
     Verdict,
 }
 
+/// How hard LLVM tries. Both kinds of code compute the same results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Slower code, in a time that grows about as the module does.
+    Quick,
+    /// The fastest code that LLVM can make.
+    Full,
+}
+
 /// One module to compile.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Request {
     pub output: Output,
+    pub effort: Effort,
+    /// Whether the worker takes the lowest priority, which it then cannot raise again.
+    pub in_background: bool,
     /// LLVM's name for the GPU, such as `gfx1100`.
     pub gpu: String,
     pub ir: String,
@@ -46,7 +58,8 @@ pub trait Message: Sized {
 
 impl Message for Request {
     fn encode(&self) -> Vec<u8> {
-        frame(self.output as u8, &[self.gpu.as_bytes(), self.ir.as_bytes()])
+        let manner = [self.effort == Effort::Quick, self.in_background].map(u8::from);
+        frame(self.output as u8, &[&manner, self.gpu.as_bytes(), self.ir.as_bytes()])
     }
 
     fn decode(stream: &mut impl Read) -> io::Result<Self> {
@@ -55,7 +68,10 @@ impl Message for Request {
             .into_iter()
             .find(|output| *output as u8 == tag)
             .ok_or(ErrorKind::InvalidData)?;
-        Ok(Self { output, gpu: read_text(stream)?, ir: read_text(stream)? })
+        let manner: [u8; 2] = read_field(stream)?.try_into().map_err(|_| ErrorKind::InvalidData)?;
+        let [is_quick, in_background] = manner.map(|byte| byte != 0);
+        let effort = if is_quick { Effort::Quick } else { Effort::Full };
+        Ok(Self { output, effort, in_background, gpu: read_text(stream)?, ir: read_text(stream)? })
     }
 }
 

@@ -7,10 +7,11 @@ use std::collections::hash_map::Entry;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
-use crate::protocol::{Output, Request};
+use crate::protocol::{Effort, Output, Request};
 
 const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
-const PIPELINE: &CStr = c"default<O3>";
+const FULL_PIPELINE: &CStr = c"default<O3>";
+const QUICK_PIPELINE: &CStr = c"default<O1>";
 
 // Values of the C API's enumerations.
 const OPTIMISE_AGGRESSIVELY: c_int = 3;
@@ -174,7 +175,7 @@ impl Compiler {
             Entry::Vacant(entry) => entry.insert(Machine::new(&request.gpu)?),
         };
         set_options(&request.ir);
-        let result = machine.compile(&request.ir, request.output);
+        let result = machine.compile(&request.ir, request.output, request.effort);
         let errors = ERRORS.take();
         if errors.is_empty() { result } else { Err(errors.join("; ")) }
     }
@@ -211,7 +212,7 @@ impl Machine {
         }
     }
 
-    fn compile(&self, ir: &str, output: Output) -> Result<Vec<u8>, String> {
+    fn compile(&self, ir: &str, output: Output, effort: Effort) -> Result<Vec<u8>, String> {
         let context = Owned(LLVMContextCreate(), LLVMContextDispose);
         let text = [&self.header, ir].concat();
         // SAFETY: the context owns the module and outlives every use of it; the other pointers are to
@@ -227,7 +228,7 @@ impl Machine {
             // The parser needs names, but the passes would only spend time making new ones.
             LLVMContextSetDiscardValueNames(context.0, 1);
             if output != Output::Verdict {
-                self.optimise(module)?;
+                self.optimise(module, effort)?;
             }
             match output {
                 Output::Verdict => Ok(Vec::new()),
@@ -240,14 +241,18 @@ impl Machine {
 
     /// # Safety
     /// `module` is a live, verified module.
-    unsafe fn optimise(&self, module: Ref) -> Result<(), String> {
+    unsafe fn optimise(&self, module: Ref, effort: Effort) -> Result<(), String> {
+        let pipeline = match effort {
+            Effort::Quick => QUICK_PIPELINE,
+            Effort::Full => FULL_PIPELINE,
+        };
         let options = Owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
         // SAFETY: by the contract; an error's message is copied before it is freed.
         unsafe {
             // As clang sets them for HIP at -O3.
             LLVMPassBuilderOptionsSetLoopVectorization(options.0, 1);
             LLVMPassBuilderOptionsSetSLPVectorization(options.0, 1);
-            let error = LLVMRunPasses(module, PIPELINE.as_ptr(), self.machine.0, options.0);
+            let error = LLVMRunPasses(module, pipeline.as_ptr(), self.machine.0, options.0);
             if error.is_null() {
                 return Ok(());
             }

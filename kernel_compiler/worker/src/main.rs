@@ -21,6 +21,7 @@ use protocol::{Message, Output, Reply, Request};
 const IDLE_LIMIT: Duration = Duration::from_secs(30);
 /// LLVM recurses over long chains of instructions, and kernels are unrolled a long way.
 const STACK_BYTES: usize = 256 << 20;
+const LOWEST_PRIORITY: libc::c_int = 19;
 
 fn main() -> ExitCode {
     match run() {
@@ -78,6 +79,10 @@ fn serve(mut socket: &UnixStream) -> io::Result<()> {
     let mut reported = Duration::ZERO;
     loop {
         let request = Request::decode(&mut requests)?;
+        if request.in_background {
+            // SAFETY: it takes no pointer. On Linux it acts on this thread, which does all the work.
+            unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, LOWEST_PRIORITY) };
+        }
         let start = cpu_time();
         let mut result = compiler.compile(&request);
         let llvm_time = cpu_time() - start;

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use kernel_compiler::pool::{Failure, Output, Pool, WorkerError};
+use kernel_compiler::pool::{Effort, Failure, Output, Pool, WorkerError};
 use tempfile::TempDir;
 
 const WORKER: &str = env!("CARGO_BIN_EXE_cuprite-worker");
@@ -28,7 +28,7 @@ fn pool(worker: impl AsRef<Path>) -> (Pool, TempDir) {
 
 /// Compiles a module that must fail, and checks that it was saved.
 fn failure(pool: &Pool, ir: &str) -> Failure {
-    match pool.compile("gfx1100", ir, Output::Object) {
+    match pool.compile("gfx1100", ir, Output::Object, Effort::Full) {
         Err(WorkerError::Failed { failure, saved_ir }) => {
             let saved = saved_ir.unwrap();
             assert_eq!(fs::read_to_string(&saved).unwrap(), ir);
@@ -43,16 +43,31 @@ fn failure(pool: &Pool, ir: &str) -> Failure {
 fn makes_each_output_for_the_named_gpu() {
     let (pool, _folder) = pool(WORKER);
     let text = |gpu, output| {
-        String::from_utf8(pool.compile(gpu, &good_kernel(), output).unwrap()).unwrap()
+        String::from_utf8(pool.compile(gpu, &good_kernel(), output, Effort::Full).unwrap()).unwrap()
     };
     for (gpu, elf_machine) in [("gfx1030", 0x36), ("gfx1100", 0x41)] {
-        let object = pool.compile(gpu, &good_kernel(), Output::Object).unwrap();
+        let object = pool.compile(gpu, &good_kernel(), Output::Object, Effort::Full).unwrap();
         assert_eq!((&object[..4], object[16], object[48]), (&b"\x7fELF"[..], 3, elf_machine));
-        assert_eq!(object, pool.compile(gpu, &good_kernel(), Output::Object).unwrap());
+        assert_eq!(
+            object,
+            pool.compile(gpu, &good_kernel(), Output::Object, Effort::Full).unwrap()
+        );
         let assembly = text(gpu, Output::Assembly);
         assert!(assembly.contains("v_mul_f32") && assembly.contains(gpu), "{assembly}");
         assert!(text(gpu, Output::OptimisedIr).contains("fmul float"));
     }
+}
+
+#[test]
+fn the_background_makes_the_same_code_as_the_foreground() {
+    let (pool, _folder) = pool(WORKER);
+    let code = pool.compile_in_background("gfx1100", &good_kernel()).unwrap();
+    assert_eq!(
+        code,
+        pool.compile("gfx1100", &good_kernel(), Output::Object, Effort::Full).unwrap()
+    );
+    let error = pool.compile_in_background("gfx1100", &kernel("%y = nonsense")).unwrap_err();
+    assert!(matches!(error, WorkerError::Failed { failure: Failure::Refused(_), saved_ir: None }));
 }
 
 #[test]
@@ -72,7 +87,7 @@ fn a_bad_module_fails_alone() {
     ] {
         let message = failure(&pool, &ir).to_string();
         assert!(message.contains(expected), "{message}");
-        pool.compile("gfx1100", &good_kernel(), Output::Object).unwrap();
+        pool.compile("gfx1100", &good_kernel(), Output::Object, Effort::Full).unwrap();
     }
 }
 
@@ -84,7 +99,7 @@ fn more_threads_than_workers_all_get_their_own_answer() {
             let pool = &pool;
             scope.spawn(move || {
                 let ir = kernel(&format!("store i32 {value}, ptr addrspace(1) %p"));
-                let ir = pool.compile("gfx1030", &ir, Output::OptimisedIr).unwrap();
+                let ir = pool.compile("gfx1030", &ir, Output::OptimisedIr, Effort::Full).unwrap();
                 assert!(String::from_utf8(ir).unwrap().contains(&format!("store i32 {value},")));
             });
         }
@@ -94,7 +109,7 @@ fn more_threads_than_workers_all_get_their_own_answer() {
 #[test]
 fn a_forked_child_and_its_parent_compile_at_once_and_have_no_children_left() {
     let (pool, _folder) = pool(WORKER);
-    let compile = |gpu| pool.compile(gpu, &good_kernel(), Output::Object).ok();
+    let compile = |gpu| pool.compile(gpu, &good_kernel(), Output::Object, Effort::Full).ok();
     let (for_parent, for_child) = (compile("gfx1030"), compile("gfx1100"));
     assert!(for_parent.is_some() && for_child.is_some());
     // SAFETY: the child only uses the pool, which is the point, and leaves through `_exit`.
@@ -114,7 +129,8 @@ fn a_forked_child_and_its_parent_compile_at_once_and_have_no_children_left() {
 #[test]
 fn missing_dead_and_stuck_workers_are_errors() {
     let scripts = TempDir::new().unwrap();
-    let error = pool(scripts.path().join("absent")).0.compile("gfx1100", "", Output::Object);
+    let error =
+        pool(scripts.path().join("absent")).0.compile("gfx1100", "", Output::Object, Effort::Full);
     assert!(matches!(error, Err(WorkerError::Start { .. })), "{error:?}");
 
     // The worker is gone before the request is written, which must raise no SIGPIPE.
