@@ -192,6 +192,8 @@ intrinsics! { t;
     ClobberMemory: Any, [] => VOID;
     /// LLVM must keep the jump over this block, for a wave of which no lane enters it.
     KeepJump: Any, [] => VOID;
+    /// LLVM schedules the instructions before this apart from those after it.
+    ScheduleApart: Any, [] => VOID;
 
     // These are about a wave, where the rest of the IR is about a warp.
     /// `(value, lane)`: what that lane of the wave holds. The lane must be wave-uniform.

@@ -97,6 +97,9 @@ fn covers_block(function: &Function, barrier: &Instruction, options: &Options) -
 
 /// Waits for the whole block, and orders its memory.
 pub(super) fn hardware(b: &Builder) -> Value {
+    // Where registers run short anywhere in a stretch that it schedules, LLVM gives up hiding
+    // latency in all of it. A tile's loads would then go out one by one, for the sake of its products.
+    b.intrinsic(Intrinsic::ScheduleApart, &[]);
     b.fence(Ordering::Release, Scope::Block);
     let barrier = b.intrinsic(Intrinsic::BlockBarrier, &[]);
     b.fence(Ordering::Acquire, Scope::Block);

@@ -118,6 +118,7 @@ pub fn write_call(
         I::Sleep => call!("llvm.amdgcn.s.sleep(i32 1)"),
         I::RealTime => out.write_str(family::real_time_call(target.family)),
         I::Pin => call!("llvm.amdgcn.wave.barrier()"),
+        I::ScheduleApart => call!("llvm.amdgcn.sched.barrier(i32 0)"),
 
         I::WaveBroadcast => call!("llvm.amdgcn.readlane({all})"),
         I::WaveBallot => call!("llvm.amdgcn.ballot({all})"),
