@@ -1,9 +1,10 @@
 //! The modelled cost of translated kernels, beside the same source built as native HIP.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use test_support::{CUDA_VERSION, HIP_VERSION, emulated_on, nvcc, output_of, root};
 
 use super::measure::{self, Kernel};
 use super::row::geometric_mean;
@@ -11,9 +12,13 @@ use super::{Row, Target, native};
 use crate::process::parallel_map;
 use crate::samples::{Sample, Sources};
 
+/// Our own `blocks.cu`, which has the kinds of kernel that the samples lack.
+const OWN: &str = "blocks";
+
 /// Chosen for variety and short runs, before any of them had been measured. Every kernel that they
 /// launch counts.
-pub const SAMPLES: [&str; 14] = [
+pub const SAMPLES: [&str; 15] = [
+    OWN,
     "FDTD3d",
     "SobolQRNG",
     "dwtHaar1D",
@@ -46,9 +51,10 @@ impl Comparison {
 
 pub fn run(names: &[&str], gpus: &[&str]) -> Result<Vec<Row>> {
     let sources = Sources::packaged()?;
-    let samples = names.iter().map(|name| Sample::named(name)).collect::<Result<Vec<_>>>()?;
-    let results = parallel_map(&samples, |sample| {
-        compare(&sources, sample, gpus).with_context(|| format!("{} was not measured", sample.name))
+    let results = parallel_map(names, |&name| {
+        let rows =
+            if name == OWN { compare_own(gpus) } else { compare_sample(&sources, name, gpus) };
+        rows.with_context(|| format!("{name} was not measured"))
     });
     let (mut by_gpu, mut failures) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for result in results {
@@ -69,21 +75,43 @@ pub fn run(names: &[&str], gpus: &[&str]) -> Result<Vec<Row>> {
     Ok(by_gpu.iter().flat_map(|(gpu, kernels)| summary(gpu, kernels)).collect())
 }
 
+/// Each GPU's kernels.
+type Comparisons<'a> = Vec<(&'a str, Comparison)>;
+
+fn compare_sample<'a>(sources: &Sources, name: &str, gpus: &[&'a str]) -> Result<Comparisons<'a>> {
+    let sample = Sample::named(name)?;
+    let (cuda, files) = (sources.build(sample)?, native::files_of(sources, sample)?);
+    compare(name, &cuda, &files, gpus, |executable, gpu| {
+        measure::run(sources, sample, executable, &sample.runs(true)[0], gpu)
+    })
+}
+
+fn compare_own<'a>(gpus: &[&'a str]) -> Result<Comparisons<'a>> {
+    let (folder, source) = (tempfile::tempdir()?, root().join("xtask/src/bench/blocks.cu"));
+    let (cuda, mut nvcc) = (folder.path().join(OWN), nvcc(CUDA_VERSION));
+    nvcc.args(["-O2", "-std=c++17", "-arch=compute_86", "-code=compute_86", "-o"]);
+    output_of(nvcc.args([&cuda, &source]))?;
+    compare(OWN, &cuda, &[vec![source], Vec::new()], gpus, |executable, gpu| {
+        Ok(measure::observe(emulated_on(HIP_VERSION, gpu), executable, &[])?.1)
+    })
+}
+
+/// `run` checks one build of the program on one GPU, and gives its kernels.
 fn compare<'a>(
-    sources: &Sources,
-    sample: &Sample,
+    program: &str,
+    cuda: &Path,
+    files: &[Vec<PathBuf>; 2],
     gpus: &[&'a str],
-) -> Result<Vec<(&'a str, Comparison)>> {
-    let (cuda, hip) = (sources.build(sample)?, native::build(sources, sample, gpus, &[])?);
-    let arguments = &sample.runs(true)[0];
+    run: impl Fn(&Path, &str) -> Result<BTreeMap<String, Kernel>>,
+) -> Result<Comparisons<'a>> {
+    let hip = native::build(program, files, gpus, &[])?;
     let mut rows = Vec::new();
     for &gpu in gpus {
-        let measure = |executable: &Path| measure::run(sources, sample, executable, arguments, gpu);
-        let natives = measure(&hip)?;
+        let natives = run(&hip, gpu)?;
         let bounds: Vec<_> =
             natives.values().map(|kernel| (&*kernel.kernel, kernel.block)).collect();
-        let tolds = measure(&native::build(sources, sample, gpus, &bounds)?)?;
-        let all_ours = measure(&cuda)?;
+        let tolds = run(&native::build(program, files, gpus, &bounds)?, gpu)?;
+        let all_ours = run(cuda, gpu)?;
 
         let work = |side: &BTreeMap<String, Kernel>| -> Vec<_> {
             side.iter()
@@ -99,7 +127,7 @@ fn compare<'a>(
         let baselines = natives.into_values().zip(tolds.into_values());
         for ((name, ours), (native, told)) in all_ours.into_iter().zip(baselines) {
             ensure!(told.block_limit == told.block, "{name} was not told its block size");
-            let name = format!("{}: {name}", sample.name);
+            let name = format!("{program}: {name}");
             rows.push((gpu, Comparison { name, ours, native, told }));
         }
     }
@@ -107,6 +135,7 @@ fn compare<'a>(
 }
 
 fn summary(gpu: &str, kernels: &[Comparison]) -> Vec<Row> {
+    const MEAN: f64 = 0.92;
     let row = |what: String, unit, [ours, baseline]: [f64; 2], target| Row {
         what,
         gpu: gpu.into(),
@@ -133,14 +162,14 @@ fn summary(gpu: &str, kernels: &[Comparison]) -> Vec<Row> {
         cost(
             format!("Geometric mean of {} kernels / native HIP", kernels.len()),
             [ours, native],
-            1.0,
+            MEAN,
         ),
         cost("The same / native HIP told its block size".into(), [ours, told], 1.05),
         row(
             "Geometric mean of their times, less the launch / native HIP".into(),
             measure::TIME_UNIT,
             [time(|it| &it.ours), time(|it| &it.native)],
-            Target::Ratio(1.0),
+            Target::Ratio(MEAN),
         ),
         cost(format!("The worst, `{}` / native HIP", worst.name), worst_sides, 1.25),
         row("Spilling, where native HIP does not".into(), "kernels", spills, Target::Own(0.0)),

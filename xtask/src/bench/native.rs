@@ -1,4 +1,4 @@
-//! Builds a sample's unchanged source as native HIP, through the headers in `native/`.
+//! Builds a program's unchanged source as native HIP, through the headers in `native/`.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -25,45 +25,49 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Returns an executable with code for all of `gpus`, building it unless it exists. Each of
-/// `bounds` is a kernel's symbol and its block size, and acts as `__launch_bounds__` on it would.
-pub fn build(
-    sources: &Sources,
-    sample: &Sample,
-    gpus: &[&str],
-    bounds: &[(&str, u32)],
-) -> Result<PathBuf> {
-    let (headers, folder) = (root().join("xtask/src/bench/native"), sources.folder(sample));
-    let units = match UNITS.iter().find(|(name, _)| *name == sample.name) {
+/// The source files of a sample, and the folders of its headers.
+pub fn files_of(sources: &Sources, sample: &Sample) -> Result<[Vec<PathBuf>; 2]> {
+    let folder = sources.folder(sample);
+    let mut units = match UNITS.iter().find(|(name, _)| *name == sample.name) {
         Some((_, units)) => units.iter().map(|unit| folder.join(unit)).collect(),
         None => files_below(&folder)?,
     };
+    units.retain(|unit| unit.extension().is_some_and(|it| it == "cu" || it == "cpp"));
+    Ok([units, vec![sources.root().join("Common"), folder.join("inc")]])
+}
+
+/// Returns an executable with code for all of `gpus`, building it unless it exists. Each of
+/// `bounds` is a kernel's symbol and its block size, and acts as `__launch_bounds__` on it would.
+pub fn build(
+    name: &str,
+    [units, includes]: &[Vec<PathBuf>; 2],
+    gpus: &[&str],
+    bounds: &[(&str, u32)],
+) -> Result<PathBuf> {
+    let headers = root().join("xtask/src/bench/native");
     let (first, others) = gpus.split_first().context("no GPU is named")?;
     let mut clang = hip_clang(first);
     clang.args(others.iter().map(|gpu| format!("--offload-arch={gpu}")));
     clang.args(["-w", "-std=c++17", "-include", "cuda_runtime.h"]);
-    for include in [&headers, &sources.root().join("Common"), &folder.join("inc")] {
+    for include in [&headers].into_iter().chain(includes) {
         clang.arg("-I").arg(include);
     }
     for unit in units {
-        match unit.extension().and_then(|extension| extension.to_str()) {
-            Some("cu") => clang.args(["-x", "hip"]).arg(unit),
-            Some("cpp") => clang.args(["-x", "c++"]).arg(unit),
-            _ => continue,
-        };
+        let language = if unit.extension().is_some_and(|it| it == "cu") { "hip" } else { "c++" };
+        clang.args(["-x", language]).arg(unit);
     }
     clang.args(["-D__HIP_PLATFORM_AMD__", "-isystem"]).arg(test_support::deps("hip-sdk/include"));
     clang.args(hip_link_args());
 
     let mut hasher = DefaultHasher::new();
     (format!("{clang:?}"), bounds).hash(&mut hasher);
-    for header in files_below(&headers)? {
-        fs::read(header)?.hash(&mut hasher);
+    for file in files_below(&headers)?.iter().chain(units) {
+        fs::read(file)?.hash(&mut hasher);
     }
     let output = root().join(format!("target/native-samples/{:016x}", hasher.finish()));
-    let executable = output.join(sample.name);
+    let executable = output.join(name);
     if !executable.exists() {
-        eprintln!("Building {} as native HIP", sample.name);
+        eprintln!("Building {name} as native HIP");
         fs::create_dir_all(&output)?;
         if !bounds.is_empty() {
             // clang's own option sets one bound for all kernels of a file.
