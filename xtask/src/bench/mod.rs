@@ -13,6 +13,7 @@ mod report;
 mod row;
 mod scaling;
 mod startup;
+mod triton;
 
 use anyhow::{Result, ensure};
 use test_support::{MODELS, RDNA2_AND_RDNA3};
@@ -30,6 +31,7 @@ struct Benchmark {
 const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "llama", run: llama::run },
     Benchmark { name: "prediction", run: prediction::run },
+    Benchmark { name: "triton", run: triton::run },
     Benchmark { name: "kernels", run: |gpus| kernels::run(&kernels::SAMPLES, gpus) },
     Benchmark { name: "mma", run: mma::run },
     Benchmark { name: "gemm", run: gemm::run },

@@ -151,6 +151,10 @@ pub const LLAMA_HIP: Dependency = Dependency {
 /// Writes llama.cpp's files of weights.
 pub const GGUF: Dependency = Dependency { folder: "gguf", steps: &[Step::Pip(&["gguf==0.19.0"])] };
 
+/// The release that PyTorch 2.10 uses, with both its back ends, for `cargo xtask bench triton`.
+pub const TRITON: Dependency =
+    Dependency { folder: "triton", steps: &[Step::Pip(&["triton==3.6.0", "numpy==2.4.6"])] };
+
 pub const ALL: &[&Dependency] = &[
     &TORCH,
     &LIBRARIES_13,
