@@ -65,7 +65,7 @@ pub struct HiddenArgs {
     pub grid_id: u64,
     /// `%nctaid`: the whole grid, even when it is launched in pieces.
     pub grid: [u32; 3],
-    /// Added to the hardware's work-group id to give `%ctaid`.
+    /// Added to the hardware's work-group id to give `%ctaid`, by code for [`super::Grid::InPieces`].
     pub block_offset: [u32; 3],
     /// `%ntid`, which only bounded variants read.
     pub block: [u32; 3],

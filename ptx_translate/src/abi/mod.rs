@@ -27,7 +27,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::arguments::{HiddenArgs, Param, ParamLayout};
-pub use self::variant::{Atomics, BlockShape, SharedMemory, Variant};
+pub use self::variant::{Atomics, BlockShape, Grid, SharedMemory, Variant};
 use crate::ast::{Function, Header, Variable};
 
 /// The name of the kernel in every code object; its descriptor is this with `.kd` appended.

@@ -8,6 +8,7 @@ use crate::target::WARP_SIZE;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
     pub block: BlockShape,
+    pub grid: Grid,
     pub atomics: Atomics,
     pub shared: SharedMemory,
     /// The code must use few enough registers for this many waves to share a SIMD. An occupancy
@@ -26,11 +27,12 @@ impl Variant {
     /// The greatest [`Self::stack_bytes`]. It leaves some private memory for the kernel's own frame.
     pub const MAX_STACK_BYTES: u32 = 248 << 10;
 
-    /// A variant for device memory and the default stack, with no occupancy promise.
+    /// A variant for whole grids, device memory and the default stack, with no occupancy promise.
     #[inline]
     pub fn new(block: BlockShape) -> Self {
         Self {
             block,
+            grid: Grid::Whole,
             atomics: Atomics::Device,
             shared: SharedMemory::InLds,
             min_waves_per_simd: None,
@@ -72,6 +74,15 @@ impl BlockShape {
     pub(crate) fn rows_are_whole_warps(self) -> bool {
         matches!(self, Self::Exact([x, y, z]) if x % WARP_SIZE == 0 || (y, z) == (1, 1))
     }
+}
+
+/// How a grid is given to the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Grid {
+    /// At once, so the hardware's numbers for the blocks are CUDA's.
+    Whole,
+    /// Perhaps in pieces, each with its [`super::HiddenArgs::block_offset`].
+    InPieces,
 }
 
 /// Where a block's dynamic shared memory ends.

@@ -1,6 +1,6 @@
 //! Fetches what a thread learns from its launch: from registers, and from the hidden arguments.
 
-use crate::abi::{BlockShape, HiddenArgs};
+use crate::abi::{BlockShape, Grid, HiddenArgs};
 use crate::ir::{AccessKind, Builder, Flags, Function, Input, Intrinsic, Op, Type, Value};
 use crate::passes::Options;
 use crate::target::{WARP_SIZE, Wave};
@@ -27,6 +27,9 @@ fn fetch(b: &Builder, input: Input, options: &Options) -> Option<Value> {
         },
         Input::BlockId(axis) => {
             let group = b.intrinsic(Intrinsic::WorkGroupId { axis }, &[]);
+            if options.variant.grid == Grid::Whole {
+                return Some(group);
+            }
             let id = b.add(group, hidden(HiddenArgs::BLOCK_OFFSET, axis));
             b.flagged(id, Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use guest::log;
 use kernel_compiler::CompiledKernel;
-use kernel_compiler::abi::{Atomics, BlockShape, Services, SharedMemory, Variant};
+use kernel_compiler::abi::{Atomics, BlockShape, Grid, Services, SharedMemory, Variant};
 
 use super::staged::Staged;
 use super::{Kernel, Module, Settings, occupancy, shared};
@@ -60,11 +60,14 @@ impl Function {
     }
 
     /// The code for a launch, compiled now if this is the first of its kind.
-    pub fn variant(&self, block: [u32; 3], dynamic_shared: u32) -> Result<&Arc<Loaded>> {
-        let device = self.device();
-        let with = |shared| {
-            self.specialised(block, Variant { shared, ..Variant::new(BlockShape::Exact(block)) })
-        };
+    pub fn variant(
+        &self,
+        grid: Grid,
+        block: [u32; 3],
+        dynamic_shared: u32,
+    ) -> Result<&Arc<Loaded>> {
+        let (device, plain) = (self.device(), Variant::new(BlockShape::Exact(block)));
+        let with = |shared| self.specialised(block, Variant { grid, shared, ..plain });
         // Only the code knows all that comes before the dynamic part, but it is not compiled in vain.
         let least = self.kernel.known_static_shared(device).saturating_add(dynamic_shared);
         let may_fit = dynamic_shared == 0 || least <= device.target.lds.per_block;
@@ -80,7 +83,12 @@ impl Function {
         }
     }
 
-    /// The code for one block shape, unless its atomics, textures, stack or shared memory are special.
+    /// The like of `loaded` that can run a part of a grid.
+    pub fn in_pieces(&self, loaded: &Loaded, block: [u32; 3]) -> Result<&Arc<Loaded>> {
+        self.specialised(block, Variant { grid: Grid::InPieces, ..loaded.key })
+    }
+
+    /// The code for one block shape, unless its grid, atomics, textures, stack or shared memory are special.
     #[inline(always)]
     pub fn usual_variant(&self, block: [u32; 3]) -> Option<&Arc<Loaded>> {
         self.find(Variant::new(BlockShape::Exact(block)))

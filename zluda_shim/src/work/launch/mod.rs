@@ -9,7 +9,7 @@ mod scratch;
 
 use std::sync::Arc;
 
-use kernel_compiler::abi::HiddenArgs;
+use kernel_compiler::abi::{Grid, HiddenArgs};
 
 pub use self::arguments::Arguments;
 use super::Scheduler;
@@ -41,6 +41,12 @@ impl Shape {
             cooperative: false,
         }
     }
+
+    /// Whether HIP can count its threads.
+    #[inline(always)]
+    fn is_one_piece(&self) -> bool {
+        hip_bindings::Launch { grid: self.grid, block: self.block, dynamic_lds_bytes: 0 }.fits()
+    }
 }
 
 /// A launch that has been checked, with its code compiled and its arguments copied.
@@ -67,7 +73,8 @@ impl Launch {
             let fixed = kernel.static_shared(device).map_err(refused)?;
             shared::check(&function, shared_limit, fixed, dynamic_shared)?;
         }
-        let loaded = function.variant(block, dynamic_shared).map_err(refused)?.clone();
+        let pieces = if shape.is_one_piece() { Grid::Whole } else { Grid::InPieces };
+        let loaded = function.variant(pieces, block, dynamic_shared).map_err(refused)?.clone();
         let code = &loaded.compiled;
         shared::check(&function, shared_limit, code.static_shared_bytes, dynamic_shared)?;
         if cooperative {
@@ -105,7 +112,7 @@ impl Launch {
     pub fn check_scratch(&self) -> Result {
         match &self.loaded.compiled {
             code if code.private_bytes == 0 => Ok(()),
-            code => scratch::check(&self.function, code, self.shape),
+            code => scratch::check(&self.function, code, self.shape).map(drop),
         }
     }
 
@@ -195,7 +202,7 @@ fn hidden_arguments(function: &Function, loaded: &Loaded, shape: Shape) -> Resul
 /// `segment` holds the parameters, and then room for the hidden arguments.
 #[inline(always)]
 fn enqueue(
-    function: &Function,
+    function: &Arc<Function>,
     loaded: &Arc<Loaded>,
     shape: Shape,
     hidden: HiddenArgs,
@@ -262,12 +269,17 @@ fn issue_in_pieces(
     segment: &[u8],
 ) -> Result {
     let (mut piece, mut segment) = (*whole, segment.to_vec());
-    let offset = segment.len() - (HiddenArgs::SIZE - HiddenArgs::BLOCK_OFFSET) as usize;
     pieces(whole.grid[0], whole.block[0]).try_for_each(|(first, blocks)| {
         piece.grid[0] = blocks;
-        segment[offset..][..4].copy_from_slice(&first.to_le_bytes());
+        set_hidden(&mut segment, HiddenArgs::BLOCK_OFFSET, &first.to_le_bytes());
         stream.launch(code, &piece, &segment)
     })
+}
+
+/// Changes one of the hidden arguments, in which `segment` ends.
+fn set_hidden(segment: &mut [u8], field: u32, value: &[u8]) {
+    let offset = segment.len() - (HiddenArgs::SIZE - field) as usize;
+    segment[offset..][..value.len()].copy_from_slice(value);
 }
 
 #[inline(always)]

@@ -4,6 +4,7 @@
 //! no error.
 
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use kernel_compiler::abi::HiddenArgs;
 
@@ -21,7 +22,7 @@ static ZEROS: [u8; LARGEST_SEGMENT] = [0; _];
 #[inline(always)]
 pub fn run(
     scheduler: &Scheduler,
-    function: &Function,
+    function: &Arc<Function>,
     shape: Shape,
     queue: &Queue,
     write: impl FnOnce(&mut [u8]) -> Result,
@@ -33,6 +34,7 @@ pub fn run(
         || shape.cooperative
         || *scheduler.launches_block
         || !is_grid(shape.grid)
+        || !shape.is_one_piece()
     {
         return None;
     }

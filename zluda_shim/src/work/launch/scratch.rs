@@ -14,7 +14,7 @@ use kernel_compiler::CompiledKernel;
 use kernel_compiler::abi::{BlockShape, HiddenArgs};
 use ptx_translate::error::demangle;
 
-use super::{Shape, cooperative, issue};
+use super::{Shape, cooperative, issue, set_hidden};
 use crate::base::error::{Error, Result};
 use crate::base::fault;
 use crate::code::{Function, Loaded};
@@ -67,8 +67,9 @@ fn runs_together(device: &Device, code: &CompiledKernel, shape: Shape) -> bool {
     shape.cooperative || (code.polls && cooperative::check(device, code, shape).is_ok())
 }
 
-/// Checks that a launch could run at least alone, after making what room can be made.
-pub(super) fn check(function: &Function, code: &CompiledKernel, shape: Shape) -> Result {
+/// Checks that a launch could run at least alone, after making what room can be made. Gives the
+/// largest part of its grid that could run now.
+pub(super) fn check(function: &Function, code: &CompiledKernel, shape: Shape) -> Result<[u32; 3]> {
     let (device, memory) = (function.device(), function.module.library.code.memory);
     let (demand, together) = (Demand::new(device, code, shape), runs_together(device, code, shape));
     let complaint = |what: &str, bytes: u64| {
@@ -86,7 +87,7 @@ pub(super) fn check(function: &Function, code: &CompiledKernel, shape: Shape) ->
         let least = if together { all } else { demand.need([1; 3]).least };
         log::once(complaint("the GPU has no room for", least));
     }
-    piece.map(drop)
+    piece
 }
 
 /// A claim for a launch that is to go into its queue as usual. `None` means that it must run alone.
@@ -99,7 +100,7 @@ pub(super) fn claim(code: &CompiledKernel, shape: Shape, queue: &Queue) -> Resul
 /// `segment` ends in the hidden arguments.
 #[cold]
 pub(super) fn run_alone(
-    function: &Function,
+    function: &Arc<Function>,
     loaded: &Arc<Loaded>,
     shape: Shape,
     whole: hip_bindings::Launch,
@@ -107,27 +108,38 @@ pub(super) fn run_alone(
     queue: &Queue,
 ) -> Result {
     let (device, code) = (function.device(), &loaded.compiled);
-    check(function, code, shape)?;
+    if check(function, code, shape)? != shape.grid {
+        // Here a failure to load the code is the launch's own error, and not sticky.
+        function.in_pieces(loaded, shape.block)?;
+    }
     let lone_queue =
         room::making_room(function.module.library.code.memory, || device.lone_queue())?;
     let (demand, together) = (Demand::new(device, code, shape), runs_together(device, code, shape));
     let (lease, earlier) = device.claim_scratch_alone(queue, &demand.need(shape.grid))?;
 
-    let (loaded, segment) = (loaded.clone(), segment.to_vec());
+    let kernel = KernelId(function.handle.bits());
+    let (function, mut loaded, mut segment) = (function.clone(), loaded.clone(), segment.to_vec());
     queue.on_host(move |status| {
         let _lease = lease;
         status.and_then(|()| wait_for(device, &earlier))?;
         let _turn = device.scratch.turn.lock();
-        for (first, grid) in pieces(whole.grid, demand.piece(device, together)?) {
+        let mut piece = demand.piece(device, together)?;
+        if piece != shape.grid {
+            loaded = function.in_pieces(&loaded, shape.block)?.clone();
+            let stack_end = loaded.compiled.stack_end.to_le_bytes();
+            set_hidden(&mut segment, HiddenArgs::STACK_END, &stack_end);
+            piece = Demand::new(device, &loaded.compiled, shape).piece(device, together)?;
+        }
+        for (first, grid) in pieces(whole.grid, piece) {
             let (loaded, mut segment) = (loaded.clone(), segment.clone());
-            let offset = segment.len() - (HiddenArgs::SIZE - HiddenArgs::BLOCK_OFFSET) as usize;
-            segment[offset..][..12].copy_from_slice(first.map(u32::to_le_bytes).as_flattened());
+            let first = first.map(u32::to_le_bytes);
+            set_hidden(&mut segment, HiddenArgs::BLOCK_OFFSET, first.as_flattened());
             let piece = hip_bindings::Launch { grid, ..whole };
             lone_queue.on_gpu(move |stream| issue(stream, &loaded.code, &piece, &segment))?;
         }
         lone_queue.finish()
     })?;
-    queue.note_kernel(KernelId(function.handle.bits()))
+    queue.note_kernel(kernel)
 }
 
 /// Gives up on a queue that may be waiting for this launch.
