@@ -14,6 +14,8 @@ use crate::samples::{Sample, Sources};
 
 pub const COST_UNIT: &str = "model cycles";
 pub const TIME_UNIT: &str = "model µs";
+/// The setting that says when kernels are compiled again.
+pub const RECOMPILE: &str = "CUPRITE_RECOMPILE";
 
 /// Each column of instructions, and the emulator's classes in it.
 const COLUMNS: [(&str, &[&str]); 12] = [
@@ -122,6 +124,10 @@ pub fn observe(
     arguments: &[&str],
 ) -> Result<(String, BTreeMap<String, Kernel>)> {
     let stats = tempfile::NamedTempFile::new()?;
+    // Unless the caller says otherwise, each launch has fully optimised code that assumes no values.
+    if cuprite.get_envs().all(|(name, _)| name != RECOMPILE) {
+        cuprite.env(RECOMPILE, "off");
+    }
     cuprite.arg("--stats").arg(stats.path()).arg("--").arg(executable).args(arguments);
     let printed = output_of(cuprite.stdin(Stdio::null()))?;
     let mut records: Vec<Kernel> = serde_json::from_slice(&fs::read(stats)?)?;
