@@ -5,6 +5,7 @@ mod cache;
 mod cache_upkeep;
 mod clusters;
 mod compile;
+mod copies;
 mod diagnostics;
 mod inspect;
 mod overflow;

@@ -7,7 +7,7 @@ use super::{Op, Type, Value};
 
 /// Permissions that an instruction carries. Dropping one is always correct.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(u8);
+pub struct Flags(u16);
 
 impl Flags {
     pub const NONE: Flags = Flags(0);
@@ -23,6 +23,14 @@ impl Flags {
     pub const IN_BOUNDS: Flags = Flags(16);
     /// An access, a fence or a sleep that neither waits for another thread nor ends another's wait.
     pub const WAIT_FREE: Flags = Flags(32);
+    /// A load that a barrier need not wait for.
+    pub const UNFENCED: Flags = Flags(64);
+    /// A fence that is there only for the barrier beside it.
+    pub const OF_BARRIER: Flags = Flags(128);
+    /// A fence that need order only shared memory.
+    pub const SHARED_ONLY: Flags = Flags(256);
+    /// An access that is volatile only because of a hint about caches.
+    pub const ONLY_HINTED: Flags = Flags(512);
 
     pub fn contains(self, other: Flags) -> bool {
         self.0 & other.0 == other.0

@@ -73,6 +73,7 @@ const I32: Type = Type::I32;
 const F32: Type = Type::F32;
 const HALVES: Type = Type::F16.vector(2);
 const GENERIC: Type = Type::ptr(Space::Flat);
+const GLOBAL: Type = Type::ptr(Space::Global);
 
 fn is_f32_or_f64(ty: Type) -> bool {
     matches!(ty, Type::F32 | Type::F64)
@@ -153,6 +154,15 @@ intrinsics! { t;
     IsPrivate: Pure, [GENERIC] => I1;
     /// The shared memory that comes before the dynamic part.
     StaticSharedBytes: Pure, [] => I32;
+    /// Sixteen bytes of zeros.
+    Zeros: Pure, [] => GLOBAL;
+    /// `(to, from, length)`: starts to copy so many words, with zeros after `length` bytes. A pass
+    /// expands this and the next two.
+    CopyAsync { words: u8 }: Any, [Type::ptr(Space::Shared), GLOBAL, I32] => VOID;
+    /// Makes a group of the copies that this thread has started since the last one.
+    CommitCopies: Any, [] => VOID;
+    /// Waits for all `but` so many of the latest groups. With 0, also for copies that are in none.
+    AwaitCopies { but: u8 }: Any, [] => VOID;
     /// An address at or a little above the last that this lane's calls have taken. The back end
     /// expands it.
     CallStackTop: Any, [] => I32;

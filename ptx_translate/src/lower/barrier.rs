@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::{Instr, Opcode, StateSpace, Ty, op};
 use crate::error::Result;
-use crate::ir::{AccessKind, Barrier, Cast, Op, Ordering, Rmw, Scope, Space, Type, Value};
+use crate::ir::{
+    AccessKind, Barrier, Cast, Intrinsic, Op, Ordering, Rmw, Scope, Space, Type, Value,
+};
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("bar", barrier),
@@ -179,13 +181,14 @@ fn mbarrier(i: &Instr) -> Result<()> {
     Ok(())
 }
 
-/// Our copies are complete already, so the arrival is immediate. Without `.noinc` it would first
+/// The thread waits for its copies, so the arrival is immediate. Without `.noinc` it would first
 /// raise the pending count, and the two cancel.
 fn arrive_after_copies(i: &Instr) -> Result<()> {
     for modifier in ["async", "mbarrier", "arrive", "b64"] {
         i.required(&[(modifier, ())])?;
     }
     let object = object(i, 0)?;
+    i.intrinsic(Intrinsic::AwaitCopies { but: 0 }, &[]);
     if i.flag("noinc") {
         update(i, object, &[(Field::Pending, i.i32(-1))]);
     } else {

@@ -3,7 +3,7 @@
 use super::{Instr, Opcode, StateSpace, Ty, barrier, op};
 use crate::ast::Operand;
 use crate::error::Result;
-use crate::ir::{AccessKind, Op, Ordering, Scope, Space, Type, Value};
+use crate::ir::{Access, AccessKind, Flags, Intrinsic, Op, Ordering, Scope, Space, Type, Value};
 
 pub(super) const OPCODES: &[Opcode] = &[
     op("ld", load),
@@ -71,6 +71,7 @@ struct Transfer {
     kind: AccessKind,
     /// For an ordered access too wide to be atomic, the fence that orders it.
     fence: Option<(Ordering, Scope)>,
+    flags: Flags,
 }
 
 fn transfer(i: &Instr, allowed: Ordering) -> Result<Transfer> {
@@ -84,7 +85,8 @@ fn transfer(i: &Instr, allowed: Ordering) -> Result<Transfer> {
     i.flag("weak");
     let cache = i.any_of(&["ca", "cg", "cs", "lu", "cv", "wb", "wt"]);
     let read_only = allowed == Ordering::Acquire && i.flag("nc");
-    let kind = match (i.ordering(), cache) {
+    let ordering = i.ordering();
+    let kind = match (ordering, cache) {
         (Some(ordering), _) if ordering == Ordering::Relaxed || ordering == allowed => {
             let scope = i.scope().ok_or_else(|| i.invalid("lacks a scope"))?;
             if i.flag("mmio") { AccessKind::Volatile } else { AccessKind::Atomic(ordering, scope) }
@@ -98,6 +100,8 @@ fn transfer(i: &Instr, allowed: Ordering) -> Result<Transfer> {
         (_, Some("cs" | "lu")) => AccessKind::Streaming,
         _ => AccessKind::Plain,
     };
+    let is_hinted =
+        ordering.is_none() && kind == AccessKind::Atomic(Ordering::Relaxed, Scope::Device);
     let (kind, fence) = match (space, kind) {
         (StateSpace::Const | StateSpace::Entry, _) => (AccessKind::Invariant, None),
         (StateSpace::Local, _) => (AccessKind::Plain, None),
@@ -107,7 +111,9 @@ fn transfer(i: &Instr, allowed: Ordering) -> Result<Transfer> {
         }
         _ => (kind, None),
     };
-    Ok(Transfer { space, element, ty, kind, fence })
+    let flags =
+        if is_hinted && kind == AccessKind::Volatile { Flags::ONLY_HINTED } else { Flags::NONE };
+    Ok(Transfer { space, element, ty, kind, fence, flags })
 }
 
 impl Transfer {
@@ -128,7 +134,7 @@ fn load(i: &Instr) -> Result<()> {
     // In a kernel, `.param` also names the results of calls, which are on the stack and change.
     let on_stack = i.type_of(pointer).space() == Some(Space::Private);
     let kind = if on_stack { AccessKind::Plain } else { transfer.kind };
-    let loaded = i.load_as(kind, transfer.in_memory(), pointer);
+    let loaded = i.flagged(i.load_as(kind, transfer.in_memory(), pointer), transfer.flags);
     if let Some((ordering, scope)) = transfer.fence {
         i.fence(ordering, scope);
     }
@@ -161,17 +167,22 @@ fn store(i: &Instr) -> Result<()> {
         return Ok(());
     }
     let elements = sources.iter().map(read).collect::<Result<Vec<Value>>>()?;
-    i.store_as(transfer.kind, pointer, i.bitcast(i.vector(&elements), transfer.in_memory()));
+    let data = i.bitcast(i.vector(&elements), transfer.in_memory());
+    let access = Access { align: transfer.ty.bytes(), kind: transfer.kind };
+    i.flagged(i.push(Op::Store(access), Type::VOID, &[pointer, data]), transfer.flags);
     barrier::complete_if_async(i, transfer.space, transfer.ty.bytes())
 }
 
-/// Copies at once, so that there is never anything to wait for. The hardware still overlaps the load
-/// with what follows, as far as LLVM can move the store down.
 fn copy_async(i: &Instr) -> Result<()> {
     i.flag("async");
+    let only = |intrinsic| Ok(_ = i.intrinsic(intrinsic, &[]));
     match i.any_of(&["commit_group", "wait_all", "wait_group", "ca", "cg"]) {
-        Some("commit_group" | "wait_all") => return Ok(()),
-        Some("wait_group") => return i.immediate(0).map(drop),
+        Some("commit_group") => return only(Intrinsic::CommitCopies),
+        Some("wait_all") => return only(Intrinsic::AwaitCopies { but: 0 }),
+        // Waiting for more groups is always right.
+        Some("wait_group") => {
+            return only(Intrinsic::AwaitCopies { but: i.immediate(0)?.try_into().unwrap_or(0) });
+        }
         Some(_) => {}
         None => return Err(i.invalid("needs .ca or .cg")),
     }
@@ -180,31 +191,21 @@ fn copy_async(i: &Instr) -> Result<()> {
     }
     i.skip_cache_hints()?;
     let (to, from) = (i.address(0, StateSpace::Shared)?, i.address(1, StateSpace::Global)?);
+    if [to, from].map(|it| i.type_of(it).space()) != [Space::Shared, Space::Global].map(Some) {
+        return Err(i.invalid("must copy to .shared from .global"));
+    }
     let size @ (4 | 8 | 16) = i.immediate(2)? else {
         return Err(i.invalid("copies 4, 8 or 16 bytes"));
     };
-    let ty = Type::I32.vector(size as u32 / 4);
-    if i.operand_count() == 3 + usize::from(i.has("L2::cache_hint")) {
-        i.store(to, i.load(ty, from));
-        return Ok(());
-    }
-    // The source may be shorter, or ignored; the rest is zeros.
-    let length = match i.register_bits(i.operand(3)?) {
-        Some(1) => i.select(i.read(3, Ty::Pred)?, i.i32(0), size),
-        _ => i.read(3, Ty::U32)?,
+    // The source may be shorter, or ignored.
+    let length = if i.operand_count() == 3 + usize::from(i.has("L2::cache_hint")) {
+        i.i32(size)
+    } else if i.register_bits(i.operand(3)?) == Some(1) {
+        i.select(i.read(3, Ty::Pred)?, i.i32(0), size)
+    } else {
+        i.read(3, Ty::U32)?
     };
-    let data = i.variable(i.bits(ty, 0));
-    i.when(i.uge(length, size), || i.set(data, i.load(ty, from)));
-    i.store(to, i.get(data));
-    i.when(i.ult(i.sub(length, 1), size - 1), || {
-        let copied = i.variable(i.i32(0));
-        i.repeat(|| {
-            let at = i.get(copied);
-            i.store(i.offset(to, at), i.load(Type::I8, i.offset(from, at)));
-            i.set(copied, i.add(at, 1));
-            i.ult(i.get(copied), length)
-        });
-    });
+    i.intrinsic(Intrinsic::CopyAsync { words: size as u8 / 4 }, &[to, from, length]);
     Ok(())
 }
 

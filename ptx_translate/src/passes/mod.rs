@@ -8,6 +8,7 @@ mod bfloat;
 mod call_graph;
 mod collectives;
 mod contract;
+mod copies;
 pub(crate) mod dead_code;
 mod demote;
 mod divergence;
@@ -22,6 +23,7 @@ mod matrix;
 mod outside_waits;
 mod overflow;
 mod pointers;
+mod pressure;
 mod processors;
 mod range;
 mod reducible;
@@ -81,6 +83,7 @@ pub const PASSES: &[Pass] = &[
     optional("matrix-layouts", |module, options| layouts::run(module.kernel_mut(), options)),
     required("matrix-moves", |module, _| each(module, moves::run)),
     required("reducible", |module, _| each(module, reducible::run)),
+    required("copies", |module, options| each(module, |f| copies::run(f, options))),
     required("outside-waits", |module, _| outside_waits::run(module)),
     required("join-calls", lanes::calls::run),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),

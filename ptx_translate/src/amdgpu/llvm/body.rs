@@ -8,11 +8,11 @@ use super::assembly::Assembly;
 use super::intrinsics::write_call;
 use super::keywords::Keyword;
 use super::operands::{bare, list, type_name, typed};
-use super::{EMPTY, ONE, PRIVATE_SPACE, ROLLED_LOOP, symbol};
+use super::{EMPTY, ONE, ONLY_LDS, PRIVATE_SPACE, ROLLED_LOOP, ZEROS, symbol};
 use crate::ir::float::Arithmetic;
 use crate::ir::{
-    AccessKind, Binary, Flags, Function, Input, Instruction, Module, Op, Ordering, Rmw, Scope,
-    Space, Terminator, Type, Value, cfg,
+    AccessKind, Binary, Flags, Function, Input, Instruction, Intrinsic, Module, Op, Ordering, Rmw,
+    Scope, Space, Terminator, Type, Value, cfg,
 };
 use crate::target::Target;
 
@@ -144,6 +144,7 @@ impl Body<'_> {
                 let in_bounds = flag(Flags::IN_BOUNDS, " inbounds");
                 write!(out, "getelementptr{in_bounds} i{}, {all_args}", scale * 8)
             }
+            Op::Intrinsic(Intrinsic::Zeros) => write!(out, "bitcast {ty} {ZEROS} to {ty}"),
             Op::Intrinsic(intrinsic) => {
                 write!(out, "call{approximate} {ty} @")?;
                 write_call(out, self.target, function, *intrinsic, args)
@@ -174,6 +175,9 @@ impl Body<'_> {
             Op::Atomic(update, ordering, scope) => {
                 let (update, order) = (update.keyword(), order(*ordering, *scope));
                 write!(out, "atomicrmw {update} {all_args} {order}{}", memory_hints())
+            }
+            Op::Fence(ordering, scope) if flags.contains(Flags::SHARED_ONLY) => {
+                write!(out, "fence {}, !mmra {ONLY_LDS}", order(*ordering, *scope))
             }
             Op::Fence(ordering, scope) => write!(out, "fence {}", order(*ordering, *scope)),
             Op::Call(callee) => {

@@ -151,11 +151,16 @@ pub fn write_call(
         }
         I::StackPointer => call!("llvm.stacksave()"),
 
-        // The first four are assembly, and a pass expands the others. LLVM rejects this line.
+        // The first four are assembly, the next is a variable, and a pass expands the others.
+        // LLVM rejects this line.
         I::ToWord { .. }
         | I::Opaque
         | I::ClobberMemory
         | I::KeepJump
+        | I::Zeros
+        | I::CopyAsync { .. }
+        | I::CommitCopies
+        | I::AwaitCopies { .. }
         | I::ProcessorNumber
         | I::Processors
         | I::ProcessorId

@@ -24,11 +24,16 @@ const METADATA: &str = "\
 !3 = !{i32 5, i32 6}
 !4 = distinct !{!4, !5}
 !5 = !{!\"llvm.loop.unroll.disable\"}
+!7 = !{!\"amdgpu-synchronize-as\", !\"local\"}
 ";
 const EMPTY: &str = "!1";
 const ONE: &str = "!2";
 const PRIVATE_SPACE: &str = "!3";
 const ROLLED_LOOP: &str = "!4";
+const ONLY_LDS: &str = "!7";
+
+/// The dot keeps it apart from the kernel's name.
+const ZEROS: &str = "@.zeros";
 
 /// The groups of attributes that assembly refers to.
 const PURE_ASSEMBLY: &str = "#2";
@@ -50,6 +55,7 @@ fn write_module(
     variant: &Variant,
 ) -> Result {
     writeln!(out, "target triple = \"amdgcn-amd-amdhsa\"\n")?;
+    writeln!(out, "{ZEROS} = private addrspace(1) constant [16 x i8] zeroinitializer, align 16")?;
     for (id, variable) in &module.shared {
         match variable.bytes {
             Some(bytes) => write!(out, "@{id} = internal addrspace(3) global [{bytes} x i8] undef"),
