@@ -5,6 +5,7 @@ mod allocas;
 mod atomics;
 mod barriers;
 mod bfloat;
+mod cache_hints;
 mod call_graph;
 mod collectives;
 mod contract;
@@ -84,6 +85,7 @@ pub const PASSES: &[Pass] = &[
     required("matrix-moves", |module, _| each(module, moves::run)),
     required("reducible", |module, _| each(module, reducible::run)),
     required("copies", |module, options| each(module, |f| copies::run(f, options))),
+    optional("cache-hints", |module, _| cache_hints::run(module.kernel_mut())),
     required("outside-waits", |module, _| outside_waits::run(module)),
     required("join-calls", lanes::calls::run),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
