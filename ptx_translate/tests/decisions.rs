@@ -222,3 +222,84 @@ fn a_read_only_load_may_start_early_only_if_the_next_store_needs_it() {
         assert!(!changes("early-loads", &format!("{load} {between} {store}")), "{between}");
     }
 }
+
+/// The loads, the barriers and the stores to shared memory of a body, as `L`, `|` and `S`.
+fn copies_and_barriers(body: &str) -> String {
+    let body = body
+        .replace("COPY", "cp.async.cg.shared.global [t], [d], 16")
+        .replace("COMMIT", "cp.async.commit_group")
+        .replace("WAIT", "cp.async.wait_group");
+    let marks = [("load <4", 'L'), ("s.barrier", '|'), ("store <4", 'S')];
+    let mark = |line: &str| Some(marks.iter().find(|(text, _)| line.contains(text))?.1);
+    translated(&body, Emit::Llvm).lines().filter_map(mark).collect()
+}
+
+#[test]
+fn a_copy_lands_as_late_as_it_may() {
+    for (body, expected) in [
+        ("COPY; COPY; COMMIT; bar.sync 0; WAIT 0;", "LL|SS"),
+        ("COPY; COMMIT; COPY; COMMIT; WAIT 1; bar.sync 0; WAIT 0;", "LLS|S"),
+        ("COPY; COMMIT; @p COMMIT; WAIT 1; bar.sync 0;", "LS|"),
+        ("COPY; cp.async.wait_all; bar.sync 0;", "LS|"),
+        ("COPY; cp.async.mbarrier.arrive.shared.b64 [t]; bar.sync 0;", "LS|"),
+        ("COPY; bar.sync 0; bar.sync 0;", "L|S|"),
+        ("@p COPY; @p COPY; bar.sync 0;", "LL|SS"),
+    ] {
+        assert_eq!(copies_and_barriers(body), expected, "{body}");
+    }
+    let ring = "again: WAIT 1; bar.sync 0; bar.sync 0; COPY; COMMIT; bra again;";
+    assert_eq!(copies_and_barriers(ring), "|S|L");
+    assert!(copies_and_barriers(&"COPY;".repeat(17)).starts_with(&("L".repeat(16) + "SL")));
+}
+
+#[test]
+fn a_copy_of_any_length_needs_no_branch() {
+    let copy = |length: &str| {
+        let body = format!("{length} cp.async.cg.shared.global [t], [d], 16, r;");
+        translated(&body, Emit::Llvm)
+    };
+    let (all_or_none, any) = (copy("selp.b32 r, 16, 0, p;"), copy("selp.b32 r, 16, 5, p;"));
+    assert!(!all_or_none.contains("br i1") && !any.contains("br i1"));
+    assert!(!all_or_none.contains("extractelement") && any.contains("extractelement"));
+}
+
+#[test]
+fn a_barrier_orders_global_memory_only_between_accesses_that_may_conflict() {
+    // A letter for each fence: `G` if it orders global memory, and otherwise `s`.
+    let fences = |shared, body: &str| {
+        let body = body
+            .replace("READ", "ld.global.b32 r, [d]; st.shared.b32 [t], r")
+            .replace("WRITE", "st.global.b32 [d], t")
+            .replace("BAR", "bar.sync 0");
+        let text = translated_with("gfx1030", shared, &body, Emit::Llvm);
+        let fences = text.lines().filter(|line| line.contains("  fence"));
+        String::from_iter(fences.map(|line| if line.contains("!mmra") { 's' } else { 'G' }))
+    };
+    let repeated = |limit: &str| {
+        format!(
+            ".reg .b32 n, m; mov.u32 m, {limit}; mov.u32 n, 0; again: READ; BAR; BAR;
+            add.u32 n, n, 1; setp.lt.u32 q, n, m; @q bra again; WRITE;"
+        )
+    };
+    for (body, expected) in [
+        ("READ; BAR; READ; BAR;", "ssss"),
+        ("WRITE; BAR; BAR; READ;", "GGss"),
+        ("WRITE; BAR; WRITE;", "GG"),
+        ("WRITE; BAR;", "ss"),
+        ("READ; BAR; BAR; WRITE;", "ssGs"),
+        ("READ; BAR; @p WRITE;", "Gs"),
+        ("ld.global.nc.b32 r, [d]; BAR; st.global.b32 [d], r;", "Gs"),
+        ("cp.async.ca.shared.global [t], [d], 4; BAR; WRITE;", "ss"),
+        ("ld.volatile.global.b32 r, [d]; BAR; READ;", "GG"),
+        ("membar.gl; BAR; READ;", "GGG"),
+        ("READ; BAR; red.global.add.u32 [d], 1;", "Gs"),
+        ("again: BAR; READ; BAR; WRITE; bra again;", "GGGs"),
+        (&repeated("%ctaid.x"), "ssGs"),
+        (&repeated("%tid.x"), "GGGG"),
+        (&format!("setp.lt.u32 p, t, 64; {}", either("WRITE; BAR;", "BAR; READ;")), "GGGG"),
+    ] {
+        assert_eq!(fences(SharedMemory::InLds, body), expected, "{body}");
+    }
+    let in_slot = "st.shared.b32 [dynamic + 70000], t; BAR; ld.volatile.shared.b32 r, [t];";
+    assert!(fences(SharedMemory::Overflowing, in_slot).ends_with("GG"));
+}

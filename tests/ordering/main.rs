@@ -1,4 +1,4 @@
-//! `cuprite selftest`'s protocols and grid barriers, under the emulator's weak modes.
+//! A block's barriers, and `cuprite selftest`'s protocols and grid barriers, under the emulator's weak modes.
 //!
 //! Each protocol is also run without its fences. That must go wrong in those modes and only there,
 //! which shows that it is the fences' code that the modes are testing.
@@ -6,7 +6,9 @@
 use std::fs;
 use std::path::Path;
 
-use test_support::{RDNA2_AND_RDNA3, cuprite, dist, emulated_command, output_of};
+use test_support::{
+    CUDA_VERSION, RDNA2_AND_RDNA3, cuprite, dist, emulated, emulated_command, nvcc, output_of, root,
+};
 
 /// The emulator's defaults are the weak modes.
 const WEAK: &str = "";
@@ -45,6 +47,20 @@ fn protocols_between_blocks_hold_only_with_their_fences() {
 #[test]
 fn protocols_with_the_host_hold_only_with_their_fences() {
     needs_fences(&WITH_THE_HOST);
+}
+
+/// The control's barrier orders only shared memory, as ours does wherever that seems enough.
+#[test]
+fn a_barrier_orders_global_memory_wherever_that_can_show() {
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("ordering-barriers");
+    let source = root().join("tests/ordering/barriers.cu");
+    output_of(nvcc(CUDA_VERSION).arg("-arch=compute_80").arg(source).arg("-o").arg(&program))
+        .unwrap();
+    for gpu in RDNA2_AND_RDNA3 {
+        let printed = output_of(emulated(gpu).arg("--").arg(&program)).unwrap();
+        let held = printed.lines().filter(|line| line.ends_with(": right, control wrong"));
+        assert_eq!(held.count(), 7, "{gpu}: {printed}");
+    }
 }
 
 /// LLVM by itself would make both of these loads scalar, and no fence invalidates that cache.

@@ -163,6 +163,57 @@ fn a_barrier_in_a_loop_waits_for_the_stores_of_the_trip_before() {
 }
 
 #[test]
+fn a_copy_stays_in_flight_across_a_barrier_that_waits_for_lds() {
+    let body = ".reg .b32 r, t; .reg .b64 a; .shared .align 16 .b8 tile[4096];
+        mov.u32 t, %tid.x; mad.wide.u32 a, t, 16, %rd0; mov.u32 r, tile; mad.lo.u32 r, t, 16, r;
+        cp.async.cg.shared.global [r], [a], 16; cp.async.commit_group; st.shared.b32 [r + 2048], t;
+        bar.sync 0; cp.async.wait_group 0; ld.shared.b32 t, [tile + 2048]; ld.shared.b32 r, [r];
+        add.u32 t, t, r; st.global.b32 [a], t;";
+    let scratch = Scratch::new();
+    let file = scratch.write("k.ptx", SEVEN.replace("st.u64 [%rd0], 7;", body));
+    for (gpu, lds, global) in [
+        ("gfx1030", "lgkmcnt(0)", "vmcnt"),
+        ("gfx1100", "lgkmcnt(0)", "vmcnt"),
+        ("gfx1201", "dscnt", "loadcnt"),
+    ] {
+        let mut compile = cuprite();
+        compile.args(["compile", "--emit", "asm", "--gpu", gpu]).arg(&file);
+        let assembly = printed_quietly(&mut compile).join("\n");
+        let (code, _) = assembly.split_once("s_endpgm").unwrap();
+        let (_, in_flight) = code.split_once("global_load").unwrap();
+        let (before, after) = in_flight.split_once("s_barrier").unwrap();
+        let (_, after_store) = before.split_once("ds_").unwrap();
+        assert!(after_store.contains(lds) && !before.contains(global), "{gpu}: {assembly}");
+        assert!(after.contains(global) && !after.contains("_inv"), "{gpu}: {assembly}");
+    }
+}
+
+/// Older releases of CUB poll a flag and a 64-bit sum with one such load.
+#[test]
+fn wide_loads_that_pass_the_cache_by_overlap_unless_the_kernel_polls() {
+    let scratch = Scratch::new();
+    let assembly = |between: &str| {
+        let body = format!(
+            ".reg .b64 a, w, x, y, z; .reg .b32 t; .reg .pred p;
+            mov.u32 t, %tid.x; mad.wide.u32 a, t, 16, %rd0;
+            again: ld.global.cg.v2.b64 {{w, x}}, [a]; ld.global.cg.v2.b64 {{y, z}}, [a + 512]; {between}
+            st.global.cg.v2.b64 [a + 1024], {{x, y}}; st.global.cg.v2.b64 [a + 2048], {{z, w}};"
+        );
+        let file = scratch.write("k.ptx", SEVEN.replace("st.u64 [%rd0], 7;", &body));
+        printed_quietly(&mut compile(&file, &["--emit", "asm"]))
+    };
+    let count = |lines: &[String], parts: &[&str]| {
+        lines.iter().filter(|line| parts.iter().all(|part| line.contains(part))).count()
+    };
+    let straight = assembly("");
+    let first_wait = straight.iter().position(|line| line.contains("vmcnt")).unwrap();
+    assert_eq!(count(&straight[..first_wait], &["global_load_b64", "glc"]), 4, "{straight:#?}");
+    assert_eq!([&["global_store_b128"], &["vscnt"]].map(|it| count(&straight, it)), [2, 0]);
+    let polling = assembly("setp.eq.u64 p, w, 0; @p bra again;");
+    assert_eq!(count(&polling, &["global_load_b128", "glc"]), count(&polling, &["global_load"]));
+}
+
+#[test]
 fn bad_input_is_named() {
     let scratch = Scratch::new();
     let seven = scratch.write("k.ptx", SEVEN);

@@ -7,8 +7,8 @@
 use super::Options;
 use crate::abi::BlockShape;
 use crate::ir::{
-    AccessKind, Barrier, Builder, Function, Instruction, Intrinsic, Module, Op, Ordering, Rmw,
-    Scope, SharedId, SharedVariable, Space, Type, Value,
+    AccessKind, Barrier, Builder, Flags, Function, Instruction, Intrinsic, Module, Op, Ordering,
+    Rmw, Scope, SharedId, SharedVariable, Space, Type, Value,
 };
 use crate::target::{WARP_SIZE, Wave};
 
@@ -100,9 +100,12 @@ pub(super) fn hardware(b: &Builder) -> Value {
     // Where registers run short anywhere in a stretch that it schedules, LLVM gives up hiding
     // latency in all of it. A tile's loads would then go out one by one, for the sake of its products.
     b.intrinsic(Intrinsic::ScheduleApart, &[]);
-    b.fence(Ordering::Release, Scope::Block);
+    let fence = |ordering| {
+        b.flagged(b.push(Op::Fence(ordering, Scope::Block), Type::VOID, &[]), Flags::OF_BARRIER)
+    };
+    fence(Ordering::Release);
     let barrier = b.intrinsic(Intrinsic::BlockBarrier, &[]);
-    b.fence(Ordering::Acquire, Scope::Block);
+    fence(Ordering::Acquire);
     barrier
 }
 

@@ -14,6 +14,7 @@ pub(crate) mod dead_code;
 mod demote;
 mod divergence;
 mod early_loads;
+mod fences;
 pub(crate) mod fold;
 mod global_pointers;
 mod inline;
@@ -98,6 +99,7 @@ pub const PASSES: &[Pass] = &[
     required("atomics", atomics::run),
     required("processors", processors::run),
     required("overflow", overflow::run),
+    optional("fences", |module, _| fences::run(module)),
     optional("early-loads", |module, _| each(module, early_loads::run)),
     required("allocas", allocas::run),
     required("stack-checks", stack_checks::run),
