@@ -49,6 +49,19 @@ fn lanes_with_same(b: &Builder, value: Value) -> Value {
     b.get(found)
 }
 
+/// Whether the `size` members of each lane's `mask` all run, and make an aligned power of two.
+fn are_whole_tiles(b: &Builder, mask: Value, size: Value) -> Value {
+    let running = b.ballot(b.bool(true));
+    if b.as_constant(mask) == Some(u32::MAX.into()) {
+        return b.eq(running, mask);
+    }
+    let lowest = b.lshr(b.i32(-1), b.and(b.neg(size), 31));
+    let tile = b.shl(lowest, b.and(b.lane(), b.neg(size)));
+    let faults = [b.xor(mask, tile), b.and(mask, b.not(running)), b.and(size, b.sub(size, 1))];
+    b.eq(b.ballot(b.ne(b.or(b.or(faults[0], faults[1]), faults[2]), 0)), 0)
+}
+
+/// Tiles take five steps of a butterfly, and other masks a turn for each running lane.
 fn reduce(b: &Builder, operation: Rmw, mask: Value, value: Value) -> Value {
     let combine = |x, y| match operation {
         Rmw::And => b.and(x, y),
@@ -58,13 +71,14 @@ fn reduce(b: &Builder, operation: Rmw, mask: Value, value: Value) -> Value {
         Rmw::SMax | Rmw::UMax => b.max(x, y, operation == Rmw::SMax),
         _ => b.add(x, y),
     };
-    let result = b.variable(value);
-    let whole_warp = b.eq(b.ballot(b.eq(mask, -1)), -1);
-    b.when(whole_warp, || {
-        let butterfly = |sum, step| combine(sum, b.read_lane(sum, b.xor(b.lane(), step)));
-        b.set(result, [1, 2, 4, 8, 16].into_iter().fold(value, butterfly));
-    });
-    b.when(b.not(whole_warp), || {
+    let size = b.intrinsic(Intrinsic::CountOnes, &[mask]);
+    let butterfly = |sum, step| {
+        let combined = combine(sum, b.read_lane(sum, b.xor(b.lane(), step)));
+        b.select(b.ugt(size, step), combined, sum)
+    };
+    let result = b.variable([1, 2, 4, 8, 16].into_iter().fold(value, butterfly));
+    b.when(b.not(are_whole_tiles(b, mask, size)), || {
+        b.set(result, value);
         let remaining = b.variable(b.ballot(b.bool(true)));
         b.repeat(|| {
             let lane = b.lowest_lane(b.get(remaining));
