@@ -11,7 +11,7 @@ use old_glibc::CONDA_TRIPLE;
 
 const LLVM_MAJOR: &str = "22";
 /// What LLVM's C interface cannot do.
-const GLUE: [&str; 2] = ["src/lld.cpp", "src/mends.cpp"];
+const GLUE: [&str; 3] = ["src/lld.cpp", "src/mends.cpp", "src/shortcuts.cpp"];
 const COMPONENTS: [&str; 5] = ["amdgpu", "irreader", "lto", "option", "passes"];
 /// Referenced for compressed sections, which no code object of ours has.
 const ZSTD_FUNCTIONS: [&str; 9] = [

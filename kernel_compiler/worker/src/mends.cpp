@@ -184,10 +184,14 @@ template <bool (*mend)(MachineFunction &, const Pass &)> struct Mend : MachineFu
 
 } // namespace
 
+// From shortcuts.cpp.
+bool takeShortcuts(MachineFunction &, const Pass &);
+
 // Adds the passes to every compilation from now on.
 extern "C" void cuprite_mend_llvm() {
   static RegisterTargetPassConfigCallback callback(
       [](TargetMachine &, PassManagerBase &, TargetPassConfig *passes) {
+        passes->insertPass(&OptimizePHIsLegacyID, new Mend<takeShortcuts>);
         passes->insertPass(&OptimizePHIsLegacyID, new Mend<guardFences>);
         passes->insertPass(&OptimizePHIsLegacyID, new Mend<guardCrossLanes>);
         passes->insertPass(&MachineSinkingLegacyID, new Mend<removeGuards>);

@@ -1,4 +1,4 @@
-//! Expands the intrinsics for which the chip has no single instruction.
+//! Expands the intrinsics for which the chip, or LLVM, has no single instruction.
 //!
 //! So earlier code may ask for any dot product, without knowing which of them the chip has.
 
@@ -28,7 +28,7 @@ fn lacks(target: &Target, intrinsic: Intrinsic) -> bool {
     match intrinsic {
         Intrinsic::HalfDot => lacks_dot(false),
         Intrinsic::IntDot { signed, .. } => lacks_dot(signed[0] != signed[1]),
-        Intrinsic::ProcessorId | Intrinsic::CallStackTop => true,
+        Intrinsic::ProcessorId | Intrinsic::CallStackTop | Intrinsic::ToWord { .. } => true,
         _ => false,
     }
 }
@@ -43,10 +43,19 @@ fn expand(b: &Builder, target: &Target, intrinsic: Intrinsic, args: &[Value]) ->
             let [x, y] = [0, 1].map(|at| b.fields(args[at], bits.into(), signed[at]));
             b.sum_of_products(&x, &y, args[2])
         }
+        Intrinsic::ToWord { signed } => to_word(b, args[0], signed),
         Intrinsic::ProcessorId => processor_id(b, target),
         Intrinsic::CallStackTop => call_stack_top(b, target),
         _ => return None,
     })
+}
+
+/// The hardware saturates and makes NaN 0 by itself, where LLVM's saturating conversion adds six
+/// instructions. Its plain one leaves those cases open, so it is kept from seeing what goes in, and
+/// from assuming anything of what comes out. Unlike assembly, that leaves hazards to LLVM.
+fn to_word(b: &Builder, x: Value, signed: bool) -> Value {
+    let x = b.intrinsic(Intrinsic::Opaque, &[x]);
+    b.freeze(if signed { b.fptosi(x, Type::I32) } else { b.fptoui(x, Type::I32) })
 }
 
 /// Packs the numbers of the engine, the array and the processor.

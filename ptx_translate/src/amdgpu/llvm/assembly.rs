@@ -3,7 +3,7 @@
 use super::{CLOBBERING_ASSEMBLY, PURE_ASSEMBLY, VOLATILE_ASSEMBLY};
 use crate::amdgpu::family;
 use crate::ir::float::{Arithmetic, Rounding, Subnormals};
-use crate::ir::{Instruction, Intrinsic, Op, Type};
+use crate::ir::{Instruction, Intrinsic, Op};
 use crate::target::Family;
 
 pub struct Assembly {
@@ -15,19 +15,14 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// The assembly for `instruction`, if it needs any. `first` is the type of its first operand.
-    pub fn of(it: &Instruction, first: Type, family: Family, wave_flushes: bool) -> Option<Self> {
+    /// The assembly for `instruction`, if it needs any.
+    pub fn of(it: &Instruction, family: Family, wave_flushes: bool) -> Option<Self> {
         Some(match it.op {
             Op::Arithmetic(operation, rounding) => {
                 return Self::arithmetic(it, operation, rounding, family, wave_flushes);
             }
-            // The hardware saturates and makes NaN 0 by itself, where LLVM adds six instructions.
-            Op::Intrinsic(Intrinsic::ToWord { signed }) => {
-                let (sign, bits) = (if signed { 'i' } else { 'u' }, first.bits());
-                Self::vector(family, vec![format!("v_cvt_{sign}32_f{bits} $0, $1")], 1)
-            }
             // `llvm.arithmetic.fence` is meant for this, but LLVM 22 cannot select it for a value
-            // that all lanes share.
+            // that all lanes share. The worker removes it once instructions are selected.
             Op::Intrinsic(Intrinsic::Opaque) => Self::empty("=v,0", false, PURE_ASSEMBLY),
             Op::Intrinsic(Intrinsic::ClobberMemory) => {
                 Self::empty("~{memory}", true, CLOBBERING_ASSEMBLY)

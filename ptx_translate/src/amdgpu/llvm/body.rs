@@ -95,9 +95,7 @@ impl Body<'_> {
             Type::VOID => write!(out, "  ")?,
             _ => write!(out, "  %{value} = ")?,
         }
-        let first = args.first().map_or(Type::VOID, |&arg| function[arg].ty);
-        if let Some(assembly) =
-            Assembly::of(instruction, first, self.target.family, self.module.flush_f32)
+        if let Some(assembly) = Assembly::of(instruction, self.target.family, self.module.flush_f32)
         {
             let Assembly { lines, constraints, has_effects, attributes } = assembly;
             let (text, volatile) =

@@ -151,13 +151,13 @@ pub fn write_call(
         }
         I::StackPointer => call!("llvm.stacksave()"),
 
-        // The first four are assembly, the next is a variable, and a pass expands the others.
+        // The first three are assembly, the next is a variable, and a pass expands the others.
         // LLVM rejects this line.
-        I::ToWord { .. }
-        | I::Opaque
+        I::Opaque
         | I::ClobberMemory
         | I::KeepJump
         | I::Zeros
+        | I::ToWord { .. }
         | I::CopyAsync { .. }
         | I::CommitCopies
         | I::AwaitCopies { .. }
