@@ -55,6 +55,68 @@ pub const DIRECTED: &[Directed] = &[
         expected: |_| 0x4880,
     },
     Directed {
+        name: "64-bit rotations, and shifts that only resemble one",
+        body: "mad.lo.u32 %r0, %t, 0x9e3779b9, 5; not.b32 %r1, %r0; add.u32 %r1, %r1, %t; mov.b64 %d0, {%r0, %r1};
+            shl.b64 %d1, %d0, 7; shr.u64 %d2, %d0, 57; add.u64 %d0, %d1, %d2;
+            shr.u64 %d1, %d0, 32; shl.b64 %d2, %d0, 32; xor.b64 %d0, %d1, %d2;
+            shl.b64 %d1, %d0, 45; shr.u64 %d2, %d0, 19; or.b64 %d0, %d1, %d2;
+            shl.b64 %d1, %d0, 9; shr.u64 %d2, %d0, 54; add.u64 %d0, %d1, %d2;
+            shl.b64 %d1, %d0, 3; shr.s64 %d2, %d0, 61; xor.b64 %d0, %d1, %d2;
+            mov.b64 {%r0, %r1}, %d0; mad.lo.u32 %out, %r0, 3, %r1;",
+        expected: |thread| {
+            let low = thread.wrapping_mul(0x9e37_79b9).wrapping_add(5);
+            let word = u64::from((!low).wrapping_add(thread)) << 32 | u64::from(low);
+            let word = word.rotate_left(7 + 32 + 45);
+            let word = (word << 9).wrapping_add(word >> 54);
+            let word = word << 3 ^ (word as i64 >> 61) as u64;
+            (word as u32).wrapping_mul(3).wrapping_add((word >> 32) as u32)
+        },
+    },
+    Directed {
+        name: "an index keeps its sign and its high bits when it is scaled",
+        body: "mul.lo.u32 %r0, %t, 0x9e3779b9; mul.wide.s32 %d0, %r0, 16; mul.wide.u32 %d1, %r0, 4;
+            st.volatile.global.v2.b64 [%own], {%d0, %d1}; ld.volatile.global.v4.b32 {%r0, %r1, %r2, %r3}, [%own];
+            xor.b32 %r0, %r0, %r2; mad.lo.u32 %r1, %r3, 100, %r1; add.u32 %out, %r0, %r1;",
+        expected: |thread| {
+            let index = thread.wrapping_mul(0x9e37_79b9);
+            let high = (index as i32 >> 28) + 100 * (index >> 30) as i32;
+            (index << 4 ^ index << 2).wrapping_add_signed(high)
+        },
+    },
+    Directed {
+        // The first sum is 2^-128, and the second is 16.
+        name: "a sum with a tiny constant may be subnormal",
+        body: "ld.global.b32 %r0, [%own]; add.u32 %r0, %r0, 0x00a00000;
+            add.rn.f32 %r1, %r0, 0f80800000; sqrt.approx.f32 %r1, %r1;
+            add.rn.f32 %r2, %r0, 0f41800000; rsqrt.approx.f32 %r2, %r2;
+            fma.rn.f32 %r1, %r1, 0f60800000, %r2; mul.rn.f32 %r1, %r1, 0f42c80000; cvt.rni.u32.f32 %out, %r1;",
+        expected: |_| 425,
+    },
+    Directed {
+        name: "a maximum skips a signalling NaN from another lane",
+        body: "cvt.rn.f32.u32 %r0, %t; and.b32 %r1, %t, 3; setp.eq.u32 %p, %r1, 3; selp.b32 %r0, 0x7f800001, %r0, %p;
+            shfl.sync.bfly.b32 %r1, %r0, 1, 31, -1; max.f32 %r0, %r0, %r1;
+            shfl.sync.bfly.b32 %r1, %r0, 2, 31, -1; max.f32 %r0, %r0, %r1;
+            shfl.sync.bfly.b32 %r1, %r0, 16, 31, -1; max.f32 %r0, %r0, %r1; cvt.rzi.u32.f32 %out, %r0;",
+        expected: |thread| thread & !3 | 18,
+    },
+    Directed {
+        name: "reductions over tiles, and over masks that are none",
+        body: "and.b32 %r0, %t, 24; shl.b32 %r0, 0xff, %r0; redux.sync.add.u32 %out, %t, %r0;
+            and.b32 %r1, %t, 31; setp.lt.u32 %p, %r1, 16; selp.b32 %r0, 0xffff, %r0, %p;
+            redux.sync.min.u32 %r2, %t, %r0; mad.lo.u32 %out, %out, 64, %r2;
+            setp.lt.u32 %p, %r1, 12; selp.b32 %r0, 0xfff, 0xfffff000, %p;
+            redux.sync.max.u32 %r2, %t, %r0; mad.lo.u32 %out, %out, 64, %r2;
+            add.u32 %r1, %t, 2; and.b32 %r1, %r1, 28; add.u32 %r1, %r1, 30; shf.l.wrap.b32 %r0, 15, 15, %r1;
+            redux.sync.add.u32 %r2, 1, %r0; mad.lo.u32 %out, %out, 64, %r2;",
+        expected: |thread| {
+            let (lane, warp) = (thread % 32, thread & 32);
+            let least = if lane < 16 { warp } else { thread & !7 };
+            let most = warp + if lane < 12 { 11 } else { 31 };
+            (((8 * (thread & !7) + 28) * 64 + least) * 64 + most) * 64 + 4
+        },
+    },
+    Directed {
         name: "a quotient by zero that is not used",
         body: "and.b32 %r0, %t, 3; div.u32 %r1, 600, %r0; rem.s32 %r2, 7, %r0;
             add.u32 %r1, %r1, %r2; st.global.b32 [%own], %r1;

@@ -93,6 +93,36 @@ fn multiply_adds_of_widened_halves_do_not_become_a_dot_product() {
 }
 
 #[test]
+fn common_idioms_take_no_needless_instruction() {
+    let reduction =
+        "max.f32 r, r, 0f00000000; shfl.sync.bfly.b32 s, r, 1, 31, -1; max.f32 r, r, s;";
+    // The code, a part of an instruction, and how many have it.
+    let cases = [
+        ("cvt.rzi.s32.f32 r, r;", "s_waitcnt_depctr", 0),
+        ("ex2.approx.ftz.f32 r, r; cvt.rzi.s32.f32 r, r;", "s_waitcnt_depctr", 1),
+        ("mad.wide.s32 %rd0, r, 4, %rd0;", "v_lshlrev_b64", 0),
+        (
+            "ld.b64 x, [%rd0]; shl.b64 y, x, 9; shr.u64 x, x, 55; add.u64 %rd0, x, y;",
+            "v_alignbit",
+            2,
+        ),
+        ("rsqrt.approx.f32 r, r;", "v_cmp_class", 1),
+        ("add.f32 r, r, 0f3727c5ac; rsqrt.approx.f32 r, r;", "v_cmp_class", 0),
+        (reduction, "v_max_f32_dpp", 1),
+    ];
+    let scratch = Scratch::new();
+    for (code, instruction, count) in cases {
+        let body = format!(
+            ".reg .b32 r, s; .reg .b64 x, y; mov.u32 r, %tid.x; mad.wide.u32 %rd0, r, 8, %rd0;
+            ld.b32 r, [%rd0]; {code} st.b32 [%rd0], r;"
+        );
+        let file = scratch.write("k.ptx", SEVEN.replace("st.u64 [%rd0], 7;", &body));
+        let assembly = output_of(&mut compile(&file, &["--emit", "asm", "--block", "64"])).unwrap();
+        assert_eq!(assembly.matches(instruction).count(), count, "{code}\n{assembly}");
+    }
+}
+
+#[test]
 fn an_instruction_without_an_equivalent_compiles_with_a_note() {
     let scratch = Scratch::new();
     let file = scratch.write("k.ptx", SEVEN.replace("ret;", "wgmma.fence.sync.aligned;"));

@@ -22,6 +22,7 @@ mod lane_stack;
 mod lanes;
 mod liveness;
 mod matrix;
+mod normal_floats;
 mod outside_waits;
 mod overflow;
 mod pointers;
@@ -30,6 +31,7 @@ mod processors;
 mod range;
 mod reducible;
 mod rejoin;
+mod rotations;
 mod scalar_cache;
 mod simplify;
 mod specialise;
@@ -78,6 +80,8 @@ pub const PASSES: &[Pass] = &[
     required("contract", |module, _| each(module, contract::run)),
     required("bfloat", |module, _| each(module, bfloat::run)),
     required("subnormals", |module, _| subnormals::run(module)),
+    optional("normal-floats", |module, _| each(module, normal_floats::run)),
+    optional("rotations", |module, _| each(module, rotations::run)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
     optional("matrix-pairs", |module, options| each(module, |f| pairs::run(f, options.target))),

@@ -139,17 +139,16 @@ fn divide(i: &Instr) -> Result<()> {
     let (ty, ftz) = (i.ty_in(&[Ty::F32])?, i.flag("ftz"));
     let [mut dividend, mut divisor] = i.sources(ty)?;
     let multiply = |a, b| respecting_ftz(i, ftz, &[a, b], |x| i.fmul(x[0], x[1]));
-    let scale_if = |comparison, exponent, factor, otherwise| {
-        let outside = i.fcmp(comparison, i.fabs(divisor), 2f64.powi(exponent));
-        i.select(outside, i.float(Type::F32, factor), otherwise)
-    };
+    let scale_if =
+        |outside, factor, otherwise| i.select(outside, i.float(Type::F32, factor), otherwise);
     if full || !ftz {
         let mut scale = i.float(Type::F32, 1.0);
         if full {
-            scale = scale_if(FloatCompare::Ogt, 126, 0.25, scale);
+            scale =
+                scale_if(i.fcmp(FloatCompare::Ogt, i.fabs(divisor), 2f64.powi(126)), 0.25, scale);
         }
         if !ftz {
-            scale = scale_if(FloatCompare::Olt, -126, 2f64.powi(24), scale);
+            scale = scale_if(i.is_class(divisor, class::SUBNORMAL), 2f64.powi(24), scale);
         }
         (dividend, divisor) = (multiply(dividend, scale), multiply(divisor, scale));
     }
