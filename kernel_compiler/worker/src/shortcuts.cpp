@@ -153,10 +153,11 @@ class Shortcuts {
   }
 
   // Empty assembly that hides a value's origin has done its work by now, and would cost a copy.
+  // The convergent kind holds a value in its place, and stays.
   bool dropDisguise(MachineInstr &it) const {
     // The result and the operand each follow their flags.
     constexpr unsigned RESULT = InlineAsm::MIOp_FirstOperand + 1, OPERAND = RESULT + 2;
-    return !*it.getOperand(0).getSymbolName() && !it.hasUnmodeledSideEffects() &&
+    return !*it.getOperand(0).getSymbolName() && !it.hasUnmodeledSideEffects() && !it.isConvergent() &&
            it.getNumOperands() > OPERAND && it.isRegTiedToDefOperand(OPERAND) &&
            passOn(it, it.getOperand(RESULT).getReg(), it.getOperand(OPERAND));
   }
