@@ -59,8 +59,13 @@ struct Warp {
     c: [Register; 8],
 }
 
+/// A word of the eight matrices.
+fn word(index: usize) -> u32 {
+    (index as u32 + 1).wrapping_mul(0x9e37_79b1)
+}
+
 fn loaded(matrix: usize) -> Register {
-    from_fn(|lane| (32 * matrix as u32 + lane as u32 + 1).wrapping_mul(0x9e37_79b1))
+    from_fn(|lane| word(32 * matrix + lane))
 }
 
 fn transposed(words: Register) -> Register {
@@ -187,6 +192,131 @@ pub const MATRIX: &[Directed] = &[
                 warp.c[1] = warp.c[1].map(|sum| sum.wrapping_mul(3));
                 warp.c[5] = from_fn(|lane| warp.c[5][lane].wrapping_add(warp.c[1][lane]));
                 (0..2).for_each(|_| warp.multiply(1, 1));
+            })
+        },
+    },
+    Directed {
+        name: "ordinary loads give B, from rows that are aligned and from rows that are not",
+        body: program!(
+            "and.b32 %r4, %t, 31; mov.u32 %r5, tile; mad.lo.u32 %r4, %r4, 4, %r5;
+            ld.shared.b32 %b0, [%r4 + 128]; ld.shared.b32 %b1, [%r4 + 260];
+            ld.shared.b32 %b2, [%r4 + 640]; ld.shared.b32 %b3, [%r4 + 776];",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                warp.b = [32, 65, 160, 194].map(|first| from_fn(|lane| word(first + lane)));
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "ordinary loads give B, from words that do not follow each other",
+        body: program!(
+            "and.b32 %r4, %t, 31; mov.u32 %r5, tile; mad.lo.u32 %r0, %r4, 8, %r5;
+            xor.b32 %r4, %r4, 1; mad.lo.u32 %r1, %r4, 4, %r5;
+            ld.shared.b32 %b0, [%r0]; ld.shared.b32 %b1, [%r1];
+            ld.shared.b32 %b2, [%r0 + 4]; ld.shared.b32 %b3, [%r1 + 128];",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                let places: [fn(usize) -> usize; 4] =
+                    [|it| 2 * it, |it| it ^ 1, |it| 2 * it + 1, |it| 32 + (it ^ 1)];
+                warp.b = places.map(|place| from_fn(|lane| word(place(lane))));
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "each lane loads for B what it has just stored, and then overwrites it",
+        body: program!(
+            "bar.sync 0; mov.u32 %r5, tile; mad.lo.u32 %r4, %t, 4, %r5;
+            st.shared.b32 [%r4], %a1; st.shared.b32 [%r4 + 256], %a2;
+            ld.shared.b32 %b0, [%r4]; ld.shared.b32 %b2, [%r4 + 256]; st.shared.b32 [%r4], %t;",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                (warp.b[0], warp.b[2]) = (warp.a[1], warp.a[2]);
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "a row's address comes from a loop that lanes leave at different times",
+        body: program!(
+            "and.b32 %r4, %t, 31; mov.u32 %r5, 0;
+            again: add.u32 %r5, %r5, 1; setp.le.u32 %p, %r5, %r4; @%p bra again;
+            mov.u32 %r4, tile; mad.lo.u32 %r4, %r5, 16, %r4;
+            ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%b0, %b1, %b2, %b3}, [%r4];",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                warp.b = from_fn(|at| from_fn(|lane| word(4 + 32 * at + lane)));
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "both operands are transposed, from rows that are swizzled",
+        body: program!(
+            "and.b32 %r4, %t, 31; shr.u32 %r5, %r4, 4; xor.b32 %r4, %r4, %r5;
+            mov.u32 %r5, tile; mad.lo.u32 %r4, %r4, 16, %r5;
+            ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%a0, %a1, %a2, %a3}, [%r4];
+            ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%b0, %b1, %b2, %b3}, [%r4 + 512];",
+            mma!(0), mma!(1)
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                let swizzled =
+                    |at: usize| transposed(from_fn(|lane| loaded(at)[lane ^ (at & 2) << 1]));
+                (warp.a, warp.b) = (from_fn(swizzled), from_fn(|at| swizzled(4 + at)));
+                warp.multiply_both();
+            })
+        },
+    },
+    Directed {
+        name: "the rows of sums are scaled in a loop, each lane's by factors of its own",
+        body: program!(
+            "mov.u32 %r4, 3; again: mad.lo.u32 %r0, %t, %r4, 1; add.u32 %r1, %t, %r4;
+            mul.lo.u32 %c0, %c0, %r0; mul.lo.u32 %c1, %c1, %r0; mul.lo.u32 %c2, %c2, %r1;
+            mul.lo.u32 %c3, %c3, %r1; mul.lo.u32 %c4, %c4, %r0; mul.lo.u32 %c5, %c5, %r0;
+            mul.lo.u32 %c6, %c6, %r1; mul.lo.u32 %c7, %c7, %r1;",
+            mma!(0), mma!(1),
+            "sub.u32 %r4, %r4, 1; setp.ne.u32 %p, %r4, 0; @%p bra again;"
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                for trip in [3, 2, 1] {
+                    for (at, sums) in warp.c.iter_mut().enumerate() {
+                        for (sum, t) in sums.iter_mut().zip(thread / 32 * 32..) {
+                            *sum = sum.wrapping_mul([t * trip + 1, t + trip][at / 2 % 2]);
+                        }
+                    }
+                    warp.multiply_both();
+                }
+            })
+        },
+    },
+    Directed {
+        name: "small and large sums are multiplied by small and large scales",
+        body: program!(
+            "mov.b32 %c0, 0; mov.b32 %c1, 0; mov.b32 %c2, 0; mov.b32 %c3, 0; shl.b32 %c4, %c4, 22;",
+            mma!(0), mma!(1),
+            "shr.s32 %r0, %a0, 8; shr.s32 %r1, %a0, 7;
+            mul.lo.s32 %c0, %c0, %r0; mul.lo.s32 %c1, %r1, %c1; mul.lo.s32 %c4, %c4, %r0;"
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                warp.c[..4].fill([0; 32]);
+                warp.c[4] = warp.c[4].map(|sum| sum << 22);
+                warp.multiply_both();
+                for (at, shift) in [(0, 8), (1, 7), (4, 8)] {
+                    let scale = |lane: usize| (warp.a[0][lane] as i32 >> shift) as u32;
+                    warp.c[at] = from_fn(|lane| warp.c[at][lane].wrapping_mul(scale(lane)));
+                }
             })
         },
     },

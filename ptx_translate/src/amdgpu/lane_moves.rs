@@ -4,13 +4,10 @@
 //! lane's own number alone, it is evaluated for all 32 lanes, and a pattern that one vector
 //! instruction can do gets that instruction.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
 use super::family;
-use crate::abi::BlockShape;
-use crate::ir::{Builder, Dpp, Function, Input, Intrinsic, Op, Value};
-use crate::passes::{Options, fold};
+use crate::ir::{Builder, Dpp, Function, Intrinsic, Op, Value};
+use crate::passes::Options;
+use crate::passes::per_thread::PerThread;
 use crate::target::{Target, WARP_SIZE, Wave};
 
 const WARP: usize = WARP_SIZE as usize;
@@ -75,56 +72,9 @@ fn by_pattern(b: &Builder, value: Value, pattern: &Pattern, target: &Target) -> 
 
 /// The values of `lane` in every warp of the block, if they are known and the same in each.
 fn pattern(function: &Function, lane: Value, options: &Options) -> Option<Pattern> {
-    let shape = match options.variant.block {
-        BlockShape::Exact(shape) => Some(shape.map(|size| size.max(1) as usize)),
-        BlockShape::AtMost(_) => None,
-    };
-    let mut evaluation = Evaluation { function, shape, known: FxHashMap::default() };
-    let sources = evaluation.values(lane, 0)?;
+    let sources = PerThread::new(function, options.variant.block).values(lane)?;
     let pattern: Pattern =
         std::array::from_fn(|lane| sources[lane % sources.len()] as usize % WARP);
     let agrees = |(thread, &source): (usize, &u128)| pattern[thread % WARP] as u128 == source;
     sources.iter().enumerate().all(agrees).then_some(pattern)
-}
-
-struct Evaluation<'f> {
-    function: &'f Function,
-    shape: Option<[usize; 3]>,
-    known: FxHashMap<Value, Vec<u128>>,
-}
-
-impl Evaluation<'_> {
-    /// What `value` is in each thread of the block. A shorter list repeats.
-    fn values(&mut self, value: Value, depth: u32) -> Option<Vec<u128>> {
-        const DEPTH_LIMIT: u32 = 24;
-        if let Some(known) = self.known.get(&value) {
-            return Some(known.clone());
-        }
-        let instruction = &self.function[value];
-        let values = match instruction.op {
-            Op::Const(bits) => vec![bits],
-            Op::Input(Input::Lane) => (0..WARP as u128).collect(),
-            Op::Input(Input::ThreadId(axis)) => {
-                let (shape, axis) = (self.shape?, usize::from(axis));
-                let stride: usize = shape[..axis].iter().product();
-                let threads = shape.iter().product::<usize>().next_multiple_of(WARP);
-                (0..threads).map(|thread| (thread / stride % shape[axis]) as u128).collect()
-            }
-            _ if depth < DEPTH_LIMIT
-                && (instruction.op.is_pure() || instruction.op == Op::Freeze) =>
-            {
-                let args = instruction.args.iter().map(|&arg| self.values(arg, depth + 1));
-                let args: Vec<_> = args.collect::<Option<_>>()?;
-                let in_thread = |thread: usize| {
-                    let bits: SmallVec<[_; 3]> =
-                        args.iter().map(|all| all[thread % all.len()]).collect();
-                    fold::evaluate(self.function, instruction, &bits)
-                };
-                (0..args.iter().map(Vec::len).max()?).map(in_thread).collect::<Option<_>>()?
-            }
-            _ => return None,
-        };
-        self.known.insert(value, values.clone());
-        Some(values)
-    }
 }

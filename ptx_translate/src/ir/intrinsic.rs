@@ -200,6 +200,8 @@ intrinsics! { t;
     Pin: Any, [] => VOID;
     /// LLVM must take all memory to have been written here.
     ClobberMemory: Any, [] => VOID;
+    /// The operand, which LLVM must compute no later than here.
+    Anchor: CrossLane, [t] => t, where matches!(t.bits(), 32 | 64);
     /// LLVM must keep the jump over this block, for a wave of which no lane enters it.
     KeepJump: Any, [] => VOID;
     /// LLVM schedules the instructions before this apart from those after it.

@@ -6,6 +6,9 @@
 use super::float::Rounding;
 use super::{Builder, Op, Space, Type, Value};
 
+/// The lanes that share a row of A or a column of B.
+pub const QUAD: u32 = 4;
+
 /// What the words of A and B hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Factors {
@@ -89,7 +92,8 @@ impl Product {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relayout {
     /// `(near, far)`, each a word of a set of eight lines: the four words that a quad holds of the
-    /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set.
+    /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set. A second
+    /// such pair gives four more words.
     Gather(Lines),
     /// `(the words of C…)`, of one tile or two: WMMA's vector of eight sums.
     ToWmma,
@@ -113,6 +117,12 @@ pub enum Lines {
     /// The one that it feeds to WMMA.
     WmmaRow,
     WmmaColumn,
+}
+
+impl Lines {
+    pub fn are_for_wmma(self) -> bool {
+        matches!(self, Lines::WmmaRow | Lines::WmmaColumn)
+    }
 }
 
 impl Builder<'_> {

@@ -25,6 +25,7 @@ mod matrix;
 mod normal_floats;
 mod outside_waits;
 mod overflow;
+pub(crate) mod per_thread;
 mod pointers;
 mod pressure;
 mod processors;
@@ -42,7 +43,7 @@ mod subnormals;
 mod terms;
 mod tidy_blocks;
 
-use self::matrix::{layouts, moves, pairs};
+use self::matrix::{layouts, moves, pairs, small_sums};
 use crate::abi::{ParamLayout, Variant};
 use crate::ir::{Function, Module};
 use crate::target::Target;
@@ -85,6 +86,7 @@ pub const PASSES: &[Pass] = &[
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
     optional("matrix-pairs", |module, options| each(module, |f| pairs::run(f, options.target))),
+    optional("matrix-sums", |module, _| each(module, small_sums::run)),
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
     optional("matrix-layouts", |module, options| layouts::run(module.kernel_mut(), options)),
     required("matrix-moves", |module, _| each(module, moves::run)),

@@ -1,6 +1,6 @@
 //! Inline assembly, for what LLVM has no instruction for, or would get wrong.
 
-use super::{CLOBBERING_ASSEMBLY, PURE_ASSEMBLY, VOLATILE_ASSEMBLY};
+use super::{CLOBBERING_ASSEMBLY, CONVERGENT_ASSEMBLY, PURE_ASSEMBLY, VOLATILE_ASSEMBLY};
 use crate::amdgpu::family;
 use crate::ir::float::{Arithmetic, Rounding, Subnormals};
 use crate::ir::{Instruction, Intrinsic, Op};
@@ -24,6 +24,7 @@ impl Assembly {
             // `llvm.arithmetic.fence` is meant for this, but LLVM 22 cannot select it for a value
             // that all lanes share. The worker removes it once instructions are selected.
             Op::Intrinsic(Intrinsic::Opaque) => Self::empty("=v,0", false, PURE_ASSEMBLY),
+            Op::Intrinsic(Intrinsic::Anchor) => Self::empty("=v,0", false, CONVERGENT_ASSEMBLY),
             Op::Intrinsic(Intrinsic::ClobberMemory) => {
                 Self::empty("~{memory}", true, CLOBBERING_ASSEMBLY)
             }

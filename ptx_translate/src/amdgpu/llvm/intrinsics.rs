@@ -154,6 +154,7 @@ pub fn write_call(
         // The first three are assembly, the next is a variable, and a pass expands the others.
         // LLVM rejects this line.
         I::Opaque
+        | I::Anchor
         | I::ClobberMemory
         | I::KeepJump
         | I::Zeros

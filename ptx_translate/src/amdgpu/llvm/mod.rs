@@ -39,6 +39,7 @@ const ZEROS: &str = "@.zeros";
 const PURE_ASSEMBLY: &str = "#2";
 const CLOBBERING_ASSEMBLY: &str = "#3";
 const VOLATILE_ASSEMBLY: &str = "#4";
+const CONVERGENT_ASSEMBLY: &str = "#5";
 
 pub fn emit(module: &Module, params: &ParamLayout, target: &Target, variant: &Variant) -> String {
     let mut text = String::new();
@@ -112,6 +113,7 @@ fn write_module(
     writeln!(out, "attributes #1 = {{ norecurse {common} }}")?;
     for (group, attributes) in [
         (PURE_ASSEMBLY, "nounwind willreturn memory(none)"),
+        (CONVERGENT_ASSEMBLY, "convergent nounwind willreturn memory(none)"),
         (CLOBBERING_ASSEMBLY, "convergent nounwind"),
         (VOLATILE_ASSEMBLY, "convergent nounwind memory(inaccessiblemem: readwrite)"),
     ] {

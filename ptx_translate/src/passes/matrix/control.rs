@@ -5,19 +5,21 @@ use rustc_hash::FxHashSet;
 
 use crate::abi::BlockShape;
 use crate::ir::cfg::Cfg;
-use crate::ir::{Block, Collective, Function, Op};
+use crate::ir::{Block, Collective, Function, Op, Value};
 use crate::passes::Options;
-use crate::passes::divergence::Divergence;
+use crate::passes::divergence::{Divergence, Uniformity};
 use crate::target::WARP_SIZE;
 
 pub const CONVERGE: Op = Op::Collective(Collective::Converge);
 
-#[derive(Default)]
 pub struct Control {
     /// The blocks that the whole warp runs at once.
     pub whole: EntitySet<Block>,
     /// The blocks that lanes may enter by different ways.
     pub joins: EntitySet<Block>,
+    /// The values that are the same in all lanes, wherever they are used.
+    pub uniform: EntitySet<Value>,
+    pub shape: BlockShape,
 }
 
 impl Control {
@@ -27,8 +29,9 @@ impl Control {
             function.blocks[*block].values.iter().any(|&value| function[value].op == CONVERGE)
         };
         let converging: FxHashSet<_> = cfg.order.iter().copied().filter(converges).collect();
-        let mut control = Control::default();
         let shape = options.variant.block;
+        let (whole, joins, uniform) = Default::default();
+        let mut control = Control { whole, joins, uniform, shape };
         if matches!(shape, BlockShape::Exact(_)) && shape.max_threads().is_multiple_of(WARP_SIZE) {
             control.whole.extend(cfg.order.iter().copied());
         } else {
@@ -39,8 +42,8 @@ impl Control {
                 control.whole.extend((follows || converging.contains(&block)).then_some(block));
             }
         }
-        let forks = Divergence::new(function, &cfg, options).forks;
-        for fork in forks.iter().filter(|fork| fork.parts_a_warp()) {
+        let (divergence, mut apart) = (Divergence::new(function, &cfg, options), EntitySet::new());
+        for fork in divergence.forks.iter().filter(|fork| fork.parts_a_warp()) {
             let [yes, no] = fork.arms(&cfg);
             // PTX requires a warp to agree on a condition that guards an `.aligned` instruction.
             if yes.symmetric_difference(no).any(|block| converging.contains(block)) {
@@ -48,9 +51,15 @@ impl Control {
             }
             for &block in yes.union(no) {
                 control.whole.remove(block);
+                apart.insert(block);
                 control.joins.extend(cfg.successors[block].iter().copied());
             }
         }
+        // Lanes that leave a loop at different times take different values with them.
+        let together = cfg.order.iter().filter(|&&block| !apart.contains(block));
+        let values = together.flat_map(|&block| &function.blocks[block].values).copied();
+        let is_uniform = |&value: &Value| divergence.uniformity(value) != Uniformity::Divergent;
+        control.uniform.extend(values.filter(is_uniform));
         control
     }
 }

@@ -1,7 +1,7 @@
 //! Does away with changes of layout.
 //!
-//! - A line whose words come from `ldmatrix` is loaded whole by the lane that wants it.
-//! - Sums that go from one WMMA to the next stay in its layout.
+//! - A line whose words come from shared memory is loaded whole by the lane that wants it.
+//! - Sums that go from one WMMA to the next stay in its layout, even if their rows are scaled.
 //! - Both hold through phis, so around loops; what changes are left then move out of the loops.
 //!
 //! A value in another layout belongs to other lanes. So it passes only a phi at which all lanes
@@ -10,8 +10,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::addresses::Addresses;
 use super::control::{CONVERGE, Control};
-use super::line_loads::load_line;
+use super::line_loads::{Loaded, load_line};
 use super::{contains, uncast};
 use crate::ir::cfg::Cfg;
 use crate::ir::mma::{Lines, Relayout, word_of};
@@ -31,6 +32,7 @@ pub fn run(kernel: &mut Function, options: &Options) {
         scratch: kernel.blocks.push(BlockData::default()),
         function: kernel,
         control: &control,
+        addresses: Addresses::new(&control),
         known: FxHashMap::default(),
         open_phis: Vec::new(),
         after: SecondaryMap::new(),
@@ -85,7 +87,9 @@ fn places(function: &Function) -> SecondaryMap<Value, Place> {
 enum Source {
     /// The elements of these sums of WMMA's.
     Sums(Value),
-    Loads(Lines),
+    /// One operation, done to each of the sums that are its operand with this index.
+    Arithmetic(usize),
+    Loads(Lines, Loaded),
     Phis,
 }
 
@@ -93,6 +97,7 @@ struct Shortcuts<'f> {
     function: &'f mut Function,
     control: &'f Control,
     places: SecondaryMap<Value, Place>,
+    addresses: Addresses<'f>,
     /// The result of each change that has been avoided.
     known: FxHashMap<Instruction, Value>,
     /// New phis that still lack their inputs, each with the change that it stands for.
@@ -113,27 +118,21 @@ impl Shortcuts<'_> {
             let mut change = self.function[value].clone();
             change.args.iter_mut().for_each(|arg| *arg = uncast(self.function, *arg));
             // Lines for dot instructions take four or eight times the registers: they stay local.
-            let is_for_dots = matches!(
-                change.op,
-                Op::Relayout(Relayout::Gather(Lines::OwnRow | Lines::OwnColumn { .. }))
-            );
+            let is_for_dots =
+                matches!(change.op, Op::Relayout(Relayout::Gather(lines)) if !lines.are_for_wmma());
             let is_local = self.places[change.args[0]].block == self.places[value].block
-                && matches!(self.source(&change), Some(Source::Loads(_)));
+                && matches!(self.source(&change), Some(Source::Loads(..)));
             if (is_local || !is_for_dots)
-                && let Some(result) = self.avoid(&change)
+                && let Some(result) = self.avoid(&change, Some(value))
             {
                 self.replacements.insert(value, result);
             }
         }
         while let Some((phi, change)) = self.open_phis.pop() {
             for (edge, change) in self.on_edges(&change) {
-                let input = self.avoid(&change).unwrap_or_else(|| {
-                    let b = Builder::new(self.function, edge);
-                    b.converge_warp();
-                    let ty = word_of(change.ty);
-                    let args = change.args.iter().map(|&arg| b.bitcast(arg, ty)).collect();
-                    b.append(Instruction { args, ..change })
-                });
+                let avoided = self.avoid(&change, None);
+                let input = avoided
+                    .unwrap_or_else(|| carry_out(&Builder::new(self.function, edge), change));
                 self.function.add_phi_input(phi, edge, input);
             }
         }
@@ -147,11 +146,20 @@ impl Shortcuts<'_> {
         self.function.replace(&self.replacements);
     }
 
-    fn source(&self, change: &Instruction) -> Option<Source> {
-        let (function, args) = (&*self.function, &change.args);
-        let (first, place) = (&function[args[0]], self.places[args[0]]);
+    fn source(&mut self, change: &Instruction) -> Option<Source> {
+        let (args, place) = (&change.args, self.places[change.args[0]]);
+        if args.iter().any(|&arg| self.places[arg].block != place.block) {
+            return None;
+        }
+        let (block, Control { whole, joins, .. }) = (place.block?, self.control);
+        let first = self.function[args[0]].clone();
         match (&change.op, &first.op) {
+            (_, Op::Phi(_)) => {
+                let all = args.iter().all(|&arg| matches!(self.function[arg].op, Op::Phi(_)));
+                (all && whole.contains(block) && !joins.contains(block)).then_some(Source::Phis)
+            }
             (Op::Relayout(Relayout::ToWmma), Op::Extract(_)) => {
+                let function = &*self.function;
                 let whole = &function[first.args[0]];
                 let is_part = |(&arg, at)| {
                     function[arg].op == Op::Extract(at) && function[arg].args == first.args
@@ -162,25 +170,48 @@ impl Shortcuts<'_> {
                     && args.iter().zip(0..).all(is_part);
                 fits.then(|| Source::Sums(whole.args[0]))
             }
-            (&Op::Relayout(Relayout::Gather(lines)), &Op::MatrixWord { transposed, .. }) => {
-                let far = self.places[args[1]];
-                let fits = matches!(function[args[1]].op,
-                        Op::MatrixWord { transposed: too, .. } if too == transposed)
-                    && (far.block, far.epoch) == (place.block, place.epoch)
-                    // A column takes eight loads, which pay only if they serve two words.
-                    && !(transposed && args[0] == args[1]);
-                fits.then_some(Source::Loads(lines))
-            }
-            (_, Op::Phi(_)) => {
-                let is_beside = |&arg: &Value| {
-                    matches!(function[arg].op, Op::Phi(_)) && self.places[arg].block == place.block
-                };
-                let (block, Control { whole, joins }) = (place.block?, self.control);
-                let fits = whole.contains(block) && !joins.contains(block);
-                (fits && args.iter().all(is_beside)).then_some(Source::Phis)
+            (Op::Relayout(Relayout::ToWmma), _) if whole.contains(block) => self.arithmetic(change),
+            (&Op::Relayout(Relayout::Gather(lines)), _) => {
+                let mut how = |word| Loaded::of(self.function, &mut self.addresses, word);
+                let loaded = how(args[0])?;
+                let fits = (loaded != Loaded::Words || whole.contains(block))
+                    && args.iter().all(|&arg| self.places[arg].epoch == place.epoch)
+                    && args.iter().all(|&arg| how(arg) == Some(loaded));
+                fits.then_some(Source::Loads(lines, loaded))
             }
             _ => None,
         }
+    }
+
+    /// The other operands change their layout in place of the sums. That pays if each has only one
+    /// value for a row, which all tiles of those rows share.
+    fn arithmetic(&mut self, change: &Instruction) -> Option<Source> {
+        let (function, ty) = (&*self.function, change.ty.element());
+        let first = function[change.args[0]].clone();
+        let is_alike = |&arg: &Value| {
+            let other = &function[arg];
+            *other == Instruction { args: other.args.clone(), ..first.clone() }
+                && other.args.iter().all(|&operand| function[operand].ty == ty)
+        };
+        (first.op.is_pure() && first.ty == ty && change.args.iter().all(is_alike)).then_some(())?;
+        let varies = |&index: &usize| {
+            let operands = self.of_operand(change, index).args;
+            let mut elements = operands.iter().enumerate();
+            elements.any(|(at, &operand)| operand != operands[at & 2])
+        };
+        let [index] = (0..first.args.len()).filter(varies).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        // A long chain of arithmetic would take time to follow, and registers for its operands.
+        let sums = self.of_operand(change, index);
+        matches!(self.function[sums.args[0]].op, Op::Phi(_) | Op::Extract(_))
+            .then_some(Source::Arithmetic(index))
+    }
+
+    /// For a change whose operands are results of one operation, the same change of an operand of that.
+    fn of_operand(&self, change: &Instruction, index: usize) -> Instruction {
+        let operand = |&arg: &Value| uncast(self.function, self.function[arg].args[index]);
+        Instruction { args: change.args.iter().map(operand).collect(), ..change.clone() }
     }
 
     /// For a change whose operands are phis, the same change on each way into their block.
@@ -199,31 +230,73 @@ impl Shortcuts<'_> {
     }
 
     /// Whether some way back through phis ends where the change can be avoided.
-    fn pays(&self, change: &Instruction) -> bool {
+    fn pays(&mut self, change: &Instruction) -> bool {
         let (mut seen, mut pending) = (FxHashSet::default(), vec![change.clone()]);
         while let Some(change) = pending.pop() {
             match self.source(&change) {
                 Some(Source::Phis) if seen.insert(change.clone()) => {
                     pending.extend(self.on_edges(&change).into_iter().map(|(_, change)| change));
                 }
-                Some(Source::Sums(_) | Source::Loads(_)) => return true,
+                Some(Source::Arithmetic(index)) => pending.push(self.of_operand(&change, index)),
+                Some(Source::Sums(_) | Source::Loads(..)) => return true,
                 _ => {}
             }
         }
         false
     }
 
+    /// What a load like `load` can follow and still come before `user` in its block. A whole
+    /// line takes four times the registers of a word, so it is loaded late.
+    fn latest_load(&self, load: Value, user: Value) -> Option<Value> {
+        let (load, user) = (self.places[load], self.places[user]);
+        let values = &self.function.blocks[load.block?].values;
+        let is_early = |&value: &Value| {
+            let place = self.places[value];
+            place.epoch <= load.epoch && place < user
+        };
+        values[..values.partition_point(is_early)].last().copied()
+    }
+
     /// The result of `change`, if it can be had without moving anything between lanes.
-    fn avoid(&mut self, change: &Instruction) -> Option<Value> {
+    fn avoid(&mut self, change: &Instruction, user: Option<Value>) -> Option<Value> {
         if let Some(&known) = self.known.get(change) {
             return Some(known);
         }
         let source = self.source(change).filter(|_| self.pays(change))?;
-        let last = change.args.iter().copied().max_by_key(|&arg| self.places[arg])?;
+        let mut last = change.args.iter().copied().max_by_key(|&arg| self.places[arg])?;
+        let user = user.filter(|&user| self.places[user].block == self.places[last].block);
+        if let (Source::Loads(..), Some(user)) = (&source, user) {
+            last = self.latest_load(last, user)?;
+        }
+        let mut operands = Vec::new();
+        if let Source::Arithmetic(index) = source {
+            for at in 0..self.function[last].args.len() {
+                let change = self.of_operand(change, at);
+                operands.push(if at == index {
+                    Ok(self.avoid(&change, None)?)
+                } else {
+                    Err(change)
+                });
+            }
+        }
         let b = Builder::new(self.function, self.scratch);
         let result = match source {
             Source::Sums(sums) => sums,
-            Source::Loads(lines) => load_line(&b, lines, [change.args[0], change.args[1]]),
+            Source::Arithmetic(_) => {
+                let changed =
+                    |it: Result<_, _>| b.elements(it.unwrap_or_else(|it| carry_out(&b, it)));
+                let operands: Vec<_> = operands.into_iter().map(changed).collect();
+                let element = |at: usize| {
+                    let args = operands.iter().map(|operand| operand[at]).collect();
+                    b.append(Instruction { args, ..b.definition(last) })
+                };
+                b.vector(&(0..change.ty.lanes() as usize).map(element).collect::<Vec<_>>())
+            }
+            Source::Loads(lines, loaded) => {
+                b.converge_warp();
+                let load = |words| load_line(&b, &mut self.addresses, (lines, loaded), words);
+                b.vector(&change.args.chunks(2).flat_map(load).collect::<Vec<_>>())
+            }
             Source::Phis => {
                 let phi = b.push(Op::Phi(Vec::new()), change.ty, &[]);
                 self.open_phis.push((phi, change.clone()));
@@ -243,6 +316,13 @@ impl Shortcuts<'_> {
         self.known.insert(change.clone(), result);
         Some(result)
     }
+}
+
+/// Builds a change after all, from operands that have lost their casts.
+fn carry_out(b: &Builder, change: Instruction) -> Value {
+    b.converge_warp();
+    let args = change.args.iter().map(|&arg| b.bitcast(arg, word_of(change.ty))).collect();
+    b.append(Instruction { args, ..change })
 }
 
 /// Moves each change to PTX's layout towards its uses, as far as that takes it out of loops.

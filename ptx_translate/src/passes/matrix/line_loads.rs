@@ -1,38 +1,110 @@
-//! Loads a row or a column whole, in the lane that wants it. `ldmatrix` spreads it over four.
+//! Loads a row or a column whole, in the lane that wants it. PTX spreads it over four.
 
-use super::moves;
-use crate::ir::mma::Lines;
-use crate::ir::{Builder, Instruction, Op, Space, Type, Value};
+use super::addresses::Addresses;
+use super::exchanges::transpose_halves;
+use super::moves::{line_bits, line_number, takes_far};
+use crate::ir::mma::{Lines, QUAD};
+use crate::ir::{Access, AccessKind, Builder, Function, Instruction, Op, Space, Type, Value};
 use crate::passes::terms::Terms;
 
-/// Loads the four words that a gather of two of `ldmatrix`'s words would give.
-pub fn load_line(b: &Builder, lines: Lines, words: [Value; 2]) -> Value {
-    let mut is_column = false;
-    // With the constant set apart, loads from one tile ask other lanes for the same sum, and LLVM
-    // asks once.
-    let [(near_lane, near), (far_lane, far)] = words.map(|word| {
-        let Instruction { op, args, .. } = b.definition(word);
-        let mut first_lane = 0;
-        if let Op::MatrixWord { matrix, transposed } = op {
-            (is_column, first_lane) = (transposed, 8 * u32::from(matrix));
+/// How a word was loaded from shared memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loaded {
+    /// By `ldmatrix`.
+    Rows,
+    /// By `ldmatrix.trans`.
+    Columns,
+    /// By an ordinary load, in which each quad reads four words in a row.
+    Words,
+}
+
+impl Loaded {
+    pub fn of(function: &Function, addresses: &mut Addresses, word: Value) -> Option<Self> {
+        let Instruction { op, args, ty, .. } = &function[word];
+        match op {
+            Op::MatrixWord { transposed: false, .. } => Some(Loaded::Rows),
+            Op::MatrixWord { transposed: true, .. } => Some(Loaded::Columns),
+            Op::Load(Access { kind: AccessKind::Plain, .. }) => {
+                let is_word = ty.bits() == 32 && function[args[0]].ty == Type::ptr(Space::Shared);
+                (is_word && addresses.step(function, args[0]) == Some(4)).then_some(Loaded::Words)
+            }
+            _ => None,
         }
-        (first_lane, Terms::of(b, args[0]))
-    });
-    let either = |near: u32, far: u32| {
-        b.add(b.select(moves::takes_far(b), b.i32(far.wrapping_sub(near)), 0), near)
-    };
-    let row = |row: Value| {
-        let lane = b.or(either(near_lane, far_lane), row);
-        let mut start = b.read_lane(near.varying_sum(b), lane);
-        if near.varying != far.varying {
-            start = b.select(moves::takes_far(b), b.read_lane(far.varying_sum(b), lane), start);
-        }
-        b.pointer(b.add(start, either(near.constant, far.constant)), Space::Shared)
-    };
-    let (line, ty) = (moves::line_number(b, lines), Type::I32.vector(4));
-    if !is_column {
-        return b.load(ty, row(line));
     }
-    let element = |at: u32| b.load(Type::I16, b.offset(row(b.i32(at)), b.mul(line, 2)));
-    b.bitcast(b.vector(&(0..8).map(element).collect::<Vec<_>>()), ty)
+}
+
+/// The four words that a gather of these two would give. The whole warp is running.
+pub fn load_line(
+    b: &Builder,
+    addresses: &mut Addresses,
+    (lines, loaded): (Lines, Loaded),
+    words: &[Value],
+) -> Vec<Value> {
+    let sets = [0, 1].map(|set| Set::of(b, addresses, words[set]));
+    let is_aligned = loaded != Loaded::Words
+        || sets.iter().all(|set| addresses.starts_aligned(&b.function(), &set.address));
+    let row = |holder, offset| row_pointer(b, addresses, &sets, holder, offset);
+    let line = line_number(b, lines);
+    let word_of_row = |row_number, word| b.load(Type::I32, row(row_number, b.mul(word, 4)));
+    match loaded {
+        Loaded::Rows | Loaded::Words => {
+            let holder = if loaded == Loaded::Rows { line } else { b.mul(line, QUAD) };
+            let access = Access { align: if is_aligned { 16 } else { 4 }, kind: AccessKind::Plain };
+            b.elements(b.push(Op::Load(access), Type::I32.vector(4), &[row(holder, b.i32(0))]))
+        }
+        // The lanes of two neighbouring columns load those from two rows, and exchange halves.
+        Loaded::Columns if lines.are_for_wmma() => {
+            let of_rows = |pair: u32| {
+                let both = word_of_row(b.or(b.and(line, 1), 2 * pair), b.lshr(line, 1));
+                transpose_halves(b, line_bits(lines)[0], both)
+            };
+            (0..QUAD).map(of_rows).collect()
+        }
+        // Many lanes want each column, so the warp loads the matrix once, and passes it round.
+        Loaded::Columns => {
+            let own = transpose_halves(b, 4, word_of_row(b.lshr(b.lane(), 2), b.and(b.lane(), 3)));
+            let holder = b.or(b.mul(b.and(line, 1), QUAD), b.lshr(line, 1));
+            (0..QUAD).map(|pair| b.read_lane(own, b.or(holder, 8 * pair))).collect()
+        }
+    }
+}
+
+/// Where a set of lines lies: the lanes from `first_lane` on have its addresses.
+struct Set {
+    first_lane: u32,
+    address: Terms,
+}
+
+impl Set {
+    /// Matrices at a constant distance from each other share the registers that hold their addresses.
+    fn of(b: &Builder, addresses: &mut Addresses, word: Value) -> Self {
+        let Instruction { op, args, .. } = b.definition(word);
+        let mut address = Terms::of(b, args[0]);
+        let Op::MatrixWord { matrix, .. } = op else { return Set { first_lane: 0, address } };
+        let own = 8 * u32::from(matrix);
+        let from = |lane| Some((lane, addresses.distance(&b.function(), &address, lane, own)?));
+        let (first_lane, distance) = (0..own).step_by(8).find_map(from).unwrap_or((own, 0));
+        address.constant = address.constant.wrapping_add(distance);
+        Set { first_lane, address }
+    }
+}
+
+/// `offset` bytes past the address that lane `holder` of this lane's set has.
+fn row_pointer(
+    b: &Builder,
+    addresses: &Addresses,
+    [near, far]: &[Set; 2],
+    holder: Value,
+    offset: Value,
+) -> Value {
+    let either = |near, far| b.select(takes_far(b), far, near);
+    let lane = b.or(holder, either(b.i32(near.first_lane), b.i32(far.first_lane)));
+    let mut start = addresses.in_lane(b, &near.address, lane);
+    if near.address.varying != far.address.varying {
+        start = either(start, addresses.in_lane(b, &far.address, lane));
+    }
+    // With the constant added last, loads from one tile compute the same sum, and LLVM keeps one.
+    let constant = near.address.constant;
+    let further = either(b.i32(0), b.i32(far.address.constant.wrapping_sub(constant)));
+    b.offset(b.pointer(b.add(start, b.add(offset, further)), Space::Shared), constant)
 }

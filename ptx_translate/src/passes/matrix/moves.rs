@@ -4,12 +4,10 @@
 //! in the order that puts each result within four lanes of the one that PTX wants it in. Products
 //! that share an operand share its moves, through LLVM.
 
-use super::{contains, uncast};
-use crate::ir::mma::{Lines, Relayout};
+use super::exchanges::{fetch, lane_has, moved_or, swap_if, transpose};
+use super::{anchored, contains, uncast};
+use crate::ir::mma::{Lines, QUAD, Relayout};
 use crate::ir::{Builder, Function, Op, Type, Value};
-
-/// The lanes that share a row of A or a column of B.
-const QUAD: u32 = 4;
 
 pub fn run(function: &mut Function) {
     if !contains(function, |op| matches!(op, Op::Relayout(_) | Op::MatrixWord { .. })) {
@@ -19,7 +17,9 @@ pub fn run(function: &mut Function) {
         let args = &instruction.args;
         let is_zero = |&word: &Value| b.as_constant(uncast(&b.function(), word)) == Some(0);
         let parts = match instruction.op {
-            Op::Relayout(Relayout::Gather(lines)) => gather(b, lines, [args[0], args[1]]),
+            Op::Relayout(Relayout::Gather(lines)) => {
+                args.chunks(2).flat_map(|pair| gather(b, lines, [pair[0], pair[1]])).collect()
+            }
             Op::Relayout(Relayout::ToWmma) if args.iter().all(is_zero) => {
                 return Some(b.bits(instruction.ty, 0));
             }
@@ -45,16 +45,23 @@ pub fn run(function: &mut Function) {
     });
 }
 
+/// For each bit of the number of the line that a lane takes, the bit of the lane that gives it, or 0.
+pub(super) fn line_bits(lines: Lines) -> [u32; 3] {
+    match lines {
+        Lines::OwnRow => [4, 8, 16],
+        Lines::OwnColumn { .. } => [0, 1, 2],
+        // Lane 8l + 2r + h feeds row 8l + 4h + r; lane 8n + 4p + t feeds column 2t + p of tile n.
+        Lines::WmmaRow => [2, 4, 1],
+        Lines::WmmaColumn => [4, 1, 2],
+    }
+}
+
 /// Which of a set's eight lines this lane takes.
 pub(super) fn line_number(b: &Builder, lines: Lines) -> Value {
-    let bits = |mask: u32, right: u32, left: u32| b.shl(b.lshr(b.and(b.lane(), mask), right), left);
-    match lines {
-        Lines::OwnRow => bits(28, 2, 0),
-        Lines::OwnColumn { odd } => b.or(bits(3, 0, 1), u32::from(odd)),
-        // Lane 8l + 2r + h feeds row 8l + 4h + r; lane 8n + 4p + t feeds column 2t + p of tile n.
-        Lines::WmmaRow => b.or(bits(6, 1, 0), bits(1, 0, 2)),
-        Lines::WmmaColumn => b.or(bits(3, 0, 1), bits(4, 2, 0)),
-    }
+    let first = b.i32(u32::from(lines == Lines::OwnColumn { odd: true }));
+    line_bits(lines).into_iter().zip(0..).fold(first, |number, (bit, place)| {
+        b.or(number, b.shl(b.zext(lane_has(b, bit), Type::I32), place))
+    })
 }
 
 /// Whether this lane takes its line from the second of two sets.
@@ -62,19 +69,10 @@ pub(super) fn takes_far(b: &Builder) -> Value {
     lane_has(b, 8)
 }
 
-fn lane_has(b: &Builder, bit: u32) -> Value {
-    b.ne(b.and(b.lane(), bit), 0)
-}
-
-/// A word of 32 or 64 bits from another lane.
-fn fetch(b: &Builder, word: Value, lane: Value) -> Value {
-    let ty = b.type_of(word);
-    let halves = b.elements(b.bitcast(word, Type::I32.vector(ty.bits() / 32)));
-    let halves: Vec<_> = halves.into_iter().map(|half| b.read_lane(half, lane)).collect();
-    b.bitcast(b.vector(&halves), ty)
-}
-
 fn gather(b: &Builder, lines: Lines, [near, far]: [Value; 2]) -> Vec<Value> {
+    if lines == Lines::WmmaRow {
+        return transpose(b, 2, near, far).into_iter().flat_map(|it| spread_rows(b, it)).collect();
+    }
     let first = b.mul(line_number(b, lines), QUAD);
     if near == far {
         return (0..QUAD).map(|member| fetch(b, near, b.or(first, member))).collect();
@@ -89,16 +87,17 @@ fn gather(b: &Builder, lines: Lines, [near, far]: [Value; 2]) -> Vec<Value> {
     [0, 2].map(of_pair).concat()
 }
 
-fn swap_if(b: &Builder, condition: Value, [x, y]: [Value; 2]) -> [Value; 2] {
-    [b.select(condition, y, x), b.select(condition, x, y)]
-}
-
-/// What was numbered by two registers comes to be numbered by a bit of the lane, and the other way
-/// about.
-fn transpose(b: &Builder, bit: u32, x: Value, y: Value) -> [Value; 2] {
-    let is_far = lane_has(b, bit);
-    let taken = b.read_lane(b.select(is_far, x, y), b.xor(b.lane(), bit));
-    [b.select(is_far, taken, x), b.select(is_far, y, taken)]
+/// Two words of this lane's row for WMMA, where lane `16h + 4r + 2l + w` holds word `w` of row
+/// `8l + 4h + r`. This takes five plain instructions, and no trip through the LDS unit.
+fn spread_rows(b: &Builder, word: Value) -> [Value; 2] {
+    let lane = b.lane();
+    let moved = b.or(b.shl(b.and(lane, 6), 1), b.lshr(b.and(lane, 8), 2));
+    let ordered = b.read_lane(word, b.or(b.and(lane, 17), moved));
+    [0, 1].map(|word| {
+        let holder = b.or(b.and(lane, 30), word);
+        let [own, other] = [0, 16].map(|half| b.read_lane(ordered, b.xor(holder, half)));
+        moved_or(b, b.eq(lane_has(b, 16), lane_has(b, 1)), own, other)
+    })
 }
 
 /// Registers 0 to 3 of WMMA's sums change places with lanes 0, 4, 8 and 12, and so do 4 to 7.
@@ -114,7 +113,7 @@ fn to_ptx(b: &Builder, sums: Value, tiles: u32) -> Vec<Value> {
             elements.extend(transpose(b, 4, even[tile], odd[tile]));
         }
     }
-    d.concat()
+    d.concat().into_iter().map(|element| anchored(b, element)).collect()
 }
 
 /// The inverse of [`to_ptx`].
