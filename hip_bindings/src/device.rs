@@ -12,6 +12,8 @@ pub struct Device {
     index: i32,
     /// Whether HIP lists no other, so that this one is always current.
     is_alone: bool,
+    /// [`Properties::gpu_id`], which each new stream needs.
+    pub(crate) gpu_id: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +39,8 @@ pub struct Properties {
     /// Sixteen hexadecimal digits where the board has a serial number; otherwise not unique.
     pub uuid: [u8; 16],
     pub pci: PciAddress,
+    /// The kernel driver's name for it, if its description can be read.
+    pub gpu_id: Option<u32>,
     pub integrated: bool,
     pub wave_size: u32,
     /// Work-group processors (pairs of compute units) on RDNA, compute units before it.
@@ -93,8 +97,9 @@ fn text(characters: &[c_char]) -> String {
 }
 
 impl Device {
-    pub(crate) fn new(hip: Hip, index: i32, count: i32) -> Self {
-        Self { hip, index, is_alone: count == 1 }
+    pub(crate) fn new(hip: Hip, index: i32, count: i32) -> Result<Self> {
+        let device = Self { hip, index, is_alone: count == 1, gpu_id: None };
+        Ok(Self { gpu_id: device.properties()?.gpu_id, ..device })
     }
 
     /// HIP's number for this GPU.
@@ -133,7 +138,10 @@ impl Device {
         unsafe { call!(self.hip, hipDeviceGetUuid(&mut uuid, self.index)) }?;
         properties.uuid = uuid.bytes.map(|byte| byte as u8);
         properties.integrated |= INTEGRATED.contains(&properties.architecture.as_str());
-        properties.host_atomics = properties.integrated || !topology::lacks_atomics(properties.pci);
+        let node = topology::gpu_at(properties.pci);
+        properties.gpu_id = node.as_ref().map(|node| node.gpu_id);
+        properties.host_atomics =
+            properties.integrated || !node.is_some_and(|it| it.lacks_atomics());
         properties.virtual_memory_granularity = self.virtual_memory_granularity();
         Ok(properties)
     }

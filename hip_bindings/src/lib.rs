@@ -42,7 +42,7 @@ mod sharing;
 mod stream;
 mod sys;
 mod thread_exit;
-mod topology;
+pub mod topology;
 mod virtual_memory;
 
 pub use device::{Device, PciAddress, Properties};
@@ -60,5 +60,5 @@ pub use runtime::{Hip, Version};
 pub use scratch::{ScratchNeed, ScratchRules};
 pub use sharing::Sharing;
 pub use stream::{Direction, Element, Pitched, Stream, queues_per_priority};
-pub use topology::{lacks_atomics, open_render_node};
+pub use topology::open_render_node;
 pub use virtual_memory::{Access, Mapping, PhysicalMemory, Reservation};

@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use guest::descriptors;
 
 use crate::kfd::Kfd;
-use crate::{Device, Error, ErrorKind, PciAddress, Result, topology};
+use crate::{Device, Error, ErrorKind, Result};
 
 const ALLOCATE: u32 = 0x16;
 const MAP: u32 = 0x18;
@@ -48,10 +48,10 @@ struct Page {
 }
 
 impl Page {
-    fn new(pci: PciAddress) -> io::Result<Self> {
+    fn new(device: Device) -> io::Result<Self> {
         const SIZE: usize = 4096;
         const HOST_MEMORY: u32 = 1 << 1;
-        let gpu_id = topology::gpu_at(pci).ok_or(io::ErrorKind::NotFound)?.gpu_id;
+        let gpu_id = device.gpu_id.ok_or(io::ErrorKind::NotFound)?;
         let driver = Kfd::open()?;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // The GPU's addresses are the process's, so this keeps ROCr from choosing the same.
@@ -92,8 +92,7 @@ pub(crate) fn wait_for(device: Device) -> Result<()> {
     let page = match pages.entry(device.index()) {
         Entry::Occupied(entry) => entry.into_mut(),
         Entry::Vacant(entry) => {
-            let pci = device.properties()?.pci;
-            let page = descriptors::with_room(1, || Page::new(pci));
+            let page = descriptors::with_room(1, || Page::new(device));
             let page = page.unwrap_or_else(|shortage| Err(io::Error::other(shortage.to_string())));
             entry.insert(page.map_err(failed)?)
         }

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use crate::kfd::Kfd;
-use crate::{Device, Result, topology};
+use crate::{Device, Result};
 
 /// More than a queue takes, with the one that ROCr makes for itself beside the first.
 const QUEUE_BYTES: u64 = 256 << 10;
@@ -36,13 +36,9 @@ pub(crate) fn is_short() -> bool {
 }
 
 impl Device {
-    fn gpu_id(self) -> Result<Option<u32>> {
-        Ok(topology::gpu_at(self.properties()?.pci).map(|node| node.gpu_id))
-    }
-
     /// Runs a call of HIP's that may make a queue on this GPU.
     pub(crate) fn making_stream(self, create: impl FnOnce() -> Result<()>) -> Result<()> {
-        MAKING_FOR.set(self.gpu_id()?);
+        MAKING_FOR.set(self.gpu_id);
         let created = create();
         MAKING_FOR.set(None);
         created
@@ -50,8 +46,8 @@ impl Device {
 
     /// Whether the GPU has room for its first code, and then for the queue that ROCr makes for
     /// itself to load that. The first stream loads less than a block.
-    pub fn has_room_to_start(self, code_bytes: usize) -> Result<bool> {
+    pub fn has_room_to_start(self, code_bytes: usize) -> bool {
         let code = (code_bytes as u64).max(1).next_multiple_of(BLOCK_BYTES);
-        Ok(!lacks(self.gpu_id()?, code + BLOCK_BYTES))
+        !lacks(self.gpu_id, code + BLOCK_BYTES)
     }
 }

@@ -105,7 +105,7 @@ impl Hip {
         let mut count = 0;
         // SAFETY: it writes one integer.
         unsafe { call!(self, hipGetDeviceCount(&mut count)) }?;
-        Ok((0..count).map(|index| Device::new(self, index, count)).collect())
+        (0..count).map(|index| Device::new(self, index, count)).collect()
     }
 
     /// Stops all further calls to HIP: for process exit and for a forked child. It only stores a

@@ -8,7 +8,7 @@ use crate::PciAddress;
 const NODES: &str = "/sys/devices/virtual/kfd/kfd/topology/nodes";
 
 /// A GPU or a CPU.
-pub(crate) struct Node {
+pub struct Node {
     pub gpu_id: u32,
     /// The name of its folder.
     index: u32,
@@ -34,27 +34,46 @@ pub(crate) fn nodes() -> impl Iterator<Item = Node> {
     })
 }
 
-pub(crate) fn gpu_at(address: PciAddress) -> Option<Node> {
-    nodes().find(|node| node.gpu_id != 0 && node.pci() == Some(address))
+/// `None` if the kernel driver is not loaded.
+pub fn gpus() -> Option<impl Iterator<Item = Node>> {
+    fs::read_dir(NODES).ok().map(|_| nodes().filter(Node::is_gpu))
 }
 
-/// Whether a GPU's link to the CPU is known to carry no atomics. HIP's `hostNativeAtomicSupported`
-/// has the same source, but is always 0 in 5.7.
-pub fn lacks_atomics(address: PciAddress) -> bool {
-    /// One flag for those of 32 bits, and one for those of 64.
-    const NO_ATOMICS: u32 = 3 << 2;
-    let link = gpu_at(address).and_then(|node| read(node.index, "io_links/0/properties").ok());
-    link.and_then(|link| number_in(&link, "flags")).is_some_and(|flags| flags & NO_ATOMICS != 0)
+pub(crate) fn gpu_at(address: PciAddress) -> Option<Node> {
+    nodes().find(|node| node.is_gpu() && node.pci() == Some(address))
 }
 
 /// Opens the device file that stands for a GPU, as only those who may use the GPU can.
 pub fn open_render_node(address: PciAddress) -> io::Result<File> {
-    let minor = gpu_at(address).and_then(|node| node.number("drm_render_minor"));
-    let path = format!("/dev/dri/renderD{}", minor.ok_or(ErrorKind::NotFound)?);
-    File::options().read(true).write(true).open(path)
+    let node = gpu_at(address).ok_or(ErrorKind::NotFound)?;
+    File::options().read(true).write(true).open(node.render_node())
 }
 
 impl Node {
+    fn is_gpu(&self) -> bool {
+        self.gpu_id != 0
+    }
+
+    /// The GPU's processor, such as `gfx1100`, which no variable changes.
+    pub fn architecture(&self) -> String {
+        let version = self.number("gfx_target_version").unwrap_or(0);
+        format!("gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100)
+    }
+
+    /// The path of the GPU's device file.
+    pub fn render_node(&self) -> String {
+        format!("/dev/dri/renderD{}", self.number("drm_render_minor").unwrap_or(0))
+    }
+
+    /// Whether the GPU's link to the CPU is known to carry no atomics. HIP's
+    /// `hostNativeAtomicSupported` has the same source, but is always 0 in 5.7.
+    pub fn lacks_atomics(&self) -> bool {
+        /// One flag for those of 32 bits, and one for those of 64.
+        const NO_ATOMICS: u32 = 3 << 2;
+        let link = read(self.index, "io_links/0/properties").ok();
+        link.and_then(|link| number_in(&link, "flags")).is_some_and(|flags| flags & NO_ATOMICS != 0)
+    }
+
     pub fn number(&self, name: &str) -> Option<u32> {
         number_in(&self.properties, name)
     }

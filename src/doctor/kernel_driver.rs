@@ -5,15 +5,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
-use hip_bindings::PciAddress;
+use hip_bindings::topology;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Subject};
 
 const KFD: &str = "/dev/kfd";
-const NODES: &str = "/sys/devices/virtual/kfd/kfd/topology/nodes";
 const AMDKFD_IOC_GET_VERSION: libc::Ioctl = 0x8008_4b01;
 /// The first interface that reports free memory.
 const RECENT: [u32; 2] = [1, 9];
@@ -85,27 +83,15 @@ pub fn survey() -> Survey {
 
 /// None if the driver is not loaded.
 pub fn nodes() -> Option<Vec<Node>> {
-    let folders = fs::read_dir(NODES).ok()?;
-    let mut nodes: Vec<_> = folders.flatten().filter_map(|it| node(&it.path())).collect();
+    let node = |gpu: topology::Node| Node {
+        target: gpu.architecture(),
+        pci: gpu.pci().unwrap_or_default().to_string(),
+        render: DeviceFile::open(gpu.render_node()).0,
+        lacks_atomics: gpu.lacks_atomics(),
+    };
+    let mut nodes: Vec<_> = topology::gpus()?.map(node).collect();
     nodes.sort_by(|a, b| a.pci.cmp(&b.pci));
     Some(nodes)
-}
-
-/// None for a CPU.
-fn node(folder: &Path) -> Option<Node> {
-    let text = fs::read_to_string(folder.join("properties")).ok()?;
-    let property = |name: &str| {
-        let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
-        value.and_then(|value| value.parse::<u32>().ok()).unwrap_or(0)
-    };
-    let (version, place) = (property("gfx_target_version"), property("location_id"));
-    let pci = PciAddress { domain: property("domain"), bus: place >> 8, device: place >> 3 & 31 };
-    (property("simd_count") > 0).then(|| Node {
-        target: format!("gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100),
-        pci: pci.to_string(),
-        render: DeviceFile::open(format!("/dev/dri/renderD{}", property("drm_render_minor"))).0,
-        lacks_atomics: hip_bindings::lacks_atomics(pci),
-    })
 }
 
 impl Survey {

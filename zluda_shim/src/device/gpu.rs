@@ -41,8 +41,7 @@ impl Device {
 
     /// To be called before code is loaded or a stream is made, either of which may be the first.
     fn check_room_to_start(&self, code_bytes: usize) -> Result {
-        let has_room =
-            Stream::has_been_made(self) || self.checked(self.gpu.has_room_to_start(code_bytes))?;
+        let has_room = Stream::has_been_made(self) || self.gpu.has_room_to_start(code_bytes);
         ensure(has_room, Error::OutOfMemory)
     }
 
