@@ -1,6 +1,7 @@
 // Times driver calls beside the HIP calls that do the same, in one process: `calls PTX CODE_OBJECT`.
 // A figure is the calling thread's CPU time for each call, as the median of many short batches. The
-// two sides take turns, and the GPU catches up between batches. A line of output has the name, both
+// two sides take turns, and the GPU catches up between batches. One row is elapsed
+// time instead. A line of output has the name, both
 // figures and the highest ratio allowed.
 #include <cuda.h>
 #include <hip/hip_runtime_api.h>
@@ -14,7 +15,7 @@ enum { BATCHES = 201, QUERY_BATCH = 4096, ALLOCATIONS = 10000, SMALL = 256 };
 enum { WORK_BATCH = 256 };
 // The thread has slept since its last batch, so the first calls of the next find the caches cold.
 enum { UNTIMED = 16 };
-static const double WORK_TARGET = 1.10, QUERY_TARGET = 0.75;
+static const double WORK_TARGET = 1.10, QUERY_TARGET = 0.75, WAIT_TARGET = 1.03;
 enum { CUDA, HIP, SIDES };
 
 #define OK(call)                                         \
@@ -27,7 +28,7 @@ enum { CUDA, HIP, SIDES };
     } while (0)
 
 // Each holds the side's own kind of handle.
-static void *stream[SIDES], *event[SIDES], *kernel[SIDES], *device[SIDES], *pinned[SIDES];
+static void *stream[SIDES], *event[SIDES], *kernel[SIDES], *lasting[SIDES], *device[SIDES], *pinned[SIDES];
 static char pageable[SMALL];
 // Device memory and host memory, alternately.
 static char *pointers[2 * ALLOCATIONS];
@@ -53,6 +54,17 @@ static void launch_and_record(int side) {
     OK(side == CUDA ? (int)cuEventRecord(event[side], stream[side]) : (int)hipEventRecord(event[side], stream[side]));
 }
 
+static void synchronize(int side) {
+    OK(side == CUDA ? (int)cuStreamSynchronize(stream[side]) : (int)hipStreamSynchronize(stream[side]));
+}
+
+static void launch_and_wait(int side) {
+    void *arguments[] = {&(int){300}};
+    OK(side == CUDA ? (int)cuLaunchKernel(lasting[side], 1, 1, 1, 1, 1, 1, 0, stream[side], arguments, NULL)
+                    : (int)hipModuleLaunchKernel(lasting[side], 1, 1, 1, 1, 1, 1, 0, stream[side], arguments, NULL));
+    synchronize(side);
+}
+
 static void query(int side) {
     static _Thread_local unsigned random = 1;
     random = random * 1664525 + 1013904223;
@@ -64,9 +76,9 @@ static void query(int side) {
     OK(!!failed != index % 2);
 }
 
-static double cpu_nanoseconds(void) {
+static double nanoseconds(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
@@ -83,7 +95,7 @@ static void *query_too(void *unused) {
     return unused;
 }
 
-static void compare(const char *name, void (*call)(int), int batch, double target) {
+static void compare_by(clockid_t clock, const char *name, void (*call)(int), int batch, double target) {
     double times[SIDES][BATCHES];
     for (int round = 0; round < BATCHES; round++) {
         for (int side = 0; side < SIDES; side++) {
@@ -91,18 +103,22 @@ static void compare(const char *name, void (*call)(int), int batch, double targe
             for (int i = 0; i < UNTIMED; i++) {
                 call(side);
             }
-            double start = cpu_nanoseconds();
+            double start = nanoseconds(clock);
             for (int i = 0; i < batch; i++) {
                 call(side);
             }
-            times[side][round] = (cpu_nanoseconds() - start) / batch;
-            OK(side == CUDA ? (int)cuStreamSynchronize(stream[side]) : (int)hipStreamSynchronize(stream[side]));
+            times[side][round] = (nanoseconds(clock) - start) / batch;
+            synchronize(side);
         }
     }
     for (int side = 0; side < SIDES; side++) {
         qsort(times[side], BATCHES, sizeof(double), ascending);
     }
     printf("%s|%.0f|%.0f|%.2f\n", name, times[CUDA][BATCHES / 2], times[HIP][BATCHES / 2], target);
+}
+
+static void compare(const char *name, void (*call)(int), int batch, double target) {
+    compare_by(CLOCK_THREAD_CPUTIME_ID, name, call, batch, target);
 }
 
 int main(int count, char **files) {
@@ -114,6 +130,7 @@ int main(int count, char **files) {
     OK(cuCtxSetCurrent(context));
     OK(cuModuleLoad(&module, files[1]));
     OK(cuModuleGetFunction((CUfunction *)&kernel[CUDA], module, "add"));
+    OK(cuModuleGetFunction((CUfunction *)&lasting[CUDA], module, "last"));
     OK(cuStreamCreate((CUstream *)&stream[CUDA], CU_STREAM_DEFAULT));
     OK(cuEventCreate((CUevent *)&event[CUDA], CU_EVENT_DEFAULT));
     OK(cuMemAlloc((CUdeviceptr *)&device[CUDA], 2 * SMALL));
@@ -122,6 +139,7 @@ int main(int count, char **files) {
     hipModule_t code;
     OK(hipModuleLoad(&code, files[2]));
     OK(hipModuleGetFunction((hipFunction_t *)&kernel[HIP], code, "add"));
+    OK(hipModuleGetFunction((hipFunction_t *)&lasting[HIP], code, "last"));
     OK(hipStreamCreate((hipStream_t *)&stream[HIP]));
     OK(hipEventCreate((hipEvent_t *)&event[HIP]));
     OK(hipMalloc(&device[HIP], 2 * SMALL));
@@ -133,6 +151,8 @@ int main(int count, char **files) {
     compare("256 bytes, pinned to device / the same", copy_pinned, WORK_BATCH, WORK_TARGET);
     // HIP waits for the GPU in each of these.
     compare("256 bytes, pageable to device / the same", copy_pageable, WORK_BATCH / 8, WORK_TARGET);
+    compare_by(CLOCK_MONOTONIC, "A 300 µs kernel and the wait for it, elapsed / `hipStreamSynchronize`",
+               launch_and_wait, 8, WAIT_TARGET);
 
     // Both sides know these allocations.
     for (int i = 0; i < ALLOCATIONS; i++) {

@@ -8,6 +8,7 @@ use test_support::{
     nvcc, output_of, root,
 };
 
+use super::measure::RECOMPILE;
 use super::{Row, Target};
 
 pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
@@ -27,6 +28,8 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         clang.args(["--offload-device-only", "--no-gpu-bundle-output", "-o"]);
         output_of(clang.args([&code, &kernel]))?;
         let mut run = emulated_on(HIP_VERSION, gpu);
+        // Launches go on to specialised code as they would in time, without a compiler beside them.
+        run.env(RECOMPILE, "wait");
         for line in output_of(run.arg("--").args([&program, &ptx, &code]))?.lines() {
             let [what, ours, baseline, most] = line.split('|').collect::<Vec<_>>()[..] else {
                 bail!("the program printed `{line}`");

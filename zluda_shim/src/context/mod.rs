@@ -30,6 +30,7 @@ pub type CUcontext = Handle<Context>;
 object!(Context, Context, InvalidContext);
 
 const SCHEDULING_FLAGS: u32 = 0x07;
+const BLOCKING_SYNC: u32 = 0x04;
 /// Host memory is always mapped, so this flag changes nothing.
 const MAP_HOST: u32 = 0x08;
 const ALL_FLAGS: u32 = 0xff;
@@ -65,6 +66,7 @@ impl Contexts {
         check_flags(flags)?;
         fault::check()?;
         let context = Context::new(self, device, false, flags)?;
+        device.set_waits_block(flags & BLOCKING_SYNC != 0);
         push(context.clone());
         Ok(context.handle)
     }
@@ -157,7 +159,10 @@ impl Context {
     }
 
     pub fn set_flags(&self, flags: u32) -> Result {
-        check_flags(flags).map(|()| self.flags.store(flags, Ordering::Relaxed))
+        check_flags(flags)?;
+        self.flags.store(flags, Ordering::Relaxed);
+        self.tenant.device.set_waits_block(flags & BLOCKING_SYNC != 0);
+        Ok(())
     }
 
     /// Frees all that the context owns, from the highest layer down, and leaves it inactive.

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::{CUcontext, Context, Contexts, MAP_HOST};
 use crate::base::error::{Error, Result, valid};
@@ -56,7 +55,7 @@ impl Primary {
     pub fn reset(&self) {
         let _retained = self.retained.lock();
         self.context.tear_down();
-        self.context.flags.store(0, Ordering::Relaxed);
+        _ = self.context.set_flags(0);
     }
 
     pub fn flags(&self) -> u32 {

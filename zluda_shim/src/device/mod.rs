@@ -30,6 +30,7 @@ use self::scratch::Scratch;
 pub use self::selection::Selection;
 pub use self::tenant::{ContextId, Tenant};
 pub use self::uuid::Uuid;
+pub use self::wait::Pace;
 pub use self::workload::Scope;
 use self::workload::Workload;
 use crate::base::error::{Error, Result, ensure};
@@ -68,6 +69,8 @@ pub struct Device {
     pub scratch: Scratch,
     bus: bus::Bus,
     has_had_stream: AtomicBool,
+    /// Whether the context that was last made or changed here has asked for that.
+    waits_block: AtomicBool,
     channels: Mutex<rank::Channels, Channels>,
     setup_queue: OnceLock<Arc<Queue>>,
 }
@@ -131,6 +134,7 @@ impl Devices {
                 scratch: Scratch::new(ScratchRules::of(&properties)),
                 bus: bus::Bus::of(properties.pci),
                 has_had_stream: AtomicBool::new(false),
+                waits_block: AtomicBool::new(false),
                 channels: Mutex::default(),
                 setup_queue: OnceLock::new(),
                 properties,

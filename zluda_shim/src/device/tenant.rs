@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::limits::Limits;
-use super::queue::Markers;
+use super::queue::{Markers, all_reached};
 use super::{Device, Scope};
 use crate::base::error::{Error, Result, ensure};
 use crate::base::fault;
@@ -57,7 +57,8 @@ impl Tenant {
 
     /// Waits for the work that the context's streams hold now.
     pub fn finish(&self) -> Result {
-        self.device.devices.finish(Scope::Context(self.id))
+        let markers = self.markers()?;
+        self.device.devices.wait_at(self.device.pace(), || all_reached(&markers))
     }
 
     /// Markers after that work.

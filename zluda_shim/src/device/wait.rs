@@ -3,35 +3,71 @@
 //! After a fault HIP's blocking calls never return. So we wait by polling, and every wait ends
 //! when the fault flag is raised or the process starts to exit.
 
+use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::queue::all_reached;
-use super::{Devices, Scope};
+use super::{Device, Devices, Scope};
 use crate::base::error::{Error, Result};
 use crate::base::{fault, process};
 
-/// A sleep lasts at least about this long, so shorter waits only yield.
-const SPIN: Duration = Duration::from_micros(100);
 const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+/// A sleep lasts at least about this long, so shorter waits only yield.
+const SHORT_SPIN: Duration = Duration::from_micros(100);
+
+/// How a wait trades the CPU's time against noticing soon.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    spin: Duration,
+    /// After that it sleeps for the time waited so far, divided by this.
+    divisor: u32,
+}
+
+impl Pace {
+    /// For the program's own waits. CUDA spins for ever, but from here on sleeping costs under 2%.
+    pub const EAGER: Self = Self { spin: Duration::from_millis(4), divisor: 64 };
+    /// For the driver's, and if the program has asked for waits that block.
+    pub const THRIFTY: Self = Self { spin: SHORT_SPIN, divisor: 16 };
+}
+
+impl Device {
+    /// That of the program's waits for this GPU's work.
+    pub fn pace(&self) -> Pace {
+        if self.waits_block.load(Ordering::Relaxed) { Pace::THRIFTY } else { Pace::EAGER }
+    }
+
+    pub fn set_waits_block(&self, blocks: bool) {
+        self.waits_block.store(blocks, Ordering::Relaxed);
+    }
+}
 
 impl Devices {
     /// Waits until `done`, then reports what kernels have printed or asserted.
-    pub fn wait_until(&self, mut done: impl FnMut() -> Result<bool>) -> Result {
-        let mut start = None;
+    pub fn wait_until(&self, done: impl FnMut() -> Result<bool>) -> Result {
+        self.wait_at(Pace::THRIFTY, done)
+    }
+
+    pub fn wait_at(&self, pace: Pace, mut done: impl FnMut() -> Result<bool>) -> Result {
+        let (mut start, mut spin) = (None, pace.spin);
         loop {
             fault::check()?;
             if done()? {
                 return self.serve_kernels();
             }
-            let waited = start.get_or_insert_with(Instant::now).elapsed();
-            if waited < SPIN {
+            let start = start.get_or_insert_with(Instant::now);
+            let waited = start.elapsed();
+            if waited < spin {
                 thread::yield_now();
+                // Another thread has had a use for this core, and it may be the one that we wait for.
+                if start.elapsed() > waited + SHORT_SPIN {
+                    spin = Duration::ZERO;
+                }
             } else {
                 // A thread that fails an assertion may leave the rest of its kernel waiting for it.
                 self.serve_kernels()?;
                 // Oversleeping then costs a small share of the time already spent.
-                thread::sleep((waited / 16).min(LONGEST_SLEEP));
+                thread::sleep((waited / pace.divisor).min(LONGEST_SLEEP));
             }
         }
     }

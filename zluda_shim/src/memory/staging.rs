@@ -103,7 +103,7 @@ impl Buffer {
 
     /// The contents, once the GPU has finished with them.
     pub fn bytes(&mut self) -> Result<&mut [u8]> {
-        self.last_use.as_ref().map_or(Ok(()), |marker| marker.wait())?;
+        self.last_use.as_ref().map_or(Ok(()), |marker| marker.wait_for_program())?;
         // SAFETY: the buffer is this large and ours alone, and the GPU has finished with it.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.address() as _, SIZES[self.class]) })
     }

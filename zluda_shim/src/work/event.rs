@@ -8,8 +8,8 @@ use crate::base::error::{Error, Result, ensure, valid};
 use crate::base::fault::lost;
 use crate::base::handle::{Handle, object};
 use crate::base::lock::{Mutex, Once, rank};
-use crate::device::Tenant;
 use crate::device::queue::{Marker, Queue};
+use crate::device::{Pace, Tenant};
 
 pub type CUevent = Handle<Event>;
 object!(Event, Event, InvalidHandle);
@@ -103,8 +103,9 @@ impl Event {
     }
 
     pub fn synchronize(&self) -> Result {
-        self.marker()?
-            .map_or_else(|| self.tenant.device.devices.poll(Ok(true)), |marker| marker.wait())?;
+        let (device, marker) = (self.tenant.device, self.marker()?);
+        let pace = if self.flags & BLOCKING_SYNC == 0 { device.pace() } else { Pace::THRIFTY };
+        device.devices.wait_at(pace, || marker.as_ref().map_or(Ok(true), |it| it.is_reached()))?;
         self.scheduler.release_unused();
         Ok(())
     }

@@ -187,7 +187,8 @@ impl Stream {
     /// The wait that ends a synchronous call.
     pub fn finish(&self) -> Result {
         let markers = self.markers()?;
-        self.tenant.device.devices.wait_until(|| all_reached(&markers))
+        let device = self.tenant.device;
+        device.devices.wait_at(device.pace(), || all_reached(&markers))
     }
 
     /// What must be reached for the stream to count as idle.

@@ -87,6 +87,12 @@ impl Marker {
         Ok(reached)
     }
 
+    /// As [`Self::wait`], where the program is waiting too.
+    pub fn wait_for_program(&self) -> Result {
+        let device = self.timeline.device;
+        device.devices.wait_at(device.pace(), || self.is_reached())
+    }
+
     pub fn wait(&self) -> Result {
         self.timeline.device.devices.wait_until(|| self.is_reached())
     }

@@ -247,9 +247,9 @@ impl Queue {
     /// Waits for all that was submitted before the call.
     pub fn finish(&self) -> Result {
         let marker = self.marker()?;
-        self.device
-            .devices
-            .wait_until(|| marker.as_ref().map_or(Ok(true), |marker| marker.is_reached()))
+        self.device.devices.wait_at(self.device.pace(), || {
+            marker.as_ref().map_or(Ok(true), |marker| marker.is_reached())
+        })
     }
 
     /// Waits for the kernels that poll. A copy that will be waited for then needs no backlog.
