@@ -4,12 +4,14 @@
 //! descriptors. So a worker is hidden from it, and known only by its socket: its death shows as the
 //! end of the stream, and closing the socket ends it, even in the middle of a compilation.
 
+mod detached;
 mod protocol;
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::num::NonZero;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -68,6 +70,8 @@ fn saved_note(path: Option<&Path>) -> String {
 pub struct Pool {
     executable: PathBuf,
     failed_ir_dir: PathBuf,
+    /// Taken once, since a thread in the background cannot read it while the program changes it.
+    environment: Vec<(OsString, OsString)>,
     time_limit: Duration,
     workers: Workers,
     /// Only their seats: a worker in the background serves one request.
@@ -78,7 +82,9 @@ impl Pool {
     /// Starts nothing. A module that fails is saved in `failed_ir_dir`.
     pub fn new(executable: PathBuf, failed_ir_dir: PathBuf) -> Self {
         let (workers, background) = (Workers::new(), Workers::new());
-        Self { executable, failed_ir_dir, time_limit: TIME_LIMIT, workers, background }
+        let is_kept = |(name, _): &(OsString, _)| name != "LD_PRELOAD" && name != "LD_AUDIT";
+        let environment = std::env::vars_os().filter(is_kept).collect();
+        Self { executable, failed_ir_dir, environment, time_limit: TIME_LIMIT, workers, background }
     }
 
     /// Sets how long one module may take.
@@ -149,7 +155,7 @@ impl Pool {
             Request { output, effort, in_background: true, gpu: gpu.into(), ir: ir.into() };
         let _seat = self.background.of_this_process().take_seat();
         let time_limit = self.time_limit * BACKGROUND_PATIENCE;
-        let worker = descriptors::without_spare(|| Worker::start(&self.executable, time_limit))
+        let worker = descriptors::without_spare(|| Worker::start(self, time_limit))
             .map_err(|error| self.not_started(error))?;
         worker.process.set_idle(true);
         let failure = match worker.ask(&request.encode()) {
@@ -165,7 +171,11 @@ impl Pool {
     }
 
     fn start(&self) -> Result<Worker, WorkerError> {
-        Worker::start(&self.executable, self.time_limit).map_err(|error| self.not_started(error))
+        Worker::start(self, self.time_limit).map_err(|error| self.not_started(error))
+    }
+
+    fn spawn(&self, arguments: &[&str], streams: [BorrowedFd; 3]) -> io::Result<Child> {
+        Child::start(&self.executable, arguments, &self.environment, streams.map(Some))
     }
 
     fn not_started(&self, source: io::Error) -> WorkerError {
@@ -272,13 +282,12 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(executable: &Path, time_limit: Duration) -> io::Result<Self> {
+    fn start(pool: &Pool, time_limit: Duration) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(time_limit))?;
         socket.set_write_timeout(Some(time_limit))?;
         let log = memory_file()?;
-        let streams = [theirs.as_fd(), log.as_fd(), log.as_fd()].map(Some);
-        let process = Child::start(executable, &[], &["LD_PRELOAD", "LD_AUDIT"], streams)?;
+        let process = pool.spawn(&[], [theirs.as_fd(), log.as_fd(), log.as_fd()])?;
         Ok(Self { socket, log, process })
     }
 

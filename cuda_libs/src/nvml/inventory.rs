@@ -58,7 +58,8 @@ pub fn listed(gpus: &[Gpu]) -> usize {
 fn listing() -> io::Result<String> {
     let cuprite = guest::objects::own().with_file_name("../../bin/cuprite");
     let ((mut output, theirs), mut listing) = (io::pipe()?, String::new());
-    let child = Child::start(&cuprite, &["gpus", "--all"], &[], [None, Some(theirs.as_fd()), None])?;
+    let environment = Vec::from_iter(std::env::vars_os());
+    let child = Child::start(&cuprite, &["gpus", "--all"], &environment, [None, Some(theirs.as_fd()), None])?;
     drop(theirs);
     output.read_to_string(&mut listing)?;
     child.wait().map(|()| listing)

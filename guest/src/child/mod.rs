@@ -7,7 +7,7 @@
 
 mod keeper;
 
-use std::ffi::{CString, OsStr, c_int, c_void};
+use std::ffi::{CString, OsStr, OsString, c_int, c_void};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
@@ -34,18 +34,20 @@ struct Shared {
 
 impl Child {
     /// Starts `executable` in a process group of its own, since Ctrl-C is for the program. It gets
-    /// the environment less the variables in `unset`, and of the program's descriptors only the
+    /// `environment`, and of the program's descriptors only the
     /// standard three, unless `streams` gives others for them.
     pub fn start(
         executable: &Path,
         arguments: &[&str],
-        unset: &[&str],
+        environment: &[(OsString, OsString)],
         streams: [Option<BorrowedFd>; 3],
     ) -> io::Result<Self> {
         let c_string = |text: &OsStr| CString::new(text.as_bytes());
         let words = [executable.as_os_str()].into_iter().chain(arguments.iter().map(OsStr::new));
-        let kept = std::env::vars_os().filter(|(name, _)| !unset.iter().any(|unset| name == unset));
-        let environment = kept.map(|(name, value)| c_string(&[name, value].join(OsStr::new("="))));
+        let variable = |(name, value): &(OsString, OsString)| {
+            c_string(&[name.as_os_str(), value].join(OsStr::new("=")))
+        };
+        let environment = environment.iter().map(variable);
         // A program that has closed a standard descriptor leaves its number to ours, which the
         // keeper would overwrite before it had copied it.
         let mut moved = Vec::new();

@@ -19,6 +19,9 @@ pub enum Output {
     Verdict,
 }
 
+/// The argument with which a worker serves one request from a file, and outlives its starter.
+pub const DETACHED: &str = "--detached";
+
 /// How hard LLVM tries. Both kinds of code compute the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {

@@ -3,6 +3,7 @@
 //! LLVM lives in a process of its own because it aborts on some input, and because the user's program
 //! may already hold another LLVM. Standard input is a socket that carries requests and replies.
 
+mod detached;
 mod link;
 mod llvm;
 #[path = "../../src/pool/protocol.rs"]
@@ -34,8 +35,14 @@ fn main() -> ExitCode {
 }
 
 fn run() -> io::Result<()> {
-    prepare()?;
+    // The pool saves the module that crashed LLVM, which says more than a core file.
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
     keep_freed_memory();
+    if std::env::args_os().nth(1).is_some_and(|it| it == protocol::DETACHED) {
+        return detached::run();
+    }
+    prepare()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.set_read_timeout(Some(IDLE_LIMIT))?;
     thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -54,8 +61,6 @@ fn prepare() -> io::Result<()> {
         if libc::fstat(0, &mut input) != 0 || input.st_mode & libc::S_IFMT != libc::S_IFSOCK {
             return Err(io::Error::other("Cuprite starts this program; try `cuprite compile`"));
         }
-        // The pool saves the module that crashed LLVM, which says more than a core file.
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
     }
     Ok(())
 }
