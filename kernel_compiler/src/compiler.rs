@@ -1,27 +1,32 @@
 //! From a module, a kernel, a variant and a GPU to a code object.
 
+mod facts;
+mod tiers;
+
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use ptx_translate::ErrorKind;
-use ptx_translate::abi::{BlockShape, KernelInput, Services, Variant};
+use ptx_translate::abi::{BlockShape, Facts, KernelInput, Probe, Services, Variant};
 use ptx_translate::error::demangle;
 use ptx_translate::link::{self, KernelInfo};
 use ptx_translate::pipeline::{self, Emit, Switches, Translation};
 use ptx_translate::target::Target;
 use serde::{Deserialize, Serialize};
 
+pub use self::facts::Speciality;
+use self::tiers::Unfinished;
 use crate::cache::{self, Cache, Key, Kind};
 use crate::error::{Error, Result};
 use crate::module::{Bytes, Module, Store};
-use crate::pool::{Effort, Failure, Output, Pool, WorkerError};
+use crate::pool::{self, Effort, Failure, Output, Pool, WorkerError};
 use crate::stack::{self, Stack};
-use crate::{elf, progress};
+use crate::{Recompile, elf, progress};
 
 /// A code object with one kernel in it, and what the kernel needs to run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CompiledKernel {
     #[serde(skip)]
     pub code: Vec<u8>,
@@ -59,6 +64,35 @@ pub struct CompiledKernel {
     /// Whether it may wait for another kernel, or for the host.
     pub polls: bool,
     pub traps: Vec<Trap>,
+    /// What [`Compiler::specialise`] could be told.
+    pub probes: Vec<Probe>,
+    /// Whether a program would first get quick code, whichever this is.
+    has_quick_form: bool,
+    unfinished: Option<Unfinished>,
+}
+
+impl CompiledKernel {
+    /// Fills in all that only LLVM knows.
+    fn with_code(self, mut code: Vec<u8>, kernel: &str, target: &Target) -> Result<Self> {
+        let metadata = elf::kernel_metadata(&code)
+            .ok_or_else(|| Error::backend(kernel, "its code object has no metadata"))?;
+        let Stack { end: stack_end, private_bytes } =
+            stack::reserve(&mut code, kernel, &metadata, self.variant.stack_bytes, target)?;
+        Ok(Self {
+            code,
+            symbol: metadata.name,
+            vgprs: metadata.vgprs,
+            sgprs: metadata.sgprs,
+            lds_bytes: metadata.lds_bytes,
+            scratch_bytes: metadata.scratch_bytes,
+            private_bytes,
+            stack_end,
+            vgpr_spills: metadata.vgpr_spills,
+            sgpr_spills: metadata.sgpr_spills,
+            wave_size: metadata.wave_size,
+            ..self
+        })
+    }
 }
 
 /// A failure that a kernel reports, by its code, if a thread gets there.
@@ -85,16 +119,21 @@ pub enum Stage {
 
 /// What a cache entry was compiled for.
 #[derive(Serialize)]
-enum Purpose {
+enum Purpose<'a> {
     /// Exactly this variant.
     Variant(Variant),
+    /// The same, with little effort.
+    Quick(Variant),
+    Specialised(&'a Speciality),
+    /// No code, but the answer of [`Compiler::specialities`].
+    Specialities(Variant),
     /// Launches of unknown shape. Only [`Compiler::precompile`] makes these.
     AnyLaunch,
     /// No code, but the answer of [`Compiler::static_shared_bytes`].
     StaticShared,
 }
 
-impl Purpose {
+impl Purpose<'_> {
     fn ahead_of_time(variant: Variant) -> Self {
         match variant.block {
             BlockShape::Exact(_) => Self::Variant(variant),
@@ -111,6 +150,7 @@ pub fn worker_beside(driver: &Path) -> PathBuf {
 pub struct Compiler {
     store: Arc<Store>,
     pool: Pool,
+    pub recompile: Recompile,
 }
 
 impl Compiler {
@@ -123,7 +163,7 @@ impl Compiler {
         let failed_ir =
             directory.as_ref().map_or_else(std::env::temp_dir, |it| it.join(cache::FAILED_IR));
         let store = Arc::new(Store::new(Cache::new(directory, worker.clone())));
-        Self { store, pool: Pool::new(worker, failed_ir) }
+        Self { store, pool: Pool::new(worker, failed_ir), recompile: Recompile::from_environment() }
     }
 
     /// Loads a container, reading only its headers, or PTX text, which is checked now.
@@ -146,18 +186,27 @@ impl Compiler {
         gpu: &str,
     ) -> Result<CompiledKernel> {
         let target = &target_named(gpu)?;
-        let key = self.key(module, kernel, Purpose::Variant(*variant), target);
-        let precompiled = || {
-            let compiled = self.cached(self.key(module, kernel, Purpose::AnyLaunch, target))?;
-            serves(&compiled.variant, variant).then_some(compiled)
-        };
-        if let Some(compiled) = self.cached(key).or_else(precompiled) {
-            tracing::debug!("{kernel}: found in the cache");
+        if let Some(compiled) = self.ready(module, kernel, variant, target) {
             return Ok(compiled);
         }
         let compiled = progress::shown(kernel, || self.build(module, kernel, variant, target))?;
+        let key = self.key(module, kernel, Purpose::Variant(*variant), target);
         self.keep(key, kernel, target, &compiled);
         Ok(compiled)
+    }
+
+    /// What [`Self::compile`] would give, if that is in the cache.
+    pub fn ready(
+        &self,
+        module: &Module,
+        kernel: &str,
+        variant: &Variant,
+        target: &Target,
+    ) -> Option<CompiledKernel> {
+        let cached = |purpose| self.cached(self.key(module, kernel, purpose, target));
+        let precompiled = || cached(Purpose::AnyLaunch).filter(|it| it.variant.serves(variant));
+        let found = cached(Purpose::Variant(*variant)).or_else(precompiled);
+        found.inspect(|_| tracing::debug!("{kernel}: found in the cache"))
     }
 
     /// Puts a kernel in the cache ahead of its launches: for blocks of this shape, or with `None`
@@ -174,7 +223,9 @@ impl Compiler {
         if let Some(compiled) = self.cached(key) {
             return Ok(compiled);
         }
+        // Questions are to be answered from it too, without a compilation.
         let compiled = self.build(module, &kernel.name, &variant, target)?;
+        let compiled = CompiledKernel { has_quick_form: false, ..compiled };
         self.keep(key, &kernel.name, target, &compiled);
         Ok(compiled)
     }
@@ -230,12 +281,14 @@ impl Compiler {
     ) -> Result<Vec<u8>> {
         let target = &target_named(gpu)?;
         let form = if stage == Stage::Ir { Emit::Ir } else { Emit::Llvm };
-        let (Translation { text, .. }, _) = translate(module, kernel, variant, target, form)?;
+        let (Translation { text, .. }, _) =
+            translate(module, kernel, variant, &Facts::default(), target, form)?;
+        let run = |output| self.run_worker(kernel, target, &text, output, Effort::Full);
         match stage {
             Stage::Ir | Stage::Llvm => Ok(text.into_bytes()),
-            Stage::Verdict => self.run_worker(kernel, target, &text, Output::Verdict),
-            Stage::Assembly => self.run_worker(kernel, target, &text, Output::Assembly),
-            Stage::Object => self.run_worker(kernel, target, &text, Output::Object),
+            Stage::Verdict => run(Output::Verdict),
+            Stage::Assembly => run(Output::Assembly),
+            Stage::Object => run(Output::Object),
         }
     }
 
@@ -253,7 +306,8 @@ impl Compiler {
             BlockShape::Exact([x, y, z]) => format!("{x}x{y}x{z}"),
             BlockShape::AtMost(threads) => format!("up to {threads}"),
         };
-        let label = format!("{}, {block} threads: {}", target.name(), demangle(kernel));
+        let manner = if compiled.is_quick() { ", quick" } else { "" };
+        let label = format!("{}, {block} threads{manner}: {}", target.name(), demangle(kernel));
         self.store.cache.write(Kind::Kernel, key, &label, compiled, &compiled.code);
     }
 
@@ -264,46 +318,9 @@ impl Compiler {
         variant: &Variant,
         target: &Target,
     ) -> Result<CompiledKernel> {
-        let start = Instant::now();
-        let (translation, KernelInput { mut services, uses_textures, .. }) =
-            translate(module, kernel, variant, target, Emit::Llvm)?;
-        let mut code = self.run_worker(kernel, target, &translation.text, Output::Object)?;
-        let metadata = elf::kernel_metadata(&code)
-            .ok_or_else(|| Error::backend(kernel, "its code object has no metadata"))?;
-        let Stack { end: stack_end, private_bytes } =
-            stack::reserve(&mut code, kernel, &metadata, variant.stack_bytes, target)?;
-        services.fault |= !translation.traps.is_empty();
-        services.overflow = translation.overflows;
-        let traps = translation.traps.iter().map(|trap| Trap {
-            code: trap.code,
-            kind: trap.error.kind(),
-            message: trap.error.to_string(),
-        });
-        let gpu = target.name();
-        tracing::debug!("{kernel}: compiled for {gpu}, {variant:?}, in {:.1?}", start.elapsed());
-        Ok(CompiledKernel {
-            code,
-            symbol: metadata.name,
-            variant: *variant,
-            vgprs: metadata.vgprs,
-            sgprs: metadata.sgprs,
-            lds_bytes: metadata.lds_bytes,
-            static_shared_bytes: translation.static_shared_bytes,
-            scratch_bytes: metadata.scratch_bytes,
-            dynamic_stack: translation.uses_stack,
-            stack_end,
-            private_bytes,
-            vgpr_spills: metadata.vgpr_spills,
-            sgpr_spills: metadata.sgpr_spills,
-            wave_size: metadata.wave_size,
-            services,
-            uses_atomics: translation.trusts_parameters,
-            has_global_atomics: translation.has_global_atomics,
-            reads_host_map: translation.reads_host_map,
-            uses_textures,
-            polls: translation.polls,
-            traps: traps.collect(),
-        })
+        let draft = draft(module, kernel, variant, &Facts::default(), target)?;
+        let code = self.run_worker(kernel, target, &draft.llvm, Output::Object, Effort::Full)?;
+        draft.complete(code, kernel, target)
     }
 
     fn run_worker(
@@ -312,8 +329,9 @@ impl Compiler {
         target: &Target,
         llvm: &str,
         output: Output,
+        effort: Effort,
     ) -> Result<Vec<u8>> {
-        self.pool.compile(target.name(), llvm, output, Effort::Full).map_err(|error| match error {
+        self.pool.compile(target.name(), llvm, output, effort).map_err(|error| match error {
             WorkerError::Exhausted(_) => Error::Exhausted(error.to_string()),
             _ => exceeded_limit(kernel, &error).unwrap_or_else(|| Error::backend(kernel, error)),
         })
@@ -337,21 +355,69 @@ pub fn target_named(gpu: &str) -> Result<Target> {
     Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))
 }
 
-/// Whether code for a bounded variant is right for all that `wanted` covers.
-fn serves(bounded: &Variant, wanted: &Variant) -> bool {
-    wanted.block.max_threads() <= bounded.block.max_threads()
-        && *bounded == Variant { block: bounded.block, ..*wanted }
+/// A kernel that has been translated, and not yet compiled.
+struct Draft {
+    /// It lacks what [`CompiledKernel::with_code`] adds.
+    record: CompiledKernel,
+    llvm: String,
+    start: Instant,
+}
+
+fn draft(
+    module: &Module,
+    kernel: &str,
+    variant: &Variant,
+    facts: &Facts,
+    target: &Target,
+) -> Result<Draft> {
+    let start = Instant::now();
+    let (translation, KernelInput { mut services, uses_textures, .. }) =
+        translate(module, kernel, variant, facts, target, Emit::Llvm)?;
+    services.fault |= !translation.traps.is_empty();
+    services.overflow = translation.overflows;
+    let traps = translation.traps.iter().map(|trap| Trap {
+        code: trap.code,
+        kind: trap.error.kind(),
+        message: trap.error.to_string(),
+    });
+    let record = CompiledKernel {
+        variant: *variant,
+        static_shared_bytes: translation.static_shared_bytes,
+        dynamic_stack: translation.uses_stack,
+        services,
+        uses_atomics: translation.trusts_parameters,
+        has_global_atomics: translation.has_global_atomics,
+        reads_host_map: translation.reads_host_map,
+        uses_textures,
+        polls: translation.polls,
+        traps: traps.collect(),
+        probes: translation.probes,
+        has_quick_form: pool::is_large(&translation.text),
+        ..CompiledKernel::default()
+    };
+    Ok(Draft { record, llvm: translation.text, start })
+}
+
+impl Draft {
+    fn complete(self, code: Vec<u8>, kernel: &str, target: &Target) -> Result<CompiledKernel> {
+        let (gpu, variant, time) = (target.name(), self.record.variant, self.start.elapsed());
+        let manner = if self.record.is_quick() { "quickly " } else { "" };
+        tracing::debug!("{kernel}: compiled for {gpu}, {variant:?}, {manner}in {time:.1?}");
+        self.record.with_code(code, kernel, target)
+    }
 }
 
 fn translate(
     module: &Module,
     kernel: &str,
     variant: &Variant,
+    facts: &Facts,
     target: &Target,
     form: Emit,
 ) -> Result<(Translation, KernelInput)> {
     let switches = Switches { unoptimised: module.unoptimised, ..Switches::default() };
     let (mut translation, input) = with_input(module, kernel, |input| {
+        let input = KernelInput { facts: facts.clone(), ..input };
         Ok((pipeline::translate_with(&input, target, variant, form, switches)?, input))
     })?;
     if !translation.traps.is_empty() {

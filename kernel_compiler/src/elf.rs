@@ -83,6 +83,11 @@ pub(crate) fn build_id(executable: &Path) -> Vec<u8> {
     }
 }
 
+/// Whether a code object was written to its end, where the linker puts the table of sections.
+pub(crate) fn is_whole(code: &[u8]) -> bool {
+    section(code, ".text").is_some()
+}
+
 /// Where in a file a section lies.
 pub(crate) fn section(file: &[u8], name: &str) -> Option<Range<usize>> {
     let sections = FileHeader64::<LittleEndian>::parse(file).ok()?.sections(LittleEndian, file);

@@ -57,14 +57,15 @@ pub struct Module {
     digest: OnceLock<Key>,
     index: OnceLock<Result<Index>>,
     texts: Mutex<Weak<Texts>>,
+    copy: Mutex<Weak<Module>>,
     /// Whether the translator leaves out its optional passes.
     pub unoptimised: bool,
 }
 
 impl Module {
     fn new(store: Arc<Store>, images: Vec<Bytes>, units: Vec<Unit>) -> Self {
-        let (digest, index, texts) = Default::default();
-        Self { store, images, units, digest, index, texts, unoptimised: false }
+        let (digest, index, texts, copy) = Default::default();
+        Self { store, images, units, digest, index, texts, copy, unoptimised: false }
     }
 
     pub(crate) fn from_image(store: Arc<Store>, image: Bytes) -> Result<Self> {
@@ -101,6 +102,27 @@ impl Module {
             return Err(no_ptx.unwrap_or(Error::InvalidImage("there is nothing to load".into())));
         }
         Ok(Self::new(store, images, units))
+    }
+
+    /// The same PTX in memory of its own, for work that may go on after the program has freed the
+    /// image. Those who need one at the same time share it.
+    pub fn copy(&self) -> Arc<Self> {
+        let mut shared = self.copy.lock();
+        shared.upgrade().unwrap_or_else(|| {
+            let copy_of = |(image, unit): (usize, &Unit)| {
+                let (payload, mut entry) = (self.payload(unit).to_vec(), unit.entry.clone());
+                entry.iter_mut().for_each(|entry| entry.payload = 0..payload.len());
+                (Bytes::from(payload), Unit { image, entry })
+            };
+            let (images, units) = self.units.iter().enumerate().map(copy_of).unzip();
+            let copy = Arc::new(Self {
+                digest: self.digest.clone(),
+                unoptimised: self.unoptimised,
+                ..Self::new(self.store.clone(), images, units)
+            });
+            *shared = Arc::downgrade(&copy);
+            copy
+        })
     }
 
     /// The module's kernels and variables. The first call reads them from the cache, or the PTX.

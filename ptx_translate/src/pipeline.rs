@@ -1,6 +1,6 @@
 //! Takes one kernel from its syntax tree to LLVM text.
 
-use crate::abi::{KernelInput, Variant, shared};
+use crate::abi::{KernelInput, Probe, Variant, shared};
 use crate::ast::Statement;
 use crate::error::{Error, Result};
 use crate::passes::Options;
@@ -27,12 +27,13 @@ pub struct Translation {
     /// Whether shared memory [goes on beyond LDS](shared).
     pub overflows: bool,
     pub traps: Vec<Trap>,
-    /// This and the next four are those of [`ir::Module`].
+    /// This and the next five are those of [`ir::Module`].
     pub uses_stack: bool,
     pub trusts_parameters: bool,
     pub has_global_atomics: bool,
     pub reads_host_map: bool,
     pub polls: bool,
+    pub probes: Vec<Probe>,
 }
 
 /// Switches for testing and debugging the translator.
@@ -80,6 +81,7 @@ pub fn translate_with(
         target,
         variant,
         params: &input.params,
+        facts: &input.facts,
         optimise: !switches.unoptimised,
         schedules_all_lanes: input.kernel.body.iter().flatten().any(asks),
     };
@@ -119,6 +121,7 @@ pub fn translate_with(
         has_global_atomics: module.has_global_atomics,
         reads_host_map,
         polls,
+        probes: module.probes,
     })
 }
 

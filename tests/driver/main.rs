@@ -268,11 +268,12 @@ fn eight_threads_leak_nothing() {
 }
 
 /// glibc counts the free blocks that each thread keeps at hand as in use, so it is told to keep none.
+/// The kernel cache starts empty: ROCr keeps a little for each code object, and specialised code from
+/// another test would double their number.
 fn stays_flat(name: &str) {
-    print!(
-        "{}",
-        printed_quietly(scenario(name).env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"))
-    );
+    let (mut run, cache) = (scenario(name), tempfile::tempdir().unwrap());
+    run.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0").env("CUPRITE_CACHE_DIR", cache.path());
+    print!("{}", printed_quietly(&mut run));
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod run_time;
 mod services;
 mod stack;
 mod survival;
+mod variants;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -18,6 +18,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 pub enum Kind {
     Index,
     Kernel,
+    /// A code object that a detached worker is making, or has left.
+    Object,
     FailedIr,
     Unfinished,
 }
@@ -28,6 +30,7 @@ impl Kind {
         match self {
             Self::Index => "index",
             Self::Kernel => "kernel",
+            Self::Object => "object",
             Self::FailedIr => "failed",
             Self::Unfinished => "unfinished",
         }
@@ -70,7 +73,7 @@ pub fn files(directory: &Path) -> io::Result<Vec<CachedFile>> {
     };
     let mut files = list(directory, |name| match hashed(name, 64) {
         Some(extension) => {
-            [Kind::Index, Kind::Kernel].into_iter().find(|it| it.name() == extension)
+            [Kind::Index, Kind::Kernel, Kind::Object].into_iter().find(|it| it.name() == extension)
         }
         None => name.starts_with(UNFINISHED).then_some(Kind::Unfinished),
     })?;

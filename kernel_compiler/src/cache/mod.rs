@@ -7,8 +7,9 @@
 
 mod entry;
 mod folder;
+mod object;
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ const RENEWAL_INTERVAL: Duration = Duration::from_secs(600);
 
 pub(crate) type Key = [u8; 32];
 
-fn setting(name: &str) -> Option<std::ffi::OsString> {
+pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
@@ -129,14 +130,19 @@ fn open(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
 }
 
-fn read_private(path: &Path) -> io::Result<Vec<u8>> {
-    let mut file = open(path)?;
+fn check_private(file: &File) -> io::Result<Metadata> {
     let metadata = file.metadata()?;
     // SAFETY: geteuid has no preconditions.
     let user = unsafe { libc::geteuid() };
     if !metadata.is_file() || ![user, 0].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
         return Err(io::Error::other("another user could have written it"));
     }
+    Ok(metadata)
+}
+
+fn read_private(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = open(path)?;
+    let metadata = check_private(&file)?;
     if metadata.modified()?.elapsed().is_ok_and(|age| age > RENEWAL_INTERVAL) {
         // This fails in a read-only cache, from which nothing is evicted either.
         let _ = file.set_modified(SystemTime::now());

@@ -14,6 +14,7 @@ macro_rules! layout {
 }
 
 mod arguments;
+mod facts;
 pub mod host_map;
 pub mod launches;
 pub mod processors;
@@ -27,6 +28,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::arguments::{HiddenArgs, Param, ParamLayout};
+pub use self::facts::{Facts, Probe, Reading};
 pub use self::variant::{Atomics, BlockShape, Grid, SharedMemory, Variant};
 use crate::ast::{Function, Header, Variable};
 
@@ -104,6 +106,8 @@ pub struct KernelInput {
     pub constant_bytes: u64,
     /// Whether the kernel has a texture or a surface instruction.
     pub uses_textures: bool,
+    /// What the code may assume. Linking gives none.
+    pub facts: Facts,
 }
 
 #[derive(Clone, Debug)]

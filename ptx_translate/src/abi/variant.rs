@@ -21,6 +21,13 @@ pub struct Variant {
     pub stack_bytes: u32,
 }
 
+/// The variant for any block.
+impl Default for Variant {
+    fn default() -> Self {
+        Self::new(BlockShape::AtMost(BlockShape::MAX_THREADS))
+    }
+}
+
 impl Variant {
     /// The default of CUDA's limit on a thread's stack.
     pub const DEFAULT_STACK_LIMIT: usize = 1024;
@@ -39,6 +46,15 @@ impl Variant {
             software_sampling: false,
             stack_bytes: Self::stack_for(Self::DEFAULT_STACK_LIMIT),
         }
+    }
+
+    /// Whether its code is right for all that `wanted` covers.
+    pub fn serves(&self, wanted: &Self) -> bool {
+        let covers_block = match self.block {
+            BlockShape::Exact(_) => self.block == wanted.block,
+            BlockShape::AtMost(threads) => wanted.block.max_threads() <= threads,
+        };
+        covers_block && *self == Self { block: self.block, ..*wanted }
     }
 
     /// The stack for a value of CUDA's limit. Programs choose that for NVIDIA's frames, and ours

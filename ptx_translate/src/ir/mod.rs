@@ -71,6 +71,10 @@ pub struct Module {
     pub overflow: Option<u32>,
     /// Whether the hardware is to flush f32 subnormals throughout.
     pub flush_f32: bool,
+    /// What the kernel reads from its launch, and could be told instead.
+    pub probes: Vec<crate::abi::Probe>,
+    /// Whether a pointer may have become the constant 0. An access through it must still fault.
+    pub may_know_nulls: bool,
     /// Whether functions have become parts of the kernel that many calls jump to.
     pub has_joined_calls: bool,
     /// How many regions of the kernel the lane scheduler has taken. The listing says so.

@@ -71,6 +71,7 @@ impl Index {
             services: reach.services,
             constant_bytes: self.constant_bytes(),
             uses_textures: reach.uses_textures,
+            facts: Default::default(),
         })
     }
 

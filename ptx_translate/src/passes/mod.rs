@@ -14,6 +14,7 @@ pub(crate) mod dead_code;
 mod demote;
 mod divergence;
 mod early_loads;
+mod facts;
 mod fences;
 pub(crate) mod fold;
 mod global_pointers;
@@ -44,7 +45,7 @@ mod terms;
 mod tidy_blocks;
 
 use self::matrix::{layouts, moves, pairs, small_sums};
-use crate::abi::{ParamLayout, Variant};
+use crate::abi::{Facts, ParamLayout, Variant};
 use crate::ir::{Function, Module};
 use crate::target::Target;
 
@@ -53,6 +54,7 @@ pub struct Options<'a> {
     pub target: &'a Target,
     pub variant: &'a Variant,
     pub params: &'a ParamLayout,
+    pub facts: &'a Facts,
     /// Whether to make the choices that only affect speed.
     pub optimise: bool,
     /// Whether the lane scheduler is to take the whole kernel, needed or not.
@@ -109,6 +111,7 @@ pub const PASSES: &[Pass] = &[
     optional("early-loads", |module, _| each(module, early_loads::run)),
     required("allocas", allocas::run),
     required("stack-checks", stack_checks::run),
+    optional("facts", facts::run),
 ];
 
 pub(crate) fn each(module: &mut Module, pass: impl Fn(&mut Function)) {

@@ -6,7 +6,9 @@ use guest::log;
 use kernel_compiler::CompiledKernel;
 use kernel_compiler::abi::{Atomics, BlockShape, Grid, Services, SharedMemory, Variant};
 
+use super::kernel::Need;
 use super::staged::Staged;
+use super::successors::Successors;
 use super::{Kernel, Module, Settings, occupancy, shared};
 use crate::base::error::{Error, Result};
 use crate::base::handle::{Handle, object};
@@ -30,6 +32,8 @@ pub struct Function {
     pub(super) staged: Mutex<rank::StagedLaunch, Staged>,
     /// It only grows, so launches read it without a lock.
     loaded: boxcar::Vec<Arc<Loaded>>,
+    /// What [`Self::full_variant`] has made.
+    waited_for: boxcar::Vec<Arc<Loaded>>,
     /// Held while a variant is made, so that launches of those that exist need not wait.
     loading: Mutex<rank::Loading, ()>,
 }
@@ -44,15 +48,33 @@ pub struct Loaded {
     pub host_map: u64,
     /// What it was asked for. An occupancy promise is no part of that, since most code keeps one
     /// unasked: `waves_per_simd` says whether this does.
-    key: Variant,
-    waves_per_simd: u32,
+    pub(super) key: Variant,
+    pub(super) waves_per_simd: u32,
+    pub(super) successors: Successors,
+}
+
+impl Loaded {
+    /// Whether it is quick code, or stands in for that of the launch's own shape.
+    #[inline]
+    pub fn is_provisional(&self) -> bool {
+        self.compiled.is_quick() || self.compiled.variant.block != self.key.block
+    }
 }
 
 impl Function {
     pub(super) fn new(module: Arc<Module>, kernel: Arc<Kernel>) -> Result<Arc<Self>> {
-        let (settings, staged, loaded, loading) = Default::default();
+        let (settings, staged, loaded, waited_for, loading) = Default::default();
         let table = &module.library.code.functions;
-        table.create(|handle| Self { handle, module, kernel, settings, staged, loaded, loading })
+        table.create(|handle| Self {
+            handle,
+            module,
+            kernel,
+            settings,
+            staged,
+            loaded,
+            waited_for,
+            loading,
+        })
     }
 
     pub fn device(&self) -> &'static Device {
@@ -88,6 +110,15 @@ impl Function {
         self.specialised(block, Variant { grid: Grid::InPieces, ..loaded.key })
     }
 
+    /// What a launch waits for if provisional code will not do.
+    pub fn full_variant(&self, provisional: &Loaded) -> Result<&Arc<Loaded>> {
+        let (_loading, key) = (self.loading.lock(), provisional.key);
+        match self.find_in(&self.waited_for, key) {
+            Some(loaded) => Ok(loaded),
+            None => Ok(&self.waited_for[self.waited_for.push(self.make(key, Need::Full)?)]),
+        }
+    }
+
     /// The code for one block shape, unless its grid, atomics, textures, stack or shared memory are special.
     #[inline(always)]
     pub fn usual_variant(&self, block: [u32; 3]) -> Option<&Arc<Loaded>> {
@@ -119,13 +150,18 @@ impl Function {
 
     #[inline(always)]
     fn find(&self, key: Variant) -> Option<&Arc<Loaded>> {
-        let promised = self.kernel.promised_waves(self.device());
-        self.all_loaded().find(|loaded| loaded.key == key && loaded.waves_per_simd >= promised)
+        self.find_in(&self.loaded, key)
     }
 
     #[inline(always)]
-    fn all_loaded(&self) -> impl Iterator<Item = &Arc<Loaded>> {
-        (0..).map_while(|index| self.loaded.get(index))
+    fn find_in<'a>(
+        &self,
+        list: &'a boxcar::Vec<Arc<Loaded>>,
+        key: Variant,
+    ) -> Option<&'a Arc<Loaded>> {
+        let promised = self.kernel.promised_waves(self.device());
+        let mut all = (0..).map_while(|index| list.get(index));
+        all.find(|loaded| loaded.key == key && loaded.waves_per_simd >= promised)
     }
 
     /// The code for `wanted`, in whichever shape serves `block`.
@@ -140,14 +176,13 @@ impl Function {
         if let Some(loaded) = self.find(key) {
             return Ok(loaded);
         }
+        Ok(&self.loaded[self.loaded.push(self.make(key, Need::First)?)])
+    }
+
+    fn make(&self, key: Variant, need: Need) -> Result<Arc<Loaded>> {
         let device = self.device();
         let promised = self.kernel.promised_waves(device);
-        // Most code keeps the promise unasked, and is then shared with runs that made none.
-        let mut compiled = self.kernel.compile(device, key)?;
-        if occupancy::waves_per_simd(device, &compiled) < promised {
-            let variant = Variant { min_waves_per_simd: Some(promised), ..key };
-            compiled = self.kernel.compile(device, variant)?;
-        }
+        let compiled = self.kernel.code_for(device, key, promised, need)?;
         let waves_per_simd = occupancy::waves_per_simd(device, &compiled).max(promised);
         let (code, host_map) = self.load(&compiled)?;
         device.devices.mailboxes.expect(&compiled.traps);
@@ -155,8 +190,16 @@ impl Function {
             || compiled.uses_textures
             || (compiled.has_global_atomics && !device.properties.host_atomics)
             || compiled.dynamic_stack;
-        let loaded = Loaded { compiled, code, needs_context, host_map, key, waves_per_simd };
-        Ok(&self.loaded[self.loaded.push(Arc::new(loaded))])
+        let successors = Successors::of(self, key, &compiled);
+        Ok(Arc::new(Loaded {
+            compiled,
+            code,
+            needs_context,
+            host_map,
+            key,
+            waves_per_simd,
+            successors,
+        }))
     }
 
     /// Puts code on the GPU, and gives the address of the map that it reads.
@@ -175,7 +218,7 @@ impl Function {
 
     fn shape_to_compile(&self, block: [u32; 3]) -> BlockShape {
         let mut exact = Vec::new();
-        for loaded in self.all_loaded() {
+        for (_, loaded) in &self.loaded {
             if let BlockShape::Exact(shape) = loaded.key.block
                 && !exact.contains(&shape)
             {

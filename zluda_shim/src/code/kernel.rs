@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use kernel_compiler::abi::{BlockShape, Variant};
-use kernel_compiler::{CompiledKernel, KernelInfo};
+use kernel_compiler::{CompiledKernel, Compiler, KernelInfo, Recompile};
 
 use super::image::reported;
-use super::{CUfunction, Environment, Function, Library, cluster, shared};
+use super::{CUfunction, Environment, Function, Library, cluster, occupancy, shared};
 use crate::base::cuda::*;
 use crate::base::error::{Error, Result, ensure, valid};
 use crate::base::handle::{Handle, object};
@@ -29,7 +29,18 @@ pub struct Kernel {
     functions: RwLock<rank::KernelFunctions, Vec<(ContextId, CUfunction)>>,
 }
 
-type Compilation = (Variant, Result<Arc<CompiledKernel>>);
+/// What code is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    /// To answer the program's questions.
+    Answers,
+    /// For a launch, soon. It may be quick, or for any block.
+    First,
+    /// For a launch that must have the code of its own shape, fully optimised.
+    Full,
+}
+
+type Compilation = (Variant, Need, Result<Arc<CompiledKernel>>);
 
 #[derive(Default)]
 struct OnDevice {
@@ -111,31 +122,76 @@ impl Kernel {
         &self.on(device).settings
     }
 
-    pub fn compile(&self, device: &Device, variant: Variant) -> Result<Arc<CompiledKernel>> {
+    fn compile(
+        &self,
+        device: &Device,
+        variant: Variant,
+        need: Need,
+    ) -> Result<Arc<CompiledKernel>> {
         let mut compiled = self.on(device).compiled.lock();
-        if let Some((_, known)) = compiled.iter().find(|(known, _)| *known == variant) {
+        let will_do = |(other, made_for, result): &&Compilation| {
+            let is_full = result.as_ref().is_ok_and(|code| !code.is_quick());
+            *other == variant && (*made_for == need || (is_full && need != Need::Answers))
+        };
+        if let Some((_, _, known)) = compiled.iter().find(will_do) {
             return known.clone();
         }
         let (gpu, image) = (&device.properties.architecture, self.library.image.get()?);
-        let result = self.library.code.compiler.compile(image, &self.info.name, &variant, gpu);
+        let make = match need {
+            Need::Answers => Compiler::code_to_describe,
+            Need::First => Compiler::first_code,
+            Need::Full => Compiler::compile,
+        };
+        let result = make(&self.library.code.compiler, image, &self.info.name, &variant, gpu);
         let result = result.map(Arc::new).map_err(reported);
         if !matches!(result, Err(Error::OperatingSystem)) {
-            compiled.push((variant, result.clone()));
+            compiled.push((variant, need, result.clone()));
         }
         result
     }
 
+    /// Code that serves launches of `key`, and keeps the promise that has been made.
+    pub(super) fn code_for(
+        &self,
+        device: &Device,
+        key: Variant,
+        promised: u32,
+        need: Need,
+    ) -> Result<Arc<CompiledKernel>> {
+        let (compiler, image) = (&self.library.code.compiler, self.library.image.get()?);
+        let stand_in = self.described(device).filter(|code| code.variant.serves(&key));
+        let stand_in = stand_in.filter(|code| match (need, compiler.recompile) {
+            (Need::First, Recompile::Background | Recompile::Wait) => true,
+            _ => code.variant == key && !code.is_quick(),
+        });
+        if promised == 0 && stand_in.is_none() {
+            return self.compile(device, key, need);
+        }
+        // Most code keeps a promise unasked, so that of a run which made none may do.
+        let ready = compiler.ready(image, &self.info.name, &key, &device.target);
+        let ready = ready.filter(|code| occupancy::waves_per_simd(device, code) >= promised);
+        // Every promise was made from the stand-in, so it keeps them.
+        ready.map(Arc::new).or(stand_in).map_or_else(
+            || self.compile(device, Variant { min_waves_per_simd: Some(promised), ..key }, need),
+            Ok,
+        )
+    }
+
     /// The variant that takes any block the kernel allows. Questions are answered from it, so the
-    /// answers do not depend on what has been launched.
+    /// answers do not depend on what has been launched. It then stands in for the launches' own code.
     pub fn general(&self, device: &Device) -> Result<Arc<CompiledKernel>> {
-        let required = self.info.tuning.required_threads;
-        let shape = required.map_or(BlockShape::AtMost(self.info.max_threads()), BlockShape::Exact);
-        self.compile(device, Variant::new(shape))
+        self.compile(device, self.info.variant_for(None), Need::Answers)
+    }
+
+    /// That, if it has been asked for.
+    fn described(&self, device: &Device) -> Option<Arc<CompiledKernel>> {
+        let compiled = self.on(device).compiled.lock();
+        compiled.iter().find(|(_, need, _)| *need == Need::Answers)?.2.clone().ok()
     }
 
     /// Any variant that has been compiled.
     pub fn compiled(&self, device: &Device) -> Option<Arc<CompiledKernel>> {
-        self.on(device).compiled.lock().iter().find_map(|(_, result)| result.clone().ok())
+        self.on(device).compiled.lock().iter().find_map(|(_, _, result)| result.clone().ok())
     }
 
     /// The same in every variant.

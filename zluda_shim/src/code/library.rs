@@ -6,7 +6,7 @@ use kernel_compiler::abi::Block;
 use kernel_compiler::{Index, KernelInfo};
 use rustc_hash::FxHashMap;
 
-use super::image::{Loadable, reported};
+use super::image::{Image, Loadable, reported};
 use super::variables::Variables;
 use super::{CUkernel, CUmodule, Code, Environment, Kernel, Module};
 use crate::base::error::{Error, Result, valid};
@@ -57,6 +57,11 @@ impl Library {
         let kernels = std::mem::take(&mut *self.kernels.lock());
         kernels.values().for_each(|&kernel| drop(self.code.kernels.remove(kernel)));
         Ok(())
+    }
+
+    /// `None` once it is unloaded, since the program may then have freed the image.
+    pub(super) fn live_image(&self) -> Option<&Image> {
+        self.code.libraries.get(self.handle).ok().and(self.image.get().ok())
     }
 
     pub fn index(&self) -> Result<&Index> {

@@ -22,6 +22,7 @@ pub mod reference;
 pub mod services;
 pub mod shared;
 pub mod staged;
+mod successors;
 mod variables;
 
 use std::sync::{Arc, LazyLock};
@@ -35,6 +36,8 @@ pub use self::library::{CUlibrary, Library};
 use self::linker::Linker;
 pub use self::module::{CUmodule, Module};
 use self::reference::Reference;
+use self::successors::Background;
+pub use self::successors::Occasion;
 use crate::base::error::{Error, Result, ensure};
 use crate::base::handle::{Handle, Table};
 use crate::device::queue::KernelId;
@@ -50,6 +53,9 @@ pub struct Code {
     pub functions: Table<Function>,
     pub references: Table<Reference>,
     pub linkers: Table<Linker>,
+    /// These are apart, since one large kernel can take minutes.
+    finishing: Background,
+    specialising: Background,
 }
 
 impl Code {
@@ -65,6 +71,8 @@ impl Code {
             functions: Table::new(),
             references: Table::new(),
             linkers: Table::new(),
+            finishing: Background::new(),
+            specialising: Background::new(),
         }
     }
 

@@ -15,18 +15,55 @@ pub fn waves_per_simd(device: &Device, code: &CompiledKernel) -> u32 {
 }
 
 /// The blocks of one compilation that fit on a multiprocessor.
-pub fn resident_blocks(
+fn resident_blocks(
     device: &Device,
     code: &CompiledKernel,
+    threads: u32,
+    dynamic_shared: u32,
+) -> u32 {
+    blocks_at(device, code, waves_per_simd(device, code), threads, dynamic_shared)
+}
+
+/// The same, if its registers left room for so many waves on a SIMD.
+fn blocks_at(
+    device: &Device,
+    code: &CompiledKernel,
+    waves: u32,
     threads: u32,
     dynamic_shared: u32,
 ) -> u32 {
     let Target { processor, lds, .. } = device.target;
     let bytes = (code.lds_bytes + dynamic_shared).min(lds.per_block).next_multiple_of(lds.granule);
     let by_lds = lds.per_processor.checked_div(bytes).unwrap_or(u32::MAX);
-    let by_waves =
-        waves_per_simd(device, code) * processor.simds / threads.div_ceil(code.wave_size);
+    let by_waves = waves * processor.simds / threads.div_ceil(code.wave_size);
     by_lds.min(by_waves).min(processor.blocks)
+}
+
+fn fits(device: &Device, grid: [u32; 3], each: u32) -> bool {
+    grid.map(u64::from).iter().product::<u64>() <= (each * device.properties.multiprocessors).into()
+}
+
+/// Whether all blocks of a grid are on the GPU at once.
+pub fn holds_grid(
+    device: &Device,
+    code: &CompiledKernel,
+    grid: [u32; 3],
+    threads: u32,
+    dynamic_shared: u32,
+) -> bool {
+    fits(device, grid, resident_blocks(device, code, threads, dynamic_shared))
+}
+
+/// Whether they are not, but would be with fewer registers.
+pub fn registers_split_grid(
+    device: &Device,
+    code: &CompiledKernel,
+    grid: [u32; 3],
+    threads: u32,
+    dynamic_shared: u32,
+) -> bool {
+    let most = blocks_at(device, code, device.target.waves_per_simd(1), threads, dynamic_shared);
+    fits(device, grid, most) && !holds_grid(device, code, grid, threads, dynamic_shared)
 }
 
 fn blocks(function: &Function, threads: u32, dynamic_shared: usize) -> Result<u32> {

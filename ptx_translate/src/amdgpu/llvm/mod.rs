@@ -103,6 +103,9 @@ fn write_module(
     if module.flush_f32 {
         common += " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"";
     }
+    if module.may_know_nulls {
+        common += " null_pointer_is_valid";
+    }
     let most = variant.block.max_threads();
     let least = if matches!(variant.block, BlockShape::Exact(_)) { most } else { 1 };
     write!(common, " \"amdgpu-flat-work-group-size\"=\"{least},{most}\"")?;

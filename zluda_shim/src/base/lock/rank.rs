@@ -107,10 +107,14 @@ ranks! {
     ModuleFunctions,
     /// The arguments of a launch that is set up one call at a time.
     StagedLaunch,
+    /// What a variant's launches have had in common. It is only tried.
+    Profile,
     /// Held while a function's variant is compiled and loaded.
     Loading,
     /// A kernel's compilations. Held while it compiles.
     Compiled,
+    /// The compilations that wait for their turn in the background.
+    Background,
     /// Held while a module's variables are allocated, which may need the managed ones.
     ModuleData,
     /// Held while a library's managed variables are allocated.

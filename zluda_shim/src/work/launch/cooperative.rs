@@ -41,10 +41,8 @@ impl Turns {
 #[cold]
 pub(super) fn check(device: &Device, code: &CompiledKernel, shape: Shape) -> Result {
     let threads = BlockShape::Exact(shape.block).max_threads();
-    let resident = occupancy::resident_blocks(device, code, threads, shape.dynamic_shared);
-    let blocks: u64 = shape.grid.iter().copied().map(u64::from).product();
-    let room = resident * device.properties.multiprocessors;
-    ensure(blocks <= room.into(), Error::CooperativeLaunchTooLarge)
+    let fits = occupancy::holds_grid(device, code, shape.grid, threads, shape.dynamic_shared);
+    ensure(fits, Error::CooperativeLaunchTooLarge)
 }
 
 pub(super) fn run(

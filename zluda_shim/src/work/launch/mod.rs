@@ -9,14 +9,14 @@ mod scratch;
 
 use std::sync::Arc;
 
-use kernel_compiler::abi::{Grid, HiddenArgs};
+use kernel_compiler::abi::{BlockShape, Grid, HiddenArgs};
 
 pub use self::arguments::Arguments;
 use super::Scheduler;
 use crate::base::error::{Error, Result, valid};
 use crate::base::fault;
 use crate::code::reference::Bindings;
-use crate::code::{Function, Loaded, shared, staged};
+use crate::code::{Function, Loaded, Occasion, occupancy, shared, staged};
 use crate::device::queue::{KernelId, Queue};
 use crate::device::{Device, MAX_GRID, USUAL_SHARED, gpu};
 
@@ -74,9 +74,18 @@ impl Launch {
             shared::check(&function, shared_limit, fixed, dynamic_shared)?;
         }
         let pieces = if shape.is_one_piece() { Grid::Whole } else { Grid::InPieces };
-        let loaded = function.variant(pieces, block, dynamic_shared).map_err(refused)?.clone();
+        let mut loaded = function.variant(pieces, block, dynamic_shared).map_err(refused)?;
+        shared::check(
+            &function,
+            shared_limit,
+            loaded.compiled.static_shared_bytes,
+            dynamic_shared,
+        )?;
+        if needs_full_code(device, loaded, shape) {
+            loaded = function.full_variant(loaded).map_err(refused)?;
+        }
+        let loaded = loaded.clone();
         let code = &loaded.compiled;
-        shared::check(&function, shared_limit, code.static_shared_bytes, dynamic_shared)?;
         if cooperative {
             cooperative::check(device, code, shape)?;
         }
@@ -162,6 +171,16 @@ impl Launch {
     }
 }
 
+/// Provisional code may take more registers, and must not be the reason why blocks that wait for each
+/// other do not all fit on the GPU.
+#[inline(always)]
+fn needs_full_code(device: &Device, loaded: &Loaded, shape: Shape) -> bool {
+    let (code, threads) = (&loaded.compiled, BlockShape::Exact(shape.block).max_threads());
+    (shape.cooperative || code.polls)
+        && loaded.is_provisional()
+        && occupancy::registers_split_grid(device, code, shape.grid, threads, shape.dynamic_shared)
+}
+
 /// Only the kernel knows where its pointers lead, and most such launches are sound, so it still runs.
 #[cold]
 fn warn_of_atomics(device: &Device) {
@@ -181,7 +200,7 @@ fn refused(error: Error) -> Error {
     error
 }
 
-/// All but those that belong to the context's services.
+/// All but those that belong to the context's services, or that [`choose`] sets.
 #[inline(always)]
 fn hidden_arguments(function: &Function, loaded: &Loaded, shape: Shape) -> Result<HiddenArgs> {
     let Shape { grid, block, dynamic_shared, .. } = shape;
@@ -193,7 +212,6 @@ fn hidden_arguments(function: &Function, loaded: &Loaded, shape: Shape) -> Resul
         block,
         dynamic_shared,
         clock_mhz: function.device().properties.clock_khz / 1000,
-        stack_end: loaded.compiled.stack_end,
         host_map: loaded.host_map,
         ..Default::default()
     })
@@ -211,6 +229,7 @@ fn enqueue(
 ) -> Result {
     let grid_id = function.module.tenant.grids.next();
     *segment.last_chunk_mut().ok_or(Error::Unknown)? = HiddenArgs { grid_id, ..hidden }.to_bytes();
+    let loaded = choose(function, loaded, shape, segment);
 
     let Shape { grid, block, dynamic_shared, .. } = shape;
     let dynamic_lds_bytes = shared::dynamic_lds(&loaded.compiled, dynamic_shared);
@@ -234,6 +253,20 @@ fn enqueue(
         |stream| issue(stream, &loaded.code, &whole, segment),
         keep,
     )
+}
+
+/// The best code at hand for a launch that was checked against `loaded`. This adapts `segment` to it.
+#[inline(always)]
+fn choose<'a>(
+    function: &Function,
+    loaded: &'a Arc<Loaded>,
+    shape: Shape,
+    segment: &mut [u8],
+) -> &'a Arc<Loaded> {
+    let Shape { grid, block, dynamic_shared, .. } = shape;
+    let best = function.best(loaded, Occasion { parameters: segment, grid, block, dynamic_shared });
+    set_hidden(segment, HiddenArgs::STACK_END, &best.compiled.stack_end.to_le_bytes());
+    best
 }
 
 /// `segment` ends in the hidden arguments.
@@ -277,6 +310,7 @@ fn issue_in_pieces(
 }
 
 /// Changes one of the hidden arguments, in which `segment` ends.
+#[inline(always)]
 fn set_hidden(segment: &mut [u8], field: u32, value: &[u8]) {
     let offset = segment.len() - (HiddenArgs::SIZE - field) as usize;
     segment[offset..][..value.len()].copy_from_slice(value);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use kernel_compiler::abi::HiddenArgs;
 
-use super::{Shape, enqueue, hidden_arguments, is_grid};
+use super::{Shape, enqueue, hidden_arguments, is_grid, needs_full_code};
 use crate::base::error::Result;
 use crate::code::{Function, shared};
 use crate::device::queue::Queue;
@@ -46,6 +46,7 @@ pub fn run(
             shape.dynamic_shared,
         )
         || !shared::serves(function.device(), code, shape.dynamic_shared)
+        || needs_full_code(function.device(), loaded, shape)
     {
         return None;
     }

@@ -14,7 +14,7 @@ use kernel_compiler::CompiledKernel;
 use kernel_compiler::abi::{BlockShape, HiddenArgs};
 use ptx_translate::error::demangle;
 
-use super::{Shape, cooperative, issue, set_hidden};
+use super::{Shape, choose, cooperative, issue, set_hidden};
 use crate::base::error::{Error, Result};
 use crate::base::fault;
 use crate::code::{Function, Loaded};
@@ -125,9 +125,8 @@ pub(super) fn run_alone(
         let _turn = device.scratch.turn.lock();
         let mut piece = demand.piece(device, together)?;
         if piece != shape.grid {
-            loaded = function.in_pieces(&loaded, shape.block)?.clone();
-            let stack_end = loaded.compiled.stack_end.to_le_bytes();
-            set_hidden(&mut segment, HiddenArgs::STACK_END, &stack_end);
+            let in_pieces = function.in_pieces(&loaded, shape.block)?;
+            loaded = choose(&function, in_pieces, shape, &mut segment).clone();
             piece = Demand::new(device, &loaded.compiled, shape).piece(device, together)?;
         }
         for (first, grid) in pieces(whole.grid, piece) {
