@@ -27,8 +27,12 @@ pub struct Shape {
 const SHAPE: Shape =
     Shape { layers: 2, width: 2048, hidden: 5632, heads: 16, key_heads: 4, vocabulary: 4096 };
 const KINDS: [&str; 3] = ["Q4_K_M", "Q8_0", "F16"];
-/// A second token would find so small a model in the Infinity Cache, where a real one never is.
-const TESTS: [(&str, &str); 2] = [("generation", "-p 0 -n 1"), ("prompt", "-p 512 -n 0")];
+/// Each has the run that is measured, and any that our side makes first to get specialised code. A
+/// second token would find so small a model in the Infinity Cache, where a real one never is.
+const TESTS: [(&str, &str, Option<&str>); 2] =
+    [("generation", "-p 0 -n 1", Some("-p 0 -n 33")), ("prompt", "-p 512 -n 0", None)];
+
+const CUDA_PROGRAM: &str = "bin/llama-bench";
 
 /// What the HIP build needs.
 pub const NATIVE: [&Dependency; 3] = [&GGUF, &ROCBLAS, &LLAMA_HIP];
@@ -55,9 +59,37 @@ impl Weights {
 
     /// The kernels of one run of `llama-bench`. Both builds get the same HIP and the same rocBLAS.
     pub fn run(&self, build: Build, gpu: &str, test: &str) -> Result<BTreeMap<String, Kernel>> {
-        let mut cuprite = emulated_on("rocblas", gpu);
+        self.observe(emulated_on("rocblas", gpu), build, test)
+            .with_context(|| format!("the {build:?} build of llama.cpp on {gpu}, with {test}"))
+    }
+
+    /// The same for the CUDA build, with the code that the run `earlier` leaves in an empty cache.
+    fn run_after(&self, earlier: &str, gpu: &str, test: &str) -> Result<BTreeMap<String, Kernel>> {
+        let cache = tempfile::tempdir()?;
+        let cuprite = || {
+            let mut cuprite = emulated_on("rocblas", gpu);
+            cuprite.env("CUPRITE_CACHE_DIR", cache.path()).env(measure::RECOMPILE, "wait");
+            cuprite
+        };
+        let program = deps(LLAMA.folder).join(CUDA_PROGRAM);
+        output_of(cuprite().arg("--").arg(program).args(self.arguments(earlier)))?;
+        self.observe(cuprite(), Build::Cuda, test)
+    }
+
+    fn arguments<'a>(&'a self, test: &'a str) -> Vec<&'a str> {
+        let file = self.0.path().to_str().unwrap_or_default();
+        let common = ["-m", file, "-r", "1", "--no-warmup", "-ngl", "99"];
+        common.into_iter().chain(test.split(' ')).collect()
+    }
+
+    fn observe(
+        &self,
+        mut cuprite: Command,
+        build: Build,
+        test: &str,
+    ) -> Result<BTreeMap<String, Kernel>> {
         let program = match build {
-            Build::Cuda => deps(LLAMA.folder).join("bin/llama-bench"),
+            Build::Cuda => deps(LLAMA.folder).join(CUDA_PROGRAM),
             Build::Hip => {
                 let lib = deps(LLAMA_HIP.folder).join("usr/lib/x86_64-linux-gnu");
                 let folders = std::env::join_paths([lib.join("llama"), lib.clone()])?;
@@ -66,12 +98,7 @@ impl Weights {
                 deps(LLAMA_HIP.folder).join("usr/bin/llama-bench")
             }
         };
-        let file = self.0.path().to_string_lossy();
-        let mut arguments = vec!["-m", &file, "-r", "1", "--no-warmup", "-ngl", "99"];
-        arguments.extend(test.split(' '));
-        let (_, kernels) = measure::observe(cuprite, &program, &arguments)
-            .with_context(|| format!("the {build:?} build of llama.cpp on {gpu}, with {test}"))?;
-        Ok(kernels)
+        Ok(measure::observe(cuprite, &program, &self.arguments(test))?.1)
     }
 }
 
@@ -82,9 +109,12 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     for gpu in gpus {
         let mut cases = Vec::new();
         for (kind, weights) in KINDS.iter().zip(&models) {
-            for (name, test) in TESTS {
-                let side = |build| weights.run(build, gpu, test);
-                let sides = [side(Build::Cuda)?, side(Build::Hip)?];
+            for (name, test, earlier) in TESTS {
+                let ours = match earlier {
+                    Some(earlier) => weights.run_after(earlier, gpu, test)?,
+                    None => weights.run(Build::Cuda, gpu, test)?,
+                };
+                let sides = [ours, weights.run(Build::Hip, gpu, test)?];
                 for (side, kernels) in ["ours", "native"].iter().zip(&sides) {
                     measure::print_profile(&format!("{gpu}, {kind} {name}, {side}"), kernels);
                 }
