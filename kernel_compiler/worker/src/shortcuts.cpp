@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/APFloat.h>
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
@@ -17,15 +18,18 @@ class Shortcuts {
   MachineRegisterInfo &registers;
   const TargetSubtargetInfo &gpu;
   const TargetInstrInfo &info;
+  const unsigned LOW = part("sub0"), HIGH = part("sub1");
 
   StringRef nameOf(const MachineInstr &it) const { return info.getName(it.getOpcode()); }
 
   // The back end's headers are not installed, so its opcodes and registers' parts are found by name.
   unsigned opcode(StringRef name) const {
-    for (unsigned code = 0; code < info.getNumOpcodes(); code++)
-      if (info.getName(code) == name)
-        return code;
-    report_fatal_error("LLVM has no instruction " + name);
+    static StringMap<unsigned> known;
+    auto [entry, isNew] = known.try_emplace(name, 0);
+    while (isNew && info.getName(entry->second) != name)
+      if (++entry->second == info.getNumOpcodes())
+        report_fatal_error("LLVM has no instruction " + name);
+    return entry->second;
   }
 
   unsigned part(StringRef name) const {
@@ -36,13 +40,27 @@ class Shortcuts {
     report_fatal_error("LLVM has no part of a register " + name);
   }
 
-  // The instruction that makes all of an operand, behind any copies.
+  // The instruction that makes all of an operand, behind any copies and the packing of registers.
   const MachineInstr *source(const MachineOperand &operand) const {
-    if (!operand.isReg() || !operand.getReg().isVirtual() || operand.getSubReg())
+    if (!operand.isReg() || !operand.getReg().isVirtual())
       return nullptr;
     const MachineInstr *it = registers.getUniqueVRegDef(operand.getReg());
     const MachineInstr *copied = it && it->isCopy() ? source(it->getOperand(1)) : nullptr;
-    return copied ? copied : it;
+    it = copied ? copied : it;
+    return it && operand.getSubReg() ? sourceOfPart(*it, operand.getSubReg()) : it;
+  }
+
+  const MachineInstr *sourceOfPart(const MachineInstr &whole, unsigned part) const {
+    for (unsigned at = 1; whole.isRegSequence() && at < whole.getNumOperands(); at += 2)
+      if (whole.getOperand(at + 1).getImm() == part)
+        return source(whole.getOperand(at));
+    return nullptr;
+  }
+
+  // The first letter of the class of a register: S for scalars, and V for vectors.
+  char bank(const MachineOperand &operand) const {
+    bool isVirtual = operand.isReg() && operand.getReg().isVirtual();
+    return isVirtual ? *gpu.getRegisterInfo()->getRegClassName(registers.getRegClass(operand.getReg())) : 0;
   }
 
   std::optional<int64_t> constant(const MachineOperand &operand) const {
@@ -63,9 +81,9 @@ class Shortcuts {
 
   // The form of `v_alignbit_b32` that this GPU has. Their operands are alike.
   unsigned alignOpcode() const {
-    static const unsigned OLD = opcode("V_ALIGNBIT_B32_opsel_e64"), TRUE16 = opcode("V_ALIGNBIT_B32_t16_e64"),
-                          FAKE16 = opcode("V_ALIGNBIT_B32_fake16_e64");
-    return !gpu.checkFeatures("+gfx11-insts") ? OLD : gpu.checkFeatures("+real-true16") ? TRUE16 : FAKE16;
+    return opcode(!gpu.checkFeatures("+gfx11-insts")  ? "V_ALIGNBIT_B32_opsel_e64"
+                  : gpu.checkFeatures("+real-true16") ? "V_ALIGNBIT_B32_t16_e64"
+                                                      : "V_ALIGNBIT_B32_fake16_e64");
   }
 
   // An index becomes an offset by a 64-bit shift, which is slow. Each half of the result takes one fast
@@ -75,7 +93,6 @@ class Shortcuts {
     const MachineOperand &wide = it.getOperand(2);
     if (!by || *by < 1 || *by > 31 || !source(wide))
       return false;
-    static const unsigned LEFT = opcode("V_LSHLREV_B32_e64"), LOW = part("sub0"), HIGH = part("sub1");
     Register result = it.getOperand(0).getReg();
     const TargetRegisterClass *word =
         gpu.getRegisterInfo()->getSubRegisterClass(registers.getRegClass(result), LOW);
@@ -83,7 +100,7 @@ class Shortcuts {
     auto half = [&](unsigned which) { return add(TargetOpcode::COPY).addReg(wide.getReg(), 0, which).getReg(0); };
 
     Register low = half(LOW), top;
-    if (const MachineInstr *sign = signOf(*source(wide), LOW)) {
+    if (const MachineInstr *sign = signOf(*source(wide))) {
       top = add(sign->getOpcode()).addImm(32 - *by).addReg(low).getReg(0);
     } else {
       Register high = half(HIGH);
@@ -91,19 +108,62 @@ class Shortcuts {
       top = add(alignOpcode()).addImm(0).addReg(high).addImm(0).addReg(low).addImm(0).addImm(32 - *by)
                 .addImm(0).addImm(0).getReg(0);
     }
-    Register bottom = add(LEFT).addImm(*by).addReg(low).getReg(0);
+    Register bottom = add(opcode("V_LSHLREV_B32_e64")).addImm(*by).addReg(low).getReg(0);
     before(it, TargetOpcode::REG_SEQUENCE, result).addReg(bottom).addImm(LOW).addReg(top).addImm(HIGH);
     return true;
   }
 
   // The instruction that makes a pair's high word, if that only repeats the sign of its low word.
-  const MachineInstr *signOf(const MachineInstr &pair, unsigned lowPart) const {
-    if (!pair.isRegSequence() || pair.getNumOperands() != 5 || pair.getOperand(2).getImm() != lowPart)
+  const MachineInstr *signOf(const MachineInstr &pair) const {
+    if (!pair.isRegSequence() || pair.getNumOperands() != 5 || pair.getOperand(2).getImm() != LOW)
       return nullptr;
     const MachineInstr *high = source(pair.getOperand(3));
     bool isSign = high && nameOf(*high) == "V_ASHRREV_I32_e64" && constant(high->getOperand(1)) == 31 &&
                   high->getOperand(2).isIdenticalTo(pair.getOperand(1));
     return isSign ? high : nullptr;
+  }
+
+  // A global access can add a vector of 32-bit offsets to a scalar base by itself. LLVM selects that
+  // only if the offset was widened in the same block, and it has usually been moved out of the loop.
+  bool useScalarBase(MachineInstr &it) const {
+    unsigned addressAt = it.getNumExplicitDefs();
+    const MachineInstr *address = source(it.getOperand(addressAt));
+    const MachineInstr *low = address ? sourceOfPart(*address, LOW) : nullptr;
+    const MachineInstr *high = address ? sourceOfPart(*address, HIGH) : nullptr;
+    // Each gives a sum and a carry, and then come the terms.
+    if (!low || !high || nameOf(*low) != "V_ADD_CO_U32_e64" || nameOf(*high) != "V_ADDC_U32_e64" ||
+        !high->getOperand(4).isReg() || high->getOperand(4).getReg() != low->getOperand(1).getReg())
+      return false;
+    unsigned offsetAt = bank(low->getOperand(2)) == 'V' ? 2 : 3, zeroAt = constant(high->getOperand(2)) == 0 ? 2 : 3;
+    const MachineOperand &offset = low->getOperand(offsetAt);
+    const MachineOperand &bottom = low->getOperand(5 - offsetAt), &top = high->getOperand(5 - zeroAt);
+    // A scalar in a loop goes on changing after a lane has left, so its sum is not to be made anew.
+    auto isAtHand = [&](const MachineOperand &half) {
+      return bank(half) == 'S' &&
+             (half.getParent()->getParent() == it.getParent() ||
+              registers.getVRegDef(half.getReg())->getParent()->isEntryBlock());
+    };
+    if (bank(offset) != 'V' || constant(high->getOperand(zeroAt)) != 0 || !isAtHand(bottom) || !isAtHand(top))
+      return false;
+
+    StringRef name = nameOf(it), stem = name;
+    stem.consume_back("_t16");
+    const MCInstrDesc &form = info.get(opcode((stem + "_SADDR" + name.substr(stem.size())).str()));
+    // A load has its result and then the base; a store has the base after its address and its data.
+    unsigned baseAt = it.mayLoad() ? 1 : 2;
+    Register base = registers.createVirtualRegister(info.getRegClass(form, baseAt));
+    before(it, TargetOpcode::REG_SEQUENCE, base)
+        .addReg(bottom.getReg(), 0, bottom.getSubReg()).addImm(LOW)
+        .addReg(top.getReg(), 0, top.getSubReg()).addImm(HIGH);
+    MachineInstrBuilder access = BuildMI(*it.getParent(), it, it.getDebugLoc(), form).cloneMemRefs(it);
+    for (unsigned at = 0; at < it.getNumExplicitOperands(); at++) {
+      if (at == baseAt)
+        access.addReg(base);
+      access.add(at == addressAt ? offset : it.getOperand(at));
+    }
+    for (const MachineOperand *term : {&offset, &bottom, &top})
+      registers.clearKillFlags(term->getReg());
+    return true;
   }
 
   // Dynamic shared memory often starts at 0, which LLVM learns too late to simplify the sum.
@@ -169,10 +229,15 @@ public:
   // Whether something that stands for `it` has been put before it.
   bool replace(MachineInstr &it) const {
     StringRef name = nameOf(it);
-    return name == "V_LSHLREV_B64_e64" || name == "V_LSHLREV_B64_pseudo_e64" ? splitShift(it)
-           : name == "V_ADD_U32_e64"                                         ? dropZero(it)
-           : name == "V_MAX_F32_e64"                                         ? dropQuieting(it)
-                                                                             : it.isInlineAsm() && dropDisguise(it);
+    if (name == "V_LSHLREV_B64_e64" || name == "V_LSHLREV_B64_pseudo_e64")
+      return splitShift(it);
+    if (name.starts_with("GLOBAL_LOAD_") || name.starts_with("GLOBAL_STORE_"))
+      return !name.contains("SADDR") && useScalarBase(it);
+    if (name == "V_ADD_U32_e64")
+      return dropZero(it);
+    if (name == "V_MAX_F32_e64")
+      return dropQuieting(it);
+    return it.isInlineAsm() && dropDisguise(it);
   }
 };
 
