@@ -84,6 +84,26 @@ pub const DIRECTED: &[Directed] = &[
         },
     },
     Directed {
+        name: "an address outlives the loop that moves its base",
+        body: "mov.u64 %d0, rows; mul.wide.u32 %d1, %t, 32; and.b32 %r0, %t, 3; mov.b32 %r1, 0;
+            again: .pragma \"nounroll\"; add.u64 %d2, %d0, %d1; ld.volatile.global.b32 %r2, [%d2];
+            add.u32 %r1, %r1, 1; st.volatile.global.b32 [%d2], %r1;
+            and.b32 %r3, %r1, 1; mad.wide.u32 %d0, %r3, 4, %d0; add.u64 %d0, %d0, 4;
+            add.u32 %r2, %r2, %r1; setp.le.u32 %p, %r2, %r0; @%p bra again;
+            ld.volatile.global.b32 %out, [%d2]; ld.volatile.global.b32 %r2, [%own + 12]; mad.lo.u32 %out, %r2, 10, %out;",
+        expected: |thread| [1, 2, 33, 34][thread as usize % 4],
+    },
+    Directed {
+        name: "dot products are scaled, whether they are small or not",
+        body: "sub.u32 %r0, -1, %t; sub.s32 %r1, %t, 40; cvt.s32.s8 %r1, %r1;
+            dp4a.u32.u32 %r2, %r0, -1, 0; dp4a.u32.s32 %r2, %r0, 0x80808080, %r2; mul.lo.s32 %out, %r2, %r1;
+            dp4a.u32.u32 %r2, %r0, 1, 0x1000000; mad.lo.s32 %out, %r2, %r1, %out;",
+        expected: |thread| {
+            let (small, large) = ((1020 - thread) * 127, 0x100_00ff - thread);
+            (small + large).wrapping_mul(thread.wrapping_sub(40))
+        },
+    },
+    Directed {
         // The first sum is 2^-128, and the second is 16.
         name: "a sum with a tiny constant may be subnormal",
         body: "ld.global.b32 %r0, [%own]; add.u32 %r0, %r0, 0x00a00000;

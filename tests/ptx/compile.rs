@@ -96,6 +96,9 @@ fn multiply_adds_of_widened_halves_do_not_become_a_dot_product() {
 fn common_idioms_take_no_needless_instruction() {
     let reduction =
         "max.f32 r, r, 0f00000000; shfl.sync.bfly.b32 s, r, 1, 31, -1; max.f32 r, r, s;";
+    let walk = "mov.u32 s, %tid.x; mul.wide.u32 y, s, 4; ld.param.u64 x, [out];
+        again: add.u64 z, x, y; st.volatile.global.b32 [z], r; ld.global.nc.b64 x, [x];
+        setp.ne.u64 p, x, 0; @p bra again;";
     // The code, a part of an instruction, and how many have it.
     let cases = [
         ("cvt.rzi.s32.f32 r, r;", "s_waitcnt_depctr", 0),
@@ -108,12 +111,15 @@ fn common_idioms_take_no_needless_instruction() {
         ),
         ("rsqrt.approx.f32 r, r;", "v_cmp_class", 1),
         ("add.f32 r, r, 0f3727c5ac; rsqrt.approx.f32 r, r;", "v_cmp_class", 0),
+        ("ld.s8 s, [%rd0 + 4]; dp4a.s32.s32 r, r, r, 0; mul.lo.s32 r, r, s;", "v_mul_lo", 0),
+        ("ld.s8 s, [%rd0 + 4]; dp4a.s32.s32 r, r, r, r; mul.lo.s32 r, r, s;", "v_mul_lo", 1),
+        (walk, "v_add_co_u32", 0),
         (reduction, "v_max_f32_dpp", 1),
     ];
     let scratch = Scratch::new();
     for (code, instruction, count) in cases {
         let body = format!(
-            ".reg .b32 r, s; .reg .b64 x, y; mov.u32 r, %tid.x; mad.wide.u32 %rd0, r, 8, %rd0;
+            ".reg .pred p; .reg .b32 r, s; .reg .b64 x, y, z; mov.u32 r, %tid.x; mad.wide.u32 %rd0, r, 8, %rd0;
             ld.b32 r, [%rd0]; {code} st.b32 [%rd0], r;"
         );
         let file = scratch.write("k.ptx", SEVEN.replace("st.u64 [%rd0], 7;", &body));
