@@ -91,6 +91,11 @@ impl Kernel {
     }
 }
 
+/// The least that this many multiply-adds can cost on RDNA3: a WMMA makes 4,096 in 32 cycles.
+pub fn wmma_floor(multiply_adds: u32) -> f64 {
+    f64::from(multiply_adds) / 4096.0 * 32.0
+}
+
 /// Runs a build of a sample, which has to pass its own check, and returns its kernels by name.
 pub fn run(
     sources: &Sources,

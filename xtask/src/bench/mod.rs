@@ -1,5 +1,6 @@
 //! Benchmarks, each beside its baseline. `docs/reference/benchmarks.md` gives the method and the figures.
 
+mod attention;
 mod calls;
 mod emulator;
 mod gemm;
@@ -32,6 +33,7 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "llama", run: llama::run },
     Benchmark { name: "prediction", run: prediction::run },
     Benchmark { name: "triton", run: triton::run },
+    Benchmark { name: "attention", run: attention::run },
     Benchmark { name: "kernels", run: |gpus| kernels::run(&kernels::SAMPLES, gpus) },
     Benchmark { name: "mma", run: mma::run },
     Benchmark { name: "gemm", run: gemm::run },

@@ -151,7 +151,7 @@ pub fn write_call(
         }
         I::StackPointer => call!("llvm.stacksave()"),
 
-        // The first three are assembly, the next is a variable, and a pass expands the others.
+        // The first four are assembly, the next is a variable, and a pass expands the others.
         // LLVM rejects this line.
         I::Opaque
         | I::Anchor
