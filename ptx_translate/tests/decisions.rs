@@ -150,37 +150,74 @@ fn a_generic_access_to_shared_memory_is_direct() {
     assert!(store.contains("addrspace(3)"), "{text}");
 }
 
+/// How often each text is in a loop of two products on gfx1100. `row` is a lane's row address.
+fn in_loop_of_products<const N: usize>(ty: &str, before: &str, texts: [&str; N]) -> [usize; N] {
+    let words = if ty == "f32" { 4 } else { 2 };
+    let sums = |tile| (0..words).map(|at| format!("c{}", tile * words + at)).collect::<Vec<_>>();
+    let mma = |tile: usize| {
+        let (c, b) = (sums(tile).join(", "), format!("b{}, b{}", 2 * tile, 2 * tile + 1));
+        format!(
+            "mma.sync.aligned.m16n8k16.row.col.{ty}.f16.f16.{ty}
+                {{{c}}}, {{a0, a1, a2, a3}}, {{{b}}}, {{{c}}};"
+        )
+    };
+    let each = |text: &str| {
+        [0, 1].map(sums).concat().iter().map(|c| text.replace('C', c)).collect::<String>()
+    };
+    let body = format!(
+        ".reg .b32 a<4>, b<4>, c<8>, row; {} mov.b32 r, 0;
+        again: mad.lo.u32 row, t, 16, r; {before} {} {}
+        add.u32 r, r, 1024; setp.lt.u32 q, r, 8192; @q bra again; {}",
+        each("mov.b32 C, 0;"),
+        mma(0),
+        mma(1),
+        each("st.volatile.global.b32 [d], C;"),
+    );
+    let text = translated_for("gfx1100", &body, Emit::Llvm);
+    let body = text.split(":\n").find(|block| block.contains("wmma")).unwrap();
+    texts.map(|it| body.matches(it).count())
+}
+
+const LOAD_A: &str = "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {a0, a1, a2, a3}, [row];";
+const LOAD_B: &str = "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {b0, b1, b2, b3}, [row + 512];";
+
 #[test]
-fn a_loop_of_products_moves_nothing_but_addresses_between_lanes() {
-    for (ty, words) in [("f32", 4), ("f16", 2)] {
-        let sums =
-            |tile| (0..words).map(|at| format!("c{}", tile * words + at)).collect::<Vec<_>>();
-        let mma = |tile: usize| {
-            let (c, b) = (sums(tile).join(", "), format!("b{}, b{}", 2 * tile, 2 * tile + 1));
-            format!(
-                "mma.sync.aligned.m16n8k16.row.col.{ty}.f16.f16.{ty}
-                    {{{c}}}, {{a0, a1, a2, a3}}, {{{b}}}, {{{c}}};"
-            )
-        };
-        let each = |text: &str| {
-            [0, 1].map(sums).concat().iter().map(|c| text.replace('C', c)).collect::<String>()
-        };
-        let body = format!(
-            ".reg .b32 a<4>, b<4>, c<8>; {}
-            again: ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{a0, a1, a2, a3}}, [t];
-            ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{b0, b1, b2, b3}}, [t + 512]; {} {}
-            add.u32 t, t, 1024; setp.lt.u32 q, t, 8192; @q bra again; {}",
-            each("mov.b32 C, 0;"),
-            mma(0),
-            mma(1),
-            each("st.volatile.global.b32 [d], C;"),
-        );
+fn a_loop_of_products_moves_nothing_between_lanes() {
+    let loads_of_words = |step: u32| {
+        let load = |at: u32| format!("ld.shared.b32 b{at}, [row + {}];", 512 * at);
+        format!("mad.lo.u32 row, t, {step}, r; {}", String::from_iter((0..4).map(load)))
+    };
+    let counts = |ty, load_b: &str| {
+        let texts = ["wmma", "load <4 x i32>", "bpermute", "dpp"];
+        in_loop_of_products(ty, &format!("{LOAD_A} {load_b}"), texts)
+    };
+    for (ty, load_b) in [("f32", LOAD_B), ("f16", LOAD_B), ("f32", &loads_of_words(4))] {
+        assert_eq!(counts(ty, load_b), [1, 4, 0, 0], "{ty}, {load_b}");
+    }
+    assert_eq!(counts("f32", &loads_of_words(8)), [1, 2, 8, 0]);
+}
+
+#[test]
+fn sums_whose_rows_are_scaled_keep_their_layout() {
+    let moves = |factors: [&str; 8]| {
+        let scale = |(at, factor)| format!("mul.f32 c{at}, c{at}, {factor};");
+        let scaling = String::from_iter(factors.into_iter().enumerate().map(scale));
+        in_loop_of_products("f32", &format!("{LOAD_A} {LOAD_B} {scaling}"), ["dpp"])
+    };
+    // One change of layout, of the factors, against one of the sums each way.
+    assert_eq!(moves(["t", "t", "r", "r", "t", "t", "r", "r"]), [16]);
+    assert_eq!(moves(["t", "r", "t", "r", "t", "r", "t", "r"]), [32]);
+}
+
+#[test]
+fn two_shallow_products_make_one_wmma_unless_the_sums_between_them_are_used() {
+    let mma = "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32
+        {c0, c1, c2, c3}, {t, r}, {t}, {c0, c1, c2, c3};";
+    let keep = "st.volatile.global.b32 [d], c0;";
+    for (between, expected) in [("bar.sync 0; @p st.global.b32 [d], t;", 1), (keep, 2)] {
+        let body = format!(".reg .b32 c<4>; {mma} {between} {mma} {keep}");
         let text = translated_for("gfx1100", &body, Emit::Llvm);
-        let mut blocks = text.split(":\n");
-        let body = blocks.find(|block| block.contains("wmma")).unwrap();
-        let counts =
-            ["wmma", "load <4 x i32>", "bpermute", "dpp"].map(|it| body.matches(it).count());
-        assert_eq!(counts, [1, 4, 4, 0], "{text}");
+        assert_eq!(text.matches("wmma").count(), expected, "{text}");
     }
 }
 

@@ -1,5 +1,5 @@
 //! Directed programs in which matrix products and `ldmatrix` meet loops, branches and stores. They
-//! multiply bytes, so every sum is exact.
+//! multiply bytes or small powers of two, so every sum is exact.
 
 use std::array::from_fn;
 
@@ -45,6 +45,17 @@ macro_rules! mma {
             ", ",
             $c,
             ";"
+        )
+    };
+}
+
+/// Adds a product of halves, of depth 8, to the first tile of sums.
+macro_rules! shallow {
+    ($operands:literal) => {
+        concat!(
+            "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%c0, %c1, %c2, %c3}, ",
+            $operands,
+            ", {%c0, %c1, %c2, %c3};"
         )
     };
 }
@@ -317,6 +328,35 @@ pub const MATRIX: &[Directed] = &[
                     let scale = |lane: usize| (warp.a[0][lane] as i32 >> shift) as u32;
                     warp.c[at] = from_fn(|lane| warp.c[at][lane].wrapping_mul(scale(lane)));
                 }
+            })
+        },
+    },
+    Directed {
+        name: "three products of depth 8 add to each other, across a branch",
+        body: program!(
+            // Each half becomes 0 or 2.
+            "and.b32 %a0, %a0, 0x40004000; and.b32 %a1, %a1, 0x40004000; and.b32 %a2, %a2, 0x40004000;
+            and.b32 %a3, %a3, 0x40004000; and.b32 %b0, %b0, 0x40004000; and.b32 %b1, %b1, 0x40004000;
+            mov.b32 %c0, 0; mov.b32 %c1, 0; mov.b32 %c2, 0; mov.b32 %c3, 0;",
+            shallow!("{%a0, %a1}, {%b0}"),
+            "and.b32 %r4, %t, 4; setp.eq.u32 %p, %r4, 0; @%p st.global.b32 [%own], %t;",
+            shallow!("{%a2, %a3}, {%b1}"), shallow!("{%a0, %a3}, {%b1}")
+        ),
+        expected: |thread| {
+            Warp::run(thread, |warp| {
+                let (a, b) = (warp.a, warp.b);
+                let half = |words: Register, line: usize, k: usize| {
+                    (words[4 * line + k / 2] >> (k % 2 * 16 + 13) & 2) as f32
+                };
+                let sum = |element: usize, lane: usize| {
+                    let (row, column) = (lane / 4, lane % 4 * 2 + element % 2);
+                    let product = |(rows, columns): ([usize; 2], usize)| {
+                        let rows = a[rows[element / 2]];
+                        (0..8).map(move |k| half(rows, row, k) * half(b[columns], column, k))
+                    };
+                    [([0, 1], 0), ([2, 3], 1), ([0, 3], 1)].into_iter().flat_map(product).sum::<f32>()
+                };
+                (0..4).for_each(|at| warp.c[at] = from_fn(|lane| sum(at, lane).to_bits()));
             })
         },
     },

@@ -92,8 +92,7 @@ impl Product {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relayout {
     /// `(near, far)`, each a word of a set of eight lines: the four words that a quad holds of the
-    /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set. A second
-    /// such pair gives four more words.
+    /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set.
     Gather(Lines),
     /// `(the words of C…)`, of one tile or two: WMMA's vector of eight sums.
     ToWmma,

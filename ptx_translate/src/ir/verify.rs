@@ -141,9 +141,7 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
                 && words.first().is_some_and(|word| words.iter().all(|other| other == word))
                 && words.len().is_multiple_of(2 + tiles)
         }
-        (Op::Relayout(Relayout::Gather(_)), [word, _] | [word, _, _, _]) => {
-            args.iter().all(|it| it == word) && word.vector(2 * args.len() as u32) == ty
-        }
+        (Op::Relayout(Relayout::Gather(_)), [near, far]) => near == far && near.vector(4) == ty,
         (Op::Relayout(Relayout::ToWmma), _) => {
             ty.lanes() == 8 && args.iter().all(|&word| word == word_of(ty))
         }

@@ -44,7 +44,7 @@ mod subnormals;
 mod terms;
 mod tidy_blocks;
 
-use self::matrix::{layouts, moves, pairs, small_sums};
+use self::matrix::{depth, layouts, moves, pairs, small_sums};
 use crate::abi::{Facts, ParamLayout, Variant};
 use crate::ir::{Function, Module};
 use crate::target::Target;
@@ -87,6 +87,7 @@ pub const PASSES: &[Pass] = &[
     optional("rotations", |module, _| each(module, rotations::run)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
+    required("matrix-depth", |module, options| each(module, |f| depth::run(f, options.target))),
     optional("matrix-pairs", |module, options| each(module, |f| pairs::run(f, options.target))),
     optional("matrix-sums", |module, _| each(module, small_sums::run)),
     required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),

@@ -294,8 +294,8 @@ impl Shortcuts<'_> {
             }
             Source::Loads(lines, loaded) => {
                 b.converge_warp();
-                let load = |words| load_line(&b, &mut self.addresses, (lines, loaded), words);
-                b.vector(&change.args.chunks(2).flat_map(load).collect::<Vec<_>>())
+                let words = [change.args[0], change.args[1]];
+                load_line(&b, &mut self.addresses, lines, loaded, words)
             }
             Source::Phis => {
                 let phi = b.push(Op::Phi(Vec::new()), change.ty, &[]);

@@ -37,10 +37,11 @@ impl Loaded {
 pub fn load_line(
     b: &Builder,
     addresses: &mut Addresses,
-    (lines, loaded): (Lines, Loaded),
-    words: &[Value],
-) -> Vec<Value> {
-    let sets = [0, 1].map(|set| Set::of(b, addresses, words[set]));
+    lines: Lines,
+    loaded: Loaded,
+    words: [Value; 2],
+) -> Value {
+    let sets = words.map(|word| Set::of(b, addresses, word));
     let is_aligned = loaded != Loaded::Words
         || sets.iter().all(|set| addresses.starts_aligned(&b.function(), &set.address));
     let row = |holder, offset| row_pointer(b, addresses, &sets, holder, offset);
@@ -50,7 +51,7 @@ pub fn load_line(
         Loaded::Rows | Loaded::Words => {
             let holder = if loaded == Loaded::Rows { line } else { b.mul(line, QUAD) };
             let access = Access { align: if is_aligned { 16 } else { 4 }, kind: AccessKind::Plain };
-            b.elements(b.push(Op::Load(access), Type::I32.vector(4), &[row(holder, b.i32(0))]))
+            b.push(Op::Load(access), Type::I32.vector(4), &[row(holder, b.i32(0))])
         }
         // The lanes of two neighbouring columns load those from two rows, and exchange halves.
         Loaded::Columns if lines.are_for_wmma() => {
@@ -58,13 +59,13 @@ pub fn load_line(
                 let both = word_of_row(b.or(b.and(line, 1), 2 * pair), b.lshr(line, 1));
                 transpose_halves(b, line_bits(lines)[0], both)
             };
-            (0..QUAD).map(of_rows).collect()
+            b.vector(&[0, 1, 2, 3].map(of_rows))
         }
         // Many lanes want each column, so the warp loads the matrix once, and passes it round.
         Loaded::Columns => {
             let own = transpose_halves(b, 4, word_of_row(b.lshr(b.lane(), 2), b.and(b.lane(), 3)));
             let holder = b.or(b.mul(b.and(line, 1), QUAD), b.lshr(line, 1));
-            (0..QUAD).map(|pair| b.read_lane(own, b.or(holder, 8 * pair))).collect()
+            b.vector(&[0, 8, 16, 24].map(|pair| b.read_lane(own, b.or(holder, pair))))
         }
     }
 }

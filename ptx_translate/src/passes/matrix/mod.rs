@@ -6,6 +6,7 @@
 
 mod addresses;
 mod control;
+pub mod depth;
 mod exchanges;
 pub mod layouts;
 mod line_loads;
@@ -15,7 +16,7 @@ pub mod small_sums;
 
 use super::simplify;
 use crate::ir::float::Arithmetic;
-use crate::ir::mma::{Factors, Lines, Product, QUAD, Relayout, Wmma, word_of};
+use crate::ir::mma::{Factors, Lines, Product, Relayout, Wmma, word_of};
 use crate::ir::{Builder, Cast, Function, Intrinsic, Op, Type, Value};
 use crate::target::{Matrices, Target, Wave};
 
@@ -52,24 +53,21 @@ fn anchored(b: &Builder, value: Value) -> Value {
     b.intrinsic(Intrinsic::Anchor, &[value])
 }
 
-/// The whole of this lane's line, from the words of one set of lines or of two. One instruction
-/// needs `together` words of it.
-fn gather(b: &Builder, lines: Lines, sets: &[Vec<Value>], together: usize) -> Vec<Value> {
-    let pairs = sets[0].iter().zip(&sets[sets.len() - 1]);
-    let words: Vec<_> = pairs.flat_map(|(&near, &far)| [near, far]).collect();
-    let of_quads = |words: &[Value]| {
-        let ty = b.type_of(words[0]).vector(2 * words.len() as u32);
-        b.elements(b.push(Op::Relayout(Relayout::Gather(lines)), ty, words))
+/// The whole of this lane's line, from the words of one set of lines or of two.
+fn gather(b: &Builder, lines: Lines, sets: &[Vec<Value>]) -> Vec<Value> {
+    let of_quad = |(&near, &far)| {
+        let ty = b.type_of(near).vector(4);
+        b.elements(b.push(Op::Relayout(Relayout::Gather(lines)), ty, &[near, far]))
     };
-    words.chunks(2 * together.div_ceil(QUAD as usize)).flat_map(of_quads).collect()
+    sets[0].iter().zip(&sets[sets.len() - 1]).flat_map(of_quad).collect()
 }
 
 /// Each lane computes its own elements of D.
 fn multiply_by_dots(b: &Builder, product: &Product) -> Vec<Value> {
-    let rows: Vec<_> = product.a.chunks(1).map(|row| gather(b, Lines::OwnRow, row, 1)).collect();
+    let rows: Vec<_> = product.a.chunks(1).map(|row| gather(b, Lines::OwnRow, row)).collect();
     let mut d = Vec::new();
     for (tile, c) in product.b.chunks(1).zip(product.c.chunks(4)) {
-        let columns = [false, true].map(|odd| gather(b, Lines::OwnColumn { odd }, tile, 1));
+        let columns = [false, true].map(|odd| gather(b, Lines::OwnColumn { odd }, tile));
         for (element, &c) in c.iter().enumerate() {
             let pairs = rows[element / 2].iter().zip(&columns[element % 2]);
             let start = b.fpext(c, product.factors.accumulator());
@@ -137,9 +135,8 @@ fn wmma_for(factors: Factors, target: &Target) -> Option<Wmma> {
 }
 
 fn multiply_by_wmma(b: &Builder, kind: Wmma, product: &Product) -> Vec<Value> {
-    let words = kind.line().bits() as usize / 32;
-    let rows = gather(b, Lines::WmmaRow, &product.a, words);
-    let columns = gather(b, Lines::WmmaColumn, &product.b, words);
+    let rows = gather(b, Lines::WmmaRow, &product.a);
+    let columns = gather(b, Lines::WmmaColumn, &product.b);
     let ty = b.type_of(product.c[0]).vector(8);
     let per_word = word_of(ty).bits() / ty.element().bits();
     let pack = |elements| b.bitcast(b.vector(elements), word_of(ty));
@@ -147,6 +144,7 @@ fn multiply_by_wmma(b: &Builder, kind: Wmma, product: &Product) -> Vec<Value> {
     let c = b.push(Op::Relayout(Relayout::ToWmma), ty, &packed);
     let c = b.fpext(c, kind.sums());
 
+    let words = kind.line().bits() as usize / 32;
     let operand = |chunk: &[Value]| {
         let padded = chunk.iter().copied().chain(std::iter::repeat(b.i32(0))).take(words);
         b.bitcast(b.vector(&padded.collect::<Vec<_>>()), kind.line())

@@ -17,9 +17,7 @@ pub fn run(function: &mut Function) {
         let args = &instruction.args;
         let is_zero = |&word: &Value| b.as_constant(uncast(&b.function(), word)) == Some(0);
         let parts = match instruction.op {
-            Op::Relayout(Relayout::Gather(lines)) => {
-                args.chunks(2).flat_map(|pair| gather(b, lines, [pair[0], pair[1]])).collect()
-            }
+            Op::Relayout(Relayout::Gather(lines)) => gather(b, lines, [args[0], args[1]]),
             Op::Relayout(Relayout::ToWmma) if args.iter().all(is_zero) => {
                 return Some(b.bits(instruction.ty, 0));
             }
