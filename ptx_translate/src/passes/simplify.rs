@@ -75,6 +75,12 @@ fn cast_of_cast(b: &Builder, outer: Cast, operand: Value, to: Type) -> Option<Va
     let Instruction { op, args, ty: middle, .. } = b.definition(operand);
     let inner = match op {
         Op::Cast(inner) => inner,
+        // Lowering adds an address's displacement in 64 bits, even in a space of 32.
+        Op::Binary(Binary::Add) if outer == Cast::Trunc => {
+            let (extended, displacement) = (b.definition(args[0]), b.as_constant(args[1])?);
+            let fits = extended.op == Op::Cast(Cast::ZExt) && b.type_of(extended.args[0]) == to;
+            return fits.then(|| b.add(extended.args[0], displacement));
+        }
         Op::Undefined if outer == Cast::Bitcast => return Some(b.undefined(to)),
         _ => return None,
     };
