@@ -34,8 +34,8 @@ const DESCRIPTORS: usize = 3;
 /// Whether [`Effort::Full`] may take seconds over this module, so that it is worth compiling with
 /// [`Effort::Quick`] first.
 pub fn is_large(ir: &str) -> bool {
-    /// Each instruction has a line.
-    const LINES: usize = 3_000;
+    /// Each instruction has a line, and the slowest kernels take a third of a millisecond for each.
+    const LINES: usize = 6_000;
     ir.lines().nth(LINES).is_some()
 }
 

@@ -11,7 +11,14 @@ use old_glibc::CONDA_TRIPLE;
 
 const LLVM_MAJOR: &str = "22";
 /// What LLVM's C interface cannot do.
-const GLUE: [&str; 3] = ["src/lld.cpp", "src/mends.cpp", "src/shortcuts.cpp"];
+const GLUE: [&str; 6] = [
+    "src/approximations.cpp",
+    "src/growth.cpp",
+    "src/lld.cpp",
+    "src/mends.cpp",
+    "src/options.cpp",
+    "src/shortcuts.cpp",
+];
 const COMPONENTS: [&str; 5] = ["amdgpu", "irreader", "lto", "option", "passes"];
 /// Referenced for compressed sections, which no code object of ours has.
 const ZSTD_FUNCTIONS: [&str; 9] = [
@@ -56,7 +63,8 @@ fn configure(config: &Path) -> Result<(), String> {
     for flag in query(config, &["--cxxflags"])?.split_whitespace() {
         glue.flag(flag);
     }
-    glue.cpp(true).cpp_link_stdlib(None).warnings(false).files(GLUE).compile("glue");
+    // It runs for a sliver of each compilation, and LLVM's headers are slow to optimise.
+    glue.opt_level(1).cpp(true).cpp_link_stdlib(None).warnings(false).files(GLUE).compile("glue");
     GLUE.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
 
     println!("cargo::rustc-link-search=native={}", query(config, &["--libdir"])?);

@@ -3,13 +3,13 @@
 
 pub const THREADS: u32 = 64;
 
-pub struct Directed {
+pub struct Directed<'a> {
     pub name: &'static str,
-    pub body: &'static str,
+    pub body: &'a str,
     pub expected: fn(u32) -> u32,
 }
 
-impl Directed {
+impl Directed<'_> {
     /// `%data` points to a word for each thread, and `%own` to 32 zeroed bytes of this thread's.
     pub fn ptx(&self) -> String {
         format!(

@@ -2,6 +2,7 @@
 //! forced on and not, and those of an interpreter. `CUPRITE_TEST_SEEDS=FIRST..END` chooses other programs.
 
 mod directed;
+mod efforts;
 mod interpret;
 mod matrix;
 mod program;

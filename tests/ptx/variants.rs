@@ -54,7 +54,7 @@ impl Program {
     }
 }
 
-const LARGE_LINES: usize = 3_000;
+const LARGE_LINES: usize = 6000;
 
 #[test]
 fn asking_about_a_kernel_does_not_compile_it_twice() {

@@ -23,7 +23,7 @@ pub enum Output {
 pub const DETACHED: &str = "--detached";
 
 /// How hard LLVM tries. Both kinds of code compute the same results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effort {
     /// Slower code, in a time that grows about as the module does.
     Quick,

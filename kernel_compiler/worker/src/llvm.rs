@@ -10,11 +10,8 @@ use std::ptr::null_mut;
 use crate::protocol::{Effort, Output, Request};
 
 const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
-const FULL_PIPELINE: &CStr = c"default<O3>";
-const QUICK_PIPELINE: &CStr = c"default<O1>";
 
 // Values of the C API's enumerations.
-const OPTIMISE_AGGRESSIVELY: c_int = 3;
 const POSITION_INDEPENDENT: c_int = 2;
 const DEFAULT_CODE_MODEL: c_int = 0;
 const VERIFIER_RETURNS_STATUS: c_int = 2;
@@ -36,7 +33,10 @@ unsafe extern "C" {
     safe fn cuprite_mend_llvm();
     safe fn LLVMContextCreate() -> Ref;
     safe fn LLVMCreatePassBuilderOptions() -> Ref;
-    fn LLVMParseCommandLineOptions(count: c_int, words: *const *const c_char, about: *const c_char);
+    fn cuprite_set_options(words: *const *const c_char, count: usize);
+    fn cuprite_hide_approximations(module: Ref);
+    fn cuprite_cut_before_optimising(module: Ref);
+    fn cuprite_cut_after_optimising(module: Ref);
     fn LLVMContextDispose(context: Ref);
     fn LLVMContextSetDiagnosticHandler(context: Ref, handler: extern "C" fn(Ref, Ref), data: Ref);
     fn LLVMContextSetDiscardValueNames(context: Ref, discard: c_int);
@@ -136,25 +136,16 @@ unsafe fn checked(call: impl FnOnce(*mut Text) -> c_int) -> Result<(), String> {
     if failed { Err(message) } else { Ok(()) }
 }
 
-/// Sets LLVM's options for a module, since lld resets them.
-fn set_options(ir: &str) {
-    // For each load, GVN searches back through up to 200 blocks for an equal one. With the thousand
-    // loads of parameters in a reduction of PyTorch's, that is most of the compilation and finds next
-    // to nothing. So the more loads a module has, the shorter the search.
-    const BLOCKS_IN_ALL: usize = 16_000;
-    let blocks = (BLOCKS_IN_ALL / ir.matches(" = load ").count().max(1)).clamp(12, 200);
-    let searches = format!("-memdep-block-number-limit={blocks}\0");
-    // When the greedy allocator splits a register that holds spilled scalars, it can delete writes
-    // that are still needed. The basic one never splits, and ten such registers nearly always do.
-    let allocator = c"-wwm-regalloc=basic";
-    let words = [c"cuprite-worker".as_ptr(), searches.as_ptr().cast(), allocator.as_ptr()];
+fn set_options(options: &[CString]) {
+    let options = options.iter().map(|option| option.as_ptr());
+    let words: Vec<_> = [c"cuprite-worker".as_ptr()].into_iter().chain(options).collect();
     // SAFETY: the words are C strings, which outlive the call, and only this thread uses LLVM.
-    unsafe { LLVMParseCommandLineOptions(words.len() as c_int, words.as_ptr(), c"".as_ptr()) };
+    unsafe { cuprite_set_options(words.as_ptr(), words.len()) };
 }
 
-/// Keeps one target machine for each GPU, since making one costs as much as a small kernel.
+/// Keeps one target machine for each GPU and effort, since making one costs as much as a small kernel.
 pub struct Compiler {
-    machines: HashMap<String, Machine>,
+    machines: HashMap<(String, Effort), Machine>,
 }
 
 impl Compiler {
@@ -170,12 +161,12 @@ impl Compiler {
 
     /// For [`Output::Object`], the result is still to be linked.
     pub fn compile(&mut self, request: &Request) -> Result<Vec<u8>, String> {
-        let machine = match self.machines.entry(request.gpu.clone()) {
+        let machine = match self.machines.entry((request.gpu.clone(), request.effort)) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Machine::new(&request.gpu)?),
+            Entry::Vacant(entry) => entry.insert(Machine::new(&request.gpu, request.effort)?),
         };
-        set_options(&request.ir);
-        let result = machine.compile(&request.ir, request.output, request.effort);
+        set_options(&request.effort.options(&request.ir));
+        let result = machine.compile(&request.ir, request.output);
         let errors = ERRORS.take();
         if errors.is_empty() { result } else { Err(errors.join("; ")) }
     }
@@ -183,13 +174,14 @@ impl Compiler {
 
 struct Machine {
     machine: Owned,
+    effort: Effort,
     /// The triple and data layout as IR. The parser needs them before it meets an `alloca`; they take
     /// no line of their own, so that an error's line number is that of the request.
     header: String,
 }
 
 impl Machine {
-    fn new(gpu: &str) -> Result<Self, String> {
+    fn new(gpu: &str, effort: Effort) -> Result<Self, String> {
         let gpu = CString::new(gpu).map_err(|error| error.to_string())?;
         // SAFETY: the strings outlive the calls, and each object is used only after it was made.
         unsafe {
@@ -200,7 +192,7 @@ impl Machine {
                 TRIPLE.as_ptr(),
                 gpu.as_ptr(),
                 c"".as_ptr(),
-                OPTIMISE_AGGRESSIVELY,
+                effort.level(),
                 POSITION_INDEPENDENT,
                 DEFAULT_CODE_MODEL,
             );
@@ -208,11 +200,11 @@ impl Machine {
             let layout = Owned(LLVMCreateTargetDataLayout(machine), LLVMDisposeTargetData);
             let layout = take_text(LLVMCopyStringRepOfTargetData(layout.0));
             let header = format!("target triple = {TRIPLE:?} target datalayout = {layout:?} ");
-            Ok(Self { machine: Owned(machine, LLVMDisposeTargetMachine), header })
+            Ok(Self { machine: Owned(machine, LLVMDisposeTargetMachine), effort, header })
         }
     }
 
-    fn compile(&self, ir: &str, output: Output, effort: Effort) -> Result<Vec<u8>, String> {
+    fn compile(&self, ir: &str, output: Output) -> Result<Vec<u8>, String> {
         let context = Owned(LLVMContextCreate(), LLVMContextDispose);
         let text = [&self.header, ir].concat();
         // SAFETY: the context owns the module and outlives every use of it; the other pointers are to
@@ -228,7 +220,7 @@ impl Machine {
             // The parser needs names, but the passes would only spend time making new ones.
             LLVMContextSetDiscardValueNames(context.0, 1);
             if output != Output::Verdict {
-                self.optimise(module, effort)?;
+                self.optimise(module)?;
             }
             match output {
                 Output::Verdict => Ok(Vec::new()),
@@ -241,19 +233,19 @@ impl Machine {
 
     /// # Safety
     /// `module` is a live, verified module.
-    unsafe fn optimise(&self, module: Ref, effort: Effort) -> Result<(), String> {
-        let pipeline = match effort {
-            Effort::Quick => QUICK_PIPELINE,
-            Effort::Full => FULL_PIPELINE,
-        };
+    unsafe fn optimise(&self, module: Ref) -> Result<(), String> {
         let options = Owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
         // SAFETY: by the contract; an error's message is copied before it is freed.
         unsafe {
             // As clang sets them for HIP at -O3.
             LLVMPassBuilderOptionsSetLoopVectorization(options.0, 1);
             LLVMPassBuilderOptionsSetSLPVectorization(options.0, 1);
-            let error = LLVMRunPasses(module, pipeline.as_ptr(), self.machine.0, options.0);
+            cuprite_hide_approximations(module);
+            cuprite_cut_before_optimising(module);
+            let passes = self.effort.pipeline().as_ptr();
+            let error = LLVMRunPasses(module, passes, self.machine.0, options.0);
             if error.is_null() {
+                cuprite_cut_after_optimising(module);
                 return Ok(());
             }
             let message = LLVMGetErrorMessage(error);

@@ -4,6 +4,7 @@
 //! may already hold another LLVM. Standard input is a socket that carries requests and replies.
 
 mod detached;
+mod effort;
 mod link;
 mod llvm;
 #[path = "../../src/pool/protocol.rs"]
