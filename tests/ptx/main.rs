@@ -9,6 +9,7 @@ mod copies;
 mod diagnostics;
 mod inspect;
 mod overflow;
+mod pressure;
 mod producers;
 mod refusals;
 mod run_time;

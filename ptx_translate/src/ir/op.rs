@@ -319,6 +319,12 @@ impl Op {
         matches!(self, Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(_))
     }
 
+    /// Whether the operation reads global memory through the texture unit.
+    pub fn reads_texels(&self) -> bool {
+        use Intrinsic::{BufferLoad, ImageLoad, ImageSample};
+        matches!(self, Op::Intrinsic(BufferLoad | ImageLoad { .. } | ImageSample { .. }))
+    }
+
     /// Whether operand 0 is the address of a memory access.
     pub fn accesses_memory(&self) -> bool {
         matches!(self, Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(..))

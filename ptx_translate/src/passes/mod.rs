@@ -105,6 +105,7 @@ pub const PASSES: &[Pass] = &[
     required("collectives", |module, options| {
         each(module, |f| collectives::run(f, options.target))
     }),
+    optional("pressure", |module, options| pressure::relieve::run(module.kernel_mut(), options)),
     required("atomics", atomics::run),
     required("processors", processors::run),
     required("overflow", overflow::run),

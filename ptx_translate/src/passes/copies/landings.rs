@@ -19,10 +19,8 @@ use crate::ir::{
     Value,
 };
 use crate::passes::Options;
-use crate::passes::pressure::{self, Pressure};
+use crate::passes::pressure::{self, Pressure, SPARE_WORDS};
 
-/// The registers to leave for what LLVM loads early, or keeps out of loops.
-const SPARE_WORDS: u32 = 48;
 /// So many words go out together even where registers are short.
 const LEAST_WORDS: u32 = 16;
 const MOST_WORDS: u32 = 64;

@@ -75,7 +75,6 @@ enum Touch {
 }
 
 fn touch(function: &Function, value: Value) -> Option<Touch> {
-    use Intrinsic::{BufferLoad, ImageLoad, ImageSample, ImageStore};
     let Instruction { op, args, flags, .. } = &function[value];
     let is_local =
         || matches!(function.space_behind(args[0]), Some(Space::Shared | Space::Private));
@@ -84,8 +83,8 @@ fn touch(function: &Function, value: Value) -> Option<Touch> {
         Op::Fence(_, scope) if scope == Scope::Warp || flags.contains(Flags::OF_BARRIER) => {
             return None;
         }
-        Op::Fence(..) | Op::Call(_) | Op::Intrinsic(ImageStore { .. }) => Touch::Write,
-        Op::Intrinsic(BufferLoad | ImageLoad { .. } | ImageSample { .. }) => Touch::Read,
+        Op::Fence(..) | Op::Call(_) | Op::Intrinsic(Intrinsic::ImageStore { .. }) => Touch::Write,
+        _ if op.reads_texels() => Touch::Read,
         Op::Load(Access { kind: AccessKind::Atomic(ordering, _), .. })
         | Op::Store(Access { kind: AccessKind::Atomic(ordering, _), .. })
         | Op::Atomic(_, ordering, _)
