@@ -44,7 +44,7 @@ pub fn data(
                 (kept.gradients(network), if direction == 0 { Blend::REPLACE } else { Blend::ADD });
             match weights.input {
                 _ if dinput.height == 0 => {}
-                Some(matrix) => dinput.take_product(pass.stream, blend, dgates, matrix)?,
+                Some(matrix) => dinput.take_product(&pass, blend, dgates, matrix)?,
                 None => sum(&pass, &dgates.in_pieces(network.gates()), dinput, blend)?,
             }
         }
@@ -67,7 +67,7 @@ fn sweep(pass: &Pass, direction: i64, weights: &Weights, kept: &Kept, doutput: M
                 let (dprojected, dmade) = (span.of(kept.dprojected), span.of_state(work.unprojected));
                 let both = [&dh.operand(), &doutput.operand()];
                 Map::of(Formula::Add, Blend::REPLACE).run(stream, &dprojected.operand(), &both)?;
-                dmade.take_product(stream, Blend::REPLACE, dprojected, projection)?;
+                dmade.take_product(pass, Blend::REPLACE, dprojected, projection)?;
                 (dmade, Matrix::default(), Blend::REPLACE)
             }
         };
@@ -82,7 +82,7 @@ fn sweep(pass: &Pass, direction: i64, weights: &Weights, kept: &Kept, doutput: M
             dgates: span.of(kept.dgates).address,
         };
         launch(stream, kernels::cells::step_back(pass.instance)?, dmade.count(), &step)?;
-        dh.take_product(stream, blend, span.of(dgates), weights.recurrent)?;
+        dh.take_product(pass, blend, span.of(dgates), weights.recurrent)?;
     }
     Ok(())
 }
@@ -117,7 +117,7 @@ pub fn weights(
             (dweights.projection, None, kept.dprojected, kept.unprojected),
         ] {
             if let Some(dmatrix) = dmatrix {
-                dmatrix.take_product(pass.stream, Blend::ADD, dproduct.transposed(), factor)?;
+                dmatrix.take_product(&pass, Blend::ADD, dproduct.transposed(), factor)?;
             }
             if let Some(dbias) = dbias {
                 sum(&pass, &dproduct.operand(), dbias, Blend::ADD)?;

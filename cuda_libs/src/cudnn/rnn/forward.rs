@@ -53,12 +53,12 @@ fn sweep(pass: &Pass, direction: i64, weights: &Weights, kept: &Kept, input: Mat
     let (stream, work, copy) = (pass.stream, &pass.work, || Map::of(Formula::Copy, Blend::REPLACE));
     match weights.input {
         _ if input.height == 0 => {}
-        Some(matrix) => work.from_input.take_product(stream, Blend::REPLACE, input, matrix.transposed())?,
+        Some(matrix) => work.from_input.take_product(pass, Blend::REPLACE, input, matrix.transposed())?,
         None => copy().run(stream, &work.from_input.in_pieces(pass.network.gates()), &[&input.operand()])?,
     }
     for span in pass.steps(direction) {
         let (h, from_state) = (span.of_state(work.h), span.of_state(work.from_state));
-        from_state.take_product(stream, Blend::REPLACE, h, weights.recurrent.transposed())?;
+        from_state.take_product(pass, Blend::REPLACE, h, weights.recurrent.transposed())?;
         let made = match weights.projection {
             None => span.of(output),
             Some(_) if kept.unprojected.address == 0 => span.of_state(work.unprojected),
@@ -79,7 +79,7 @@ fn sweep(pass: &Pass, direction: i64, weights: &Weights, kept: &Kept, input: Mat
         };
         launch(stream, kernels::cells::step(pass.instance)?, made.count(), &step)?;
         if let Some(projection) = weights.projection {
-            h.take_product(stream, Blend::REPLACE, made, projection.transposed())?;
+            h.take_product(pass, Blend::REPLACE, made, projection.transposed())?;
             copy().run(stream, &span.of(output).operand(), &[&h.operand()])?;
         }
     }

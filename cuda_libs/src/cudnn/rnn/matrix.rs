@@ -1,8 +1,8 @@
 //! Row-major matrices in device memory, and their products.
 
-use cuda_client::Stream;
 use library_kernels::Address;
 
+use super::pass::Pass;
 use crate::cublas::kernels::{Matrices, Product, Scalar};
 use crate::cublas::product::ProductTypes;
 use crate::cudnn::kernels::Blend;
@@ -60,7 +60,7 @@ impl Matrix {
     }
 
     /// Replaces this with a × b, or adds that. `blend` is [`Blend::REPLACE`] or [`Blend::ADD`].
-    pub fn take_product(self, stream: Stream, blend: Blend, a: Self, b: Self) -> Result {
+    pub fn take_product(self, pass: &Pass, blend: Blend, a: Self, b: Self) -> Result {
         let ([input], [output]) = (a.data_type.instance()?, self.data_type.instance()?);
         let ([scalar], (m, n, k)) = (self.data_type.computed(), (self.height, self.width, a.width));
         let [a, b, c] = [a, b, self].map(|Self { address, strides: [row_stride, column_stride], .. }| Matrices {
@@ -71,6 +71,8 @@ impl Matrix {
         });
         let beta = if blend.beta == 0.0 { Scalar::default() } else { Scalar::ONE };
         let product = Product { a, b, c, d: c, alpha: Scalar::ONE, beta, m, n, k, batches: 1, ..Product::default() };
-        Ok(product.run(stream, ProductTypes::new(input, output, scalar))?)
+        let types =
+            ProductTypes { is_pedantic: pass.network.is_fma_only(), ..ProductTypes::new(input, output, scalar) };
+        Ok(product.run(pass.stream, types)?)
     }
 }

@@ -58,6 +58,11 @@ impl Network {
         }
     }
 
+    /// Whether the program has ruled out matrix instructions, which on RDNA3 are inexact.
+    pub fn is_fma_only(&self) -> bool {
+        self.math == MathType::Fma
+    }
+
     pub fn projects(&self) -> bool {
         self.outputs < self.hidden
     }
