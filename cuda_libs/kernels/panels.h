@@ -21,7 +21,8 @@ template <class In, u32 LINES> struct alignas(RUN * sizeof(In)) Panel {
     using Bits = In;
     static constexpr u32 DEPTH = 64 / sizeof(In);
     static constexpr bool LINES_ARE_CONTIGUOUS = false;
-    In elements[DEPTH][LINES + 4];
+    static constexpr u32 PITCH = LINES + 4;
+    In elements[DEPTH][PITCH];
     DEVICE In *at(u32 line, u32 term) { return &elements[term][line]; }
     DEVICE static u32 column_of(u32 j) { return lane() % 4 * RUN + j / RUN * 4 * RUN + j % RUN; }
 
@@ -38,19 +39,22 @@ template <class In, u32 LINES> struct alignas(RUN * sizeof(In)) Panel {
     }
 };
 
-// The form for 16-bit elements, which `mma` multiplies.
+// The form for 16-bit elements, which `mma` multiplies. A gap follows every eighth line, so that eight lines lie
+// in different banks whether they are neighbours, as B's are for `ldmatrix`, or a run apart, as A's are.
 template <class In, u32 LINES>
     requires(sizeof(In) == 2)
 struct alignas(16) Panel<In, LINES> {
     using Bits = unsigned short;
     static constexpr u32 DEPTH = 32;
     static constexpr bool LINES_ARE_CONTIGUOUS = true;
-    Bits elements[LINES][DEPTH + 8];
-    DEVICE Bits *at(u32 line, u32 term) { return &elements[line][term]; }
+    static constexpr u32 PITCH = DEPTH + 8;
+    DEVICE static constexpr u32 start_of(u32 line) { return line * PITCH + line / 8 * 8; }
+    Bits elements[LINES * (PITCH + 1)];
+    DEVICE Bits *at(u32 line, u32 term) { return &elements[start_of(line) + term]; }
     DEVICE static u32 column_of(u32 j) { return lane() % 4 * 2 + j / 2 * 8 + j % 2; }
 
-    DEVICE void load(u32 (&words)[4], u32 line, u32 term) {
-        u32 address = (u32)(i64)(__attribute__((address_space(3))) Bits *)at(line, term);
+    DEVICE static void load(u32 (&words)[4], Bits *from) {
+        u32 address = (u32)(i64)(__attribute__((address_space(3))) Bits *)from;
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                      : "r"(address)
@@ -70,12 +74,12 @@ struct alignas(16) Panel<In, LINES> {
     // The lanes name A's rows to `ldmatrix` in the order that gives each its runs.
     template <class Other> DEVICE void multiply(Sums<In> &sums, u32 top, Other &b, u32 left) {
         u32 eighth = lane() % 8, odd = lane() / 8 % 2, upper = lane() / 16;
+        Bits *row = at(top + eighth * RUN + odd, 8 * upper), *column = b.at(left + eighth + 8 * upper, 8 * odd);
         UNROLLED (u32 term = 0; term < DEPTH; term += 16) {
             u32 rows[SIDE / 2][4], columns[4];
-            UNROLLED (u32 i = 0; i < SIDE; i += 2)
-                load(rows[i / 2], top + eighth * RUN + odd + (i / RUN * 8 * RUN + i % RUN), 8 * upper + term);
+            UNROLLED (u32 i = 0; i < SIDE; i += 2) load(rows[i / 2], row + start_of(i / RUN * 8 * RUN + i % RUN) + term);
             UNROLLED (u32 j = 0; j < SIDE; j += 2) {
-                if (j % 4 == 0) b.load(columns, left + eighth + 8 * upper + 4 * j, 8 * odd + term);
+                if (j % 4 == 0) load(columns, column + start_of(4 * j) + term);
                 UNROLLED (u32 i = 0; i < SIDE; i += 2) mma(&sums[j][i], &sums[j + 1][i], rows[i / 2], &columns[j % 4]);
             }
         }

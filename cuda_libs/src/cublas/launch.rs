@@ -75,6 +75,8 @@ fn pieces(length: i64, piece: u32) -> u64 {
 impl Product {
     /// Up to this many columns, reading A once for each costs less than filling tiles with zeros.
     const NARROW: i64 = 4;
+    /// Shorter sums are not worth sharing out, since the shares must be added.
+    const LEAST_SLICED: i64 = 512;
 
     pub fn run(&self, stream: Stream, types: ProductTypes) -> Result {
         let lies_in_rows = self.d.row_stride != 1 && self.d.column_stride == 1;
@@ -120,24 +122,39 @@ impl Product {
     fn run_own(&self, stream: Stream, types: ProductTypes) -> Result {
         let suits_blocked = self.suits_blocked(types.input) && !types.needs_plain_arithmetic();
         let types = [types.input, types.output];
-        let tiles = |down, across| [pieces(self.m, down), pieces(self.n, across), pieces(self.batches, 1)];
+        let tiles = |down, across| self.tiles(down, across);
         if self.n <= Self::NARROW {
             return launch(stream, tiles(STRIP, 1), THREADS, self, || product::gemv(types));
         }
         if !suits_blocked {
             return launch(stream, tiles(TILE, TILE), THREADS, self, || product::gemm(types));
         }
-        // Large tiles load less for each product, but only small ones can spread a few over the GPU.
-        // In both, a thread keeps 64 sums.
-        let fills_gpu = combinations(tiles(128, 128)) >= cuda_client::multiprocessors()?.into();
-        match fills_gpu && self.m.min(self.n) > 64 {
-            true => launch(stream, tiles(128, 128), 256, self, || blocked::gemm128(types)),
+        if self.suits_large_tiles()? {
+            return launch(stream, tiles(128, 128), 256, self, || blocked::gemm128(types));
+        }
+        match self.suits_slices()? {
+            true => launch(stream, tiles(64, 64), 256, self, || blocked::gemm64_sliced(types)),
             false => launch(stream, tiles(64, 64), 64, self, || blocked::gemm64(types)),
         }
     }
 
+    fn tiles(&self, down: u32, across: u32) -> [u64; 3] {
+        [pieces(self.m, down), pieces(self.n, across), pieces(self.batches, 1)]
+    }
+
+    /// Large tiles load less for each product, but only small ones can spread a few over the GPU.
+    fn suits_large_tiles(&self) -> Result<bool> {
+        Ok(combinations(self.tiles(128, 128)) >= cuda_client::multiprocessors()?.into() && self.m.min(self.n) > 64)
+    }
+
+    /// Two small tiles give each SIMD of a multiprocessor only one wave, which has nothing to hide its waiting.
+    pub(super) fn suits_slices(&self) -> Result<bool> {
+        let are_few = combinations(self.tiles(64, 64)) <= 2 * u64::from(cuda_client::multiprocessors()?);
+        Ok(are_few && self.k >= Self::LEAST_SLICED)
+    }
+
     /// What `blocked.cu` requires, and enough rows to fill most of a warp.
-    fn suits_blocked(&self, input: Type) -> bool {
+    pub(super) fn suits_blocked(&self, input: Type) -> bool {
         let Self { a, b, c, d, bias, m, .. } = *self;
         matches!(input, Type::F32 | Type::F16 | Type::Bf16)
             && m > 32

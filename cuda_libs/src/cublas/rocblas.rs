@@ -1,7 +1,8 @@
 //! Hands matrix products to rocBLAS, where it is installed and has kernels for the GPU.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use cuda_client::Stream;
 use guest::descriptors::Shortage;
@@ -10,14 +11,36 @@ use hip_bindings::rocblas::{DataType, Gemm, Operand, Operation, RocBlas};
 use library_kernels::Type;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
+use ptx_translate::target::{self, Target};
 
 use super::kernels::{Form, Matrices, Part, Product, Scalar};
 use super::product::ProductTypes;
 use super::status::Result;
 use crate::edge::driver;
 
+/// The rocBLAS that serves a device.
+struct Choice {
+    rocblas: &'static RocBlas,
+    untuned: BTreeSet<String>,
+    has_matrices: bool,
+    /// `CUPRITE_ROCBLAS=1`.
+    is_forced: bool,
+}
+
+impl Choice {
+    /// Whether our kernel is the faster, as it is for two kinds of product with 16-bit inputs.
+    fn loses(&self, product: &Product, types: ProductTypes) -> Result<bool> {
+        let Some(name) = name_of(types).filter(|_| !self.is_forced && product.suits_blocked(types.input)) else {
+            return Ok(false);
+        };
+        // rocBLAS's generic kernels use neither matrix nor dot instructions, and cost three to five times as much.
+        // And without WMMA, its kernels leave most of the GPU idle on a small result with long sums.
+        Ok(self.untuned.contains(name) || (!self.has_matrices && product.suits_slices()?))
+    }
+}
+
 /// Computes alpha A B + beta C on rocBLAS, without the product's bias and activation. Where that
-/// is not possible it does nothing, and returns false.
+/// is not possible, or our kernels are faster, it does nothing, and returns false.
 pub fn try_run(product: &Product, stream: Stream, types: ProductTypes) -> Result<bool> {
     let Some(gemm) = gemm(product, types) else { return Ok(false) };
     // rocBLAS opens a kernel's file when it first needs it, and may abort if it cannot.
@@ -25,7 +48,11 @@ pub fn try_run(product: &Product, stream: Stream, types: ProductTypes) -> Result
         return Ok(false);
     }
     let device = cuda_client::current_device()?;
-    let Some(rocblas) = for_device(device, stream) else { return Ok(false) };
+    let Some(choice) = for_device(device, stream) else { return Ok(false) };
+    if choice.loses(product, types)? {
+        return Ok(false);
+    }
+    let rocblas = choice.rocblas;
     // A graph holds only kernels that the driver knows.
     if stream.is_capturing()? {
         return Ok(false);
@@ -43,19 +70,20 @@ pub fn try_run(product: &Product, stream: Stream, types: ProductTypes) -> Result
     Ok(true)
 }
 
-fn for_device(device: i32, stream: Stream) -> Option<&'static RocBlas> {
-    static CHOICES: Mutex<BTreeMap<i32, Option<&'static RocBlas>>> = Mutex::new(BTreeMap::new());
-    *CHOICES.lock().entry(device).or_insert_with(|| {
+fn for_device(device: i32, stream: Stream) -> Option<Arc<Choice>> {
+    static CHOICES: Mutex<BTreeMap<i32, Option<Arc<Choice>>>> = Mutex::new(BTreeMap::new());
+    let choose = || {
         let choice = choose(stream);
         match &choice {
             Ok(_) => tracing::info!("cuBLAS: device {device} uses rocBLAS"),
             Err(reason) => tracing::info!("cuBLAS: device {device} uses Cuprite's own kernels: {reason}"),
         }
-        choice.ok()
-    })
+        choice.ok().map(Arc::new)
+    };
+    CHOICES.lock().entry(device).or_insert_with(choose).clone()
 }
 
-fn choose(stream: Stream) -> std::result::Result<&'static RocBlas, String> {
+fn choose(stream: Stream) -> std::result::Result<Choice, String> {
     static LOADED: OnceCell<(PathBuf, RocBlas)> = OnceCell::new();
     let (architecture, hip) = driver::hip_target(stream).map_err(|_| "the driver is of another release")?;
     let file = hip_bindings::rocblas::find(&hip, &architecture)?;
@@ -63,7 +91,27 @@ fn choose(stream: Stream) -> std::result::Result<&'static RocBlas, String> {
     let load = || unsafe { RocBlas::load(&file) }.map(|rocblas| (file.clone(), rocblas));
     let (loaded, rocblas) = LOADED.get_or_try_init(load).map_err(|error| format!("{}: {error}", file.display()))?;
     // A second copy would look for its kernels beside the first, and abort.
-    (*loaded == file).then_some(rocblas).ok_or_else(|| format!("another GPU uses {}", loaded.display()))
+    let choice = || Choice {
+        rocblas,
+        untuned: hip_bindings::rocblas::untuned_products(&file, &architecture),
+        has_matrices: Target::from_name(&architecture).is_some_and(|target| match target.matrices {
+            target::Matrices::None => false,
+            target::Matrices::Rdna3Wmma => true,
+        }),
+        is_forced: std::env::var_os("CUPRITE_ROCBLAS").is_some_and(|setting| setting == "1"),
+    };
+    (*loaded == file).then(choice).ok_or_else(|| format!("another GPU uses {}", loaded.display()))
+}
+
+/// What rocBLAS's files call a product of 16-bit inputs that is summed in f32.
+fn name_of(types: ProductTypes) -> Option<&'static str> {
+    match (types.input, types.output) {
+        (Type::F16, Type::F16) => Some("HH_HPA"),
+        (Type::F16, Type::F32) => Some("HS_HPA"),
+        (Type::Bf16, Type::Bf16) => Some("BB_HPA"),
+        (Type::Bf16, Type::F32) => Some("BS_HPA"),
+        _ => None,
+    }
 }
 
 /// `None` for a product that rocBLAS's GEMM cannot express, or would wait for the stream to do.

@@ -26,10 +26,7 @@ pub fn find(hip: &Path, architecture: &str) -> Result<PathBuf, String> {
     };
     let files: Vec<_> = pair.into_iter().flat_map(beside).filter(|file| file.exists()).collect();
     let first = files.first().ok_or_else(|| format!("no rocBLAS beside {}", hip.display()))?;
-    let serves = |file: &&PathBuf| match env::var_os("ROCBLAS_TENSILE_LIBPATH") {
-        Some(chosen) => has_kernels(chosen.as_ref(), architecture),
-        None => kernel_folders(file).iter().any(|folder| has_kernels(folder, architecture)),
-    };
+    let serves = |file: &&PathBuf| kernel_folder(file, architecture).is_some();
     let file = files.iter().find(serves).cloned();
     file.ok_or_else(|| format!("{} has no kernels for {architecture}", first.display()))
 }
@@ -50,16 +47,36 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// AMD's packages have `rocblas/library` beside the library, and Debian's `rocblas/VERSION/library`.
-fn kernel_folders(library: &Path) -> Vec<PathBuf> {
-    let base = library.with_file_name("rocblas");
-    children(&base).chain([base]).map(|folder| folder.join("library")).collect()
+/// The products for which a rocBLAS has only its generic kernels on this GPU. They go by the names
+/// in its files, such as `HS_HPA` for f16 inputs and f32 results.
+pub fn untuned_products(library: &Path, architecture: &str) -> BTreeSet<String> {
+    let folder = kernel_folder(library, architecture);
+    let files: Vec<_> = folder.iter().flat_map(|folder| children(folder)).collect();
+    let products_for = |target: &str| -> BTreeSet<String> {
+        let end = format!("_{target}.dat");
+        let product = |file: &PathBuf| {
+            let name = file.file_name()?.to_str()?.strip_suffix(&end)?;
+            Some(name.strip_prefix("TensileLibrary_Type_")?.split_once("_Contraction")?.0.into())
+        };
+        files.iter().filter_map(product).collect()
+    };
+    &products_for("fallback") - &products_for(architecture)
 }
 
-fn has_kernels(folder: &Path, architecture: &str) -> bool {
+/// AMD's packages have `rocblas/library` beside the library, and Debian's `rocblas/VERSION/library`.
+fn kernel_folder(library: &Path, architecture: &str) -> Option<PathBuf> {
+    if let Some(chosen) = env::var_os("ROCBLAS_TENSILE_LIBPATH") {
+        return kernels_within(chosen.into(), architecture);
+    }
+    let base = library.with_file_name("rocblas");
+    let mut folders = children(&base).chain([base]);
+    folders.find_map(|folder| kernels_within(folder.join("library"), architecture))
+}
+
+fn kernels_within(folder: PathBuf, architecture: &str) -> Option<PathBuf> {
     // If the GPU has a folder of its own, rocBLAS looks nowhere else.
     let own = folder.join(architecture);
-    let folder = if own.exists() { &own } else { folder };
+    let folder = if own.exists() { own } else { folder };
     let file = |kind| folder.join(format!("TensileLibrary_{kind}{architecture}.dat"));
-    ["lazy_", ""].into_iter().any(|kind| file(kind).is_file())
+    ["lazy_", ""].into_iter().any(|kind| file(kind).is_file()).then_some(folder)
 }

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-pub use find::find;
+pub use find::{find, untuned_products};
 use libloading::Library;
 
 /// `rocblas_operation`.

@@ -9,7 +9,7 @@ using Sums = panels::Sums<f32>;
 
 // Brings an operand into its panel by way of registers, so that one panel's loads overlap the
 // products of the one before. A thread moves patches of two strips, each 16 contiguous bytes.
-template <class In, u32 TILE> struct Mover {
+template <class In, u32 TILE, u32 SLICES> struct Mover {
     using To = Panel<In, TILE>;
     using Bits = To::Bits;
     static constexpr u32 DEPTH = To::DEPTH, LENGTH = 16 / sizeof(In), PATCHES = 128 / TILE, APART = TILE / PATCHES;
@@ -21,16 +21,18 @@ template <class In, u32 TILE> struct Mover {
     i32 line, term, lines;
     Strip strips[PATCHES][2];
 
-    DEVICE Mover(View<In> view, i64 first_line, i64 all_lines) : across(view.column_stride != 1) {
+    DEVICE Mover(View<In> view, i64 first_line, i64 all_lines, u32 member, u32 slice) : across(view.column_stride != 1) {
         // Four neighbouring threads read 64 contiguous bytes.
-        u32 fourth = thread() % 4, group = thread() / 4;
-        line = across ? (fourth + group / (DEPTH / 2) * 4) * LENGTH : 2 * group;
+        u32 fourth = member % 4, group = member / 4;
+        // Two lines that are four apart fill the banks between them.
+        u32 pair = group / 4 * 4 + group % 2 * 2 + group / 2 % 2;
+        line = across ? (fourth + group / (DEPTH / 2) * 4) * LENGTH : 2 * pair;
         term = across ? group % (DEPTH / 2) * 2 : fourth * LENGTH;
         lines = all_lines - first_line < TILE ? all_lines - first_line : TILE;
-        next = (const Bits *)&view(first_line + line, term);
+        next = (const Bits *)&view(first_line + line, term + slice * DEPTH);
         between_strips = across ? view.column_stride : view.row_stride;
         between_patches = APART * view.row_stride;
-        between_panels = DEPTH * view.column_stride;
+        between_panels = SLICES * DEPTH * view.column_stride;
     }
 
     DEVICE static Strip whole(const Bits *from) {
@@ -66,7 +68,7 @@ template <class In, u32 TILE> struct Mover {
     }
 
     DEVICE void deliver(To &panel) const {
-        constexpr u32 PITCH = sizeof panel.elements[0] / sizeof(Bits);
+        constexpr u32 PITCH = To::PITCH;
         UNROLLED (u32 patch = 0; patch < PATCHES; patch++) {
             Bits *to = panel.at(line + patch * APART, term);
             const Strip(&pair)[2] = strips[patch];
@@ -94,7 +96,7 @@ template <class From, class Out> DEVICE void finish(const Epilogue<Out, f32> &ep
     }
     i64 row = top + row_of(0), column = left + From::column_of(0);
     i32 columns = p.n - column < WARP_COLUMNS ? p.n - column : WARP_COLUMNS;
-    auto with_each = [&](View<Out> view, auto visit) {
+    auto with_each = [&](View<Out> view, auto visit) __attribute__((always_inline)) {
         Out *first = view.first + row + column * view.column_stride;
         UNROLLED (u32 j = 0; j < SIDE; j++) {
             i32 step = From::column_of(j) - From::column_of(0);
@@ -111,36 +113,58 @@ template <class From, class Out> DEVICE void finish(const Epilogue<Out, f32> &ep
     with_each(epilogue.d, [](f32 &sum, Out &d) { d = Out(sum); });
 }
 
-// A block of TILE² / SIDE² threads makes a TILE x TILE piece of D.
-template <class In, class Out, u32 TILE> DEVICE void blocked(const Product &p) {
+// A slice of TILE² / SIDE² threads makes a TILE x TILE piece of D. If a block has several slices, they take turns at
+// the panels of one piece, and the first adds the others' sums to its own, in a fixed order.
+template <class In, class Out, u32 TILE, u32 SLICES> DEVICE void blocked(const Product &p) {
     using From = Panel<In, TILE>;
-    SHARED From a_panel, b_panel;
+    constexpr u32 MEMBERS = TILE * TILE / (SIDE * SIDE);
+    SHARED union {
+        From panels[SLICES][2];
+        Vector<f32, RUN> sums[SLICES == 1 ? 1 : (SLICES - 1) * SIDE * SIDE / RUN][MEMBERS];
+    } stage;
+    u32 slice = SLICES == 1 ? 0 : thread() / MEMBERS, member = SLICES == 1 ? thread() : thread() % MEMBERS;
+    auto &[a_panel, b_panel] = stage.panels[slice];
     auto [batch, top, left] = tile_of_block<TILE>(p);
     if (!is_wanted(p, top, left, TILE, TILE)) return;
-    u32 warp = thread() / WARP;
+    u32 warp = member / WARP;
     u32 row = warp % (TILE / WARP_ROWS) * WARP_ROWS, column = warp / (TILE / WARP_ROWS) * WARP_COLUMNS;
     bool has_work = is_wanted(p, top + row, left + column, WARP_ROWS, WARP_COLUMNS);
 
     Sums sums = {};
     if (i64 remaining = value_of<f32>(p.alpha) == 0 ? 0 : p.k) {
-        Mover<In, TILE> a(view_of<In>(p.a, batch), top, p.m), b(transposed(view_of<In>(p.b, batch)), left, p.n);
-        a.fetch(remaining);
-        b.fetch(remaining);
+        Mover<In, TILE, SLICES> a(view_of<In>(p.a, batch), top, p.m, member, slice);
+        Mover<In, TILE, SLICES> b(transposed(view_of<In>(p.b, batch)), left, p.n, member, slice);
+        auto fetch = [&]() __attribute__((always_inline)) {
+            a.fetch(remaining - slice * From::DEPTH);
+            b.fetch(remaining - slice * From::DEPTH);
+        };
+        fetch();
         do {
             a.deliver(a_panel);
             b.deliver(b_panel);
             __syncthreads();
-            remaining -= From::DEPTH;
-            if (remaining > 0) {
-                a.fetch(remaining);
-                b.fetch(remaining);
-            }
+            remaining -= SLICES * From::DEPTH;
+            if (remaining > 0) fetch();
             if (has_work) a_panel.multiply(sums, row, b_panel, column);
             __syncthreads();
         } while (remaining > 0);
     }
+    if constexpr (SLICES > 1) {
+        constexpr u32 RUNS = SIDE * SIDE / RUN;
+        auto sum = [&](u32 run, u32 i) -> f32 & { return sums[run * RUN / SIDE][run * RUN % SIDE + i]; };
+        if (slice > 0) {
+            UNROLLED (u32 run = 0; run < RUNS; run++)
+                stage.sums[(slice - 1) * RUNS + run][member] = {sum(run, 0), sum(run, 1), sum(run, 2), sum(run, 3)};
+        }
+        __syncthreads();
+        if (slice > 0) return;
+        ROLLED (u32 other = 0; other < SLICES - 1; other++)
+            UNROLLED (u32 run = 0; run < RUNS; run++)
+                UNROLLED (u32 i = 0; i < RUN; i++) sum(run, i) += stage.sums[other * RUNS + run][member][i];
+    }
     if (has_work) finish<From>(Epilogue<Out, f32>(p, batch), sums, top + row, left + column);
 }
 
-template <class In, class Out> DEVICE void gemm64(const Product &p) { blocked<In, Out, 64>(p); }
-template <class In, class Out> DEVICE void gemm128(const Product &p) { blocked<In, Out, 128>(p); }
+template <class In, class Out> DEVICE void gemm64(const Product &p) { blocked<In, Out, 64, 1>(p); }
+template <class In, class Out> DEVICE void gemm64_sliced(const Product &p) { blocked<In, Out, 64, 4>(p); }
+template <class In, class Out> DEVICE void gemm128(const Product &p) { blocked<In, Out, 128, 1>(p); }

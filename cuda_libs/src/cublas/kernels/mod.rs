@@ -109,6 +109,8 @@ kernels! {
     types = [[F32, F32], [F16, F16], [F16, F32], [Bf16, Bf16], [Bf16, F32]];
     most_threads = THREADS;
     fn gemm64(Product);
+    /// With four times the threads, which share out the terms.
+    fn gemm64_sliced(Product);
     fn gemm128(Product);
 }
 
