@@ -13,8 +13,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "conformance"))
 from blas.scenarios import lt_calls, lt_integers
 from blas.session import COMPUTE_32I, Session, T
 from convolution import legacy
-from convolution.shapes import SHAPES, Y
-from cudnn.session import NHWC
+from convolution.shapes import SHAPES, Y, operand
+from cudnn.scenarios import rnn
+from cudnn.scenarios.kit import vary
+from cudnn.session import NCHW, NHWC, Tensor, packed_strides
 from cudnn.session import Session as Dnn
 from harness.operands import BF16, F16, F32, I8, I32, I64, Memory
 from harness.rounding import Sums
@@ -207,7 +209,7 @@ def products():
         assert times([d[row::ldc] for row in range(m)], x) == expected, (kind, result, transa, transb, m, n, k)
 
     types = [(F32, F32), (F16, F16), (BF16, F32)]
-    shapes = [(261, 133, 75, 2, -1), (64, 45, 64, 1, 0), (67, 9, 3, 1, 1)]
+    shapes = [(261, 133, 75, 2, -1), (64, 45, 64, 1, 0), (67, 9, 3, 1, 1), (35, 6, 549, 1, 1)]
     with session() as s:
         for pair, transa, transb, shape in itertools.product(types, [0, 1], [0, 1], shapes):
             multiply(s, *pair, transa, transb, *shape)
@@ -248,6 +250,49 @@ def pedantic_products():
     assert not are_whole(convolve(tensor_op_math, Dnn.read))
     settled = convolve(tensor_op_math, lambda s, y: s.settled(y, F16, SHAPES["strided"].sums(Y)))
     assert convolve(fma_math, Dnn.read) == settled and are_whole(settled)
+
+    def first_step(math_type):
+        """With ReLU, no bias and a null state, that is a product. A sum that should be zero shows WMMA."""
+
+        class Network(rnn.Network):
+            def settings(self):
+                return super().settings() | {"math": math_type}
+
+        with Dnn() as s:
+            network = Network(rnn.RELU, F16, inputs=48, hidden=64, layers=1, directions=1, biases=rnn.NO_BIAS)
+            run = rnn.Run(s, network, rnn.PACKED, [1] * 40).without("hx")
+            x = Tensor(run.forward["x"].descriptor, operand(s, F16, [1, 1, 40, 48], NCHW))
+            vary(s, "RNNForward", run.forward | {"x": x, "weights": operand(s, F16, [1, 1, 64, 48 + 64], NCHW)})
+            return s.read(run.y)
+
+    assert not are_whole(first_step(tensor_op_math)) and are_whole(first_step(fma_math))
+
+
+def far_images():
+    """Two images that lie 4 GiB apart give what they give side by side, so no offset has been cut to 32 bits."""
+    shape, gap = SHAPES["strided"], 1 << 32
+    with Dnn() as s:
+        p = legacy.Problem(s, shape)
+        near, size, start = p.x, p.x.memory.bytes // 2, s.create("cuMemAlloc_v2", gap + p.x.memory.bytes)
+        for image in range(2):
+            s.must("cuMemcpyDtoD_v2", start + image * gap, near.memory.address + image * size, size)
+        strides = [gap // F32.size, *packed_strides(shape.x)[1:]]
+        far = Tensor(s.tensor_descriptor(F32, shape.x, strides), Memory(F32, start, gap + size))
+        for direction in "Forward", "BackwardFilter":
+            results = []
+            for p.x in near, far:
+                results.append(s.read(p.run(direction)))
+            assert results[0] == results[1] and any(results[0]), direction
+
+
+def untuned_products():
+    """This rocBLAS computes nothing, so C shows whose kernel a product got."""
+    with session() as s:
+        for result, expected in (F16, 0), (F32, 8):
+            ones, c = s.device(F16, [1] * 40 * 8), s.device(result, [0] * 40 * 40)
+            arguments = s.scalar(F32, 1), ones, F16.code, 40, ones, F16.code, 8, s.scalar(F32, 0)
+            s.must("cublasGemmEx", s.handle, 0, 0, 40, 40, 8, *arguments, c, result.code, 40, 68, -1)
+            assert set(s.read(c)) == {expected}, result
 
 
 def tiled_products():

@@ -71,6 +71,11 @@ fn pedantic_modes_keep_off_rdna3s_inexact_matrix_instructions() {
 }
 
 #[test]
+fn a_convolution_reaches_images_beyond_4_gib() {
+    assert_eq!(check(emulated("gfx1030"), "far_images"), "");
+}
+
+#[test]
 fn integer_products_are_exact_in_the_tiled_orders() {
     assert_eq!(check(emulated("gfx1030"), "tiled_products"), "");
 }
@@ -153,6 +158,23 @@ fn a_failure_of_rocblas_fails_the_next_copy_and_wait() -> Result<()> {
 fn a_destroyed_stream_leaves_its_rocblas_handle_to_the_next() -> Result<()> {
     let (cuprite, _prefix) = with_mock_rocblas(0)?;
     assert_eq!(check(cuprite, "products_in_passing_streams"), "made made ");
+    Ok(())
+}
+
+#[test]
+fn rocblas_gets_no_product_for_which_it_has_only_generic_kernels() -> Result<()> {
+    let (cuprite, prefix) = with_mock_rocblas(0)?;
+    for (product, target) in [
+        ("HH_HPA", "gfx1100"),
+        ("HH_HPA", "fallback"),
+        ("HS_HPA", "fallback"),
+        ("HS_HPA", "gfx90a"),
+    ] {
+        let file =
+            format!("TensileLibrary_Type_{product}_Contraction_l_Ailk_Bljk_Cijk_Dijk_{target}.dat");
+        fs::write(prefix.path().join("lib/rocblas/library").join(file), "")?;
+    }
+    assert_eq!(check(cuprite, "untuned_products"), "made ");
     Ok(())
 }
 

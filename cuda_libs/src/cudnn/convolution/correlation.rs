@@ -38,6 +38,8 @@ pub struct Correlation {
     pub first: Place,
     /// The image's size along each axis.
     pub bounds: [u32; AXES],
+    /// How many elements the image and the filter reach over.
+    pub spans: [u64; 2],
     pub groups: Loop,
     pub rows: [Loop; 4],
     pub columns: [Loop; 4],
@@ -67,6 +69,7 @@ impl Correlation {
     const ONE_ELEMENT: Self = Self {
         first: Place::ZERO,
         bounds: [1; AXES],
+        spans: [0; 2],
         groups: Loop::ONCE,
         rows: [Loop::ONCE; 4],
         columns: [Loop::ONCE; 4],
@@ -99,6 +102,7 @@ impl Correlation {
     pub fn all_of(problem: &Problem) -> Vec<Self> {
         let (Problem { x, w, y, direction, is_flipped, .. }, groups) = (problem, problem.groups());
         let [batch, inputs, outputs] = [x.sizes[0], w.sizes[1], w.sizes[0] / groups];
+        let [image_span, filter_span, _] = direction.roles([x, w, y]).map(|tensor| tensor.span() as u64);
         let [x, w, y] = [x, w, y].map(|tensor| &tensor.strides);
         let flat = |extent, [image, filter, result]: [i64; 3], channel: i64| {
             let step = Place { image, filter, result, channel: channel as u32, ..Place::default() };
@@ -122,9 +126,8 @@ impl Correlation {
             Direction::BackwardFilter => [inputs, outputs, batch],
         };
 
-        let is_fma_only = problem.is_fma_only;
-        let start =
-            Self { groups: groups[FLAT], rows, columns, terms, has_filter: true, is_fma_only, ..Self::ONE_ELEMENT };
+        let (is_fma_only, spans, groups) = (problem.is_fma_only, [image_span, filter_span], groups[FLAT]);
+        let start = Self { spans, groups, rows, columns, terms, has_filter: true, is_fma_only, ..Self::ONE_ELEMENT };
         axes_of(problem).into_iter().enumerate().fold(vec![start], |all, (at, axis)| match direction {
             Direction::Forward => all.into_iter().map(|it| it.forward(at, axis, *is_flipped)).collect(),
             Direction::BackwardFilter => all.into_iter().map(|it| it.backward_filter(at, axis, *is_flipped)).collect(),
@@ -167,6 +170,27 @@ impl Correlation {
         self
     }
 
+    /// Forgets the coordinates that never leave the image, and joins the loops of pixels that only those kept apart.
+    /// A pointwise convolution thus gets one long loop of pixels, which fills its strips.
+    pub fn simplify(&mut self) {
+        for axis in 0..AXES {
+            let reach = |it: &Loop| i64::from(it.step.at[axis]) * (it.extent - 1).max(0);
+            let reaches = [reach(&self.rows[axis]), reach(&self.terms[axis])];
+            let furthest = |side: fn(i64, i64) -> i64| reaches.map(|it| side(it, 0)).iter().sum::<i64>();
+            let ends = [furthest(i64::min), furthest(i64::max)].map(|it| it + i64::from(self.first.at[axis]));
+            if ends.iter().all(|end| (0..self.bounds[axis].into()).contains(end)) {
+                [self.first.at[axis], self.rows[axis].step.at[axis], self.terms[axis].step.at[axis]] = [0; 3];
+            }
+        }
+        for loops in [&mut self.rows, &mut self.terms] {
+            for outer in (0..LAST_AXIS).rev() {
+                if let Some(both) = loops[LAST_AXIS].joined_by(loops[outer]) {
+                    (loops[LAST_AXIS], loops[outer]) = (both, Loop::ONCE);
+                }
+            }
+        }
+    }
+
     /// The loops that move through the result, with the shortest step first.
     pub fn result_loops(&mut self) -> Vec<&mut Loop> {
         let mut loops: Vec<_> = self.rows.iter_mut().chain(&mut self.columns).chain([&mut self.groups]).collect();
@@ -198,6 +222,12 @@ impl Loop {
     /// The same loop, `length` trips at a time.
     pub fn in_runs(self, length: u32) -> Self {
         Self { extent: (self.extent as u64).div_ceil(length.into()) as i64, step: self.step * length.into() }
+    }
+
+    /// One loop that does what this does inside `outer`, if there is one.
+    pub fn joined_by(self, outer: Self) -> Option<Self> {
+        let extent = self.extent.checked_mul(outer.extent).filter(|&extent| extent <= i32::MAX.into())?;
+        (outer.step == self.step * self.extent).then_some(Self { extent, ..self })
     }
 
     /// The same loop, counting its trips in one of the marks.

@@ -9,7 +9,7 @@ template <class Body> DEVICE void each_term(const Direct &p, u32 loop, Place pla
         body(place);
         place.image += terms.step.image;
         place.filter += terms.step.filter;
-        if (loop < 3) place.at[loop] += u32(terms.step.at[loop]);
+        place.at[loop] += u32(terms.step.at[loop]);
     }
 }
 
@@ -29,21 +29,33 @@ template <class T, u32 COLUMNS, bool HAS_FILTER = true> DEVICE void direct(const
 
     Sum sums[COLUMNS][DIRECT_ROWS] = {};
     const T *image = (const T *)work.image, *filter = (const T *)work.filter;
-    auto add_term = [&](Place term) {
-        Sum weights[COLUMNS];
-        UNROLLED (u32 j = 0; j < COLUMNS; j++) weights[j] = HAS_FILTER ? Sum(filter[term.filter + filter_offsets[j]]) : 1;
-        // A missing element reads the first one instead. A branch would make each load wait for the last.
+    // The channels are the innermost loop, since they leave the bounds as they are.
+    auto add_tap = [&](Place tap) {
+        const Terms &channels = p.terms[3];
+        const T *values[DIRECT_ROWS], *weights = filter + tap.filter;
+        bool exists[DIRECT_ROWS];
+        // A missing element reads the first pixel instead. A branch would make each load wait for the last.
         UNROLLED (u32 i = 0; i < DIRECT_ROWS; i++) {
-            bool exists = (i < rows) & (term.at[2] + i * p.row.at[2] < work.bounds[2]);
-            Sum value = image[exists ? term.image + i * p.row.image : 0];
-            UNROLLED (u32 j = 0; j < COLUMNS; j++) sums[j][i] += (exists ? value : 0) * weights[j];
+            exists[i] = (i < rows) & (tap.at[2] + i * p.row.at[2] < work.bounds[2]);
+            values[i] = image + (exists[i] ? tap.image + i * p.row.image : 0);
+        }
+        ROLLED (u32 trip = tap.marks[3];;) {
+            Sum factors[COLUMNS];
+            UNROLLED (u32 j = 0; j < COLUMNS; j++) factors[j] = HAS_FILTER ? Sum(weights[filter_offsets[j]]) : 1;
+            UNROLLED (u32 i = 0; i < DIRECT_ROWS; i++) {
+                T value = *values[i];
+                UNROLLED (u32 j = 0; j < COLUMNS; j++) sums[j][i] += Sum(exists[i] ? value : T(0)) * factors[j];
+            }
+            if ((trip += channels.ways) >= channels.extent) break;
+            UNROLLED (u32 i = 0; i < DIRECT_ROWS; i++) values[i] += channels.step.image;
+            weights += channels.step.filter;
         }
     };
     each_term(p, 0, start, [&](Place plane) {
         if (u32(plane.at[0]) >= work.bounds[0]) return;
         each_term(p, 1, plane, [&](Place line) {
             if (u32(line.at[1]) >= work.bounds[1]) return;
-            each_term(p, 3, line, [&](Place channel) { each_term(p, 2, channel, add_term); });
+            each_term(p, 2, line, add_tap);
         });
     });
 
@@ -62,13 +74,20 @@ template <class T> DEVICE void convolve_one_column(const Direct &p) { direct<T, 
 template <class T> DEVICE void convolve_four_columns(const Direct &p) { direct<T, 4>(p); }
 template <class T> DEVICE void add_image(const Direct &p) { direct<T, 1, false>(p); }
 
-// The order of the additions is fixed, so a result is reproducible.
+// A thread makes COUNT neighbouring sums. The order of the additions is fixed, so a result is reproducible.
+template <class T, u32 COUNT> DEVICE void add_run_of_shares(const Shares &p, u32 number) {
+    const Widened<T> *share = (const Widened<T> *)p.work.image + number * COUNT;
+    Widened<T> sums[COUNT] = {};
+    _Pragma("unroll 8") for (u32 turn = 0; turn < p.count; turn++, share += p.runs.size * COUNT)
+        UNROLLED (u32 i = 0; i < COUNT; i++) sums[i] += share[i];
+    Place place = place_of(p.work, p.runs, number, p.work.first);
+    i64 offsets[COUNT];
+    UNROLLED (u32 i = 0; i < COUNT; i++) offsets[i] = place.result + i * p.along_run.result;
+    store<T>(p.work.epilogue, sums, offsets, [&](u32 i) { return place.channel + i * p.along_run.channel; });
+}
+
 template <class T> DEVICE void add_shares(const Shares &p) {
     u32 number = block() * THREADS + thread();
-    if (number >= p.sums.size) return;
-    const Widened<T> *share = (const Widened<T> *)p.work.image + number;
-    Widened<T> sum[1] = {};
-    _Pragma("unroll 8") for (u32 i = 0; i < p.count; i++, share += p.sums.size) sum[0] += *share;
-    Place place = place_of(p.work, p.sums, number, p.work.first);
-    store<T>(p.work.epilogue, sum, {place.result}, [&](u32) { return place.channel; });
+    if (number >= p.runs.size) return;
+    p.run_length == 1 ? add_run_of_shares<T, 1>(p, number) : add_run_of_shares<T, RESULT_RUN>(p, number);
 }

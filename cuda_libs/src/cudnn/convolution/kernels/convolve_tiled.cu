@@ -1,90 +1,29 @@
 // A correlation as a matrix product whose left operand is gathered from the image as it is needed.
-//
-// An element's offset is its line's plus its term's, and so are its coordinates. A block works those out once,
-// into tables in shared memory. Terms come in strips that lie along one loop, so a strip costs one look-up, one
-// test of the bounds and, if it is contiguous, one load. No alignment is assumed: AMD's GPUs need none.
 #include "epilogue.h"
+#include "mover.h"
 
 using namespace panels;
-
-// An entry of a table, for the image and for the filter. The filter has no bounds.
-struct alignas(8) Spot {
-    i64 offset;
-    i32 at[3];
-    u32 terms;  // of a strip: how many it has, before the end of its loop or of the share
-};
+static_assert(RUN == RESULT_RUN);
 
 // The table of strips is filled again after this many.
 constexpr u32 TABLE = 128;
 
-// Brings an operand into its panel by way of registers, so that one panel's loads overlap the products of the
-// one before. A thread moves the same strip of several lines.
-template <class T, u32 LINES, bool HAS_BOUNDS> struct Mover {
-    using To = Panel<T, LINES>;
-    using Bits = To::Bits;
-    static constexpr u32 LENGTH = STRIP_BYTES / sizeof(T), APART = THREADS / PANEL_STRIPS, COUNT = LINES / APART;
-    static_assert(To::DEPTH == LENGTH * PANEL_STRIPS);
-    using Strip = Vector<Bits, LENGTH>;
-
-    const Bits *base;
-    i64 stride;
-    u32 first_line, slot;
-    Spot lines[COUNT];
-    Strip strips[COUNT] = {};
-
-    DEVICE Mover(Address address, i64 stride, bool across, const Spot *table) : base((const Bits *)address), stride(stride) {
-        first_line = across ? thread() % APART : thread() / PANEL_STRIPS;
-        slot = across ? thread() / APART : thread() % PANEL_STRIPS;
-        UNROLLED (u32 i = 0; i < COUNT; i++) lines[i] = table[first_line + i * APART];
-    }
-
-    DEVICE static Strip gather(const Bits *from, i64 stride) {
-        Strip strip;
-        UNROLLED (u32 e = 0; e < LENGTH; e++, from += stride) strip[e] = *from;
-        return strip;
-    }
-
-    DEVICE Strip read(const Tiled &p, Spot line, Spot strip) const {
-        auto is_within = [&](u32 axis, u32 e) -> u32 {
-            u32 at = u32(line.at[axis]) + strip.at[axis] + e * p.along_strip.at[2];
-            return !HAS_BOUNDS || at < p.work.bounds[axis];
-        };
-        const Bits *from = base + line.offset + strip.offset;
-        u32 terms = (is_within(0, 0) & is_within(1, 0)) ? strip.terms : 0;
-        if ((terms == LENGTH) & is_within(2, 0) & is_within(2, LENGTH - 1))
-            return stride == 1 ? gather(from, 1) : gather(from, stride);
-
-        Strip some = 0;
-        if (terms == 0 || (p.along_strip.at[2] == 0 && !is_within(2, 0))) return some;
-        // A missing term reads the first element instead. A branch would make each load wait for the last.
-        UNROLLED (u32 e = 0; e < LENGTH; e++, from += stride) {
-            bool exists = (e < terms) & is_within(2, e);
-            Bits value = *(exists ? from : base);
-            some[e] = exists ? value : 0;
-        }
-        return some;
-    }
-
-    DEVICE void fetch(const Tiled &p, const Spot *panel_strips, u32 all_lines) {
-        Spot strip = panel_strips[slot];
-        UNROLLED (u32 i = 0; i < COUNT; i++)
-            if (first_line + i * APART < all_lines) strips[i] = read(p, lines[i], strip);
-    }
-
-    DEVICE void deliver(To &panel) const {
-        UNROLLED (u32 i = 0; i < COUNT; i++) {
-            u32 line = first_line + i * APART;
-            if constexpr (To::LINES_ARE_CONTIGUOUS) {
-                *(Strip *)panel.at(line, slot * LENGTH) = strips[i];
-            } else {
-                UNROLLED (u32 e = 0; e < LENGTH; e++) *panel.at(line, slot * LENGTH + e) = strips[i][e];
-            }
+// The usual end of a tile in NCHW: a run of rows is contiguous in the result, and the sums need only scaling.
+template <class Out, class T, u32 COLUMNS>
+DEVICE void store_runs(Out *result, Sums<T> &sums, const i64 *rows, const i64 *columns) {
+    i64 across[SIDE];
+    UNROLLED (u32 j = 0; j < SIDE; j++) across[j] = columns[Panel<T, COLUMNS>::column_of(j)];
+    UNROLLED (u32 i = 0; i < SIDE; i += RUN) {
+        i64 down = rows[row_of(i)];
+        UNROLLED (u32 j = 0; j < SIDE; j++) {
+            if ((down | across[j]) < 0) continue;
+            UNROLLED (u32 k = 0; k < RUN; k++) (result + down + across[j])[k] = Out(sums[j][i + k]);
         }
     }
-};
+}
 
-// A warp's sums leave through shared memory, a quarter at a time, so that neighbouring lanes store neighbouring
-// elements in any layout.
+// Otherwise a warp's sums leave through shared memory, a quarter at a time, so that neighbouring lanes store
+// neighbouring elements in any layout.
 constexpr u32 QUARTER_ROWS = WARP_ROWS / 2, QUARTER_COLUMNS = WARP_COLUMNS / 2;
 template <class T> using Quarter = Widened<T>[QUARTER_ROWS][QUARTER_COLUMNS + 1];
 
@@ -111,7 +50,8 @@ DEVICE void store_quarter(const Tiled &p, Quarter<T> &quarter, const i64 *rows, 
     }
 }
 
-template <class T, u32 ROWS, u32 COLUMNS> DEVICE void tiled(const Tiled &p) {
+template <class T, u32 ROWS, u32 COLUMNS, class Scope>
+DEVICE void tiled(const Tiled &p, bool contiguous_image, bool contiguous_filter) {
     static_assert(ROWS * COLUMNS == THREADS * SIDE * SIDE);
     SHARED union {
         struct { Spot rows[ROWS], columns[COLUMNS]; } lines;
@@ -122,6 +62,7 @@ template <class T, u32 ROWS, u32 COLUMNS> DEVICE void tiled(const Tiled &p) {
     SHARED i64 row_results[ROWS], column_results[COLUMNS];
     SHARED u32 channels[COLUMNS];
 
+    constexpr i64 BYTES = sizeof(T);
     const Work &work = p.work;
     u32 tiles_across = (p.columns.size + COLUMNS - 1) / COLUMNS, tiles_down = (p.rows.size + ROWS - 1) / ROWS;
     u32 left = block() % tiles_across * COLUMNS, top = block() / tiles_across % tiles_down * ROWS;
@@ -130,19 +71,19 @@ template <class T, u32 ROWS, u32 COLUMNS> DEVICE void tiled(const Tiled &p) {
 
     if (thread() < ROWS) {
         Place row = place_of(work, p.rows, top + thread(), batch);
-        stage.lines.rows[thread()] = {row.image, {row.at[0], row.at[1], row.at[2]}};
+        stage.lines.rows[thread()] = {{row.at[0], row.at[1], row.at[2]}, 0, row.image * BYTES};
         row_results[thread()] = thread() < rows ? row.result : NOWHERE;
     }
     if (thread() < COLUMNS) {
-        // A column past the end is neither fetched nor stored, but its bias is read.
+        // A column past the end repeats the last one, and is not stored.
         Place column = place_of(work, p.columns, left + least(thread(), columns - 1));
-        stage.lines.columns[thread()].offset = batch.filter + column.filter;
+        stage.lines.columns[thread()].offset = (batch.filter + column.filter) * BYTES;
         column_results[thread()] = thread() < columns ? column.result : NOWHERE;
         channels[thread()] = batch.channel + column.channel;
     }
     __syncthreads();
-    Mover<T, ROWS, true> image(work.image, p.along_strip.image, p.image_across, stage.lines.rows);
-    Mover<T, COLUMNS, false> filter(work.filter, p.along_strip.filter, p.filter_across, stage.lines.columns);
+    Mover<T, ROWS, Scope, true> image(p, p.image, contiguous_image, work.image, stage.lines.rows);
+    Mover<T, COLUMNS, Scope, false> filter(p, p.filter, contiguous_filter, work.filter, stage.lines.columns);
     __syncthreads();
 
     u32 warp = thread() / WARP;
@@ -150,26 +91,38 @@ template <class T, u32 ROWS, u32 COLUMNS> DEVICE void tiled(const Tiled &p) {
     bool has_work = row < rows && column < columns;
     u32 first_strip = batch.marks[0], strips = least(p.strips_per_share, p.strips.size - first_strip);
 
-    // Each trip multiplies what the last one fetched.
+    // Each trip multiplies what the one before fetched. The last fetches in vain, since a branch round its loads
+    // would make every trip wait for them.
     Sums<T> sums = {};
     ROLLED (u32 fetched = 0; fetched < strips + PANEL_STRIPS; fetched += PANEL_STRIPS) {
-        image.deliver(stage.panels.image);
-        filter.deliver(stage.panels.filter);
+        image.deliver(stage.panels.image, p.along_strip.image);
+        filter.deliver(stage.panels.filter, p.along_strip.filter);
         if (fetched % TABLE == 0 && thread() < TABLE) {
             Place strip = place_of(work, p.strips, first_strip + fetched + thread());
             u32 terms = fetched + thread() < strips ? least(p.along_strip_extent - strip.marks[0], image.LENGTH) : 0;
-            image_strips[thread()] = {strip.image, {strip.at[0], strip.at[1], strip.at[2]}, terms};
-            filter_strips[thread()] = {strip.filter, {}, terms};
+            terms = (1 << terms) - 1;
+            image_strips[thread()] = {{strip.at[0], strip.at[1], strip.at[2]}, terms, strip.image * BYTES};
+            filter_strips[thread()] = {{}, terms, strip.filter * BYTES};
         }
         __syncthreads();
-        if (fetched < strips) {
-            image.fetch(p, &image_strips[fetched % TABLE], rows);
-            filter.fetch(p, &filter_strips[fetched % TABLE], columns);
-        }
+        image.fetch(&image_strips[fetched % TABLE]);
+        filter.fetch(&filter_strips[fetched % TABLE]);
         if (fetched > 0 && has_work) stage.panels.image.multiply(sums, row, stage.panels.filter, column);
         __syncthreads();
     }
 
+    if (!has_work) return;
+    const Epilogue &e = work.epilogue;
+    if (p.has_runs && (e.is_partial || is_plain(e))) {
+        const i64 *down = &row_results[row], *across = &column_results[column];
+        Widened<T> alpha = value_of<Widened<T>>(e.alpha);
+        if (!e.is_partial && alpha != 1) {
+            UNROLLED (u32 j = 0; j < SIDE; j++)
+                UNROLLED (u32 i = 0; i < SIDE; i++) sums[j][i] *= alpha;
+        }
+        if (sizeof(T) == 2 && !e.is_partial) return store_runs<T, T, COLUMNS>((T *)e.result, sums, down, across);
+        return store_runs<Widened<T>, T, COLUMNS>((Widened<T> *)e.result, sums, down, across);
+    }
     Quarter<T> &quarter = stage.quarters[warp];
     ROLLED (u32 number = 0; number < 4; number++) {
         u32 quarter_row = row + number % 2 * QUARTER_ROWS, quarter_column = column + number / 2 * QUARTER_COLUMNS;
@@ -187,5 +140,12 @@ template <class T, u32 ROWS, u32 COLUMNS> DEVICE void tiled(const Tiled &p) {
     }
 }
 
-template <class T> DEVICE void convolve_square(const Tiled &p) { tiled<T, 128, 128>(p); }
-template <class T> DEVICE void convolve_tall(const Tiled &p) { tiled<T, 256, 64>(p); }
+template <class T> DEVICE void convolve_square(const Tiled &p, bool contiguous_image, bool contiguous_filter) {
+    tiled<T, 128, 128, Usual>(p, contiguous_image, contiguous_filter);
+}
+template <class T> DEVICE void convolve_tall(const Tiled &p, bool contiguous_image, bool contiguous_filter) {
+    tiled<T, 256, 64, Usual>(p, contiguous_image, contiguous_filter);
+}
+template <class T> DEVICE void convolve_general(const Tiled &p, bool contiguous_image, bool contiguous_filter) {
+    tiled<T, 128, 128, General>(p, contiguous_image, contiguous_filter);
+}

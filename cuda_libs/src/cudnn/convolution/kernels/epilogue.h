@@ -16,6 +16,11 @@ template <class Sum> DEVICE Sum activated(const Curve &curve, Sum x) {
     return slope != 0 && x < 0 ? slope * x : y;
 }
 
+// Whether the result is only alpha times the sum.
+DEVICE bool is_plain(const Epilogue &e) {
+    return !e.residual && !e.bias && ActivationMode(e.curve.mode) == ActivationMode::Identity;
+}
+
 // `channel_of(i)` must give an element of the bias even for a sum that is not stored.
 template <class T, u32 N, class Channel>
 DEVICE void store(const Epilogue &e, Widened<T> (&sums)[N], const i64 (&offsets)[N], Channel channel_of) {

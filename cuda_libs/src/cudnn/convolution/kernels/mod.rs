@@ -8,11 +8,13 @@ pub const THREADS: u32 = 256;
 pub const STRIP_BYTES: u32 = 16;
 /// A block multiplies this many strips of each line between two barriers.
 pub const PANEL_STRIPS: u32 = 4;
+/// So many neighbouring elements of the result are stored together, where its layout allows.
+pub const RESULT_RUN: u32 = 4;
 /// A thread of a direct kernel makes this many rows of the result.
 pub const DIRECT_ROWS: u32 = 4;
 
 /// Where the loops have got to, or how far one trip of a loop moves. Offsets count elements.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Place {
     pub image: i64,
@@ -93,6 +95,22 @@ pub struct Work {
     pub digits: [Digit; 14],
 }
 
+/// How a tiled kernel reads the strips of the image or of the filter. Offsets count bytes.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Source {
+    /// Where each term lies, of the first strip that is wholly in the tensor.
+    pub first_strip: [i64; 8],
+    /// How far the last such strip lies beyond the first.
+    pub last_start: u64,
+    /// There is no such strip, and the fields above are zero.
+    pub is_short: u32,
+    /// Whether a strip may have some of its terms and lack others.
+    pub is_ragged: u32,
+    /// Whether neighbouring lanes take neighbouring lines, or else neighbouring strips of one line.
+    pub across: u32,
+}
+
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Tiled {
@@ -107,22 +125,25 @@ pub struct Tiled {
     /// The loop of terms that is cut into strips. Of the coordinates, it moves only the last.
     pub along_strip: Place,
     pub along_strip_extent: u32,
-    /// Whether neighbouring lanes take neighbouring lines, or else neighbouring strips of one line.
-    pub image_across: u32,
-    pub filter_across: u32,
+    pub image: Source,
+    pub filter: Source,
+    /// Whether the rows come in whole runs that are contiguous in the result.
+    pub has_runs: u32,
     /// Whether neighbouring lanes store neighbouring rows, or else neighbouring columns.
     pub result_across: u32,
 }
 
 kernels! {
-    /// Implicit matrix products, in tiles of two shapes.
+    /// Implicit matrix products, in tiles of two shapes. The constants say whose strips are contiguous.
     mod convolve_tiled;
     types = [[F32], [F64], [F16], [Bf16]];
     most_threads = THREADS;
     /// 128 rows by 128 columns.
-    fn convolve_square(Tiled);
+    fn convolve_square(Tiled, contiguous_image: bool, contiguous_filter: bool);
     /// 256 rows by 64 columns.
-    fn convolve_tall(Tiled);
+    fn convolve_tall(Tiled, contiguous_image: bool, contiguous_filter: bool);
+    /// As the first, also for operands of 4 GiB or more, and for images with bounds on three axes.
+    fn convolve_general(Tiled, contiguous_image: bool, contiguous_filter: bool);
 }
 
 /// A loop of terms, of which a thread takes every `ways`th trip. The step is that of so many trips.
@@ -151,12 +172,15 @@ pub struct Direct {
     pub terms: [Terms; 4],
 }
 
-/// The "image" holds the shares: all sums of the first, in the order of `sums`, then those of the next.
+/// The "image" holds the shares: all sums of the first, in the order of `runs`, then those of the next.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Shares {
     pub work: Work,
-    pub sums: Index,
+    pub runs: Index,
+    pub along_run: Place,
+    /// 1 or [`RESULT_RUN`].
+    pub run_length: u32,
     pub count: u32,
 }
 
