@@ -35,12 +35,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     setup::ensure(&[&setup::frameworks::ROCBLAS])?;
     let folder = tempfile::tempdir()?;
     let program = folder.path().join("gemm");
-    let mut compiler = Command::new("g++");
-    compiler.args(["-O2", "-mf16c", "-std=c++17", "-isystem"]);
-    compiler.arg(cuda_prefix(CUDA_VERSION).join("targets/x86_64-linux/include"));
-    compiler.arg(root().join("xtask/src/bench/gemm.cpp"));
-    compiler.args([dist("lib/libcuda.so.1"), dist("lib/libcublas.so.12")]);
-    output_of(compiler.arg("-o").arg(&program))?;
+    output_of(library_client("gemm.cpp", "libcublas.so.12").arg("-o").arg(&program))?;
 
     let mut rows = Vec::new();
     for (gpu, letter) in gpus.iter().flat_map(|gpu| [(gpu, "S"), (gpu, "H")]) {
@@ -73,6 +68,20 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         rows.push(row(format!("the worst, {}", SHAPES[worst].0), costs[worst]));
     }
     Ok(rows)
+}
+
+/// Compiles a file of this folder that calls one of our libraries.
+pub fn library_client(source: &str, library: &str) -> Command {
+    let mut compiler = host_compiler(source);
+    compiler.arg("-isystem").arg(cuda_prefix(CUDA_VERSION).join("targets/x86_64-linux/include"));
+    compiler.args([dist("lib/libcuda.so.1"), dist("lib").join(library)]);
+    compiler
+}
+
+pub fn host_compiler(source: &str) -> Command {
+    let mut compiler = Command::new("g++");
+    compiler.args(["-O2", "-mf16c", "-std=c++17"]).arg(root().join("xtask/src/bench").join(source));
+    compiler
 }
 
 /// The kernels of one product, which the program has checked.

@@ -2,6 +2,7 @@
 
 mod attention;
 mod calls;
+mod convolution;
 mod emulator;
 mod gemm;
 mod kernels;
@@ -37,6 +38,7 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "kernels", run: |gpus| kernels::run(&kernels::SAMPLES, gpus) },
     Benchmark { name: "mma", run: mma::run },
     Benchmark { name: "gemm", run: gemm::run },
+    Benchmark { name: "convolution", run: convolution::run },
     Benchmark { name: "calls", run: calls::run },
     Benchmark { name: "startup", run: startup::run },
     Benchmark { name: "scaling", run: scaling::run },

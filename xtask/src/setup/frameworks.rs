@@ -148,6 +148,22 @@ pub const LLAMA_HIP: Dependency = Dependency {
     )],
 };
 
+/// Debian's MIOpen, for `cargo xtask bench convolution`. It runs on [`ROCBLAS`] too.
+pub const MIOPEN: Dependency = Dependency {
+    folder: "miopen",
+    steps: &[Step::Debian(
+        "sid/main",
+        &[
+            "libmiopen1",
+            "libmiopen-dev",
+            "libboost-atomic1.90.0",
+            "libboost-filesystem1.90.0",
+            "libbz2-1.0",
+            "libsqlite3-0",
+        ],
+    )],
+};
+
 /// Writes llama.cpp's files of weights.
 pub const GGUF: Dependency = Dependency { folder: "gguf", steps: &[Step::Pip(&["gguf==0.19.0"])] };
 
