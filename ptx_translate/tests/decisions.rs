@@ -64,6 +64,12 @@ fn scheduled_regions(body: &str) -> u32 {
 }
 
 #[test]
+fn a_block_of_a_whole_grid_loads_no_offset() {
+    let text = translated("mov.u32 r, %ctaid.y; st.global.b32 [d], r;", Emit::Llvm);
+    assert_eq!(text.matches(" = load ").count(), 1, "{text}");
+}
+
+#[test]
 fn lanes_are_scheduled_only_if_they_can_wait_for_each_other() {
     let both = either(&shuffle("-1"), &shuffle("-1"));
     let transpose = "movmatrix.sync.aligned.m8n8.trans.b16 r, t; st.global.b32 [d], r;";

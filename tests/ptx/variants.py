@@ -17,19 +17,22 @@ from launch import call
 # Launches of this size make a kernel hot soonest.
 BLOCKS, THREADS, HOT = 256, 1024, 32
 SMALL, SUBNORMAL, STORED = 300, 5, 77
-NUM_REGS = 4
+NUM_REGS, MULTIPROCESSOR_COUNT = 4, 16
 
 ptx, log = Path(sys.argv[1]), Path(sys.argv[2])
 context, module, kernel, stream, memory = c_void_p(), c_void_p(), c_void_p(), c_void_p(), c_uint64()
 sines: dict[int, int] = {}
 
 
-def queue(n: int, step: int, biased: bool, rows: int) -> None:
+def queue(n: int, step: int, biased: bool, rows: int, together: int = 0) -> None:
     stored = memory.value + 64
     pair = ctypes.create_string_buffer(struct.pack("QHI", stored, SMALL, SUBNORMAL), 16)
     values = [memory, c_uint64(stored if biased else 0), pair, c_uint32(n), c_uint32(step)]
     arguments = (c_void_p * len(values))(*map(ctypes.addressof, values))
-    call("cuLaunchKernel", kernel, BLOCKS, rows, 1, THREADS, 1, 1, 0, stream, arguments, None)
+    if together:
+        call("cuLaunchCooperativeKernel", kernel, together, rows, 1, THREADS, 1, 1, 0, stream, arguments)
+    else:
+        call("cuLaunchKernel", kernel, BLOCKS, rows, 1, THREADS, 1, 1, 0, stream, arguments, None)
 
 
 def check(n: int, step: int, biased: bool, rows: int) -> None:
@@ -80,6 +83,13 @@ def replay() -> None:
         check(1, 0, False, 1)
 
 
+def cooperate(each: int) -> None:
+    multiprocessors = c_int()
+    call("cuDeviceGetAttribute", byref(multiprocessors), MULTIPROCESSOR_COUNT, 0)
+    queue(1, 0, False, 1, each * multiprocessors.value)
+    check(1, 0, False, 1)
+
+
 def launch_until(text: str) -> None:
     deadline = time.monotonic() + 300
     while text not in log.read_text():
@@ -95,6 +105,8 @@ SCENARIOS: dict[str, Callable[[], None]] = {
     "differ": differ,
     "drift": drift,
     "replay": replay,
+    "one-each": lambda: cooperate(1),
+    "two-each": lambda: cooperate(2),
     "await-change": lambda: launch_until("changed to"),
     "await-detached": lambda: launch_until("left to a detached worker"),
     "destroy": lambda: call("cuCtxDestroy_v2", context),

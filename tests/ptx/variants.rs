@@ -70,6 +70,20 @@ fn asking_about_a_kernel_does_not_compile_it_twice() {
 }
 
 #[test]
+fn a_grid_that_must_fit_waits_for_its_own_code_if_that_takes_fewer_registers() {
+    let loads = (0..120).map(|at| format!("ld.volatile.global.u32 v{at}, [d0];"));
+    let stores = (0..120).map(|at| format!("st.volatile.global.u32 [d0], v{at};"));
+    let program = Program::with(&format!(
+        "{{ .reg .b32 v<120>; mov.u32 v0, %ntid.x; setp.ne.u32 p, v0, 999; @p bra usual; {} usual: }}",
+        String::from_iter(loads.chain(stores))
+    ));
+    let promised = program.run("", &["ask", "one-each"]);
+    assert!(promised.printed[0].ends_with(" 1"), "{:?}", promised.printed);
+    assert_eq!(promised.count([COMPILED]), [1]);
+    assert_eq!(program.run("", &["ask", "two-each"]).count([COMPILED, "Exact("]), [1, 1]);
+}
+
+#[test]
 fn steady_values_get_code_that_the_next_run_finds_at_once() {
     let program = Program::small();
     let first = program.run("wait", &["heat", "differ", "launch"]);

@@ -125,7 +125,7 @@ fn cuFuncIsLoaded(state: Out<u32>, function: CUfunction) -> Result {
     state.write(function.kernel.compiled(function.device()).is_some().into())
 }
 
-/// Finds out now whether the kernel translates. Its launches are still compiled for their shapes.
+/// Finds out now whether the kernel translates. Its launches then start with that code.
 #[export]
 fn cuFuncLoad(function: CUfunction) -> Result {
     let function = function_of(function)?;
