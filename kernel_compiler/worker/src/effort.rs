@@ -6,10 +6,13 @@ use crate::protocol::Effort;
 
 impl Effort {
     /// The passes over the IR. Quick code has only those that clear away what the translator repeats,
-    /// and the one that finds which of HIP's hidden arguments the kernel does without.
+    /// and those that find that it needs neither a stack for recursion nor HIP's hidden arguments.
     pub fn pipeline(self) -> &'static CStr {
         match self {
-            Self::Quick => c"function(early-cse,simplifycfg,adce),amdgpu-attributor",
+            Self::Quick => {
+                c"function(early-cse,simplifycfg,adce),globaldce,\
+                  cgscc(function-attrs),rpo-function-attrs,amdgpu-attributor"
+            }
             Self::Full => c"default<O3>",
         }
     }

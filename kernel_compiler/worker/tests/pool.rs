@@ -71,6 +71,21 @@ fn the_background_makes_the_same_code_as_the_foreground() {
 }
 
 #[test]
+fn calls_that_do_not_recurse_need_no_dynamic_stack_at_either_effort() {
+    let (pool, _folder) = pool(WORKER);
+    let function =
+        |name, body| format!("define internal void @{name}() noinline {{\n{body}\nret void }}\n");
+    let ir = function("inner", "call void asm sideeffect \"\", \"\"()")
+        + &function("outer", "call void @inner()")
+        + &kernel("call void @outer()").replacen('{', "norecurse {", 1);
+    for effort in [Effort::Quick, Effort::Full] {
+        let assembly = pool.compile("gfx1100", &ir, Output::Assembly, effort).unwrap();
+        let assembly = String::from_utf8(assembly).unwrap();
+        assert!(assembly.contains(".uses_dynamic_stack: false"), "{effort:?}: {assembly}");
+    }
+}
+
+#[test]
 fn a_bad_module_fails_alone() {
     let (pool, _folder) = pool(WORKER);
     let undefined = "declare hidden void @absent()\n".to_owned() + &kernel("call void @absent()");
