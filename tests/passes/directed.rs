@@ -230,4 +230,10 @@ pub const DIRECTED: &[Directed] = &[
             add.u32 %r0, %r0, 1; setp.lt.u32 %p, %r0, 100; @%p bra again;",
         expected: |_| 4950,
     },
+    Directed {
+        name: "a product flushes a subnormal, though its other factor is a 1 that was just stored",
+        body: "st.global.b32 [%own], 0x3f800000; ld.global.b32 %r0, [%own];
+            shl.b32 %r1, %t, 18; mul.ftz.f32 %out, %r1, %r0;",
+        expected: |thread| if thread < 32 { 0 } else { thread << 18 },
+    },
 ];

@@ -113,6 +113,7 @@ pub const PASSES: &[Pass] = &[
     optional("early-loads", |module, _| each(module, early_loads::run)),
     required("allocas", allocas::run),
     required("stack-checks", stack_checks::run),
+    required("flushes", |module, _| subnormals::flush_ends_of_chains(module)),
     optional("facts", facts::run),
 ];
 

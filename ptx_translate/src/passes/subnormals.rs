@@ -7,6 +7,7 @@
 //!
 //! f16 shares its mode with f64, and so is always flushed explicitly.
 
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use crate::ir::float::{Rounding, Subnormals};
@@ -30,6 +31,31 @@ pub fn run(module: &mut Module) {
                 is_left.then(|| flush_explicitly(b, old))
             });
         }
+    }
+}
+
+/// In the flushing mode `x * 1` flushes `x`, but LLVM drops the product if it finds the 1: in memory
+/// that the thread has written, behind a branch, or among a launch's known values. So a result that
+/// leaves the arithmetic is flushed again. LLVM drops that wherever the operation stays.
+pub fn flush_ends_of_chains(module: &mut Module) {
+    let flushes = |it: &Instruction| {
+        matches!(it.op, Op::Arithmetic(_, Rounding::Nearest) | Op::Binary(Binary::FDiv))
+            && (it.ty, it.subnormals) == (Type::F32, Subnormals::Flush)
+    };
+    if !module.flush_f32 {
+        return;
+    }
+    for function in module.functions.values_mut() {
+        let mut ends = EntitySet::<Value>::new();
+        for user in function.placed().map(|value| &function[value]) {
+            if !flushes(user) && user.op != Op::Intrinsic(Intrinsic::Canonicalize) {
+                ends.extend(user.args.iter().copied().filter(|&arg| flushes(&function[arg])));
+            }
+        }
+        function.rewrite(|b, value, old| {
+            let flushed = || b.intrinsic(Intrinsic::Canonicalize, &[b.append(old.clone())]);
+            ends.contains(value).then(flushed)
+        });
     }
 }
 
@@ -88,8 +114,8 @@ fn may_pass_a_subnormal(b: &Builder, it: &Instruction) -> bool {
     it.ty == Type::F32
         && match it.op {
             Op::FNeg | Op::Intrinsic(Intrinsic::FAbs | Intrinsic::FMin | Intrinsic::FMax) => true,
-            // LLVM cannot see into a directed operation.
-            Op::Arithmetic(_, rounding) => rounding == Rounding::Nearest && has_constant,
+            // These are left to `flush_ends_of_chains`, since later passes look for them as they are.
+            Op::Arithmetic(..) | Op::Binary(Binary::FDiv) => false,
             _ => has_constant,
         }
 }

@@ -2,10 +2,7 @@
 //!
 //! It is the last of the passes, so all others decide as they do without the values, and only LLVM
 //! makes use of them. No float is ever known: what could be gained is small, and LLVM's arithmetic is
-//! not the GPU's. [`flushes`] minds the floats that follow from known integers, and the worker
-//! keeps LLVM from evaluating approximations.
-
-mod flushes;
+//! not the GPU's. The worker keeps LLVM from evaluating approximations.
 
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,9 +18,6 @@ pub fn run(module: &mut Module, options: &Options) {
     let (mut listed, mut of_floats) = (Vec::new(), FxHashSet::default());
     let has_facts = !options.facts.0.is_empty();
     for function in module.functions.values_mut() {
-        if has_facts && module.flush_f32 {
-            flushes::keep(function);
-        }
         let (probes, floats) = (probes(function, options.params.size), bits_of_floats(function));
         for &(value, probe) in &probes {
             match floats.contains(value) && matches!(probe, Probe::Parameter { .. }) {
