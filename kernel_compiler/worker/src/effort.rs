@@ -40,7 +40,7 @@ impl Effort {
 }
 
 /// These leave out the code generator's dearest work that correct code does not need.
-const QUICK_OPTIONS: [&CStr; 8] = [
+const QUICK_OPTIONS: [&CStr; 9] = [
     c"-enable-misched=false",
     c"-enable-post-misched=false",
     c"-disable-lsr",
@@ -50,6 +50,8 @@ const QUICK_OPTIONS: [&CStr; 8] = [
     // Each copy that is merged into a long-lived register costs a walk over the whole function.
     c"-large-interval-size-threshold=1",
     c"-large-interval-freq-threshold=32",
+    // After a change, `codegenprepare` goes over only the blocks that it touched.
+    c"-cgpp-huge-func=0",
 ];
 
 /// For each load, GVN searches back through up to 200 blocks for an equal one. With the thousand
