@@ -80,6 +80,14 @@ fn compile(build: Build) -> Result<()> {
     run(fetcher_cargo("build").arg("--release"))
 }
 
+/// Builds a program in `examples`, with the features that the tree's build has given its dependencies.
+pub fn example(name: &str) -> Result<PathBuf> {
+    let mut cargo = cargo();
+    cargo.args(["build", "--release", "--target-dir=target", "--workspace", "--exclude=xtask"]);
+    run(cargo.args(["--example", name]))?;
+    Ok(root().join("target/release/examples").join(name))
+}
+
 fn install() -> Result<()> {
     let mut files = FILES.map(|(path, source)| (tree().path(path), root().join(source))).to_vec();
     for front in fronts::build()? {

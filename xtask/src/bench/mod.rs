@@ -2,6 +2,7 @@
 
 mod attention;
 mod calls;
+mod compile;
 mod convolution;
 mod emulator;
 mod gemm;
@@ -41,6 +42,7 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "convolution", run: convolution::run },
     Benchmark { name: "calls", run: calls::run },
     Benchmark { name: "startup", run: startup::run },
+    Benchmark { name: "compile", run: compile::run },
     Benchmark { name: "scaling", run: scaling::run },
     Benchmark { name: "emulator", run: |gpus| emulator::run(gpus).map(|()| Vec::new()) },
 ];

@@ -1,4 +1,4 @@
-//! How the translator's time and memory grow with a kernel's size. LLVM does not run.
+//! How the time to compile a kernel grows with its size, and the translator's own time and memory.
 
 use std::fs;
 use std::io::{self, Read};
@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use test_support::cuprite;
 
+use super::compile::seconds;
 use super::{Row, Target};
 
 const FACTOR: usize = 10;
@@ -15,6 +16,9 @@ const FACTOR: usize = 10;
 const INSTRUCTIONS: usize = 5_000;
 const TARGET: f64 = 12.0;
 const RUNS: usize = 5;
+/// The same with LLVM. Ten times this is as large as the largest kernels of most families in PyTorch.
+const COMPILED_INSTRUCTIONS: usize = 2_000;
+const COMPILED_TARGET: f64 = 15.0;
 
 /// A kernel that repeats some text. In it `#` is the number of the repeat and `^` that of the next,
 /// so that most registers are set once, as in nvcc's output.
@@ -95,8 +99,8 @@ const SHAPES: [Shape; 5] = [
 ];
 
 impl Shape {
-    fn repeats(&self) -> usize {
-        INSTRUCTIONS / [self.functions, self.body].concat().matches(";\n").count()
+    fn repeats(&self, instructions: usize) -> usize {
+        instructions / [self.functions, self.body].concat().matches(";\n").count()
     }
 
     fn ptx(&self, repeats: usize) -> String {
@@ -134,9 +138,13 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     let (folder, mut rows) = (tempfile::tempdir()?, Vec::new());
     for gpu in gpus {
         for shape in &SHAPES {
+            rows.push(to_code_object(shape, folder.path(), gpu)?);
+        }
+        for shape in &SHAPES {
             // The first is there to take away what the process costs with any kernel.
             const FEW: usize = 20;
-            let sizes = [0, shape.repeats(), FACTOR * shape.repeats()].map(|more| FEW + more);
+            let repeats = shape.repeats(INSTRUCTIONS);
+            let sizes = [0, repeats, FACTOR * repeats].map(|more| FEW + more);
             let files = sizes.map(|size| folder.path().join(format!("{size}.ptx")));
             let mut least = [[f64::MAX; 2]; 3];
             for (file, size) in files.iter().zip(sizes) {
@@ -169,6 +177,26 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
+/// The whole of `cuprite compile`, which makes full code.
+fn to_code_object(shape: &Shape, folder: &Path, gpu: &str) -> Result<Row> {
+    let file = folder.join("kernel.ptx");
+    let least_of_two = |instructions| -> Result<f64> {
+        fs::write(&file, shape.ptx(shape.repeats(instructions)))?;
+        let mut compile = cuprite();
+        compile.env("CUDA_CACHE_DISABLE", "1").arg("compile").arg(&file);
+        compile.args(["--block", "256", "--gpu", gpu, "-o", "/dev/null"]);
+        Ok(seconds(&mut compile)?.min(seconds(&mut compile)?))
+    };
+    Ok(Row {
+        what: format!("From PTX to code object, {}, ten times the size / once", shape.name),
+        gpu: gpu.into(),
+        unit: "CPU s",
+        ours: least_of_two(FACTOR * COMPILED_INSTRUCTIONS)?,
+        baseline: least_of_two(COMPILED_INSTRUCTIONS)?,
+        target: Target::Ratio(COMPILED_TARGET),
+    })
+}
+
 fn translate(file: &Path, gpu: &str) -> Result<Cost> {
     // A process's peak memory can be read only while it lives, and a full pipe keeps it alive.
     let (mut output, writer) = io::pipe()?;
@@ -194,7 +222,7 @@ fn peak_megabytes(process: u32) -> Option<f64> {
     Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
-fn milliseconds_of_children() -> f64 {
+pub fn milliseconds_of_children() -> f64 {
     // SAFETY: `rusage` is plain data, which the call fills in.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();

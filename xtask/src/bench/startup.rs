@@ -96,6 +96,8 @@ fn script(gpu: &str, cache: &Path) -> Command {
     let (mut run, prefix) = (emulated(gpu), deps(TORCH.folder));
     run.arg("--").arg(prefix.join("bin/python")).arg(root().join("xtask/src/bench/step.py"));
     run.env("LD_LIBRARY_PATH", prefix.join("lib")).env("CUPRITE_LOG", "trace");
+    // Otherwise the cold run would leave work in the background to the warm one.
+    run.env("CUPRITE_RECOMPILE", "off");
     run.env("CUPRITE_CACHE_DIR", cache).env("PYTORCH_KERNEL_CACHE_PATH", cache);
     run
 }
