@@ -356,6 +356,7 @@ pub fn target_named(gpu: &str) -> Result<Target> {
 }
 
 /// A kernel that has been translated, and not yet compiled.
+#[derive(Clone)]
 struct Draft {
     /// It lacks what [`CompiledKernel::with_code`] adds.
     record: CompiledKernel,

@@ -7,7 +7,7 @@
 use ptx_translate::abi::{Facts, Variant};
 use ptx_translate::target::Target;
 
-use super::{CompiledKernel, Compiler, Purpose, draft, target_named};
+use super::{CompiledKernel, Compiler, Draft, Purpose, draft, target_named};
 use crate::cache::{Key, Kind};
 use crate::error::{Error, Result};
 use crate::module::Module;
@@ -153,14 +153,8 @@ impl Compiler {
         progress::shown(kernel, || {
             let mut draft = draft(module, kernel, variant, &Facts::default(), target)?;
             if pool::is_large(&draft.llvm) {
-                match self.run_worker(kernel, target, &draft.llvm, Output::Object, Effort::Quick) {
-                    Ok(code) => {
-                        let (kernel_name, gpu) = (kernel.to_owned(), target.name().to_owned());
-                        let llvm = std::mem::take(&mut draft.llvm);
-                        let rest =
-                            Unfinished { kernel: kernel_name, gpu, llvm, key, is_inherited: false };
-                        draft.record.unfinished = Some(rest);
-                        let quick = draft.complete(code, kernel, target)?;
+                match self.compile_quickly(draft.clone(), kernel, target, key) {
+                    Ok(quick) => {
                         self.keep(quick_key, kernel, target, &quick);
                         return Ok(quick);
                     }
@@ -175,6 +169,22 @@ impl Compiler {
             self.keep(key, kernel, target, &compiled);
             Ok(compiled)
         })
+    }
+
+    /// `key` is where the full code will go.
+    fn compile_quickly(
+        &self,
+        mut draft: Draft,
+        kernel: &str,
+        target: &Target,
+        key: Key,
+    ) -> Result<CompiledKernel> {
+        let llvm = std::mem::take(&mut draft.llvm);
+        let code = self.run_worker(kernel, target, &llvm, Output::Object, Effort::Quick)?;
+        let (name, gpu) = (kernel.to_owned(), target.name().to_owned());
+        draft.record.unfinished =
+            Some(Unfinished { kernel: name, gpu, llvm, key, is_inherited: false });
+        draft.complete(code, kernel, target)
     }
 
     /// Compiles fully for a kernel that already has code.
