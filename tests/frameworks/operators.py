@@ -21,6 +21,8 @@ OTHER_TYPES = [torch.float64, torch.complex64, torch.float16, torch.bfloat16, to
 SAMPLED = 1 / 7
 # PyTorch's own test of float32, test_compare_cpu, allows 1e-3. The 16-bit types get eight roundings.
 TOLERANCES = {torch.float64: 1e-7, torch.float16: 2**-7, torch.bfloat16: 2**-4}
+# A CPU without bfloat16 instructions rounds each partial sum of these, so their reference is computed in float32.
+SUMMED_IN_BFLOAT16 = {f"nn.functional.conv_transpose{axes}d" for axes in (1, 2, 3)}
 
 
 def eigenpairs(values, vectors):
@@ -104,6 +106,10 @@ def to_cpu(value):
     return "cpu" if isinstance(value, torch.device | str) and str(value).startswith("cuda") else value
 
 
+def widened(value):
+    return value.cpu().float() if isinstance(value, torch.Tensor) else value
+
+
 def values(operator, sample):
     result = operator(sample.input, *sample.args, **sample.kwargs)
     if settle := SETTLED.get(operator.full_name):
@@ -132,7 +138,8 @@ def compare(case):
         return "run without a reference"
     for sample in samples:
         on_cpu = sample.transform(lambda value: value)
-        on_cpu.input, on_cpu.args, on_cpu.kwargs = tree_map(to_cpu, (sample.input, sample.args, sample.kwargs))
+        move = widened if dtype == torch.bfloat16 and operator.full_name in SUMMED_IN_BFLOAT16 else to_cpu
+        on_cpu.input, on_cpu.args, on_cpu.kwargs = tree_map(move, (sample.input, sample.args, sample.kwargs))
         expected, got = compute(operator, on_cpu), compute(operator, sample)
         torch.cuda.synchronize()
         tolerance = TOLERANCES.get(dtype, 1e-3)
