@@ -21,8 +21,6 @@ OTHER_TYPES = [torch.float64, torch.complex64, torch.float16, torch.bfloat16, to
 SAMPLED = 1 / 7
 # PyTorch's own test of float32, test_compare_cpu, allows 1e-3. The 16-bit types get eight roundings.
 TOLERANCES = {torch.float64: 1e-7, torch.float16: 2**-7, torch.bfloat16: 2**-4}
-# A CPU without bfloat16 instructions rounds each partial sum of these, so their reference is computed in float32.
-SUMMED_IN_BFLOAT16 = {f"nn.functional.conv_transpose{axes}d" for axes in (1, 2, 3)}
 
 
 def eigenpairs(values, vectors):
@@ -106,6 +104,17 @@ def to_cpu(value):
     return "cpu" if isinstance(value, torch.device | str) and str(value).startswith("cuda") else value
 
 
+def cpu_may_round_sums(operator, sample):
+    """Without bfloat16 instructions, a CPU rounds the partial sums of a transposed convolution and cuDNN does not.
+
+    If the output's padding reaches the stride, PyTorch uses no library on either device, and both round alike.
+    """
+    if "conv_transpose" not in operator.full_name:
+        return False
+    padding, stride = sample.kwargs.get("output_padding", 0), sample.kwargs.get("stride", 1)
+    return bool((torch.tensor(padding) < torch.tensor(stride)).all())
+
+
 def widened(value):
     return value.cpu().float() if isinstance(value, torch.Tensor) else value
 
@@ -138,7 +147,7 @@ def compare(case):
         return "run without a reference"
     for sample in samples:
         on_cpu = sample.transform(lambda value: value)
-        move = widened if dtype == torch.bfloat16 and operator.full_name in SUMMED_IN_BFLOAT16 else to_cpu
+        move = widened if dtype == torch.bfloat16 and cpu_may_round_sums(operator, sample) else to_cpu
         on_cpu.input, on_cpu.args, on_cpu.kwargs = tree_map(move, (sample.input, sample.args, sample.kwargs))
         expected, got = compute(operator, on_cpu), compute(operator, sample)
         torch.cuda.synchronize()
