@@ -28,7 +28,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
             rows.push(Row {
                 what: format!("{case}, cost / the floor of its WMMA"),
                 gpu: gpu.to_string(),
-                unit: "million model cycles",
+                unit: measure::MILLIONS_UNIT,
                 ours: kernels.values().map(|kernel| kernel.cost as f64).sum::<f64>() / 1e6,
                 baseline: measure::wmma_floor(2 * heads * tokens * tokens * size) / 1e6,
                 target: Target::Ratio(3.0),

@@ -27,8 +27,6 @@ const SHAPES: [Shape; 6] = [
 ];
 const DIRECTIONS: [&str; 3] = ["forward", "data gradient", "filter gradient"];
 
-const COST_UNIT: &str = "million model cycles";
-
 /// The cost and the modelled time of all of a call's kernels.
 type Figures = [f64; 2];
 
@@ -73,7 +71,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
             println!("{name:48}{}{}", pair(0), pair(1));
         }
         for (at, (name, unit)) in
-            [("cost", COST_UNIT), ("time", measure::TIME_UNIT)].into_iter().enumerate()
+            [("cost", measure::MILLIONS_UNIT), ("time", measure::TIME_UNIT)].into_iter().enumerate()
         {
             let [ours, baseline] =
                 [0, 1].map(|side| geometric_mean(sides.iter().map(|it| it[side][at])));
@@ -151,7 +149,7 @@ fn against_floor(gpu: &str) -> Result<Row> {
     Ok(Row {
         what: "PyTorch's 3 x 3 f16 `Conv2d`, cost / the floor of its WMMA".into(),
         gpu: gpu.into(),
-        unit: COST_UNIT,
+        unit: measure::MILLIONS_UNIT,
         ours: figures(kernels.values())[0],
         baseline: measure::wmma_floor((CHANNELS * SIDE * 3).pow(2)) / 1e6,
         target: Target::Ratio(2.2),

@@ -59,7 +59,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         let row = |what: String, [ours, baseline]: [f64; 2]| Row {
             what: format!("{letter}GEMM, {what} / rocBLAS"),
             gpu: gpu.to_string(),
-            unit: "million model cycles",
+            unit: measure::MILLIONS_UNIT,
             ours,
             baseline,
             target: TARGET,

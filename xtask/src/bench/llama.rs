@@ -123,7 +123,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         }
         type Figure = fn(&Kernel) -> f64;
         let figures: [(_, _, Figure); 2] = [
-            ("cost", "million model cycles", |kernel| kernel.cost as f64 / 1e6),
+            ("cost", measure::MILLIONS_UNIT, |kernel| kernel.cost as f64 / 1e6),
             ("time", measure::TIME_UNIT, Kernel::microseconds),
         ];
         for (name, unit, figure) in figures {

@@ -13,6 +13,7 @@ use test_support::{HIP_VERSION, emulated_on, output_of};
 use crate::samples::{Sample, Sources};
 
 pub const COST_UNIT: &str = "model cycles";
+pub const MILLIONS_UNIT: &str = "million model cycles";
 pub const TIME_UNIT: &str = "model µs";
 /// The setting that says when kernels are compiled again.
 pub const RECOMPILE: &str = "CUPRITE_RECOMPILE";

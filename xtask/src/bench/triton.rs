@@ -47,7 +47,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         }
         let cost: fn(&Kernel) -> f64 = |kernel| kernel.cost as f64 / 1e6;
         let time = ("time", measure::TIME_UNIT, Kernel::microseconds as _);
-        for (name, unit, figure) in [("cost", "million model cycles", cost), time] {
+        for (name, unit, figure) in [("cost", measure::MILLIONS_UNIT, cost), time] {
             let mean = |side: &BTreeMap<_, (_, Kernel)>| {
                 geometric_mean(side.values().map(|(_, kernel)| figure(kernel)))
             };
