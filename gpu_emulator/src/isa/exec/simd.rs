@@ -188,7 +188,7 @@ pub fn rises_by(row: &Row, step: u32) -> bool {
 }
 
 /// Other threads share the GPU's memory, so each element moves in one access, which is what keeps
-/// an aligned one whole.
+/// an aligned one whole. For 16 bytes that takes a vector: the CPU moves a `u128` in two halves.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
 struct Whole<T>(T);
@@ -239,7 +239,7 @@ pub unsafe fn read_element(from: *const u8, bytes: usize) -> u128 {
             4 => get::<u32>(from).into(),
             8 => get::<u64>(from).into(),
             12 => u128::from(get::<u64>(from)) | u128::from(get::<u32>(from.add(8))) << 64,
-            16 => get(from),
+            16 => transmute::<__m128i, u128>(get(from)),
             _ => (0..bytes).map(|at| u128::from(get::<u8>(from.add(at))) << (8 * at)).sum(),
         }
     }
@@ -263,7 +263,7 @@ pub unsafe fn write_element(to: *mut u8, bytes: usize, value: u128) {
                 put(to, value as u64);
                 put(to.add(8), (value >> 64) as u32);
             }
-            16 => put(to, value),
+            16 => put(to, transmute::<u128, __m128i>(value)),
             _ => (0..bytes).for_each(|at| put(to.add(at), (value >> (8 * at)) as u8)),
         }
     }
@@ -276,7 +276,7 @@ unsafe fn read_vector<const BYTES: usize>(from: *const u8) -> __m128i {
     unsafe {
         match BYTES {
             8 => _mm_castpd_si128(_mm_set_sd(get(from))),
-            16 => _mm_loadu_si128(from.cast()),
+            16 => get(from),
             _ => transmute::<u128, __m128i>(read_element(from, BYTES)),
         }
     }
@@ -375,5 +375,36 @@ pub unsafe fn scatter<const BYTES: usize>(base: *mut u8, offsets: &Row, rows: &[
             write_element(base.add(offsets[lane % LANES] as usize), BYTES, element(rows, lane))
         };
         if lanes == u32::MAX { (0..LANES).for_each(store) } else { lanes_of(lanes).for_each(store) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+    use super::*;
+
+    /// A scan's look-back keeps a flag beside its value in one element, with no fence between them.
+    #[test]
+    fn another_thread_never_sees_half_of_an_element() {
+        #[repr(align(16))]
+        struct Element([AtomicU32; 4]);
+        let (element, stop) = (Element(Default::default()), AtomicBool::new(false));
+        let place = || element.0.as_ptr().cast_mut().cast::<u8>();
+        let torn = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for value in [0, u128::MAX].into_iter().cycle().take_while(|_| !stop.load(Relaxed))
+                {
+                    // SAFETY: the element has 16 bytes.
+                    unsafe { write_element(place(), 16, value) };
+                }
+            });
+            // SAFETY: as above.
+            let reads = (0..50_000_000).map(|_| unsafe { read_element(place(), 16) });
+            let torn = reads.filter(|value| ![0, u128::MAX].contains(value)).count();
+            stop.store(true, Relaxed);
+            torn
+        });
+        assert_eq!(torn, 0);
     }
 }
