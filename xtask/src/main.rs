@@ -66,6 +66,9 @@ enum Task {
         /// Add the other releases of HIP, rocBLAS, NVIDIA's libraries and the frameworks, which only `test --full` needs
         #[arg(long)]
         full: bool,
+        /// Add only these of them, named by their folders in .deps
+        #[arg(conflicts_with = "full")]
+        folders: Vec<String>,
     },
     /// Regenerate the HIP bindings from HIP's headers
     Bindings,
@@ -94,11 +97,17 @@ fn run(task: Task) -> Result<()> {
         Task::DriverApi => setup::ensure(setup::ALL).and_then(|()| driver_api::write()),
         Task::Fuzz { seconds } => fuzz::fuzz(seconds),
         Task::Lint => lint::lint(),
-        Task::Setup { full } => {
-            setup::ensure(setup::ALL)?;
-            setup::ensure(if full { &setup::OTHER_HIPS } else { &[] })?;
-            setup::ensure(if full { &[&setup::SAMPLE_LIBRARIES] } else { &[] })?;
-            setup::ensure(if full { setup::frameworks::ALL } else { &[] })
+        Task::Setup { full, folders } => {
+            let mut others =
+                [&setup::OTHER_HIPS, &[&setup::SAMPLE_LIBRARIES][..], setup::frameworks::ALL]
+                    .concat();
+            let known: Vec<_> = others.iter().map(|other| other.folder).collect();
+            for folder in &folders {
+                let choices = known.join(", ");
+                anyhow::ensure!(known.contains(&&**folder), "no {folder}: choose from {choices}");
+            }
+            others.retain(|other| full || folders.iter().any(|folder| folder == other.folder));
+            setup::ensure(&[setup::ALL, &others].concat())
         }
         Task::Bindings => {
             setup::ensure(&[&setup::LLVM, &setup::HIP, &setup::HIP_SDK])?;
