@@ -5,7 +5,7 @@
 //! up, in whatever layout it has, when it is run on the magnitudes of its inputs.
 
 use anyhow::Result;
-use ptx_translate::target::{Matrices, Target};
+use ptx_translate::target::Target;
 
 use super::case::{Argument, Bytes, Case, Type};
 use crate::doctor::kernel_driver;
@@ -15,10 +15,8 @@ pub fn is_inexact() -> Result<bool> {
     let pci = cuda_client::describe(cuda_client::current_device()?)?.pci;
     let node =
         kernel_driver::nodes().into_iter().flatten().find(|it| it.pci.eq_ignore_ascii_case(&pci));
-    Ok(match node.and_then(|node| Target::from_name(&node.target)).map(|it| it.matrices) {
-        Some(Matrices::Rdna3Wmma) => true,
-        Some(Matrices::None) | None => false,
-    })
+    let target = node.and_then(|node| Target::from_name(&node.target));
+    Ok(target.is_some_and(|target| target.matrices.are_inexact()))
 }
 
 /// How many products the floating-point WMMAs of this PTX add to an element, if each runs once.

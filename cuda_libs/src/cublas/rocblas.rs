@@ -11,7 +11,7 @@ use hip_bindings::rocblas::{DataType, Gemm, Operand, Operation, RocBlas};
 use library_kernels::Type;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
-use ptx_translate::target::{self, Target};
+use ptx_translate::target::Target;
 
 use super::kernels::{Form, Matrices, Part, Product, Scalar};
 use super::product::ProductTypes;
@@ -94,10 +94,7 @@ fn choose(stream: Stream) -> std::result::Result<Choice, String> {
     let choice = || Choice {
         rocblas,
         untuned: hip_bindings::rocblas::untuned_products(&file, &architecture),
-        has_matrices: Target::from_name(&architecture).is_some_and(|target| match target.matrices {
-            target::Matrices::None => false,
-            target::Matrices::Rdna3Wmma => true,
-        }),
+        has_matrices: Target::from_name(&architecture).is_some_and(|target| target.matrices.exist()),
         is_forced: std::env::var_os("CUPRITE_ROCBLAS").is_some_and(|setting| setting == "1"),
     };
     (*loaded == file).then(choice).ok_or_else(|| format!("another GPU uses {}", loaded.display()))

@@ -146,7 +146,7 @@ intrinsics! { t;
     HalfDot: Pure, [HALVES, HALVES, F32] => F32;
     /// `(a, b, sum)`, for elements of `bits` that are signed or not in each word. The sum wraps.
     IntDot { bits: u8, signed: [bool; 2] }: Pure, [I32; 3] => I32, where matches!(bits, 4 | 8);
-    /// `(row of A, column of B, sums)`, in RDNA3's layout. Every lane takes part, running or not.
+    /// `(row of A, column of B, sums)`, in the GPU's layout. Every lane takes part, running or not.
     Wmma { kind: Wmma }: CrossLane, [kind.line(), kind.line(), kind.sums()] => kind.sums();
 
     // Memory.
@@ -172,6 +172,8 @@ intrinsics! { t;
     Cube { part: CubePart }: Pure, [F32; 3] => F32;
     /// `(buffer, index)`: an element, converted by its format. Past the end it is zero.
     BufferLoad: Pure, [SAMPLER_OR_BUFFER, I32] => TEXEL;
+    /// `(texel, buffer, index)`. Past the end it does nothing.
+    BufferStore: Any, [TEXEL, SAMPLER_OR_BUFFER, I32] => VOID;
     /// `(coordinates…, any level, image)`
     ImageLoad { dimension: Dimension, has_level: bool }:
         Pure, [vec![I32; dimension.coordinates() + usize::from(has_level)], vec![IMAGE]].concat()

@@ -4,6 +4,7 @@
 //! A and of column `g` of B, and columns `2t` and `2t + 1` of those two rows of C and D.
 
 use super::float::Rounding;
+use super::float8::Float8;
 use super::{Builder, Op, Space, Type, Value};
 
 /// The lanes that share a row of A or a column of B.
@@ -14,6 +15,8 @@ pub const QUAD: u32 = 4;
 pub enum Factors {
     F16,
     Bf16,
+    /// The formats of A and of B.
+    Float8([Float8; 2]),
     F32,
     /// The words have 64 bits.
     F64(Rounding),
@@ -31,36 +34,61 @@ pub enum Factors {
 impl Factors {
     pub fn accumulator(self) -> Type {
         match self {
-            Factors::F16 | Factors::Bf16 | Factors::F32 => Type::F32,
+            Factors::F16 | Factors::Bf16 | Factors::Float8(_) | Factors::F32 => Type::F32,
             Factors::F64(_) => Type::F64,
             Factors::Int { .. } | Factors::Bits { .. } => Type::I32,
         }
     }
 }
 
-/// One of RDNA3's instructions that multiply 16 by 16 matrices, by the factors that it takes.
+/// An instruction that multiplies 16 rows of A by 16 columns of B.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Wmma {
+pub struct Wmma {
+    pub factors: WmmaFactors,
+    /// Whether two lanes share each row and column, as on RDNA4, or both hold all of it.
+    pub is_shared: bool,
+}
+
+/// The [`Factors`] that WMMA takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WmmaFactors {
     F16,
     Bf16,
+    Float8([Float8; 2]),
     Int { bits: u8, signed: [bool; 2] },
 }
 
 impl Wmma {
-    /// A row of A, or a column of B.
+    /// The products that it adds to each sum.
+    pub fn depth(self) -> u32 {
+        let has_nibbles = matches!(self.factors, WmmaFactors::Int { bits: 4, .. });
+        if has_nibbles && self.is_shared { 32 } else { 16 }
+    }
+
+    /// A lane's part of a row of A, or of a column of B.
     pub fn line(self) -> Type {
-        match self {
-            Wmma::F16 => Type::F16.vector(16),
-            Wmma::Bf16 => Type::I16.vector(16),
-            Wmma::Int { bits, .. } => Type::I32.vector(16 * u32::from(bits) / 32),
+        let elements = self.depth() >> u32::from(self.is_shared);
+        match self.factors {
+            WmmaFactors::F16 => Type::F16.vector(elements),
+            WmmaFactors::Bf16 => Type::I16.vector(elements),
+            WmmaFactors::Float8(_) => Type::I32.vector(elements / 4),
+            WmmaFactors::Int { bits, .. } => Type::I32.vector(elements * u32::from(bits) / 32),
         }
     }
 
     /// A lane's part of C, and of D.
     pub fn sums(self) -> Type {
-        match self {
-            Wmma::F16 | Wmma::Bf16 => Type::F32.vector(8),
-            Wmma::Int { .. } => Type::I32.vector(8),
+        match self.factors {
+            WmmaFactors::F16 | WmmaFactors::Bf16 | WmmaFactors::Float8(_) => Type::F32.vector(8),
+            WmmaFactors::Int { .. } => Type::I32.vector(8),
+        }
+    }
+
+    /// The row and the column that a lane feeds to it.
+    pub fn lines(self) -> [Lines; 2] {
+        match self.is_shared {
+            true => [Lines::HalfRow, Lines::HalfColumn],
+            false => [Lines::WmmaRow, Lines::WmmaColumn],
         }
     }
 }
@@ -91,8 +119,8 @@ impl Product {
 /// A change between PTX's layout and one that the GPU's instructions want.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relayout {
-    /// `(near, far)`, each a word of a set of eight lines: the four words that a quad holds of the
-    /// line that this lane wants. Lanes 8 to 15 and 24 to 31 take it from the far set.
+    /// `(near, far)`, each a word of a set of eight lines: what this lane wants of the four words
+    /// that a quad holds of its line. Half of the lanes take their line from the far set.
     Gather(Lines),
     /// `(the words of C…)`, of one tile or two: WMMA's vector of eight sums.
     ToWmma,
@@ -116,11 +144,19 @@ pub enum Lines {
     /// The one that it feeds to WMMA.
     WmmaRow,
     WmmaColumn,
+    /// The same where two lanes share it. The lower half of the warp takes the first two words.
+    HalfRow,
+    HalfColumn,
 }
 
 impl Lines {
     pub fn are_for_wmma(self) -> bool {
-        matches!(self, Lines::WmmaRow | Lines::WmmaColumn)
+        !matches!(self, Lines::OwnRow | Lines::OwnColumn { .. })
+    }
+
+    /// How many of a quad's words a lane takes.
+    pub fn words(self) -> u32 {
+        if matches!(self, Lines::HalfRow | Lines::HalfColumn) { QUAD / 2 } else { QUAD }
     }
 }
 

@@ -8,6 +8,7 @@ mod builder;
 pub mod cfg;
 mod compact;
 pub mod float;
+pub mod float8;
 mod function;
 pub mod image;
 mod instruction;

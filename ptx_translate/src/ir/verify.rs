@@ -136,12 +136,15 @@ fn well_typed(module: &Module, function: &Function, op: &Op, args: &[Type], ty: 
             let (tiles, sum) = (usize::from(*tiles), ty.element());
             let (words, c) = args.split_at(args.len().saturating_sub(4 * tiles));
             ty.lanes() == 4 * tiles as u32
-                && (sum == factors.accumulator() || (sum, *factors) == (Type::F16, Factors::F16))
+                && (sum == factors.accumulator()
+                    || (sum == Type::F16 && matches!(factors, Factors::F16 | Factors::Float8(_))))
                 && c.iter().all(|&element| element == sum)
                 && words.first().is_some_and(|word| words.iter().all(|other| other == word))
                 && words.len().is_multiple_of(2 + tiles)
         }
-        (Op::Relayout(Relayout::Gather(_)), [near, far]) => near == far && near.vector(4) == ty,
+        (Op::Relayout(Relayout::Gather(lines)), [near, far]) => {
+            near == far && near.vector(lines.words()) == ty
+        }
         (Op::Relayout(Relayout::ToWmma), _) => {
             ty.lanes() == 8 && args.iter().all(|&word| word == word_of(ty))
         }
@@ -192,7 +195,7 @@ fn can_cast(cast: Cast, from: Type, to: Type) -> bool {
 mod tests {
     use super::super::float::Arithmetic;
     use super::super::image::{Dimension, IMAGE, LevelChoice, SAMPLER_OR_BUFFER, Sample, TEXEL};
-    use super::super::mma::Wmma;
+    use super::super::mma::{Wmma, WmmaFactors};
     use super::*;
 
     const I32: Type = Type::I32;
@@ -218,7 +221,11 @@ mod tests {
             (Intrinsic::Ldexp, &[F32, I32], F32),
             (Intrinsic::IsClass { classes: 1 }, &[F32.vector(2)], Type::I1.vector(2)),
             (Intrinsic::IsShared, &[Type::ptr(Space::Flat)], Type::I1),
-            (Intrinsic::Wmma { kind: Wmma::F16 }, &[line, line, sums], sums),
+            (
+                Intrinsic::Wmma { kind: Wmma { factors: WmmaFactors::F16, is_shared: false } },
+                &[line, line, sums],
+                sums,
+            ),
             (Intrinsic::ImageStore { dimension }, &[TEXEL, I32, I32, IMAGE], Type::VOID),
             (
                 Intrinsic::ImageSample { how },

@@ -39,7 +39,7 @@ const RDNA1: Target = Target {
     dots: Dots::SameSigns,
     matrices: Matrices::None,
     float_atomics: FloatAtomics::None,
-    textures: None,
+    textures: Descriptors::Rdna1,
     f32_per_f64: 16,
     real_time_khz: 100_000,
 };
@@ -55,7 +55,7 @@ const RDNA2: Target = Target {
     dots: Dots::SameSigns,
     matrices: Matrices::None,
     float_atomics: FloatAtomics::None,
-    textures: Some(Descriptors::Rdna2),
+    textures: Descriptors::Rdna2,
     f32_per_f64: 16,
     real_time_khz: 100_000,
 };
@@ -71,7 +71,7 @@ const RDNA3: Target = Target {
     dots: Dots::AnySigns,
     matrices: Matrices::Rdna3Wmma,
     float_atomics: FloatAtomics::F32,
-    textures: Some(Descriptors::Rdna3),
+    textures: Descriptors::Rdna3,
     f32_per_f64: 32,
     real_time_khz: 100_000,
 };
@@ -85,10 +85,9 @@ const RDNA4: Target = Target {
     registers: LARGE_FILE,
     lds: RDNA_LDS,
     dots: Dots::AnySigns,
-    // Its WMMA has another layout than RDNA3's.
-    matrices: Matrices::None,
+    matrices: Matrices::Rdna4Wmma,
     float_atomics: FloatAtomics::F32AndPackedHalves,
-    textures: None,
+    textures: Descriptors::Rdna4,
     f32_per_f64: 32,
     real_time_khz: 100_000,
 };

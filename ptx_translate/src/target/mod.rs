@@ -23,8 +23,7 @@ pub struct Target {
     pub dots: Dots,
     pub matrices: Matrices,
     pub float_atomics: FloatAtomics,
-    /// `None` if we do not know its descriptors, and so cannot make textures.
-    pub textures: Option<Descriptors>,
+    pub textures: Descriptors,
     /// How many f32 operations take the time of one f64 operation.
     pub f32_per_f64: u32,
     /// The rate of its constant-rate counter.
@@ -83,7 +82,32 @@ pub enum Dots {
 #[derive(Clone, Copy, Debug)]
 pub enum Matrices {
     None,
+    /// Both halves of a wave hold all of A and B.
     Rdna3Wmma,
+    /// Each half of a wave holds half of every row of A and column of B.
+    Rdna4Wmma,
+}
+
+impl Matrices {
+    pub fn exist(self) -> bool {
+        !matches!(self, Matrices::None)
+    }
+
+    /// Whether they multiply floats of 8 bits as they are.
+    pub fn take_float8(self) -> bool {
+        match self {
+            Matrices::None | Matrices::Rdna3Wmma => false,
+            Matrices::Rdna4Wmma => true,
+        }
+    }
+
+    /// Whether a sum of floats can be wrong even where no rounding is needed.
+    pub fn are_inexact(self) -> bool {
+        match self {
+            Matrices::None | Matrices::Rdna4Wmma => false,
+            Matrices::Rdna3Wmma => true,
+        }
+    }
 }
 
 /// The floats that one instruction adds to global memory, atomically.
@@ -95,11 +119,23 @@ pub enum FloatAtomics {
     F32AndPackedHalves,
 }
 
-/// The layout of the texture unit's descriptors.
+/// The layout of the texture unit's descriptors, and of the images that they describe.
 #[derive(Clone, Copy, Debug)]
 pub enum Descriptors {
+    Gcn3,
+    Gcn5,
+    /// GCN5's buffers, and no images: every texture is sampled in software.
+    BuffersOnly,
+    Rdna1,
     Rdna2,
     Rdna3,
+    Rdna4,
+}
+
+impl Descriptors {
+    pub fn has_images(self) -> bool {
+        !matches!(self, Descriptors::BuffersOnly)
+    }
 }
 
 impl Target {
@@ -122,10 +158,6 @@ impl Target {
     /// Whether code for its instruction set has been run. For the others it has only been compiled.
     pub fn is_tested(&self) -> bool {
         self.is_tested
-    }
-
-    pub fn has_textures(&self) -> bool {
-        self.textures.is_some()
     }
 
     /// How many waves that each use `vgprs` vector registers fit on one SIMD.

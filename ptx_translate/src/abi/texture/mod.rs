@@ -11,7 +11,6 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 pub use self::image::{Image, Level, Number, Shape, Texel};
-use crate::target::Target;
 
 /// The part of an image that an object shows, and how its elements are understood.
 #[derive(Clone, Debug)]
@@ -132,11 +131,9 @@ impl TextureObject {
     pub(crate) const SIGNED: u32 = 8;
 
     /// The object and, if neither the texture unit nor software can sample it, the reason.
-    pub fn new(target: Target, view: &View, sampling: &Sampling) -> (Self, Option<&'static str>) {
-        let Some(layout) = target.textures else {
-            return (Self::default(), Some("descriptors of an unknown layout"));
-        };
+    pub fn new(view: &View, sampling: &Sampling) -> (Self, Option<&'static str>) {
         let View { image, texel, levels, slices, extent } = view;
+        let layout = image.layout;
         let mut level = image.level(levels.start);
         if image.shape != Shape::Volume {
             level.address += u64::from(slices.start) * level.slice_pitch;
@@ -145,15 +142,16 @@ impl TextureObject {
         let border = descriptor::border(*texel, sampling);
         let obstacle = descriptor::obstacle(view)
             .or(border.is_none().then_some("a border that is neither black nor white"));
-        // Software has one level, no cubes, and a buffer's 32-bit offsets.
-        let too_much = levels.len() > 1 || image.shape == Shape::Cubes || level.span() > 1 << 32;
+        // Software has one level, one face of a cube at a time, and a buffer's 32-bit offsets.
+        let is_seamless = image.shape == Shape::Cubes && sampling.seamless_cube;
+        let too_much = levels.len() > 1 || is_seamless || level.span() > 1 << 32;
         let flags = [
             (obstacle.is_some() && !too_much, Self::IN_SOFTWARE),
             (sampling.normalized, Self::NORMALIZED),
             (sampling.filtered, Self::FILTERED),
             (texel.number == Number::Sint, Self::SIGNED),
         ];
-        let sampler = |sampling| descriptor::sampler(&sampling, border.unwrap_or_default());
+        let sampler = |sampling| descriptor::sampler(layout, &sampling, border.unwrap_or_default());
         let line =
             if image.shape == Shape::Buffer { level } else { Level { size: [0; 3], ..level } };
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
@@ -165,8 +163,12 @@ impl TextureObject {
             by_unit.edges = [Edge::Clamp; 3];
         }
         let base = Sampling { level_bias: 0.0, ..by_unit };
+        // With no texture unit, kernels sample everything in software.
+        if too_much && !layout.has_images() {
+            level.address = Self::UNSAMPLED.start;
+        }
         let object = Self {
-            image: descriptor::image(layout, &for_unit),
+            image: descriptor::image(&for_unit),
             base_sampler: sampler(base),
             level_sampler: sampler(by_unit),
             gather_sampler: sampler(Sampling { filtered: true, ..base }),

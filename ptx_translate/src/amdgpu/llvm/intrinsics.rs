@@ -7,8 +7,9 @@ use std::fmt::{Display, Result, Write};
 use super::operands::{list, typed};
 use crate::amdgpu::family;
 use crate::ir::float::Rounding;
+use crate::ir::float8::Float8;
 use crate::ir::image::{CubePart, Dimension, LevelChoice, Sample};
-use crate::ir::mma::Wmma;
+use crate::ir::mma::{Wmma, WmmaFactors};
 use crate::ir::{Dpp, Function, Intrinsic, Value};
 use crate::target::{Dots, Target};
 
@@ -84,12 +85,7 @@ pub fn write_call(
                 call!("llvm.amdgcn.sudot{count}({}, i1 false)", with_signs(function, args, signed))
             }
         },
-        I::Wmma { kind: Wmma::F16 } => call!("llvm.amdgcn.wmma.f32.16x16x16.f16({all})"),
-        I::Wmma { kind: Wmma::Bf16 } => call!("llvm.amdgcn.wmma.f32.16x16x16.bf16({all})"),
-        I::Wmma { kind: Wmma::Int { bits, signed } } => {
-            let operands = with_signs(function, args, signed);
-            call!("llvm.amdgcn.wmma.i32.16x16x16.iu{bits}({operands}, i1 false)")
-        }
+        I::Wmma { kind } => write_wmma(out, kind, function, args),
 
         I::IsShared => call!("llvm.amdgcn.is.shared({all})"),
         I::IsPrivate => call!("llvm.amdgcn.is.private({all})"),
@@ -101,6 +97,9 @@ pub fn write_call(
         I::Cube { part: CubePart::Y } => call!("llvm.amdgcn.cubetc({all})"),
         // No offset for the lane, none for the wave, and the usual caching.
         I::BufferLoad => call!("llvm.amdgcn.struct.buffer.load.format({all}, i32 0, i32 0, i32 0)"),
+        I::BufferStore => {
+            call!("llvm.amdgcn.struct.buffer.store.format({all}, i32 0, i32 0, i32 0)")
+        }
         I::ImageLoad { dimension, has_level } => {
             let (mip, shape) = (if has_level { ".mip" } else { "" }, shape(dimension));
             call!(
@@ -173,6 +172,22 @@ pub fn write_call(
 fn with_signs(function: &Function, args: &[Value], [first, second]: [bool; 2]) -> String {
     let [a, b, sum] = [0, 1, 2].map(|index| typed(function, args[index]));
     format!("i1 {first}, {a}, i1 {second}, {b}, {sum}")
+}
+
+fn write_wmma(out: &mut String, kind: Wmma, function: &Function, args: &[Value]) -> Result {
+    let (all, depth) = (list(function, args), kind.depth());
+    match kind.factors {
+        WmmaFactors::F16 => write!(out, "llvm.amdgcn.wmma.f32.16x16x{depth}.f16({all})"),
+        WmmaFactors::Bf16 => write!(out, "llvm.amdgcn.wmma.f32.16x16x{depth}.bf16({all})"),
+        WmmaFactors::Float8(formats) => {
+            let [a, b] = formats.map(|it| if it == Float8::E4m3 { "fp8" } else { "bf8" });
+            write!(out, "llvm.amdgcn.wmma.f32.16x16x{depth}.{a}.{b}({all})")
+        }
+        WmmaFactors::Int { bits, signed } => {
+            let operands = with_signs(function, args, signed);
+            write!(out, "llvm.amdgcn.wmma.i32.16x16x{depth}.iu{bits}({operands}, i1 false)")
+        }
+    }
 }
 
 fn shape(dimension: Dimension) -> &'static str {

@@ -1,11 +1,12 @@
 //! `cvt`.
 
 use super::float::{clamp_to_unit, relu, respecting_ftz};
-use super::minifloat::{self, Excess, Float8};
+use super::minifloat::{self, Excess};
 use super::rounding::{self, ROUNDINGS, narrow};
 use super::{read_sources, saturate};
 use crate::error::Result;
 use crate::ir::float::{Rounding, Subnormals, class};
+use crate::ir::float8::Float8;
 use crate::ir::{Intrinsic, Type, Value};
 use crate::lower::{Instr, Opcode, Ty, op};
 
@@ -183,7 +184,7 @@ fn to_tf32(i: &Instr) -> Result<Value> {
 
 fn float8_format(i: &Instr, ty: Ty) -> Result<Float8> {
     i.required(&ROUNDINGS[..1])?;
-    Float8::of(ty).ok_or_else(|| i.invalid("needs an 8-bit float type"))
+    minifloat::float8_of(ty).ok_or_else(|| i.invalid("needs an 8-bit float type"))
 }
 
 fn to_float8(i: &Instr, to: Ty, from: Ty) -> Result<Value> {

@@ -1,17 +1,12 @@
 //! The float formats that only conversions and matrix products know: tf32, e4m3 and e5m2.
 
 use crate::ir::float::class;
+use crate::ir::float8::{Float8, round_off};
 use crate::ir::{Builder, Type, Value};
 use crate::lower::Ty;
 
 /// The bits of an f32 that a tf32 has.
 pub(super) const TF32_MASK: u32 = 0xffff_e000;
-
-/// Drops the low `count` bits of an integer, rounding to nearest with ties to even.
-fn round_off(b: &Builder, bits: Value, count: u32) -> Value {
-    let odd = b.and(b.lshr(bits, count), 1);
-    b.lshr(b.add(b.add(bits, odd), (1 << (count - 1)) - 1), count)
-}
 
 /// What becomes of the bits that a tf32 lacks.
 #[derive(Clone, Copy)]
@@ -37,52 +32,11 @@ pub(super) fn to_tf32(b: &Builder, x: Value, excess: Excess, finite: bool) -> Va
     b.bitcast(b.select(b.is_class(x, class::NAN), b.i32(TF32_MASK << 1 >> 1), rounded), Type::F32)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Float8 {
-    E4m3,
-    E5m2,
-}
-
-impl Float8 {
-    const NAN: u32 = 0x7f;
-
-    /// The format of `ty`, or of its elements.
-    pub fn of(ty: Ty) -> Option<Self> {
-        match ty {
-            Ty::E4m3 | Ty::E4m3x2 => Some(Float8::E4m3),
-            Ty::E5m2 | Ty::E5m2x2 => Some(Float8::E5m2),
-            _ => None,
-        }
-    }
-
-    /// The byte nearest to an f32. Whatever is too large gives the largest finite value.
-    pub fn encode(self, b: &Builder, x: Value) -> Value {
-        let (fraction_bits, bias, largest) = match self {
-            Float8::E4m3 => (3, 7, 448.0),
-            Float8::E5m2 => (2, 15, 57344.0),
-        };
-        let bits_of = |number| b.to_int(b.float(Type::F32, number));
-        let magnitude = b.min(b.to_int(b.fabs(x)), bits_of(largest), false);
-        let normal = round_off(b, magnitude, 23 - fraction_bits as u32);
-        let normal = b.sub(normal, (127 - bias) << fraction_bits);
-        // Adding this leaves the number of subnormal steps in the low bits, rounded to even.
-        let shifter = 2f64.powi(24 - bias - fraction_bits);
-        let subnormal = b.to_int(b.fadd(b.bitcast(magnitude, Type::F32), shifter));
-        let byte = b.select(b.ult(magnitude, bits_of(2f64.powi(1 - bias))), subnormal, normal);
-        let byte = b.or(byte, b.and(b.lshr(b.to_int(x), 24), 0x80));
-        b.trunc(b.select(b.is_class(x, class::NAN), b.i32(Self::NAN), byte), Type::I8)
-    }
-
-    /// The two bytes of an `i16`, as two f16s, which hold every value exactly.
-    pub fn decode(self, b: &Builder, pair: Value) -> Value {
-        let halves = Type::F16.vector(2);
-        let bytes = b.zext(b.bitcast(pair, Type::I8.vector(2)), halves.as_int());
-        let signed = b.bitcast(b.shl(bytes, 8), halves);
-        if self == Float8::E5m2 {
-            return signed;
-        }
-        let magnitude = b.and(bytes, 0x7f);
-        let number = b.copysign(b.fmul(b.bitcast(b.shl(magnitude, 7), halves), 256.0), signed);
-        b.select(b.ne(magnitude, Self::NAN), number, b.bits(halves, 0x7fff))
+/// The format of `ty`, or of its elements.
+pub(super) fn float8_of(ty: Ty) -> Option<Float8> {
+    match ty {
+        Ty::E4m3 | Ty::E4m3x2 => Some(Float8::E4m3),
+        Ty::E5m2 | Ty::E5m2x2 => Some(Float8::E5m2),
+        _ => None,
     }
 }

@@ -5,6 +5,7 @@ use crate::abi::texture::TextureObject;
 use crate::error::Result;
 use crate::ir::image::{CubePart, LevelChoice, SAMPLER_OR_BUFFER, Sample, TEXEL};
 use crate::ir::{FloatCompare, Intrinsic, Type, Value};
+use crate::target::Descriptors;
 
 pub(super) enum Level {
     Base,
@@ -41,10 +42,17 @@ fn lower(i: &Instr, gather: Option<u8>) -> Result<()> {
     let (object, words) = Object::with_coordinates(i, 1)?;
     let fetch = Fetch::read(i, &words, gather)?;
 
-    let texel = if i.context().variant.software_sampling && !fetch.geometry.cube {
+    // GCN3 gathers integers from half a texel further on.
+    let layout = i.context().target.textures;
+    let is_shifted = matches!(layout, Descriptors::Gcn3)
+        && gather.is_some()
+        && matches!(result_type, Ty::U32 | Ty::S32);
+    let texel = if !layout.has_images() || is_shifted {
+        fetch.in_software(object)
+    } else if i.context().variant.software_sampling {
         let (texel, in_software) = (i.declare(TEXEL), object.has(TextureObject::IN_SOFTWARE));
         i.set(texel, i.undefined(TEXEL));
-        i.when(in_software, || i.set(texel, software::fetch(object, &fetch)));
+        i.when(in_software, || i.set(texel, fetch.in_software(object)));
         i.when(i.not(in_software), || i.set(texel, fetch.in_hardware(object)));
         i.get(texel)
     } else {
@@ -127,6 +135,20 @@ impl Fetch {
         self.whole && self.geometry.axes == 1 && self.layer.is_none()
     }
 
+    /// To software, the faces of cubes are layers.
+    fn in_software(&self, object: Object) -> Value {
+        if !self.geometry.cube {
+            return software::fetch(object, self);
+        }
+        let i = object.i;
+        let face = CubeFace::new(i, &self.at);
+        let last_cube = i.sub(i.udiv(object.size(2), 6), 1);
+        let cube = self.layer.map_or(i.i32(0), |layer| i.min(layer, last_cube, false));
+        let layer = Some(i.add(i.mul(cube, 6), i.fptoui(face.face, Type::I32)));
+        let at = face.position(i, 0.5).into();
+        software::fetch(object, &Fetch { at, layer, level: Level::Base, offset: None, ..*self })
+    }
+
     fn in_hardware(&self, object: Object) -> Value {
         if self.whole { self.load(object) } else { self.sample(object) }
     }
@@ -199,13 +221,19 @@ impl<'d> CubeFace<'d> {
         CubeFace { direction, face, scale: i.intrinsic(Intrinsic::NativeRcp, &[width]) }
     }
 
+    /// The position on the face, whose side is 1 and whose middle is at `centre`.
+    fn position(&self, i: &Instr, centre: f64) -> [Value; 2] {
+        [CubePart::X, CubePart::Y].map(|part| {
+            let along = i.intrinsic(Intrinsic::Cube { part }, self.direction);
+            i.fma(along, self.scale, i.float(Type::F32, centre))
+        })
+    }
+
     /// The hardware wants positions from 1 to 2, and eight face numbers to a layer.
     fn coordinates(&self, i: &Instr, layer: Option<Value>) -> Vec<Value> {
-        let float = |number| i.float(Type::F32, number);
-        let [x, y] = [CubePart::X, CubePart::Y].map(|part| {
-            i.fma(i.intrinsic(Intrinsic::Cube { part }, self.direction), self.scale, float(1.5))
-        });
-        vec![x, y, layer.map_or(self.face, |layer| i.fma(layer, float(8.0), self.face))]
+        let [x, y] = self.position(i, 1.5);
+        let in_layer = |layer| i.fma(layer, i.float(Type::F32, 8.0), self.face);
+        vec![x, y, layer.map_or(self.face, in_layer)]
     }
 
     /// The derivative of the position on the face, by the quotient rule. Its signs do not matter.

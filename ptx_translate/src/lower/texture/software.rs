@@ -1,5 +1,6 @@
 //! Sampling by ordinary code, for the textures that the hardware cannot sample: chiefly those with
-//! a pitch that is no multiple of 256 bytes, or a border colour of their own. They have one level.
+//! a pitch that is no multiple of 256 bytes, or a border colour of their own, and all on a GPU with
+//! no texture unit. They have one level.
 //! Each texel is a formatted buffer load, and weights have 8 fractional bits, as in hardware.
 
 use super::fetch::Fetch;
@@ -43,16 +44,22 @@ pub(super) fn fetch(object: Object, fetch: &Fetch) -> Value {
 
 /// Address modes do not apply to integer coordinates: outside the texture everything is zero.
 fn load(object: Object, fetch: &Fetch) -> Value {
-    let (i, at) = (object.i, fetch.whole_position(object.i));
+    let at = fetch.whole_position(object.i);
     if fetch.indexes_a_line() {
         return object.element(TextureObject::SOFTWARE_LINE, at[0]);
     }
+    object.element(TextureObject::BUFFER, index(object, at.into_iter().chain(fetch.layer)))
+}
+
+/// The element at these integer coordinates. Outside the texture, it is past the buffer's end.
+pub(super) fn index(object: Object, at: impl IntoIterator<Item = Value>) -> Value {
+    let i = object.i;
     let mut place = Tap { offset: i.i32(0), in_border: i.bool(false) };
-    for (axis, at) in at.into_iter().chain(fetch.layer).enumerate() {
+    for (axis, at) in at.into_iter().enumerate() {
         let offset = i.mul(at, stride(object, axis));
         place = step(object, place, Tap { offset, in_border: i.uge(at, object.size(axis)) });
     }
-    object.element(TextureObject::BUFFER, i.select(place.in_border, i.i32(u32::MAX), place.offset))
+    i.select(place.in_border, i.i32(u32::MAX), place.offset)
 }
 
 /// Interpolates along each axis in turn. A weight of zero keeps a texel's bits, as integers need.

@@ -1,10 +1,10 @@
 //! `suld`, `sust` and `sured`. Arrays have a linear layout, so these are ordinary memory accesses
 //! after a range check. That gives CUDA's byte addressing, which image instructions lack.
 
-use super::{Geometry, Instr, Object, Ty, as_plane};
+use super::{Geometry, Instr, Object, Ty, as_plane, software};
 use crate::abi::texture::TextureObject;
 use crate::error::Result;
-use crate::ir::image::TEXEL;
+use crate::ir::image::{SAMPLER_OR_BUFFER, TEXEL};
 use crate::ir::{AccessKind, Intrinsic, Rmw, Scope, Space, Type, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,6 +150,12 @@ fn store_formatted(i: &Instr, mut channels: Vec<Value>) -> Result<()> {
     }
     channels.resize(4, i.i32(0));
     let mut operands = vec![i.bitcast(i.vector(&channels), TEXEL)];
+    if !i.context().target.textures.has_images() {
+        operands.push(place.object.field(TextureObject::BUFFER, SAMPLER_OR_BUFFER));
+        operands.push(software::index(place.object, place.at));
+        i.intrinsic(Intrinsic::BufferStore, &operands);
+        return Ok(());
+    }
     operands.extend(place.at.iter().copied().chain([place.object.image()]));
     i.intrinsic(Intrinsic::ImageStore { dimension: place.geometry.dimension() }, &operands);
     Ok(())

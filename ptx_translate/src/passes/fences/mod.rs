@@ -83,7 +83,9 @@ fn touch(function: &Function, value: Value) -> Option<Touch> {
         Op::Fence(_, scope) if scope == Scope::Warp || flags.contains(Flags::OF_BARRIER) => {
             return None;
         }
-        Op::Fence(..) | Op::Call(_) | Op::Intrinsic(Intrinsic::ImageStore { .. }) => Touch::Write,
+        Op::Fence(..)
+        | Op::Call(_)
+        | Op::Intrinsic(Intrinsic::ImageStore { .. } | Intrinsic::BufferStore) => Touch::Write,
         _ if op.reads_texels() => Touch::Read,
         Op::Load(Access { kind: AccessKind::Atomic(ordering, _), .. })
         | Op::Store(Access { kind: AccessKind::Atomic(ordering, _), .. })

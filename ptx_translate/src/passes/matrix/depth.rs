@@ -4,7 +4,7 @@
 //! pass: every variant of a kernel must join the same products.
 
 use super::{contains, uncast, wmma_for};
-use crate::ir::mma::{Product, Wmma};
+use crate::ir::mma::{Product, WmmaFactors};
 use crate::ir::{Function, Instruction, Op, Type, Users, Value};
 use crate::passes::{dead_code, simplify};
 use crate::target::Target;
@@ -31,7 +31,7 @@ pub fn run(function: &mut Function, target: &Target) {
 fn shallow(instruction: &Instruction, target: &Target) -> Option<Product> {
     let Op::Mma { factors, tiles } = instruction.op else { return None };
     let product = Product::of(factors, tiles, &instruction.args);
-    let fits = matches!(wmma_for(factors, target)?, Wmma::F16 | Wmma::Bf16)
+    let fits = matches!(wmma_for(factors, target)?.factors, WmmaFactors::F16 | WmmaFactors::Bf16)
         && instruction.ty.element() == Type::F32;
     (fits && product.a[0].len() == 1).then_some(product)
 }

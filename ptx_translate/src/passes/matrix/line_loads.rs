@@ -1,8 +1,8 @@
-//! Loads a row or a column whole, in the lane that wants it. PTX spreads it over four.
+//! Loads a row or a column in the lane that wants it, or the two. PTX spreads it over four.
 
 use super::addresses::Addresses;
 use super::exchanges::transpose_halves;
-use super::moves::{line_bits, line_number, takes_far};
+use super::moves::{first_word, line_bits, line_number, takes_far};
 use crate::ir::mma::{Lines, QUAD};
 use crate::ir::{Access, AccessKind, Builder, Function, Instruction, Op, Space, Type, Value};
 use crate::passes::terms::Terms;
@@ -33,7 +33,7 @@ impl Loaded {
     }
 }
 
-/// The four words that a gather of these two would give. The whole warp is running.
+/// The words that a gather of these two would give. The whole warp is running.
 pub fn load_line(
     b: &Builder,
     addresses: &mut Addresses,
@@ -44,22 +44,26 @@ pub fn load_line(
     let sets = words.map(|word| Set::of(b, addresses, word));
     let is_aligned = loaded != Loaded::Words
         || sets.iter().all(|set| addresses.starts_aligned(&b.function(), &set.address));
-    let row = |holder, offset| row_pointer(b, addresses, &sets, holder, offset);
-    let line = line_number(b, lines);
+    let row = |holder, offset| row_pointer(b, addresses, lines, &sets, holder, offset);
+    let (line, first, count) = (line_number(b, lines), first_word(b, lines), lines.words());
     let word_of_row = |row_number, word| b.load(Type::I32, row(row_number, b.mul(word, 4)));
     match loaded {
         Loaded::Rows | Loaded::Words => {
             let holder = if loaded == Loaded::Rows { line } else { b.mul(line, QUAD) };
-            let access = Access { align: if is_aligned { 16 } else { 4 }, kind: AccessKind::Plain };
-            b.push(Op::Load(access), Type::I32.vector(4), &[row(holder, b.i32(0))])
+            let align = if is_aligned { 4 * count } else { 4 };
+            let access = Access { align: align as _, kind: AccessKind::Plain };
+            b.push(Op::Load(access), Type::I32.vector(count), &[row(holder, b.mul(first, 4))])
         }
         // The lanes of two neighbouring columns load those from two rows, and exchange halves.
         Loaded::Columns if lines.are_for_wmma() => {
             let of_rows = |pair: u32| {
-                let both = word_of_row(b.or(b.and(line, 1), 2 * pair), b.lshr(line, 1));
+                let both = word_of_row(
+                    b.or(b.or(b.and(line, 1), b.mul(first, 2)), 2 * pair),
+                    b.lshr(line, 1),
+                );
                 transpose_halves(b, line_bits(lines)[0], both)
             };
-            b.vector(&[0, 1, 2, 3].map(of_rows))
+            b.vector(&(0..count).map(of_rows).collect::<Vec<_>>())
         }
         // Many lanes want each column, so the warp loads the matrix once, and passes it round.
         Loaded::Columns => {
@@ -94,11 +98,12 @@ impl Set {
 fn row_pointer(
     b: &Builder,
     addresses: &Addresses,
+    lines: Lines,
     [near, far]: &[Set; 2],
     holder: Value,
     offset: Value,
 ) -> Value {
-    let either = |near, far| b.select(takes_far(b), far, near);
+    let either = |near, far| b.select(takes_far(b, lines), far, near);
     let lane = b.or(holder, either(b.i32(near.first_lane), b.i32(far.first_lane)));
     let mut start = addresses.in_lane(b, &near.address, lane);
     if near.address.varying != far.address.varying {

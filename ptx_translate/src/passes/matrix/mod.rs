@@ -1,6 +1,6 @@
 //! Turns matrix products into WMMA where the GPU has it, and into dot products elsewhere.
 //!
-//! Both want a whole row of A and a whole column of B in a lane, and WMMA has a layout of its own
+//! Both want a row of A and a column of B in one lane or two, and WMMA has a layout of its own
 //! for sums. Changing layouts costs more than the product, so the changes are instructions of their
 //! own ([`Relayout`]): [`layouts`] does away with those that it can, and [`moves`] expands the rest.
 
@@ -16,7 +16,7 @@ pub mod small_sums;
 
 use super::simplify;
 use crate::ir::float::Arithmetic;
-use crate::ir::mma::{Factors, Lines, Product, Relayout, Wmma, word_of};
+use crate::ir::mma::{Factors, Lines, Product, Relayout, Wmma, WmmaFactors, word_of};
 use crate::ir::{Builder, Cast, Function, Intrinsic, Op, Type, Value};
 use crate::target::{Matrices, Target, Wave};
 
@@ -53,10 +53,10 @@ fn anchored(b: &Builder, value: Value) -> Value {
     b.intrinsic(Intrinsic::Anchor, &[value])
 }
 
-/// The whole of this lane's line, from the words of one set of lines or of two.
+/// This lane's line, or its half of one, from the words of one set of lines or of two.
 fn gather(b: &Builder, lines: Lines, sets: &[Vec<Value>]) -> Vec<Value> {
     let of_quad = |(&near, &far)| {
-        let ty = b.type_of(near).vector(4);
+        let ty = b.type_of(near).vector(lines.words());
         b.elements(b.push(Op::Relayout(Relayout::Gather(lines)), ty, &[near, far]))
     };
     sets[0].iter().zip(&sets[sets.len() - 1]).flat_map(of_quad).collect()
@@ -89,6 +89,10 @@ fn dot(b: &Builder, factors: Factors, words: [Value; 2], sum: Value) -> Value {
         Factors::Bf16 => {
             let [low, high] = [words.map(|x| b.shl(x, 16)), words.map(|x| b.and(x, !0xffff))];
             dot(b, Factors::F32, high, dot(b, Factors::F32, low, sum))
+        }
+        Factors::Float8(formats) => {
+            let [x, y] = [0, 1].map(|at| formats[at].widen(b, words[at]));
+            x.into_iter().zip(y).fold(sum, |sum, pair| dot(b, Factors::F16, pair.into(), sum))
         }
         Factors::F32 => {
             let [x, y] = read_as(Type::F32);
@@ -125,18 +129,24 @@ fn dot(b: &Builder, factors: Factors, words: [Value; 2], sum: Value) -> Value {
 fn wmma_for(factors: Factors, target: &Target) -> Option<Wmma> {
     // WMMA works on a whole wave, so its layout is a warp's only if those are the same lanes.
     let Wave::OneWarp = target.wave;
-    match (target.matrices, factors) {
-        (Matrices::None, _) => None,
-        (Matrices::Rdna3Wmma, Factors::F16) => Some(Wmma::F16),
-        (Matrices::Rdna3Wmma, Factors::Bf16) => Some(Wmma::Bf16),
-        (Matrices::Rdna3Wmma, Factors::Int { bits, signed }) => Some(Wmma::Int { bits, signed }),
-        (Matrices::Rdna3Wmma, Factors::F32 | Factors::F64(_) | Factors::Bits { .. }) => None,
-    }
+    let is_shared = match target.matrices {
+        Matrices::None => return None,
+        Matrices::Rdna3Wmma => false,
+        Matrices::Rdna4Wmma => true,
+    };
+    let factors = match factors {
+        Factors::F16 => WmmaFactors::F16,
+        Factors::Bf16 => WmmaFactors::Bf16,
+        Factors::Float8(formats) if target.matrices.take_float8() => WmmaFactors::Float8(formats),
+        Factors::Int { bits, signed } => WmmaFactors::Int { bits, signed },
+        Factors::Float8(_) | Factors::F32 | Factors::F64(_) | Factors::Bits { .. } => return None,
+    };
+    Some(Wmma { factors, is_shared })
 }
 
 fn multiply_by_wmma(b: &Builder, kind: Wmma, product: &Product) -> Vec<Value> {
-    let rows = gather(b, Lines::WmmaRow, &product.a);
-    let columns = gather(b, Lines::WmmaColumn, &product.b);
+    let [row, column] = kind.lines();
+    let (rows, columns) = (gather(b, row, &product.a), gather(b, column, &product.b));
     let ty = b.type_of(product.c[0]).vector(8);
     let per_word = word_of(ty).bits() / ty.element().bits();
     let pack = |elements| b.bitcast(b.vector(elements), word_of(ty));

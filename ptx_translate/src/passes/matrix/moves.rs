@@ -1,8 +1,9 @@
 //! Expands changes of layout into moves between lanes, and `ldmatrix` into loads.
 //!
-//! WMMA leaves row `2r + h` of column `j` in register `r` of lane `16h + j`. Rows and columns are fed
-//! in the order that puts each result within four lanes of the one that PTX wants it in. Products
-//! that share an operand share its moves, through LLVM.
+//! In register `r` of lane `16h + j`, WMMA leaves column `j` of row `2r + h` on RDNA3, and of row
+//! `8h + r` on RDNA4. Rows and columns are fed in the order that puts each result within four lanes
+//! of the one that PTX wants it in, which is the same place on both. Products that share an operand
+//! share its moves, through LLVM.
 
 use super::exchanges::{fetch, lane_has, moved_or, swap_if, transpose};
 use super::{anchored, contains, uncast};
@@ -50,7 +51,9 @@ pub(super) fn line_bits(lines: Lines) -> [u32; 3] {
         Lines::OwnColumn { .. } => [0, 1, 2],
         // Lane 8l + 2r + h feeds row 8l + 4h + r; lane 8n + 4p + t feeds column 2t + p of tile n.
         Lines::WmmaRow => [2, 4, 1],
-        Lines::WmmaColumn => [4, 1, 2],
+        Lines::WmmaColumn | Lines::HalfColumn => [4, 1, 2],
+        // Lane 8h + 4l + r feeds row 8l + 4h + r.
+        Lines::HalfRow => [1, 2, 8],
     }
 }
 
@@ -63,24 +66,32 @@ pub(super) fn line_number(b: &Builder, lines: Lines) -> Value {
 }
 
 /// Whether this lane takes its line from the second of two sets.
-pub(super) fn takes_far(b: &Builder) -> Value {
-    lane_has(b, 8)
+pub(super) fn takes_far(b: &Builder, lines: Lines) -> Value {
+    lane_has(b, if lines == Lines::HalfRow { 4 } else { 8 })
+}
+
+/// The first of its line's four words that this lane takes.
+pub(super) fn first_word(b: &Builder, lines: Lines) -> Value {
+    if lines.words() == QUAD { b.i32(0) } else { b.and(b.lshr(b.lane(), 3), 2) }
 }
 
 fn gather(b: &Builder, lines: Lines, [near, far]: [Value; 2]) -> Vec<Value> {
     if lines == Lines::WmmaRow {
         return transpose(b, 2, near, far).into_iter().flat_map(|it| spread_rows(b, it)).collect();
     }
-    let first = b.mul(line_number(b, lines), QUAD);
+    let first = b.or(b.mul(line_number(b, lines), QUAD), first_word(b, lines));
     if near == far {
-        return (0..QUAD).map(|member| fetch(b, near, b.or(first, member))).collect();
+        return (0..lines.words()).map(|member| fetch(b, near, b.or(first, member))).collect();
     }
     // Neighbours in a quad offer different sets, so that one exchange serves both kinds of reader.
-    let first = b.or(first, b.zext(takes_far(b), Type::I32));
+    let first = b.or(first, b.zext(takes_far(b, lines), Type::I32));
+    if lines.words() < QUAD {
+        return transpose(b, 1, near, far).map(|word| b.read_lane(word, first)).into();
+    }
     let offers = swap_if(b, lane_has(b, 1), [near, far]);
     let of_pair = |pair: u32| {
         let taken = [0, 1].map(|odd| b.read_lane(offers[odd], b.xor(first, pair + odd as u32)));
-        swap_if(b, takes_far(b), taken)
+        swap_if(b, takes_far(b, lines), taken)
     };
     [0, 2].map(of_pair).concat()
 }
@@ -104,7 +115,7 @@ fn to_ptx(b: &Builder, sums: Value, tiles: u32) -> Vec<Value> {
     for rows in b.elements(sums).chunks(4) {
         let [even, odd] = [0, 1].map(|row| match tiles {
             // A lone tile was fed twice, so both halves of the lanes have it already.
-            1 => vec![b.select(takes_far(b), rows[row + 2], rows[row])],
+            1 => vec![b.select(takes_far(b, Lines::WmmaColumn), rows[row + 2], rows[row])],
             _ => transpose(b, 8, rows[row], rows[row + 2]).into(),
         });
         for (tile, elements) in d.iter_mut().enumerate() {

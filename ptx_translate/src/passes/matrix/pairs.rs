@@ -10,17 +10,13 @@ use super::{contains, uncast, wmma_for};
 use crate::ir::mma::{Factors, Product};
 use crate::ir::{Builder, Function, Op, Replacements, Type, Value};
 use crate::passes::simplify;
-use crate::target::{Matrices, Target};
+use crate::target::Target;
 
 /// A product waits for at most this many others, since its operands keep their registers meanwhile.
 const WINDOW: usize = 16;
 
 pub fn run(function: &mut Function, target: &Target) {
-    match target.matrices {
-        Matrices::None => return,
-        Matrices::Rdna3Wmma => {}
-    }
-    if !contains(function, |op| matches!(op, Op::Mma { .. })) {
+    if !target.matrices.exist() || !contains(function, |op| matches!(op, Op::Mma { .. })) {
         return;
     }
     let mut replacements = Replacements::default();

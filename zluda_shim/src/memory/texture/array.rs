@@ -41,6 +41,7 @@ impl Storage {
         let longest = size[0].max(size[1]).max(if shape == Shape::Volume { size[2] } else { 1 });
         let levels = levels.clamp(1, longest.ilog2() + 1);
         let mut image = Image {
+            layout: tenant.device.target.textures,
             address: 0,
             shape,
             size,

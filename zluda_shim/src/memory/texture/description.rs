@@ -89,6 +89,7 @@ impl Resource {
             _ => return Err(Error::InvalidValue),
         };
         let image = Image {
+            layout: textures.tenant.device.target.textures,
             address: self.handle as u64,
             shape: if own_pitch.is_some() { Shape::Plane } else { Shape::Buffer },
             size: [width as u32, height as u32, 1],
@@ -155,19 +156,15 @@ impl Description {
                 Sampling::default()
             }
         };
-        let target = textures.tenant.device.target;
-        if !target.has_textures() {
-            log::once(format_args!("textures and surfaces are not supported on {}", target.name()));
-            return Err(Error::NotSupported);
-        }
-        let (object, obstacle) = TextureObject::new(target, &view, &sampling);
+        let (object, obstacle) = TextureObject::new(&view, &sampling);
         if let Some(obstacle) = obstacle {
             log::once(format_args!(
                 "a texture with {obstacle} is sampled in software, which is not supported for \
-                 mipmaps, cubes or more than 4 GiB"
+                 mipmaps, seamless cubes or more than 4 GiB"
             ));
         }
-        if object.is_in_software() {
+        // With no texture unit, kernels are compiled for software from the start.
+        if object.is_in_software() && view.image.layout.has_images() {
             textures.start_software_sampling();
         }
         Ok((object, obstacle.is_none()))

@@ -6,7 +6,7 @@ mod quad_pairs;
 mod sparse;
 mod wmma;
 
-use super::minifloat::{Float8, TF32_MASK};
+use super::minifloat::{TF32_MASK, float8_of};
 use super::rounding::{ROUNDINGS, narrow};
 use crate::error::Result;
 use crate::ir::float::Rounding;
@@ -104,8 +104,15 @@ impl Arithmetic {
     fn take(i: &Instr, [d, a, b, c]: [Ty; 4]) -> Result<Self> {
         use Ty::*;
         let int = |bits| Factors::Int { bits, signed: [a.is_signed(), b.is_signed()] };
+        let float8 = match float8_of(a).zip(float8_of(b)) {
+            Some(formats) if i.context().target.matrices.take_float8() => {
+                Factors::Float8(formats.into())
+            }
+            _ => Factors::F16,
+        };
         let (factors, accumulators): (_, &[Ty]) = match (a, b) {
-            (F16, F16) | (E4m3 | E5m2, E4m3 | E5m2) => (Factors::F16, &[F16, F32]),
+            (F16, F16) => (Factors::F16, &[F16, F32]),
+            (E4m3 | E5m2, E4m3 | E5m2) => (float8, &[F16, F32]),
             (Bf16, Bf16) => (Factors::Bf16, &[F32]),
             (Tf32, Tf32) => (Factors::F32, &[F32]),
             (F64, F64) => (Factors::F64(i.choice(ROUNDINGS).unwrap_or(Rounding::Nearest)), &[F64]),
@@ -134,8 +141,8 @@ impl Arithmetic {
     ) -> Vec<Value> {
         let product = Product {
             factors: self.factors,
-            a: a.map(|words| decode(b, self.inputs[0], words)),
-            b: tiles.iter().map(|words| decode(b, self.inputs[1], words)).collect(),
+            a: a.map(|words| self.decode(b, self.inputs[0], words)),
+            b: tiles.iter().map(|words| self.decode(b, self.inputs[1], words)).collect(),
             c: if self.saturates { vec![b.i32(0); c.len()] } else { c.into() },
         };
         let d = b.mma(&product);
@@ -147,19 +154,16 @@ impl Arithmetic {
             .map(|(sum, &c)| b.intrinsic(Intrinsic::SaturatingAdd { signed: true }, &[sum, c]))
             .collect()
     }
-}
 
-/// Converts words to a type that [`Factors`] has.
-fn decode(b: &Builder, element: Ty, words: &[Value]) -> Vec<Value> {
-    let convert = |&word: &Value| match Float8::of(element) {
-        Some(format) => {
-            let pairs = b.elements(b.bitcast(word, Type::I16.vector(2)));
-            pairs.into_iter().map(|pair| b.to_int(format.decode(b, pair))).collect()
-        }
-        None if element == Ty::Tf32 => vec![b.and(word, TF32_MASK)],
-        None => vec![word],
-    };
-    words.iter().flat_map(convert).collect()
+    /// Converts words to what the factors hold.
+    fn decode(&self, b: &Builder, element: Ty, words: &[Value]) -> Vec<Value> {
+        let convert = |&word: &Value| match float8_of(element) {
+            Some(format) if self.factors == Factors::F16 => format.widen(b, word),
+            _ if element == Ty::Tf32 => vec![b.and(word, TF32_MASK)],
+            _ => vec![word],
+        };
+        words.iter().flat_map(convert).collect()
+    }
 }
 
 /// Separates the words of A, which alternate between a lane's upper row and its lower one.
