@@ -19,7 +19,6 @@ pub(crate) const LIMIT_VARIABLE: &str = "HSA_SCRATCH_SINGLE_LIMIT";
 const ROCRS_LIMIT: u64 = 140 << 20;
 const LARGEST_POOL: u64 = 4 << 30;
 const WAVES_PER_UNIT: u64 = 32;
-const LANES: u64 = 32;
 /// The usual stack of a recursive kernel, and some frames.
 const KEPT_PER_THREAD: u64 = 5 << 10;
 
@@ -28,8 +27,11 @@ const KEPT_PER_THREAD: u64 = 5 << 10;
 pub(crate) static LIMIT: LazyLock<(u64, CString)> = LazyLock::new(|| {
     let chosen = std::env::var(LIMIT_VARIABLE).ok().and_then(|text| text.parse().ok());
     let limit = chosen.unwrap_or_else(|| {
-        let units = topology::nodes().filter_map(|node| node.ratio("simd_count", "simd_per_cu"));
-        let threads = u64::from(units.max().unwrap_or(0)) * WAVES_PER_UNIT * LANES;
+        let lanes = |node: topology::Node| {
+            Some(node.ratio("simd_count", "simd_per_cu")? * node.number("wave_front_size")?)
+        };
+        let lanes = topology::nodes().filter_map(lanes).max().unwrap_or(0);
+        let threads = u64::from(lanes) * WAVES_PER_UNIT;
         (threads * KEPT_PER_THREAD).clamp(ROCRS_LIMIT, ScratchRules::MOST_KEPT)
     });
     (limit, CString::new(limit.to_string()).unwrap_or_default())
@@ -40,6 +42,7 @@ pub(crate) static LIMIT: LazyLock<(u64, CString)> = LazyLock::new(|| {
 pub struct ScratchRules {
     compute_units: u64,
     engines: u64,
+    lanes: u64,
     limit: u64,
 }
 
@@ -62,12 +65,16 @@ impl ScratchRules {
     /// By all queues together.
     pub const MOST_KEPT: u64 = LARGEST_POOL / 8;
 
-    pub fn of(gpu: &Properties) -> Self {
+    /// For kernels whose waves have so many `lanes`.
+    pub fn of(gpu: &Properties, lanes: u32) -> Self {
+        // On RDNA, HIP counts the compute units in pairs.
+        let units_in_each = if gpu.wave_size == 32 { 2 } else { 1 };
         let node = topology::gpu_at(gpu.pci);
         let engines = node.and_then(|node| node.ratio("array_count", "simd_arrays_per_engine"));
         Self {
-            compute_units: 2 * u64::from(gpu.multiprocessors.max(1)),
+            compute_units: units_in_each * u64::from(gpu.multiprocessors.max(1)),
             engines: engines.unwrap_or(1).max(1).into(),
+            lanes: lanes.into(),
             limit: LIMIT.0,
         }
     }
@@ -84,9 +91,9 @@ impl ScratchRules {
     }
 
     pub fn need(&self, bytes_per_thread: u32, groups: u64, threads: u32) -> ScratchNeed {
-        let Self { compute_units: units, engines, limit } = *self;
-        let (threads, group) = (u64::from(threads), u64::from(threads).div_ceil(LANES));
-        let wave_bytes = (u64::from(bytes_per_thread) * LANES).next_multiple_of(1024);
+        let Self { compute_units: units, engines, lanes, limit } = *self;
+        let (threads, group) = (u64::from(threads), u64::from(threads).div_ceil(lanes));
+        let wave_bytes = (u64::from(bytes_per_thread) * lanes).next_multiple_of(1024);
         let full = units.next_multiple_of(engines) * WAVES_PER_UNIT;
 
         // Each engine is served as the busiest one, and takes 256 threads or 16 groups at a time.

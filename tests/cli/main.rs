@@ -110,7 +110,7 @@ fn the_emulator_is_never_implied() {
 
 /// The emulator models neither kind, so one of its GPUs poses as them.
 #[test]
-fn an_untested_gpu_gets_one_line_and_a_wave64_gpu_is_refused_by_name() {
+fn an_untested_gpu_gets_one_line_and_an_unknown_gpu_is_refused_by_name() {
     let list = |version: u32| {
         let mut run = emulated("gfx1100");
         run.env("CUPRITE_EMULATOR_OPTIONS", format!("target-version={version}"));
@@ -121,7 +121,7 @@ fn an_untested_gpu_gets_one_line_and_a_wave64_gpu_is_refused_by_name() {
         let printed = assert_says(&mut list(version), 0, &[name, "is untested", "GPU-"]);
         assert_eq!(printed.matches("cuprite: ").count(), 1, "{printed}");
     }
-    assert_says(&mut list(90006), 1, &["cannot use AMD Radeon RX 7900 XTX (gfx906"]);
+    assert_says(&mut list(90402), 1, &["cannot use AMD Radeon RX 7900 XTX (gfx942"]);
 }
 
 #[test]

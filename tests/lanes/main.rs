@@ -38,6 +38,17 @@ fn waits_end_in_a_debug_build() {
     waits_end("debug", &["-G"]);
 }
 
+/// The program knows the right results, and fails if it gets others.
+#[test]
+fn two_warps_of_a_wave_are_independent() {
+    let mut nvcc = nvcc(CUDA_VERSION);
+    let program =
+        build(nvcc.args(["-std=c++17", "-arch=compute_86"]).arg(source("warps.cu")), "warps");
+    let printed =
+        printed_quietly(emulated("gfx1030").env("CUPRITE_TEST_WAVE64", "1").arg("--").arg(program));
+    assert_eq!(printed.matches(": ok ok ok\n").count(), 12, "{printed}");
+}
+
 #[test]
 fn a_lane_that_fails_ends_the_wait_for_it() {
     let mut nvcc = nvcc(CUDA_VERSION);

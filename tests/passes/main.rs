@@ -7,6 +7,7 @@ mod interpret;
 mod matrix;
 mod program;
 mod ptx;
+mod two_warps;
 mod without_dots;
 
 use std::fs;
@@ -73,6 +74,14 @@ fn programs_that_spill_give_the_same_results() {
             }
         }
     }
+}
+
+#[test]
+fn two_warps_of_a_wave_meet_wherever_they_are() {
+    let cases = Vec::from_iter(seeds(0..80).map(two_warps::random_case));
+    let mut run = test_support::emulated_command("selftest", "gfx1030");
+    run.env("CUPRITE_TEST_WAVE64", "1").args(["--jobs=1", "--timeout=20", "--suite"]);
+    output_of(run.arg(write_suite("two-warps", "gfx1030", &cases))).unwrap();
 }
 
 /// The GPUs take the seeds in turn.

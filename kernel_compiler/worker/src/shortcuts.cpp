@@ -79,7 +79,7 @@ class Shortcuts {
     return true;
   }
 
-  // The form of `v_alignbit_b32` that this GPU has. Their operands are alike.
+  // The form of `v_alignbit_b32` that this GPU has, from GCN5 on. Their operands are alike.
   unsigned alignOpcode() const {
     return opcode(!gpu.checkFeatures("+gfx11-insts")  ? "V_ALIGNBIT_B32_opsel_e64"
                   : gpu.checkFeatures("+real-true16") ? "V_ALIGNBIT_B32_t16_e64"
@@ -102,6 +102,9 @@ class Shortcuts {
     Register low = half(LOW), top;
     if (const MachineInstr *sign = signOf(*source(wide))) {
       top = add(sign->getOpcode()).addImm(32 - *by).addReg(low).getReg(0);
+    } else if (!gpu.checkFeatures("+gfx9-insts")) {
+      Register high = half(HIGH);
+      top = add(opcode("V_ALIGNBIT_B32_e64")).addReg(high).addReg(low).addImm(32 - *by).getReg(0);
     } else {
       Register high = half(HIGH);
       // Each source follows its modifiers, and the result's two come last.
@@ -193,6 +196,8 @@ class Shortcuts {
     if (name == "V_MOV_B32_dpp" || name == "DS_BPERMUTE_B32" || name == "V_PERMLANE16_B32_e64" ||
         name == "V_PERMLANEX16_B32_e64")
       return at(2);
+    if (name == "DS_SWIZZLE_B32")
+      return at(1);
     if (it->isPHI()) {
       for (unsigned index = 1; index < it->getNumOperands(); index += 2)
         if (!at(index))

@@ -9,12 +9,13 @@ use ptx_translate::target::{Registers, Target};
 
 const EXAMPLES: &str = include_str!("../../../ptx_translate/tests/instructions.txt");
 
-/// One chip for each set of rows that differ in more than their names and their registers.
+/// One chip for each set of rows that differ in more than their names, registers and speeds.
 fn kinds_of_chip() -> Vec<Target> {
     let mut kinds = BTreeMap::new();
     for chip in Target::all() {
         let mut row = chip;
         row.registers = Registers { per_simd: 0, granule: 0 };
+        (row.f32_per_f64, row.real_time_khz) = (0, 0);
         kinds.entry(format!("{row:?}").replace(chip.name(), "")).or_insert(chip);
     }
     kinds.into_values().collect()

@@ -31,7 +31,7 @@ impl Default for Variant {
 impl Variant {
     /// The default of CUDA's limit on a thread's stack.
     pub const DEFAULT_STACK_LIMIT: usize = 1024;
-    /// The greatest [`Self::stack_bytes`]. It leaves some private memory for the kernel's own frame.
+    /// The greatest [`Self::stack_bytes`]. Some chips have room for less.
     pub const MAX_STACK_BYTES: u32 = 248 << 10;
 
     /// A variant for whole grids, device memory and the default stack, with no occupancy promise.
@@ -88,7 +88,12 @@ impl BlockShape {
 
     /// Whether no warp spans two rows of the block, so that `%tid.x` gives the lane.
     pub(crate) fn rows_are_whole_warps(self) -> bool {
-        matches!(self, Self::Exact([x, y, z]) if x % WARP_SIZE == 0 || (y, z) == (1, 1))
+        self.rows_are_multiples_of(WARP_SIZE)
+    }
+
+    /// The same, for groups of any number of threads.
+    pub(crate) fn rows_are_multiples_of(self, threads: u32) -> bool {
+        matches!(self, Self::Exact([x, y, z]) if x % threads == 0 || (y, z) == (1, 1))
     }
 }
 

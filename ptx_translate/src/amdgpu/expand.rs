@@ -20,14 +20,16 @@ pub fn run(function: &mut Function, target: &Target) {
 }
 
 fn lacks(target: &Target, intrinsic: Intrinsic) -> bool {
-    let lacks_dot = |has_mixed_signs| match target.dots {
-        Dots::None => true,
-        Dots::SameSigns => has_mixed_signs,
-        Dots::AnySigns => false,
+    let [has_halves, has_same_signs, has_mixed_signs] = match target.dots {
+        Dots::None => [false, false, false],
+        Dots::OnlyIntegers => [false, true, false],
+        Dots::SameSigns => [true, true, false],
+        Dots::AnySigns => [true, true, true],
     };
     match intrinsic {
-        Intrinsic::HalfDot => lacks_dot(false),
-        Intrinsic::IntDot { signed, .. } => lacks_dot(signed[0] != signed[1]),
+        Intrinsic::HalfDot => !has_halves,
+        Intrinsic::IntDot { signed: [a, b], .. } if a == b => !has_same_signs,
+        Intrinsic::IntDot { .. } => !has_mixed_signs,
         Intrinsic::ProcessorId | Intrinsic::CallStackTop | Intrinsic::ToWord { .. } => true,
         _ => false,
     }

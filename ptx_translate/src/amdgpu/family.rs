@@ -3,43 +3,79 @@
 use std::ops::Range;
 
 use crate::ir::float::Rounding;
-use crate::target::Family::{self, Rdna1, Rdna2, Rdna3, Rdna4};
+use crate::target::Family::{self, Gcn3, Gcn5, Rdna1, Rdna2, Rdna3, Rdna4};
 
-/// What vector assembly must begin with, since LLVM does not guard it against hazards.
-pub fn assembly_prologue(family: Family) -> Option<&'static str> {
-    match family {
-        Rdna3 => Some("s_waitcnt_depctr 0xfff"),
+/// The parts of a wave's mode that are to be set.
+#[derive(Clone, Copy)]
+pub struct Mode {
+    /// For floats of every width.
+    pub rounding: Option<Rounding>,
+    /// Whether to flush f32 subnormals.
+    pub flushes: Option<bool>,
+}
+
+impl Mode {
+    /// Two bits for f32, and two for the other widths.
+    fn rounding_bits(self) -> Option<u32> {
+        self.rounding.map(|rounding| match rounding {
+            Rounding::Nearest => 0b0000,
+            Rounding::Up => 0b0101,
+            Rounding::Down => 0b1010,
+            Rounding::Zero => 0b1111,
+        })
+    }
+
+    /// The low two bits keep f32 operands and results, and the high two those of other widths.
+    fn subnormal_bits(self) -> Option<u32> {
+        self.flushes.map(|flushes| if flushes { 0b1100 } else { 0b1111 })
+    }
+
+    /// RDNA has an instruction for each part.
+    fn instructions(self) -> [Option<String>; 2] {
+        [
+            self.subnormal_bits().map(|bits| format!("s_denorm_mode {bits}")),
+            self.rounding_bits().map(|bits| format!("s_round_mode {bits}")),
+        ]
+    }
+
+    /// GCN writes a run of bits in the register, which has the two parts side by side.
+    fn register_write(self) -> String {
+        let parts = [self.rounding_bits(), self.subnormal_bits()];
+        let (first, count) =
+            (if parts[0].is_some() { 0 } else { 4 }, parts.iter().flatten().count());
+        let bits = parts.into_iter().flatten().rev().fold(0, |bits, part| bits << 4 | part);
+        format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE, {first}, {}), {bits}", 4 * count)
+    }
+}
+
+/// Assembly that runs one vector instruction in `mode`, and goes back to `usual`. LLVM guards it
+/// against no hazard, so it waits for whatever might come before or after.
+pub fn in_mode(family: Family, mode: Mode, instruction: String, usual: Mode) -> Vec<String> {
+    let prologue = match family {
+        // Writes of one register must be two instructions apart. On gfx90a, that also gives a dot
+        // product the three that it needs before its result is read.
+        Gcn3 | Gcn5 => {
+            let [one, two] = ["s_nop 0", "s_nop 1"].map(String::from);
+            return vec![
+                two.clone(),
+                mode.register_write(),
+                instruction,
+                one,
+                usual.register_write(),
+                two,
+            ];
+        }
+        Rdna3 => Some("s_waitcnt_depctr 0xfff".to_owned()),
         Rdna1 | Rdna2 | Rdna4 => None,
-    }
-}
-
-/// The instruction that makes the wave round floats of every width this way.
-pub fn set_rounding(family: Family, rounding: Rounding) -> String {
-    // Two bits for f32, and two for the other widths.
-    let mode = match rounding {
-        Rounding::Nearest => 0b0000,
-        Rounding::Up => 0b0101,
-        Rounding::Down => 0b1010,
-        Rounding::Zero => 0b1111,
     };
-    match family {
-        Rdna1 | Rdna2 | Rdna3 | Rdna4 => format!("s_round_mode {mode}"),
-    }
-}
-
-/// The instruction that makes the wave flush f32 subnormals, or keep them.
-pub fn set_flushing(family: Family, flush: bool) -> String {
-    // The low two bits keep f32 operands and results, and the high two those of other widths.
-    let mode = if flush { 0b1100 } else { 0b1111 };
-    match family {
-        Rdna1 | Rdna2 | Rdna3 | Rdna4 => format!("s_denorm_mode {mode}"),
-    }
+    let lines = [prologue].into_iter().chain(mode.instructions()).chain([Some(instruction)]);
+    lines.chain(usual.instructions().into_iter().rev()).flatten().collect()
 }
 
 /// The call that reads the constant-rate counter.
 pub fn real_time_call(family: Family) -> &'static str {
     match family {
-        Rdna1 | Rdna2 => "llvm.amdgcn.s.memrealtime()",
+        Gcn3 | Gcn5 | Rdna1 | Rdna2 => "llvm.amdgcn.s.memrealtime()",
         // The message is `MSG_RTN_GET_REALTIME`.
         Rdna3 | Rdna4 => "llvm.amdgcn.s.sendmsg.rtn(i32 131)",
     }
@@ -56,6 +92,8 @@ pub struct HardwareId {
 
 pub fn hardware_id(family: Family) -> HardwareId {
     match family {
+        // `HW_ID`. Only CDNA has more than four engines; elsewhere their third bit is 0.
+        Gcn3 | Gcn5 => HardwareId { register: 4, processor: 8..12, array: 12..13, engine: 13..16 },
         // `HW_ID1`
         Rdna1 | Rdna2 | Rdna3 | Rdna4 => {
             HardwareId { register: 23, processor: 10..14, array: 16..17, engine: 18..21 }
@@ -66,7 +104,7 @@ pub fn hardware_id(family: Family) -> HardwareId {
 /// Whether the stack pointer counts the bytes of the whole wave, and not those of one lane.
 pub fn stack_pointer_counts_the_wave(family: Family) -> bool {
     match family {
-        Rdna1 | Rdna2 => true,
+        Gcn3 | Gcn5 | Rdna1 | Rdna2 => true,
         Rdna3 | Rdna4 => false,
     }
 }
@@ -74,6 +112,7 @@ pub fn stack_pointer_counts_the_wave(family: Family) -> bool {
 /// Whether `v_permlane16`, `v_permlanex16` and DPP's `row_xmask` and `row_share` exist.
 pub fn has_row_permutes(family: Family) -> bool {
     match family {
+        Gcn3 | Gcn5 => false,
         Rdna1 | Rdna2 | Rdna3 | Rdna4 => true,
     }
 }

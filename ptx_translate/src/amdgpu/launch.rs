@@ -3,7 +3,7 @@
 use crate::abi::{BlockShape, Grid, HiddenArgs};
 use crate::ir::{AccessKind, Builder, Flags, Function, Input, Intrinsic, Op, Type, Value};
 use crate::passes::Options;
-use crate::target::{WARP_SIZE, Wave};
+use crate::target::WARP_SIZE;
 
 pub fn run(function: &mut Function, options: &Options) {
     function.rewrite(|b, _, instruction| match instruction.op {
@@ -34,14 +34,16 @@ fn fetch(b: &Builder, input: Input, options: &Options) -> Option<Value> {
             b.flagged(id, Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
         }
         Input::GridSize(axis) => hidden(HiddenArgs::GRID, axis),
-        Input::Lane => {
-            // `WaveLane` counts only the first 32 lanes of a wave.
-            let Wave::OneWarp = options.target.wave;
-            let lane = match options.variant.block.rows_are_whole_warps() {
-                true => b.intrinsic(Intrinsic::WorkItemId { axis: 0 }, &[]),
-                false => b.intrinsic(Intrinsic::WaveLane, &[]),
-            };
-            b.and(lane, WARP_SIZE - 1)
-        }
+        Input::Lane => b.and(place_in(b, WARP_SIZE, options), WARP_SIZE - 1),
     })
+}
+
+/// A number whose low bits give the thread's place among so many `lanes`: a warp's, or a wave's.
+pub fn place_in(b: &Builder, lanes: u32, options: &Options) -> Value {
+    if options.variant.block.rows_are_multiples_of(lanes) {
+        return b.intrinsic(Intrinsic::WorkItemId { axis: 0 }, &[]);
+    }
+    let count = |upper, start| b.intrinsic(Intrinsic::WaveLanesBefore { upper }, &[start]);
+    let lower = count(false, b.i32(0));
+    if options.pairs_warps() { count(true, lower) } else { lower }
 }

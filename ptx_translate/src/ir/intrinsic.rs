@@ -28,6 +28,8 @@ pub enum Dpp {
     RowXor(u8),
     /// This lane of its own sixteen.
     RowShare(u8),
+    /// The lane so many below it, round its own sixteen.
+    RowRotate(u8),
 }
 
 /// A row is `Name { fields }: effects, operands => result`. In the types, `$t` is that of the first
@@ -212,16 +214,19 @@ intrinsics! { t;
     // These are about a wave, where the rest of the IR is about a warp.
     /// `(value, lane)`: what that lane of the wave holds. The lane must be wave-uniform.
     WaveBroadcast: CrossLane, [t, I32] => t, where matches!(t, Type::I32 | Type::I64);
-    /// The running lanes of a 32-lane wave that give true.
-    WaveBallot: CrossLane, [I1] => I32;
+    /// The running lanes of the wave, which has so many, that give true.
+    WaveBallot { lanes: u8 }: CrossLane, [I1] => Type::int(lanes.into());
     /// `(four times a lane, value)`: what that lane of the wave holds, by way of the LDS unit.
     WavePermute: CrossLane, [I32, I32] => I32;
     WaveDpp { pattern: Dpp }: CrossLane, [I32] => I32;
     /// Each of sixteen lanes reads the lane that its four bits of `sources` name, in its own
     /// sixteen or `across` in the other sixteen.
     WavePermuteRows { across: bool, sources: u64 }: CrossLane, [I32] => I32;
-    /// The lane's place in a 32-lane wave.
-    WaveLane: Pure, [] => I32;
+    /// Each lane reads the one of its warp that has the bits `kept` of its own number, with the bits
+    /// `inverted` then inverted. This goes by way of the LDS unit, but needs no address.
+    WaveSwizzle { kept: u8, inverted: u8 }: CrossLane, [I32] => I32;
+    /// The operand plus the number of lanes before this one, in the wave's first 32 or its `upper` 32.
+    WaveLanesBefore { upper: bool }: Pure, [I32] => I32;
 
     // The registers from which the back end computes the above, and the launch's inputs.
     WorkItemId { axis: u8 }: Pure, [] => I32, where axis < 3;

@@ -76,6 +76,8 @@ pub struct Module {
     pub probes: Vec<crate::abi::Probe>,
     /// Whether a pointer may have become the constant 0. An access through it must still fault.
     pub may_know_nulls: bool,
+    /// The words of the barriers that are carried out in software, once there are any.
+    pub barrier_words: Option<SharedId>,
     /// Whether functions have become parts of the kernel that many calls jump to.
     pub has_joined_calls: bool,
     /// How many regions of the kernel the lane scheduler has taken. The listing says so.

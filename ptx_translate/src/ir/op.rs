@@ -182,6 +182,9 @@ pub enum Barrier {
     Sync,
     /// Waits, and gives the number of threads that voted true.
     Count,
+    /// Arrives at a barrier that is a word in LDS, and gives the round that must end. It is what is
+    /// left of any of the others once the wait is a loop of its own.
+    Enter,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

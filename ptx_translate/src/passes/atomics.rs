@@ -20,7 +20,8 @@ const LEAST_SAFE_ADDEND: u32 = (127 - 101) << 23;
 
 pub fn run(module: &mut Module, options: &Options) {
     for function in module.functions.values_mut() {
-        function.rewrite(|b, _, atomic| {
+        let users = has_float_add(function).then(|| function.users());
+        function.rewrite(|b, value, atomic| {
             module.has_global_atomics |=
                 matches!(atomic.op, Op::Atomic(..) | Op::CompareExchange(..))
                     && !is_in_lds(b, atomic);
@@ -30,10 +31,12 @@ pub fn run(module: &mut Module, options: &Options) {
             if !at_risk && !is_float_add {
                 return None;
             }
+            let is_used = users.as_ref().is_some_and(|users| !users[value].is_empty());
+            let has_adder = options.target.has_atomic_add(Type::F32, is_used);
             let exact = |scope| {
                 let op = Op::Atomic(update, ordering, scope);
                 let atomic = Instruction { op, ..atomic.clone() };
-                minding_subnormals(b, options, module.flush_f32, atomic)
+                minding_subnormals(b, has_adder, module.flush_f32, atomic)
             };
             if !at_risk {
                 return Some(exact(scope));
@@ -57,6 +60,10 @@ pub fn run(module: &mut Module, options: &Options) {
             Some(either(b, b.ne(entry, 0), || exact(Scope::System), || exact(scope)))
         });
     }
+}
+
+fn has_float_add(function: &Function) -> bool {
+    function.placed().any(|value| matches!(function[value].op, Op::Atomic(Rmw::FAdd, ..)))
 }
 
 fn either(b: &Builder, test: Value, yes: impl Fn() -> Value, no: impl Fn() -> Value) -> Value {
@@ -83,7 +90,8 @@ fn fails_on_host_memory(b: &Builder, options: &Options, atomic: &Instruction) ->
     match atomic.op {
         _ if is_in_lds(b, atomic) => false,
         Op::Atomic(_, _, Scope::System) | Op::Atomic(Rmw::Add | Rmw::Exchange, ..) => false,
-        Op::Atomic(Rmw::FAdd, ..) => options.target.has_atomic_add(atomic.ty),
+        // LLVM may yet find that nothing uses the result.
+        Op::Atomic(Rmw::FAdd, ..) => options.target.has_atomic_add(atomic.ty, false),
         // These two exist only for halves, which always take a loop.
         Op::Atomic(Rmw::FMin | Rmw::FMax, ..) => false,
         _ => true,
@@ -115,20 +123,16 @@ fn comes_from_parameters(function: &Function, pointer: Value) -> bool {
     true
 }
 
-fn minding_subnormals(
-    b: &Builder,
-    options: &Options,
-    flushing: bool,
-    atomic: Instruction,
-) -> Value {
+/// `has_adder` says whether the chip has an instruction for this addition to global memory.
+fn minding_subnormals(b: &Builder, has_adder: bool, flushing: bool, atomic: Instruction) -> Value {
     let (&Op::Atomic(Rmw::FAdd, ordering, scope), Type::F32) = (&atomic.op, atomic.ty) else {
         return b.append(atomic);
     };
-    let (pointer, addend, target) = (atomic.args[0], atomic.args[1], options.target);
+    let (pointer, addend) = (atomic.args[0], atomic.args[1]);
     let space = b.function().space_behind(pointer);
     let in_global = !matches!(space, Some(Space::Shared | Space::Flat));
     // The L2 cache's adder flushes its operands and no result. All other additions obey the mode.
-    let in_cache = in_global && scope != Scope::System && target.has_atomic_add(Type::F32);
+    let in_cache = in_global && scope != Scope::System && has_adder;
     if (space == Some(Space::Shared) && !flushing) || (in_global && !in_cache && flushing) {
         return b.append(atomic);
     }

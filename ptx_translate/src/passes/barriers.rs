@@ -3,14 +3,17 @@
 //! The hardware has one barrier, which waits for every wave that has not ended. While all threads
 //! take part, numbers make no difference and that barrier serves for all. A barrier for only some of
 //! the warps is a word in LDS, which one lane of each warp updates and the warp then polls.
+//!
+//! Two warps of one wave come to the hardware's barrier as one, and a warp that polls holds the other.
+//! The lane scheduler sees to both, once [`expose_waits`] has shown them to it.
 
-use super::Options;
+use super::{Options, clean};
 use crate::abi::BlockShape;
 use crate::ir::{
     AccessKind, Barrier, Builder, Flags, Function, Instruction, Intrinsic, Module, Op, Ordering,
     Rmw, Scope, SharedId, SharedVariable, Space, Type, Value,
 };
-use crate::target::{WARP_SIZE, Wave};
+use crate::target::WARP_SIZE;
 
 const BARRIERS: u32 = 16;
 
@@ -21,44 +24,42 @@ const VOTES: u32 = 16;
 const RESULT: u32 = 32;
 const ROUND: u32 = 48;
 
-pub fn run(module: &mut Module, options: &Options) {
-    // Two warps of one wave could not wait for each other: the one that polls, or that comes to the
-    // hardware's barrier first, would hold the other.
-    let Wave::OneWarp = options.target.wave;
-    let all = || {
-        let functions = module.functions.values();
-        functions
-            .flat_map(|function| function.placed().map(move |value| (function, &function[value])))
-    };
-    // An arrival cannot use the hardware's barrier, so nor can any wait that might pair with it.
-    let mut arrivals = 0;
-    for (function, instruction) in all() {
-        if let Op::Barrier { kind: Barrier::Arrive, .. } = instruction.op
-            && covers_block(function, instruction, options) != Some(false)
-        {
-            arrivals |= numbers(function, instruction);
-        }
+/// Where warps share a wave, makes the wait at each barrier in software a loop like any other. The
+/// hardware's barriers all become alike, and promise nothing about where the two warps come to them.
+pub fn expose_waits(module: &mut Module, options: &Options) {
+    if !options.pairs_warps() {
+        return;
     }
-    let in_software = |function: &Function, barrier: &Instruction| {
-        covers_block(function, barrier, options) != Some(true)
-            || numbers(function, barrier) & arrivals != 0
-    };
-    let barriers = || all().filter(|(_, instruction)| matches!(instruction.op, Op::Barrier { .. }));
-    let needs_words = barriers().any(|(function, barrier)| in_software(function, barrier));
-    let needs_tally = barriers()
+    let in_software = sort(module, options);
+    let words = module.barrier_words;
+    // Any function with a barrier has become a part of the kernel by now.
+    module.kernel_mut().rewrite(|b, _, barrier| {
+        let Op::Barrier { kind, aligned } = barrier.op else { return None };
+        if !in_software(&b.function(), barrier) {
+            let args = [b.i32(0), b.i32(0), barrier.args[2]];
+            return Some(b.push(Op::Barrier { kind, aligned: false }, barrier.ty, &args));
+        }
+        let round = b.push(Op::Barrier { kind: Barrier::Enter, aligned }, Type::I32, &barrier.args);
+        Some(match kind {
+            Barrier::Arrive => round,
+            _ => wait(b, word_of(b, words?, barrier.args[0]), round),
+        })
+    });
+    clean(module.kernel_mut());
+}
+
+pub fn run(module: &mut Module, options: &Options) {
+    let in_software = sort(module, options);
+    let needs_tally = barriers(module)
         .any(|(function, barrier)| barrier.ty != Type::VOID && !in_software(function, barrier));
-    let mut allocate = |bytes, align| {
-        module.shared.push(SharedVariable { bytes: Some(bytes), align, is_declared: false })
-    };
-    let words = needs_words.then(|| allocate(8 * BARRIERS, 8));
-    let tally = needs_tally.then(|| allocate(4, 4));
+    let (words, tally) = (module.barrier_words, needs_tally.then(|| allocate(module, 4, 4)));
 
     for function in module.functions.values_mut() {
         function.rewrite(|b, _, instruction| {
             let Op::Barrier { kind, .. } = instruction.op else { return None };
             let in_software = in_software(&b.function(), instruction);
             Some(match (in_software, kind) {
-                (true, _) => software(b, kind, &instruction.args, shared(b, words?)),
+                (true, _) => software(b, kind, &instruction.args, words?),
                 (false, Barrier::Count) => count(b, instruction.args[2], shared(b, tally?)),
                 (false, _) => hardware(b),
             })
@@ -75,6 +76,40 @@ pub fn run(module: &mut Module, options: &Options) {
     }
 }
 
+fn barriers(module: &Module) -> impl Iterator<Item = (&Function, &Instruction)> {
+    let all = module.functions.values().flat_map(|f| f.placed().map(move |value| (f, &f[value])));
+    all.filter(|(_, instruction)| matches!(instruction.op, Op::Barrier { .. }))
+}
+
+/// Gives a test of whether a barrier is carried out in software, and makes the words if any is.
+fn sort(
+    module: &mut Module,
+    options: &Options,
+) -> impl Fn(&Function, &Instruction) -> bool + use<> {
+    // An arrival cannot use the hardware's barrier, so nor can any wait that might pair with it.
+    let (mut arrivals, block) = (0, options.variant.block);
+    for (function, barrier) in barriers(module) {
+        if let Op::Barrier { kind: Barrier::Arrive, .. } = barrier.op
+            && covers_block(function, barrier, block) != Some(false)
+        {
+            arrivals |= numbers(function, barrier);
+        }
+    }
+    let in_software = move |function: &Function, barrier: &Instruction| {
+        matches!(barrier.op, Op::Barrier { kind: Barrier::Enter, .. })
+            || covers_block(function, barrier, block) != Some(true)
+            || numbers(function, barrier) & arrivals != 0
+    };
+    if module.barrier_words.is_none() && barriers(module).any(|(f, it)| in_software(f, it)) {
+        module.barrier_words = Some(allocate(module, 8 * BARRIERS, 8));
+    }
+    in_software
+}
+
+fn allocate(module: &mut Module, bytes: u32, align: u32) -> SharedId {
+    module.shared.push(SharedVariable { bytes: Some(bytes), align, is_declared: false })
+}
+
 fn shared(b: &Builder, variable: SharedId) -> Value {
     b.push(Op::Shared(variable), Type::ptr(Space::Shared), &[])
 }
@@ -87,8 +122,8 @@ fn numbers(function: &Function, barrier: &Instruction) -> u32 {
 }
 
 /// Whether all warps of the block take part, if that is known.
-fn covers_block(function: &Function, barrier: &Instruction, options: &Options) -> Option<bool> {
-    match (function.constant(barrier.args[1])?, options.variant.block) {
+fn covers_block(function: &Function, barrier: &Instruction, block: BlockShape) -> Option<bool> {
+    match (function.constant(barrier.args[1])?, block) {
         (0, _) => Some(true),
         (threads, shape @ BlockShape::Exact(_)) => Some(threads >= shape.max_threads().into()),
         (_, BlockShape::AtMost(_)) => None,
@@ -128,10 +163,18 @@ fn count(b: &Builder, vote: Value, tally: Value) -> Value {
     b.sub(read(), before)
 }
 
-fn software(b: &Builder, kind: Barrier, args: &[Value], words: Value) -> Value {
-    let field = |word, at: u32| b.and(b.trunc(b.lshr(word, at), Type::I32), 0xffff);
+fn word_of(b: &Builder, words: SharedId, barrier: Value) -> Value {
+    b.offset(shared(b, words), b.shl(b.and(barrier, BARRIERS - 1), 3))
+}
+
+fn field(b: &Builder, word: Value, at: u32) -> Value {
+    b.and(b.trunc(b.lshr(word, at), Type::I32), 0xffff)
+}
+
+fn software(b: &Builder, kind: Barrier, args: &[Value], words: SharedId) -> Value {
+    let field = |word, at| field(b, word, at);
     let placed = |value, at: u32| b.shl(b.zext(value, Type::I64), at);
-    let word = b.offset(words, b.shl(b.and(args[0], BARRIERS - 1), 3));
+    let word = word_of(b, words, args[0]);
     let threads = b.select(b.eq(args[1], 0), b.threads_in_block(), args[1]);
     let warps = b.udiv(b.add(threads, WARP_SIZE - 1), WARP_SIZE);
     let (leader, votes) = (leader(b), votes_in_warp(b, args[2]));
@@ -147,9 +190,14 @@ fn software(b: &Builder, kind: Barrier, args: &[Value], words: Value) -> Value {
         b.set(round, field(old, ROUND));
     });
     let round = b.read_lane(b.get(round), leader);
-    if kind == Barrier::Arrive {
-        return round;
+    match kind {
+        Barrier::Arrive | Barrier::Enter => round,
+        Barrier::Sync | Barrier::Count => wait(b, word, round),
     }
+}
+
+/// Waits for the end of a round, and gives its votes.
+fn wait(b: &Builder, word: Value, round: Value) -> Value {
     let seen = b.declare(Type::I64);
     b.repeat(|| {
         b.intrinsic(Intrinsic::Sleep, &[]);
@@ -157,8 +205,8 @@ fn software(b: &Builder, kind: Barrier, args: &[Value], words: Value) -> Value {
             seen,
             b.load_as(AccessKind::Atomic(Ordering::Relaxed, Scope::Block), Type::I64, word),
         );
-        b.ne(b.ballot(b.eq(field(b.get(seen), ROUND), round)), 0)
+        b.ne(b.ballot(b.eq(field(b, b.get(seen), ROUND), round)), 0)
     });
     b.fence(Ordering::Acquire, Scope::Block);
-    field(b.get(seen), RESULT)
+    field(b, b.get(seen), RESULT)
 }

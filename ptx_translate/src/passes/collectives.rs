@@ -3,19 +3,24 @@
 //! Lanes with different member masks may share one instruction, so each result is worked out over
 //! all running lanes and then cut down to the lane's own members.
 
+use super::Options;
 use crate::ir::{Builder, Collective, Function, Intrinsic, Op, Rmw, Type, Value};
-use crate::target::{Target, Wave};
 
-pub fn run(function: &mut Function, target: &Target) {
-    // The loops here read a lane that is only warp-uniform with the wave's broadcast.
-    let Wave::OneWarp = target.wave;
+/// Builds what a lane holds, whose number is the same throughout the warp.
+type Broadcast = fn(&Builder, Value, Value) -> Value;
+
+pub fn run(function: &mut Function, options: &Options) {
+    let broadcast: Broadcast = match options.pairs_warps() {
+        true => |b, value, lane| b.read_wide_lane(value, lane),
+        false => |b, value, lane| b.intrinsic(Intrinsic::WaveBroadcast, &[value, lane]),
+    };
     function.rewrite(|b, _, instruction| match instruction.op {
-        Op::Collective(kind) => Some(expand(b, kind, &instruction.args)),
+        Op::Collective(kind) => Some(expand(b, broadcast, kind, &instruction.args)),
         _ => None,
     });
 }
 
-fn expand(b: &Builder, kind: Collective, args: &[Value]) -> Value {
+fn expand(b: &Builder, broadcast: Broadcast, kind: Collective, args: &[Value]) -> Value {
     let mask = args[0];
     match kind {
         Collective::Sync => {
@@ -25,18 +30,13 @@ fn expand(b: &Builder, kind: Collective, args: &[Value]) -> Value {
         Collective::Converge => mask,
         Collective::Shuffle => b.read_lane(args[1], args[2]),
         Collective::Ballot => b.and(b.ballot(args[1]), mask),
-        Collective::Match => b.and(lanes_with_same(b, args[1]), mask),
-        Collective::Reduce(operation) => reduce(b, operation, mask, args[1]),
+        Collective::Match => b.and(lanes_with_same(b, broadcast, args[1]), mask),
+        Collective::Reduce(operation) => reduce(b, broadcast, operation, mask, args[1]),
     }
 }
 
-/// What `lane`, which is the same throughout the warp, holds.
-fn broadcast(b: &Builder, value: Value, lane: Value) -> Value {
-    b.intrinsic(Intrinsic::WaveBroadcast, &[value, lane])
-}
-
 /// The running lanes that hold the same value as this one. Takes one turn for each distinct value.
-fn lanes_with_same(b: &Builder, value: Value) -> Value {
+fn lanes_with_same(b: &Builder, broadcast: Broadcast, value: Value) -> Value {
     let value = b.freeze(value);
     let (remaining, found) = (b.variable(b.ballot(b.bool(true))), b.variable(b.i32(0)));
     b.repeat(|| {
@@ -62,7 +62,7 @@ fn are_whole_tiles(b: &Builder, mask: Value, size: Value) -> Value {
 }
 
 /// Tiles take five steps of a butterfly, and other masks a turn for each running lane.
-fn reduce(b: &Builder, operation: Rmw, mask: Value, value: Value) -> Value {
+fn reduce(b: &Builder, broadcast: Broadcast, operation: Rmw, mask: Value, value: Value) -> Value {
     let combine = |x, y| match operation {
         Rmw::And => b.and(x, y),
         Rmw::Or => b.or(x, y),

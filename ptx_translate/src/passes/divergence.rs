@@ -4,19 +4,22 @@
 use std::cell::OnceCell;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
+use super::per_thread::PerThread;
 use super::range::known_zeros;
 use crate::abi::BlockShape;
 use crate::ir::cfg::{Cfg, Nest};
 use crate::ir::{
-    Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare, Op, Space,
-    Users, Value,
+    Barrier, Binary, Block, Cast, Collective, Effects, Function, Input, Instruction, IntCompare,
+    Intrinsic, Op, Space, Type, Users, Value,
 };
 use crate::target::WARP_SIZE;
 
 const LANE_BITS: u32 = WARP_SIZE.trailing_zeros();
+/// The threads of a wave of two warps.
+pub const PAIR: usize = 2 * WARP_SIZE as usize;
 
 /// The lanes among which a value is sure to be the same, from the most to the fewest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,18 +113,24 @@ impl Divergence {
         options: &Options,
         apart: &EntitySet<Block>,
     ) -> Self {
-        Self::analyse(function, cfg, options.variant.block, options.target.wave.lanes(), apart)
+        Self::analyse(function, cfg, options.variant.block, options.pairs_warps(), apart)
     }
 
     fn analyse(
         function: &Function,
         cfg: &Cfg,
         block: BlockShape,
-        wave_lanes: u32,
+        pairs_warps: bool,
         apart: &EntitySet<Block>,
     ) -> Self {
-        let per_warp =
-            if wave_lanes == WARP_SIZE { Spread::WaveUniform } else { Spread::WarpUniform };
+        let per_warp = if pairs_warps { Spread::WarpUniform } else { Spread::WaveUniform };
+        let (mut per_thread, mut tested) = (PerThread::new(function, block), FxHashMap::default());
+        // As `%tid.x < 128` is.
+        let mut is_alike_in_waves = |condition: Value| {
+            let agree = |wave: &[u128]| wave.iter().all(|&it| it == wave[0]);
+            let test = || per_thread.values(condition).is_some_and(|it| it.chunks(PAIR).all(agree));
+            function[condition].ty == Type::I1 && *tested.entry(condition).or_insert_with(test)
+        };
         let post_dominators = cfg.post_dominators(|block| cfg.successors[block].is_empty());
         let mut this =
             Divergence { block, per_warp, spread: SecondaryMap::new(), forks: Vec::new() };
@@ -134,7 +143,10 @@ impl Divergence {
                     let spread = match apart.contains(block) && depends_on_time(&function[value].op)
                     {
                         true => Spread::Divergent,
-                        false => this.derive(function, &function[value]),
+                        false => match this.derive(function, &function[value]) {
+                            Spread::WarpUniform if is_alike_in_waves(value) => Spread::WaveUniform,
+                            spread => spread,
+                        },
                     };
                     changed |= spread > this.spread[value];
                     this.spread[value] = this.spread[value].max(spread);
@@ -212,10 +224,14 @@ impl Divergence {
             Op::Input(Input::Lane) => LowBits,
             Op::Input(Input::ThreadId(axis)) => match (axis, self.block) {
                 (0, _) if self.block.rows_are_whole_warps() => LowBits,
+                (1, BlockShape::Exact([x, ..])) if x % PAIR as u32 == 0 => WaveUniform,
+                (2, BlockShape::Exact([x, y, _])) if (x * y) % PAIR as u32 == 0 => WaveUniform,
                 (1, _) if self.block.rows_are_whole_warps() => self.per_warp,
                 (2, BlockShape::Exact([x, y, _])) if (x * y) % WARP_SIZE == 0 => self.per_warp,
                 _ => Divergent,
             },
+            Op::Barrier { kind: Barrier::Count, .. } if constant() == Some(0) => WaveUniform,
+            Op::Intrinsic(Intrinsic::WaveBallot { .. }) => WaveUniform,
             Op::Ballot | Op::Barrier { .. } => self.per_warp,
             Op::Collective(Collective::Ballot | Collective::Reduce(_)) if whole_warp() => {
                 self.per_warp
@@ -350,8 +366,14 @@ mod tests {
         let warp = b.lshr(thread, LANE_BITS);
         let derived =
             |value| vec![b.add(value, 7), way_taken(&b, b.eq(value, 1)), trips_made(&b, value)];
-        let [of_block, mut of_warp, of_thread] = [block, warp, thread].map(derived);
-        of_warp.extend([b.ballot(b.eq(thread, 3)), b.read_lane(thread, 0), b.add(warp, block)]);
+        let [mut of_block, mut of_warp, of_thread] = [block, warp, thread].map(derived);
+        of_block.push(b.ult(thread, 64));
+        of_warp.extend([
+            b.ult(thread, 96),
+            b.ballot(b.eq(thread, 3)),
+            b.read_lane(thread, 0),
+            b.add(warp, block),
+        ]);
         b.terminate(Terminator::Return);
 
         let (cfg, shape) = (Cfg::new(&function), BlockShape::Exact([128, 1, 1]));
@@ -359,7 +381,8 @@ mod tests {
             (32, Uniformity::Wave, &[true, true][..]),
             (64, Uniformity::Warp, &[false, false, true, true]),
         ] {
-            let divergence = Divergence::analyse(&function, &cfg, shape, lanes, &EntitySet::new());
+            let divergence =
+                Divergence::analyse(&function, &cfg, shape, lanes == 64, &EntitySet::new());
             for (values, expected) in [
                 (&of_block, Uniformity::Wave),
                 (&of_warp, per_warp),

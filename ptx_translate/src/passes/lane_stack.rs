@@ -3,7 +3,6 @@
 //! It holds what `alloca` takes, and the frames of the calls that the lane scheduler has joined.
 
 use super::Options;
-use crate::abi::Variant;
 use crate::error::Error;
 use crate::ir::{Block, Builder, Function, Instruction, Op, Space, Type, Value, Variable};
 use crate::trap::Traps;
@@ -11,7 +10,7 @@ use crate::trap::Traps;
 /// The top stays a multiple of this.
 pub const WORD: u32 = 4;
 
-/// The failure of a thread that needs more than [`Variant::stack_bytes`].
+/// The failure of a thread that needs more than [`crate::abi::Variant::stack_bytes`].
 pub fn overflow() -> Error {
     Error::limit(
         "a thread's stack overflowed; enlarge it with cudaDeviceSetLimit(cudaLimitStackSize, ...)",
@@ -22,7 +21,7 @@ pub fn overflow() -> Error {
 /// kernel's frame and `extra` bytes.
 pub fn room(kernel: &Function, extra: u32, options: &Options) -> u32 {
     let taken = kernel.slots.values().map(|slot| slot.bytes()).fold(extra, u32::saturating_add);
-    options.variant.stack_bytes.min(Variant::MAX_STACK_BYTES.saturating_sub(taken))
+    options.variant.stack_bytes.min(options.target.max_stack_bytes().saturating_sub(taken))
 }
 
 /// The stack, as one function sees it. Whoever makes this must set both variables.

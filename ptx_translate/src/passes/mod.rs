@@ -47,7 +47,7 @@ mod tidy_blocks;
 use self::matrix::{depth, layouts, moves, pairs, small_sums};
 use crate::abi::{Facts, ParamLayout, Variant};
 use crate::ir::{Function, Module};
-use crate::target::Target;
+use crate::target::{Target, WARP_SIZE, Wave};
 
 /// What passes may know besides the module.
 pub struct Options<'a> {
@@ -59,6 +59,16 @@ pub struct Options<'a> {
     pub optimise: bool,
     /// Whether the lane scheduler is to take the whole kernel, needed or not.
     pub schedules_all_lanes: bool,
+}
+
+impl Options<'_> {
+    /// Whether a wave of this variant may hold two warps.
+    pub fn pairs_warps(&self) -> bool {
+        match self.target.wave {
+            Wave::OneWarp => false,
+            Wave::TwoWarps => self.variant.block.max_threads() > WARP_SIZE,
+        }
+    }
 }
 
 pub struct Pass {
@@ -99,12 +109,11 @@ pub const PASSES: &[Pass] = &[
     required("outside-waits", |module, _| outside_waits::run(module)),
     required("join-calls", lanes::calls::run),
     required("scalar-cache", |module, _| scalar_cache::run(module.kernel_mut())),
+    required("barrier-waits", barriers::expose_waits),
     required("lane-scheduler", lanes::run),
     required("rejoin", |module, _| each(module, rejoin::run)),
     required("barriers", barriers::run),
-    required("collectives", |module, options| {
-        each(module, |f| collectives::run(f, options.target))
-    }),
+    required("collectives", |module, options| each(module, |f| collectives::run(f, options))),
     optional("pressure", |module, options| pressure::relieve::run(module.kernel_mut(), options)),
     required("atomics", atomics::run),
     required("processors", processors::run),

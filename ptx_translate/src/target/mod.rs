@@ -1,10 +1,11 @@
 //! What Cuprite knows about each GPU, for the translator and the driver alike.
 //!
-//! A [`Target`] is one row of the table in `chips.rs`. Nothing else looks at a GPU's name. The
-//! enumerations here have no `==` and no order, so code asks them with a `match`, and a new variant
-//! is a compile error wherever it matters.
+//! A [`Target`] is one row of the tables in `chips.rs` and `gcn.rs`. Nothing else looks at a GPU's
+//! name. The enumerations here have no `==` and no order, so code asks them with a `match`, and a new
+//! variant is a compile error wherever it matters.
 
 mod chips;
+mod gcn;
 mod wave;
 
 pub use self::wave::{WARP_SIZE, Wave};
@@ -34,6 +35,10 @@ pub struct Target {
 /// can do is in the other fields of its row.
 #[derive(Clone, Copy, Debug)]
 pub enum Family {
+    /// With GCN4, which has the same instructions.
+    Gcn3,
+    /// With CDNA1 and CDNA2, whose additions are in the other fields.
+    Gcn5,
     Rdna1,
     Rdna2,
     /// With RDNA3.5, which adds nothing that we use.
@@ -72,6 +77,8 @@ pub struct Lds {
 #[derive(Clone, Copy, Debug)]
 pub enum Dots {
     None,
+    /// Of integers that are signed in both words or in neither.
+    OnlyIntegers,
     /// Of f16, and of integers that are signed in both words or in neither.
     SameSigns,
     /// Of f16, and of integers with a sign for each word.
@@ -117,6 +124,10 @@ pub enum FloatAtomics {
     F32,
     /// Also pairs of f16 and of bf16.
     F32AndPackedHalves,
+    /// f32 and pairs of f16, if nothing uses the old value.
+    WithoutResults,
+    /// f32, f64 and pairs of f16.
+    AllButBf16,
 }
 
 /// The layout of the texture unit's descriptors, and of the images that they describe.
@@ -141,13 +152,23 @@ impl Descriptors {
 impl Target {
     /// Every supported GPU.
     pub fn all() -> impl Iterator<Item = Target> {
-        chips::CHIPS.iter().copied()
+        gcn::CHIPS.iter().chain(chips::CHIPS).copied()
     }
 
     /// Looks up a name such as `gfx1100`. Features after a colon are ignored.
     pub fn from_name(name: &str) -> Option<Target> {
         let name = name.split(':').next()?;
-        chips::CHIPS.iter().find(|target| target.name == name).copied()
+        Self::all().find(|target| target.name == name)
+    }
+
+    /// The same chip with two warps in a wave, as RDNA can also run. This is for tests.
+    pub fn with_wide_waves(self) -> Target {
+        let Registers { per_simd, granule } = self.registers;
+        let registers = match self.wave {
+            Wave::OneWarp => Registers { per_simd: per_simd / 2, granule: granule / 2 },
+            Wave::TwoWarps => return self,
+        };
+        Target { wave: Wave::TwoWarps, registers, matrices: Matrices::None, ..self }
     }
 
     /// LLVM's and HIP's name for it.
@@ -160,27 +181,38 @@ impl Target {
         self.is_tested
     }
 
-    /// How many waves that each use `vgprs` vector registers fit on one SIMD.
-    pub fn waves_per_simd(&self, vgprs: u32) -> u32 {
+    /// How many waves that each use so many vector and scalar registers fit on one SIMD.
+    pub fn waves_per_simd(&self, vgprs: u32, sgprs: u32) -> u32 {
         let Registers { per_simd, granule } = self.registers;
-        self.processor.waves_per_simd.min(per_simd / vgprs.max(1).next_multiple_of(granule))
+        let by_vectors = per_simd / vgprs.max(1).next_multiple_of(granule);
+        let by_scalars = match self.family {
+            // A wave gets them by sixteens, and sixteen more for the trap handler.
+            Family::Gcn3 | Family::Gcn5 => 800 / (sgprs.next_multiple_of(16) + 16),
+            Family::Rdna1 | Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => u32::MAX,
+        };
+        self.processor.waves_per_simd.min(by_vectors).min(by_scalars)
     }
 
     /// The most private memory that one lane can have.
     pub fn max_private_bytes(&self) -> u32 {
-        let per_wave = match self.family {
-            // Counted in 13 bits of KiB on the first two, and we ask no more of the others.
-            Family::Rdna1 | Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => ((1 << 13) - 1) << 10,
-        };
-        per_wave / self.wave.lanes()
+        // Before RDNA3 it is counted in 13 bits of KiB for a wave, and we ask no more of the others.
+        (((1 << 13) - 1) << 10) / self.wave.lanes()
+    }
+
+    /// The largest stack that a thread can have. It leaves some room for the kernel's own frame.
+    pub fn max_stack_bytes(&self) -> u32 {
+        self.max_private_bytes().next_power_of_two() - (8 << 10)
     }
 
     /// Whether one instruction adds a float of this type to global memory, atomically.
-    pub(crate) fn has_atomic_add(&self, ty: Type) -> bool {
+    pub(crate) fn has_atomic_add(&self, ty: Type, gives_result: bool) -> bool {
+        const HALVES: Type = Type::F16.vector(2);
         match self.float_atomics {
             FloatAtomics::None => false,
             FloatAtomics::F32 => ty == Type::F32,
             FloatAtomics::F32AndPackedHalves => ty == Type::F32 || ty.is_vector(),
+            FloatAtomics::WithoutResults => !gives_result && matches!(ty, Type::F32 | HALVES),
+            FloatAtomics::AllButBf16 => matches!(ty, Type::F32 | Type::F64 | HALVES),
         }
     }
 }
@@ -205,7 +237,8 @@ mod tests {
             let threads = processor.simds * processor.waves_per_simd * wave.lanes();
             assert!(threads >= BlockShape::MAX_THREADS, "{target:?}");
             assert!(lds.per_processor >= lds.per_block, "{target:?}");
-            assert!(target.max_private_bytes() > Variant::MAX_STACK_BYTES, "{target:?}");
+            assert!(target.max_private_bytes() > target.max_stack_bytes(), "{target:?}");
+            assert!(target.max_stack_bytes() <= Variant::MAX_STACK_BYTES, "{target:?}");
         }
     }
 }

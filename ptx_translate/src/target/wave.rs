@@ -3,9 +3,7 @@
 //! A *warp* is the 32 threads that a CUDA program sees, on every GPU. A *wave* is the lanes that the
 //! hardware runs in lockstep. Lane numbers, masks, votes and shuffles in the IR are a warp's.
 //!
-//! Code that is right only while a wave holds exactly one warp says
-//! `let Wave::OneWarp = target.wave;`, with its reason. A second kind of wave therefore does not
-//! compile until each of those places has been dealt with, and the compiler lists them.
+//! Where a wave holds two warps, the lane scheduler keeps them independent of each other.
 
 /// The threads of a warp.
 pub const WARP_SIZE: u32 = 32;
@@ -14,6 +12,8 @@ pub const WARP_SIZE: u32 = 32;
 #[derive(Clone, Copy, Debug)]
 pub enum Wave {
     OneWarp,
+    /// Those of 64 neighbouring threads of a block.
+    TwoWarps,
 }
 
 impl Wave {
@@ -21,6 +21,7 @@ impl Wave {
     pub const fn lanes(self) -> u32 {
         match self {
             Wave::OneWarp => WARP_SIZE,
+            Wave::TwoWarps => 2 * WARP_SIZE,
         }
     }
 }

@@ -40,17 +40,21 @@ impl Environment {
     /// The printf buffer and the heap keep the size that they had when a kernel first used them.
     pub fn set_limit(&self, limit: Limit, value: usize) -> Result {
         valid(!self.services.read().as_ref().is_some_and(|services| services.has_fixed(limit)))?;
-        if limit == Limit::StackSize {
-            self.check_stack(value)?;
-        }
-        self.tenant.limits.set(limit, value)
+        let room = || if limit == Limit::StackSize { self.check_stack(value) } else { Ok(()) };
+        self.tenant.limits.set(limit, value, room)
     }
 
     /// NVIDIA's driver allocates larger stacks at once. We ask only that one block's would fit.
     fn check_stack(&self, limit: usize) -> Result {
-        let (device, bytes) = (self.tenant.device, Variant::stack_for(limit));
-        let is_possible = limit <= Variant::MAX_STACK_BYTES as usize;
-        if !is_possible || bytes <= Variant::stack_for(self.tenant.limits.get(Limit::StackSize)) {
+        let (device, most) = (self.tenant.device, self.tenant.device.target.max_stack_bytes());
+        if limit > most as usize {
+            log::once(format_args!(
+                "a thread's stack cannot have {limit} bytes: this GPU has room for {most}"
+            ));
+            return Err(Error::OutOfMemory);
+        }
+        let bytes = Variant::stack_for(limit).min(most);
+        if bytes <= Variant::stack_for(self.tenant.limits.get(Limit::StackSize)) {
             return Ok(());
         }
         let need = device.scratch.rules.need(bytes, 1, MAX_BLOCK[0]);

@@ -11,7 +11,7 @@ use crate::device::Device;
 
 /// How many waves of this code one SIMD can hold.
 pub fn waves_per_simd(device: &Device, code: &CompiledKernel) -> u32 {
-    device.target.waves_per_simd(code.vgprs)
+    device.target.waves_per_simd(code.vgprs, code.sgprs)
 }
 
 /// The blocks of one compilation that fit on a multiprocessor.
@@ -62,7 +62,7 @@ pub fn registers_split_grid(
     threads: u32,
     dynamic_shared: u32,
 ) -> bool {
-    let most = blocks_at(device, code, device.target.waves_per_simd(1), threads, dynamic_shared);
+    let most = blocks_at(device, code, device.target.waves_per_simd(1, 1), threads, dynamic_shared);
     fits(device, grid, most) && !holds_grid(device, code, grid, threads, dynamic_shared)
 }
 

@@ -1,7 +1,7 @@
 //! What a device says about itself.
 //!
-//! A multiprocessor is the chip's [`Processor`], which on RDNA is a work-group processor. It is the
-//! unit that holds a whole block, so occupancy counted in it is exact.
+//! A multiprocessor is the chip's [`Processor`], a work-group processor on RDNA and a compute unit
+//! before it. It is the unit that holds a whole block, so occupancy counted in it is exact.
 
 use kernel_compiler::abi::BlockShape;
 use ptx_translate::target::{Processor, Target, WARP_SIZE};

@@ -50,20 +50,14 @@ impl Limits {
         self.0[limit as usize].load(Ordering::Relaxed)
     }
 
-    pub fn set(&self, limit: Limit, value: usize) -> Result {
+    /// `room` is asked whether the GPU can meet a value that CUDA allows.
+    pub fn set(&self, limit: Limit, value: usize, room: impl FnOnce() -> Result) -> Result {
         if limit == Limit::PersistingL2CacheSize && value != 0 {
             log::once("AMD GPUs cannot set L2 cache aside for persisting accesses");
             return Err(Error::UnsupportedLimit);
         }
         let (_, _, greatest) = LIMITS[limit as usize];
-        valid(value <= greatest)?;
-        let most = Variant::MAX_STACK_BYTES as usize;
-        if limit == Limit::StackSize && value > most {
-            log::once(format_args!(
-                "a thread's stack cannot have {value} bytes: AMD GPUs have room for {most}"
-            ));
-            return Err(Error::OutOfMemory);
-        }
+        valid(value <= greatest).and_then(|()| room())?;
         self.0[limit as usize].store(value, Ordering::Relaxed);
         Ok(())
     }

@@ -98,25 +98,27 @@ impl Devices {
     /// Numbers the GPUs that we can use and that the user has not hidden.
     pub fn enumerate(&'static self, hip: Hip, selection: &Selection) -> Result {
         let gpus = hip.devices()?.into_iter().map(|gpu| Ok((gpu, gpu.properties()?)));
-        let (usable, refused): (Vec<_>, Vec<_>) = gpus
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .partition(|gpu| target_of(&gpu.1).is_ok());
+        let (mut usable, mut refused) = (Vec::new(), Vec::new());
+        for (gpu, properties) in gpus.collect::<Result<Vec<_>>>()? {
+            match kernel_compiler::target_named(&properties.architecture) {
+                Ok(target) => usable.push((gpu, properties, target)),
+                Err(_) => refused.push(properties),
+            }
+        }
         // An old integrated GPU beside a card that works is nothing to complain about.
-        for (_, gpu) in refused.iter().filter(|(_, gpu)| usable.is_empty() || !gpu.integrated) {
-            let (name, architecture, reason) = (&gpu.name, &gpu.architecture, target_of(gpu).err());
+        for gpu in refused.iter().filter(|gpu| usable.is_empty() || !gpu.integrated) {
+            let (name, architecture) = (&gpu.name, &gpu.architecture);
             log::once(format_args!(
-                "cannot use {name} ({architecture}): {}; use an RDNA2 or RDNA3 GPU (Radeon RX 6000 or 7000)",
-                reason.unwrap_or_default()
+                "cannot use {name} ({architecture}): the translator does not know it; use a Radeon \
+                 from the RX 400 to the RX 9000, or an Instinct up to the MI250"
             ));
         }
         ensure(!usable.is_empty(), Error::NoDevice)?;
 
-        let chosen = selection.apply(&usable.iter().map(|(_, gpu)| gpu).collect::<Vec<_>>())?;
+        let chosen = selection.apply(&usable.iter().map(|(_, gpu, _)| gpu).collect::<Vec<_>>())?;
         let is_alone = chosen.len() == 1;
         let devices = (0..).zip(chosen).map(|(ordinal, index)| {
-            let (gpu, properties) = usable[index].clone();
-            let target = target_of(&properties).or(Err(Error::NoDevice))?;
+            let (gpu, properties, target) = usable[index].clone();
             let (name, architecture) = (&properties.name, &properties.architecture);
             tracing::info!("device {ordinal}: {name} ({architecture})");
             if !target.is_tested() {
@@ -124,34 +126,25 @@ impl Devices {
                     "{name} ({architecture}) is untested; `cuprite selftest` checks Cuprite on it"
                 ));
             }
-            Ok(Device {
+            Device {
                 ordinal,
                 gpu,
                 target,
                 uuid: Uuid::of(&properties),
                 devices: self,
                 is_alone,
-                scratch: Scratch::new(ScratchRules::of(&properties)),
+                scratch: Scratch::new(ScratchRules::of(&properties, target.wave.lanes())),
                 bus: bus::Bus::of(properties.pci),
                 has_had_stream: AtomicBool::new(false),
                 waits_block: AtomicBool::new(false),
                 channels: Mutex::default(),
                 setup_queue: OnceLock::new(),
                 properties,
-            })
+            }
         });
-        let devices = devices.collect::<Result<_>>()?;
-        self.all.get_or_init(|| devices);
+        self.all.get_or_init(|| devices.collect());
         Ok(())
     }
-}
-
-/// What to translate for, or why we cannot run kernels on a GPU.
-fn target_of(gpu: &Properties) -> Result<Target, &'static str> {
-    Target::from_name(&gpu.architecture).ok_or(match gpu.wave_size {
-        64 => "its waves are 64 threads wide, which is not supported yet",
-        _ => "the translator does not know it",
-    })
 }
 
 impl Device {

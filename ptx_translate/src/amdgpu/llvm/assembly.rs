@@ -1,7 +1,7 @@
 //! Inline assembly, for what LLVM has no instruction for, or would get wrong.
 
 use super::{CLOBBERING_ASSEMBLY, CONVERGENT_ASSEMBLY, PURE_ASSEMBLY, VOLATILE_ASSEMBLY};
-use crate::amdgpu::family;
+use crate::amdgpu::family::{self, Mode};
 use crate::ir::float::{Arithmetic, Rounding, Subnormals};
 use crate::ir::{Instruction, Intrinsic, Op};
 use crate::target::Family;
@@ -57,18 +57,17 @@ impl Assembly {
             Arithmetic::Mul => ("mul", "$1, $2"),
             Arithmetic::Fma => ("fma", "$1, $2, $3"),
         };
-        let mut lines = vec![format!("v_{name}_f{} $0, {sources}", instruction.ty.bits())];
-        let mut enclose = |[before, after]: [String; 2]| {
-            lines.insert(0, before);
-            lines.push(after);
+        let text = format!("v_{name}_f{} $0, {sources}", instruction.ty.bits());
+        let mode = Mode {
+            rounding: (rounding != Rounding::Nearest).then_some(rounding),
+            flushes: (flushes != wave_flushes).then_some(flushes),
         };
-        if rounding != Rounding::Nearest {
-            enclose([rounding, Rounding::Nearest].map(|it| family::set_rounding(family, it)));
-        }
-        if flushes != wave_flushes {
-            enclose([flushes, wave_flushes].map(|it| family::set_flushing(family, it)));
-        }
-        let mut assembly = Self::vector(family, lines, operation.operands());
+        let usual = Mode {
+            rounding: mode.rounding.and(Some(Rounding::Nearest)),
+            flushes: mode.flushes.and(Some(wave_flushes)),
+        };
+        let lines = family::in_mode(family, mode, text, usual);
+        let mut assembly = Self::vector(lines, operation.operands());
         if wave_flushes && instruction.subnormals != Subnormals::Either {
             // Keeps it out of LLVM's division, which turns subnormals on for a few instructions.
             assembly.constraints += ",~{mode}";
@@ -77,8 +76,7 @@ impl Assembly {
     }
 
     /// Pure assembly whose result and operands are all in vector registers.
-    fn vector(family: Family, mut lines: Vec<String>, operands: usize) -> Self {
-        lines.splice(..0, family::assembly_prologue(family).map(String::from));
+    fn vector(lines: Vec<String>, operands: usize) -> Self {
         let constraints = format!("=v{}", ",v".repeat(operands));
         Assembly { lines, constraints, has_effects: false, attributes: PURE_ASSEMBLY }
     }

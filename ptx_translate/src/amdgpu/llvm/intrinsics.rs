@@ -78,7 +78,7 @@ pub fn write_call(
         I::HalfDot => call!("llvm.amdgcn.fdot2({all}, i1 false)"),
         I::IntDot { bits, signed } => match (target.dots, signed, 32 / bits) {
             (_, [false, false], count) => call!("llvm.amdgcn.udot{count}({all}, i1 false)"),
-            (Dots::None | Dots::SameSigns, _, count) => {
+            (Dots::None | Dots::OnlyIntegers | Dots::SameSigns, _, count) => {
                 call!("llvm.amdgcn.sdot{count}({all}, i1 false)")
             }
             (Dots::AnySigns, _, count) => {
@@ -120,13 +120,14 @@ pub fn write_call(
         I::ScheduleApart => call!("llvm.amdgcn.sched.barrier(i32 0)"),
 
         I::WaveBroadcast => call!("llvm.amdgcn.readlane({all})"),
-        I::WaveBallot => call!("llvm.amdgcn.ballot({all})"),
+        I::WaveBallot { .. } => call!("llvm.amdgcn.ballot({all})"),
         I::WavePermute => call!("llvm.amdgcn.ds.bpermute({all})"),
         // Every lane is written, so the old value is of no interest, and one that is not running
         // reads as zero.
         I::WaveDpp { pattern } => {
             let control = match pattern {
                 Dpp::Quads(sources) => u32::from(sources),
+                Dpp::RowRotate(lanes) => 0x120 + u32::from(lanes),
                 Dpp::RowShare(lane) => 0x150 + u32::from(lane),
                 Dpp::RowXor(mask) => 0x160 + u32::from(mask),
             };
@@ -139,7 +140,15 @@ pub fn write_call(
             call!("llvm.amdgcn.permlane{}16", if across { "x" } else { "" })?;
             call!("(i32 undef, {all}, i32 {low}, i32 {high}, i1 false, i1 true)")
         }
-        I::WaveLane => call!("llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)"),
+        I::WaveSwizzle { kept, inverted } => {
+            call!(
+                "llvm.amdgcn.ds.swizzle({all}, i32 {})",
+                u32::from(inverted) << 10 | u32::from(kept)
+            )
+        }
+        I::WaveLanesBefore { upper } => {
+            call!("llvm.amdgcn.mbcnt.{}(i32 -1, {all})", if upper { "hi" } else { "lo" })
+        }
 
         I::WorkItemId { axis } => call!("llvm.amdgcn.workitem.id.{}()", axis_name(axis)),
         I::WorkGroupId { axis } => call!("llvm.amdgcn.workgroup.id.{}()", axis_name(axis)),

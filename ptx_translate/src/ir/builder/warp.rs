@@ -40,9 +40,22 @@ impl Builder<'_> {
         self.bitcast(word, self.type_of(value))
     }
 
+    /// As [`Self::read_lane`], for a value of 32 or 64 bits.
+    pub fn read_wide_lane(&self, value: Value, lane: Value) -> Value {
+        let ty = self.type_of(value);
+        let words = self.elements(self.bitcast(value, Type::I32.vector(ty.bits() / 32)));
+        let words: Vec<_> = words.into_iter().map(|word| self.read_lane(word, lane)).collect();
+        self.bitcast(self.vector(&words), ty)
+    }
+
     /// The mask of this warp's running lanes in which `condition` holds.
     pub fn ballot(&self, condition: Value) -> Value {
         self.push(Op::Ballot, Type::I32, &[condition])
+    }
+
+    /// The running lanes of a wave of two warps in which `condition` holds.
+    pub fn ballot_of_both_warps(&self, condition: Value) -> Value {
+        self.intrinsic(Intrinsic::WaveBallot { lanes: 64 }, &[condition])
     }
 
     /// The lowest lane of a mask that is not empty.

@@ -52,8 +52,9 @@ impl Chain<'_> {
         self.b.eq(self.b.get(self.place), self.code(self.numbers[&station]))
     }
 
+    /// Whether it holds in any lane of the wave.
     fn any(&self, condition: Value) -> Value {
-        self.b.ne(self.b.ballot(condition), 0)
+        self.b.ne(self.region.meetings.lanes_with(&self.b, condition), 0)
     }
 
     fn any_from(&self, number: usize) -> Value {
@@ -95,13 +96,12 @@ impl Chain<'_> {
     /// Every loop that is built here is left by all lanes at once, so that none is held outside it.
     fn passes(&self) {
         let Chain { region, b, .. } = self;
-        let alive = region.meetings.alive;
         let (forced, end) = (b.variable(b.i32(-1)), b.new_block());
-        b.set(alive, b.ballot(b.bool(true)));
+        region.meetings.note_alive(b, b.bool(true));
         b.repeat(|| {
             self.links(&region.chain);
             let is_inside = b.ult(b.get(self.place), self.code(region.first_exit));
-            b.set(alive, b.ballot(is_inside));
+            let alive = region.meetings.note_alive(b, is_inside);
             let mut goes_on = b.ne(b.get(alive), 0);
             if let Some(first) = region.first_urgent {
                 goes_on = b.and(goes_on, b.not(self.any_from(first)));
@@ -117,8 +117,8 @@ impl Chain<'_> {
         b.switch_to(end);
     }
 
-    /// Programs often name members that never come. If every lane is left waiting, the first meeting
-    /// is `forced` at the next rendezvous, which is what lockstep would have done.
+    /// Programs often name members that never come. If every lane of a warp is left waiting, its first
+    /// meeting is `forced` at the next rendezvous, which is what lockstep would have done.
     fn rendezvous(&self, is_inside: Value, forced: Variable) {
         let (b, kinds) = (&self.b, (1u32 << self.kind_bits) - 1);
         let place = b.get(self.place);
@@ -130,10 +130,16 @@ impl Chain<'_> {
             release,
         );
         b.set(forced, -1);
-        let can_run = b.and(is_inside, b.eq(b.and(b.get(self.place), kinds), 0));
-        b.when(b.not(self.any(can_run)), || {
+        let waits_for = b.and(b.get(self.place), kinds);
+        let can_run = b.and(is_inside, b.eq(waits_for, 0));
+        // The other warp may yet come to a barrier, unless it is at one too.
+        let must_stay = (self.region.meetings.needs_other_warp(b, waits_for))
+            .map(|needs| b.and(needs, self.any(b.and(is_inside, b.not(needs)))));
+        b.when(b.not(b.ne(b.ballot(can_run), 0)), || {
+            let (running, place) = (b.ballot(b.bool(true)), b.get(self.place));
+            let place = must_stay.map_or(place, |stays| b.select(stays, b.i32(-1), place));
             let least = Op::Collective(Collective::Reduce(Rmw::UMin));
-            b.set(forced, b.push(least, Type::I32, &[b.ballot(b.bool(true)), b.get(self.place)]));
+            b.set(forced, b.push(least, Type::I32, &[running, place]));
         });
     }
 
@@ -150,14 +156,16 @@ impl Chain<'_> {
     fn repeat(&self, body: &[Link], patience: Option<u32>) {
         let (b, mut starts) = (&self.b, Vec::new());
         collect_starts(body, &mut starts);
-        let [before, idle_trips] = [(); 2].map(|()| b.variable(b.i32(0)));
+        let meetings = &self.region.meetings;
+        let [before, idle_trips] =
+            [meetings.lanes_type(), Type::I32].map(|ty| b.variable(b.bits(ty, 0)));
         b.repeat(|| {
             self.links(body);
             let again = self.any(self.is_at(starts[0]));
             let Some(patience) = patience else { return again };
             // Lanes can only leave, so the count starts afresh at most once for each.
             let offset = b.sub(b.get(self.place), self.code(self.numbers[&starts[0]]));
-            let inside = b.ballot(b.ult(offset, self.code(starts.len())));
+            let inside = meetings.lanes_with(b, b.ult(offset, self.code(starts.len())));
             let trips = b.select(b.eq(inside, b.get(before)), b.add(b.get(idle_trips), 1), 0);
             b.set(before, inside);
             b.set(idle_trips, trips);

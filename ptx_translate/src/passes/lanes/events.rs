@@ -1,6 +1,6 @@
 //! The instructions by which the lanes of a warp depend on each other.
 
-use crate::ir::{Block, Collective, Flags, Function, Instruction, Op, Space, Value};
+use crate::ir::{Barrier, Block, Collective, Flags, Function, Instruction, Op, Space, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Event {
@@ -54,6 +54,11 @@ pub fn member_mask(function: &Function, meeting: Value) -> Option<Value> {
     (matches!(op, Op::Collective(_)) && !is_full).then_some(args[0])
 }
 
+/// Where a wave holds two warps, whether this is the hardware's barrier, to which both must come as one.
+pub fn is_for_the_wave(op: &Op) -> bool {
+    matches!(op, Op::Barrier { kind: Barrier::Sync | Barrier::Count, .. })
+}
+
 /// Whether another thread could see what this instruction writes. Any store can end a wait.
 pub fn writes(function: &Function, value: Value) -> bool {
     let Instruction { op, args, flags, .. } = &function[value];
@@ -62,6 +67,6 @@ pub fn writes(function: &Function, value: Value) -> bool {
             !flags.contains(Flags::WAIT_FREE)
                 && function.space_behind(args[0]) != Some(Space::Private)
         }
-        _ => matches!(op, Op::Call(_)),
+        _ => matches!(op, Op::Call(_) | Op::Barrier { kind: Barrier::Enter, .. }),
     }
 }

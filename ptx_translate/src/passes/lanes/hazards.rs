@@ -9,20 +9,24 @@
 //! - and no meeting in an arm can be paired with one that the other side comes to, or its members are
 //!   all on its own side.
 //!
+//! Where two warps of a wave may come to a branch, the first reason needs one lane of the wave, and the
+//! second that the whole wave waits. The branch must also not let one warp come to a barrier while the
+//! other comes to it elsewhere, or writes and ends.
+//!
 //! In a kernel with any loop that waits, a lane that fails must not be held either: others may be
 //! waiting for it, and the launch ends only once it has reported.
 
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
-use super::events::{Event, member_mask, writes};
+use super::crowds::{with_one_lane, with_one_warp};
+use super::events::{Event, is_for_the_wave, member_mask, writes};
 use super::lockstep::Lockstep;
-use super::polling::{self, Waits, branch_of, when_equal, without_negation};
+use super::polling::{self, Waits, branch_of, without_negation};
 use crate::ir::cfg::{Cfg, Dominators, Nest};
-use crate::ir::{Binary, Block, Collective, Function, Input, Instruction, Op, Value};
+use crate::ir::{Binary, Block, Collective, Function, Instruction, Op, Value};
 use crate::passes::Options;
 use crate::passes::divergence::Divergence;
-use crate::target::WARP_SIZE;
 
 /// What to schedule.
 #[derive(Default)]
@@ -37,10 +41,11 @@ pub struct Plan {
 
 impl Plan {
     /// All that can be scheduled.
-    pub fn everything(function: &Function, waits: Waits) -> Plan {
+    pub fn everything(function: &Function, waits: Waits, pairs_warps: bool) -> Plan {
         let cfg = Cfg::new(function).without_failures(function);
-        let stays_out =
-            |&at: &Block| at == Function::ENTRY || Event::at(function, at) == Event::Aligned;
+        let stays_out = |&at: &Block| {
+            at == Function::ENTRY || !pairs_warps && Event::at(function, at) == Event::Aligned
+        };
         let (outside, inside): (Vec<_>, Vec<_>) = cfg.order.iter().copied().partition(stays_out);
         Plan { forks: set(outside), blocks: set(inside), waits, failing: failing(function, &cfg) }
     }
@@ -84,6 +89,7 @@ pub fn find(function: &Function, options: &Options) -> Plan {
         writing: set(cfg.order.iter().copied().filter(has_write)),
         out_of_step: FxHashSet::default(),
         can_starve: false,
+        wave: if options.pairs_warps() { Group::BothWarps } else { Group::Warp },
         plan: Plan { waits: polling::find(function, cfg), ..Plan::default() },
     };
     let can_fail = |&at: &Block| {
@@ -94,27 +100,35 @@ pub fn find(function: &Function, options: &Options) -> Plan {
     search.plan.forks = before_failure.clone();
     let has_event = |at| Event::at(function, at) != Event::None;
     let for_meetings = Lockstep::new(function, cfg, nest, has_event);
-    let for_waits = (!search.plan.waits.is_empty()).then(|| {
+    let for_waits = (!search.plan.waits.is_empty() || options.pairs_warps()).then(|| {
         let in_wait = |at| search.writing.contains(at) || search.plan.waits.contains_key(&at);
         Lockstep::new(function, cfg, nest, |at| {
             has_event(at) || in_wait(at) || before_failure.contains(at)
         })
     });
-    let alone = with_one_lane(function, cfg, options);
+    let [one_lane, one_warp] = [with_one_lane, with_one_warp].map(|it| it(function, cfg, options));
     // Lanes that are apart can read different values from one address, which makes more forks.
     loop {
         let known = search.progress();
         let divergence = Divergence::with_lanes_apart(function, cfg, options, &search.plan.blocks);
-        for parting in divergence.forks.iter().filter(|it| !alone.contains(it.block)) {
+        for parting in &divergence.forks {
             let fork = parting.block;
+            let parts_a_warp = parting.parts_a_warp() && !one_lane.contains(fork);
+            let group = match (one_warp.contains(fork), parts_a_warp) {
+                (false, _) => Group::BothWarps,
+                (true, true) => Group::Warp,
+                (true, false) => continue,
+            };
             let arms = for_waits.as_ref().and_then(|lockstep| lockstep.arms(fork));
-            let starves = search.is_in_a_wait_that_writes(fork)
-                || arms.as_ref().is_some_and(|arms| search.starves(fork, arms));
+            let starves = search.is_in_a_wait_that_writes(fork, group)
+                || arms.as_ref().is_some_and(|arms| search.starves(fork, arms, group));
             let holds_failure =
                 arms.iter().flatten().flatten().any(|&it| before_failure.contains(it));
             search.can_starve |= starves;
-            let parts_members = parting.parts_a_warp() && search.parts_members(fork, &for_meetings);
-            if parts_members || starves || holds_failure {
+            let parts_members = parts_a_warp && search.parts_members(fork, &for_meetings);
+            let parts_the_wave = group == Group::BothWarps
+                && arms.is_some_and(|it| search.parts_the_wave(fork, &it));
+            if parts_members || parts_the_wave || starves || holds_failure {
                 search.plan.forks.insert(fork);
             }
         }
@@ -123,6 +137,13 @@ pub fn find(function: &Function, options: &Options) -> Plan {
             return Plan { failing: failing(function, cfg), ..search.plan };
         }
     }
+}
+
+/// Lanes that may have to gather.
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Warp,
+    BothWarps,
 }
 
 struct Search<'a> {
@@ -134,6 +155,8 @@ struct Search<'a> {
     /// The kinds of meeting that lanes may come to in different places.
     out_of_step: FxHashSet<&'a Op>,
     can_starve: bool,
+    /// All the lanes of a wave. A region ends only where they gather.
+    wave: Group,
     plan: Plan,
 }
 
@@ -143,51 +166,91 @@ impl Search<'_> {
         [self.plan.forks.iter().count(), self.plan.blocks.iter().count(), self.out_of_step.len()]
     }
 
-    /// Whether no lane gets into this block before its whole warp has come to the same place.
-    fn gathers(&self, block: Block) -> bool {
+    /// Whether no lane gets into this block before its whole group has come to the same place.
+    fn gathers(&self, block: Block, group: Group) -> bool {
         match Event::at(self.function, block) {
             Event::None => false,
-            Event::Aligned => true,
+            Event::Aligned => group == Group::Warp,
             Event::Meeting(value) => {
+                let op = &self.function[value].op;
                 member_mask(self.function, value).is_none()
-                    && !self.out_of_step.contains(&self.function[value].op)
+                    && !self.out_of_step.contains(op)
+                    && (group == Group::Warp || is_for_the_wave(op))
             }
         }
     }
 
     /// Where lanes can get to on their own from one side of `fork`, and where they then gather.
-    fn ahead(&self, fork: Block, side: usize) -> FxHashSet<Block> {
-        self.cfg.reach(self.cfg.successors[fork][side], |block| !self.gathers(block))
+    fn ahead(&self, fork: Block, side: usize, group: Group) -> FxHashSet<Block> {
+        self.cfg.reach(self.cfg.successors[fork][side], |block| !self.gathers(block, group))
+    }
+
+    /// Whether lanes write in `block` without having gathered first.
+    fn writes_alone(&self, block: Block, group: Group) -> bool {
+        self.writing.contains(block) && !self.gathers(block, group)
     }
 
     /// Whether lanes that are held at `fork` could end a wait on its other side.
-    fn starves(&self, fork: Block, arms: &[FxHashSet<Block>; 2]) -> bool {
-        let can_write = |side| {
-            self.ahead(fork, side).iter().any(|&at| self.writing.contains(at) && !self.gathers(at))
-        };
+    fn starves(&self, fork: Block, arms: &[FxHashSet<Block>; 2], group: Group) -> bool {
+        let can_write =
+            |side| self.ahead(fork, side, group).iter().any(|&at| self.writes_alone(at, group));
         let waits = |arm: &FxHashSet<Block>| arm.iter().any(|at| self.plan.waits.contains_key(at));
         (0..2).any(|side| waits(&arms[side]) && can_write(1 - side))
     }
 
     /// Whether `fork` is in a loop that waits and writes, with no gathering in between. LLVM may move a
     /// write that not all trips make out of the loop, where its lanes would be held.
-    fn is_in_a_wait_that_writes(&self, fork: Block) -> bool {
+    fn is_in_a_wait_that_writes(&self, fork: Block, group: Group) -> bool {
         let waits_and_writes = |index: usize| {
             let blocks = &self.nest.loops[index];
             self.plan.waits.contains_key(&blocks[0])
                 && blocks[1..].iter().any(|&at| self.writing.contains(at))
         };
         self.nest.around(fork).any(waits_and_writes)
-            && !self.gathers(fork)
-            && (0..2).any(|side| self.ahead(fork, side).contains(&fork))
+            && !self.gathers(fork, group)
+            && (0..2).any(|side| self.ahead(fork, side, group).contains(&fork))
+    }
+
+    fn is_in_region(&self, block: Block) -> bool {
+        self.plan.blocks.contains(block) || self.plan.forks.contains(block)
+    }
+
+    /// Whether one warp may come to the hardware's barrier, or to a region, while the other is held on
+    /// the other side of `fork` and still has something to do before it.
+    fn parts_the_wave(&mut self, fork: Block, arms: &[FxHashSet<Block>; 2]) -> bool {
+        let (function, group) = (self.function, Group::BothWarps);
+        let barrier_at = |at: Block| {
+            Some(&function[Event::at(function, at).meeting()?].op).filter(|op| is_for_the_wave(op))
+        };
+        if !arms.iter().flatten().any(|&at| barrier_at(at).is_some() || self.is_in_region(at)) {
+            return false;
+        }
+        let ahead = [0, 1].map(|side| self.ahead(fork, side, group));
+        let (mut parts, mut kinds) = (false, Vec::new());
+        for side in 0..2 {
+            for &block in arms[side].intersection(&ahead[side]) {
+                parts |= self.is_in_region(block) && !self.gathers(block, group);
+                let Some(barrier) = barrier_at(block) else { continue };
+                // What leads to the barrier in the same trip is run before it, for both sides.
+                let repeats = self.nest.around(fork).any(|it| self.nest.contains(it, block));
+                let before = self.cfg.leading_to([block], |at| !self.gathers(at, group));
+                let is_missed = |&at: &Block| match barrier_at(at) {
+                    Some(_) => at != block || repeats,
+                    None => self.writing.contains(at) && (!before.contains(at) || repeats),
+                };
+                kinds.extend(ahead[1 - side].iter().any(is_missed).then_some(barrier));
+            }
+        }
+        self.can_starve |= !kinds.is_empty();
+        self.out_of_step.extend(kinds.iter().copied());
+        parts || !kinds.is_empty()
     }
 
     /// Whether one side of `fork` may come to an event, or to a region, without lanes of the other
     /// side that belong there.
     fn parts_members(&mut self, fork: Block, lockstep: &Lockstep) -> bool {
         let Some(arms) = lockstep.arms(fork) else { return false };
-        let (function, plan) = (self.function, &self.plan);
-        let in_region = |at: Block| plan.blocks.contains(at) || plan.forks.contains(at);
+        let (function, in_region) = (self.function, |at| self.is_in_region(at));
         let is_news = |&at: &Block| match Event::at(function, at) {
             Event::Meeting(it) if !self.out_of_step.contains(&function[it].op) => true,
             event => !in_region(fork) && (event != Event::None || in_region(at)),
@@ -195,7 +258,7 @@ impl Search<'_> {
         if !arms.iter().flatten().any(is_news) {
             return false;
         }
-        let ahead = [0, 1].map(|side| self.ahead(fork, side));
+        let ahead = [0, 1].map(|side| self.ahead(fork, side, Group::Warp));
         let (mut parts, mut kinds) = (false, FxHashSet::default());
         for side in 0..2 {
             let meeting = |&at: &Block| Some((at, Event::at(function, at).meeting()?));
@@ -203,7 +266,7 @@ impl Search<'_> {
             for &block in arms[side].intersection(&ahead[side]) {
                 // Lanes from both sides come to one block together, unless in different trips.
                 let repeats = self.nest.around(fork).any(|it| self.nest.contains(it, block));
-                parts |= in_region(block) && !self.gathers(block);
+                parts |= in_region(block) && !self.gathers(block, Group::Warp);
                 match Event::at(function, block) {
                     Event::Meeting(value) if !kinds.contains(&function[value].op) => {
                         let pairs = |&(at, other): &(Block, Value)| {
@@ -266,7 +329,7 @@ impl Search<'_> {
         let mut pending: Vec<_> = plan.forks.iter().flat_map(|it| &cfg.successors[it]).collect();
         let mut reached = EntitySet::new();
         while let Some(&block) = pending.pop() {
-            if !self.gathers(block) && reached.insert(block) {
+            if !self.gathers(block, self.wave) && reached.insert(block) {
                 pending.extend(&cfg.successors[block]);
             }
         }
@@ -275,7 +338,7 @@ impl Search<'_> {
         let is_needed = |&block: &Block| {
             plan.forks.contains(block)
                 || waits(block)
-                || Event::at(function, block) != Event::None
+                || Event::at(function, block) != Event::None && !self.gathers(block, Group::Warp)
                 || writes_matter && self.writing.contains(block)
         };
         self.plan.blocks =
@@ -287,38 +350,4 @@ impl Search<'_> {
 fn can_pair(function: &Function, first: Value, second: Value) -> bool {
     let [a, b] = [first, second].map(|meeting| function.constant(function[meeting].args[0]));
     function[first].op == function[second].op && a.zip(b).is_none_or(|(a, b)| a == b)
-}
-
-/// The blocks behind a test such as `if (lane == 0)`, which at most one lane of a warp passes.
-fn with_one_lane(function: &Function, cfg: &Cfg, options: &Options) -> EntitySet<Block> {
-    let is_distinct = |index: Value| {
-        let index = match &function[index] {
-            Instruction { op: Op::Binary(Binary::And), args, .. }
-                if function.constant(args[1]) == Some((WARP_SIZE - 1).into()) =>
-            {
-                args[0]
-            }
-            _ => index,
-        };
-        match function[index].op {
-            Op::Input(Input::Lane) => true,
-            Op::Input(Input::ThreadId(0)) => options.variant.block.rows_are_whole_warps(),
-            _ => false,
-        }
-    };
-    let (dominators, mut alone) = (cfg.dominators(), EntitySet::new());
-    for &block in &cfg.order {
-        let Some(parent) = dominators.parent(block) else { continue };
-        let mut ways_in =
-            cfg.predecessors[block].iter().filter(|&&it| !dominators.dominates(block, it));
-        let is_tested = when_equal(function, parent).is_some_and(|([index, number], side)| {
-            side == block && is_distinct(index) && function.constant(number).is_some()
-        });
-        if alone.contains(parent)
-            || is_tested && (ways_in.next(), ways_in.next()) == (Some(&parent), None)
-        {
-            alone.insert(block);
-        }
-    }
-    alone
 }

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::events::is_for_the_wave;
 use crate::ir::{Block, Builder, Function, Instruction, Op, Type, Value, Variable};
 
 struct Kind {
@@ -23,7 +24,9 @@ enum Operand {
 pub struct Meetings {
     /// The lanes that are in the region, or were a moment ago. Nobody waits for the others: they
     /// come to no further meeting before the whole warp gathers.
-    pub alive: Variable,
+    alive: Variable,
+    /// The same for both warps, if a wave holds two.
+    alive_in_wave: Option<Variable>,
     result: Variable,
     /// By position and type.
     operands: FxHashMap<(usize, Type), Variable>,
@@ -33,10 +36,38 @@ pub struct Meetings {
 }
 
 impl Meetings {
-    pub fn new(function: &mut Function) -> Self {
+    pub fn new(function: &mut Function, pairs_warps: bool) -> Self {
         let [alive, result] = [(); 2].map(|()| function.variables.push(Type::I32));
         let (operands, kinds, pauses) = Default::default();
-        Meetings { alive, result, operands, kinds, pauses }
+        let alive_in_wave = pairs_warps.then(|| function.variables.push(Type::I64));
+        Meetings { alive, alive_in_wave, result, operands, kinds, pauses }
+    }
+
+    /// The running lanes of the whole wave in which `condition` holds.
+    pub fn lanes_with(&self, b: &Builder, condition: Value) -> Value {
+        match self.alive_in_wave {
+            Some(_) => b.ballot_of_both_warps(condition),
+            None => b.ballot(condition),
+        }
+    }
+
+    /// The type of such a set of lanes.
+    pub fn lanes_type(&self) -> Type {
+        if self.alive_in_wave.is_some() { Type::I64 } else { Type::I32 }
+    }
+
+    /// Notes which lanes are in the region, and gives the variable that has the whole wave's.
+    pub fn note_alive(&self, b: &Builder, is_inside: Value) -> Variable {
+        b.set(self.alive, b.ballot(is_inside));
+        self.alive_in_wave.inspect(|&all| b.set(all, b.ballot_of_both_warps(is_inside)));
+        self.alive_in_wave.unwrap_or(self.alive)
+    }
+
+    /// Whether a lane that `waits_for` a kind needs the other warp too, if any kind does.
+    pub fn needs_other_warp(&self, b: &Builder, waits_for: Value) -> Option<Value> {
+        self.alive_in_wave?;
+        let kinds = self.kinds.iter().zip(1u32..).filter(|(kind, _)| is_for_the_wave(&kind.op));
+        kinds.map(|(_, number)| b.eq(waits_for, number)).reduce(|x, y| b.or(x, y))
     }
 
     pub fn kinds(&self) -> u32 {
@@ -112,6 +143,9 @@ impl Meetings {
 
     /// Whether all of this lane's fellow members are running, with the same mask as its own.
     fn is_complete(&self, b: &Builder, op: &Op, mask: Value) -> Value {
+        if let Some(alive) = self.alive_in_wave.filter(|_| is_for_the_wave(op)) {
+            return b.eq(b.and(b.get(alive), b.not(b.ballot_of_both_warps(b.bool(true)))), 0);
+        }
         let mask = if let Op::Barrier { .. } = op { b.i32(-1) } else { mask };
         let members = b.and(mask, b.get(self.alive));
         let agrees = if b.as_constant(mask).is_some() {

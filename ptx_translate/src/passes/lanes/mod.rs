@@ -9,9 +9,14 @@
 //! [`hazards`] finds the branches for which neither can be ruled out, and the region that follows
 //! each, up to where the whole warp is sure to gather. [`chain`] rebuilds each region so that it still
 //! runs in lockstep, until a lane really has to wait.
+//!
+//! Two warps that share a wave are held like any other lanes, and are scheduled in the same way. But
+//! they gather only at the hardware's barrier, so a region goes on past whatever gathers one warp. And
+//! that barrier is itself a meeting of both, which they may come to in different places.
 
 pub mod calls;
 mod chain;
+mod crowds;
 mod events;
 mod frames;
 mod hazards;
@@ -29,13 +34,10 @@ use self::meetings::Meetings;
 use self::region::Region;
 use super::{Options, demote, liveness, reducible, ssa, tidy_blocks};
 use crate::ir::cfg::Cfg;
-use crate::ir::{Block, BlockData, Function, Module, Op, Terminator};
-use crate::target::Wave;
+use crate::ir::{Block, BlockData, Builder, Collective, Function, Module, Op, Terminator, Value};
 
 pub fn run(module: &mut Module, options: &Options) {
-    // A warp's ballot decides when a region's loops end, and only waits within a warp are looked
-    // for. A second warp in the wave would be held like a lane, and never be let go on.
-    let Wave::OneWarp = options.target.wave;
+    let pairs_warps = options.pairs_warps();
     let has_joined_calls = module.has_joined_calls;
     let kernel = module.kernel_mut();
     polling::expose_spins(kernel);
@@ -46,26 +48,23 @@ pub fn run(module: &mut Module, options: &Options) {
     let plan = if options.schedules_all_lanes {
         // Lanes part at every chance.
         let loops = Cfg::new(kernel).loops();
-        Plan::everything(kernel, loops.iter().map(|blocks| (blocks[0], 0)).collect())
+        Plan::everything(kernel, loops.iter().map(|blocks| (blocks[0], 0)).collect(), pairs_warps)
     } else if has_joined_calls {
         // A return seems to lead to every caller, so the graph proves nothing.
-        Plan::everything(kernel, polling::everywhere(kernel))
+        Plan::everything(kernel, polling::everywhere(kernel), pairs_warps)
     } else {
         hazards::find(kernel, options)
     };
     if plan.forks.is_empty() {
         return tidy_blocks::run(kernel);
     }
-    module.scheduled_regions = schedule(kernel, plan);
+    module.scheduled_regions = schedule(kernel, plan, pairs_warps);
 }
 
 /// Gives the number of regions.
-fn schedule(function: &mut Function, mut plan: Plan) -> usize {
-    let meets: Vec<_> = plan
-        .blocks
-        .iter()
-        .filter_map(|at| Some((at, Event::at(function, at).meeting()?)))
-        .collect();
+fn schedule(function: &mut Function, mut plan: Plan, pairs_warps: bool) -> usize {
+    let meets: Vec<_> =
+        plan.blocks.iter().filter_map(|at| Some((at, meeting_at(function, at)?))).collect();
     demote::phis(function);
     for block in plan.forks.iter().collect::<Vec<_>>() {
         // What comes before a branch that starts a region stays outside.
@@ -80,7 +79,7 @@ fn schedule(function: &mut Function, mut plan: Plan) -> usize {
     }
     let mut parts = connected_parts(function, &plan.blocks);
     let hold_meetings = |blocks: &mut EntitySet<Block>| {
-        let mut meetings = Meetings::new(function);
+        let mut meetings = Meetings::new(function, pairs_warps);
         for &(block, meeting) in &meets {
             if blocks.contains(block) {
                 blocks.extend(meetings.add(function, block, meeting));
@@ -106,6 +105,19 @@ fn schedule(function: &mut Function, mut plan: Plan) -> usize {
     // A region's entries have become one, which can give a loop round it a second.
     reducible::run(function);
     regions.len()
+}
+
+/// What a block of a region starts with. One that needs its whole warp gets a meeting for that.
+fn meeting_at(function: &mut Function, block: Block) -> Option<Value> {
+    let event = Event::at(function, block);
+    if event != Event::Aligned {
+        return event.meeting();
+    }
+    if ops(function, block).next() != Some(&Op::Collective(Collective::Converge)) {
+        Builder::new(function, block).converge_warp();
+        function.blocks[block].values.rotate_right(1);
+    }
+    function.blocks[block].values.first().copied()
 }
 
 /// Moves a block's terminator to a new block.

@@ -3,7 +3,7 @@
 //! LLVM makes a move within sixteen lanes part of a permutation of bytes that uses it, but not of a
 //! select. So these choose between two words by permuting.
 
-use crate::ir::{Builder, Intrinsic, Type, Value};
+use crate::ir::{Builder, Intrinsic, Value};
 
 pub fn lane_has(b: &Builder, bit: u32) -> Value {
     b.ne(b.and(b.lane(), bit), 0)
@@ -36,12 +36,4 @@ pub fn transpose_halves(b: &Builder, bit: u32, word: Value) -> Value {
 
 pub fn swap_if(b: &Builder, condition: Value, [x, y]: [Value; 2]) -> [Value; 2] {
     [b.select(condition, y, x), b.select(condition, x, y)]
-}
-
-/// A word of 32 or 64 bits from another lane.
-pub fn fetch(b: &Builder, word: Value, lane: Value) -> Value {
-    let ty = b.type_of(word);
-    let halves = b.elements(b.bitcast(word, Type::I32.vector(ty.bits() / 32)));
-    let halves: Vec<_> = halves.into_iter().map(|half| b.read_lane(half, lane)).collect();
-    b.bitcast(b.vector(&halves), ty)
 }

@@ -18,7 +18,7 @@ use super::simplify;
 use crate::ir::float::Arithmetic;
 use crate::ir::mma::{Factors, Lines, Product, Relayout, Wmma, WmmaFactors, word_of};
 use crate::ir::{Builder, Cast, Function, Intrinsic, Op, Type, Value};
-use crate::target::{Matrices, Target, Wave};
+use crate::target::{Matrices, Target};
 
 pub fn run(function: &mut Function, target: &Target) {
     if !contains(function, |op| matches!(op, Op::Mma { .. })) {
@@ -127,8 +127,6 @@ fn dot(b: &Builder, factors: Factors, words: [Value; 2], sum: Value) -> Value {
 
 /// The matrix instruction for these factors, if the chip has one.
 fn wmma_for(factors: Factors, target: &Target) -> Option<Wmma> {
-    // WMMA works on a whole wave, so its layout is a warp's only if those are the same lanes.
-    let Wave::OneWarp = target.wave;
     let is_shared = match target.matrices {
         Matrices::None => return None,
         Matrices::Rdna3Wmma => false,

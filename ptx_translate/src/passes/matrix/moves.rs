@@ -5,7 +5,7 @@
 //! of the one that PTX wants it in, which is the same place on both. Products that share an operand
 //! share its moves, through LLVM.
 
-use super::exchanges::{fetch, lane_has, moved_or, swap_if, transpose};
+use super::exchanges::{lane_has, moved_or, swap_if, transpose};
 use super::{anchored, contains, uncast};
 use crate::ir::mma::{Lines, QUAD, Relayout};
 use crate::ir::{Builder, Function, Op, Type, Value};
@@ -81,7 +81,9 @@ fn gather(b: &Builder, lines: Lines, [near, far]: [Value; 2]) -> Vec<Value> {
     }
     let first = b.or(b.mul(line_number(b, lines), QUAD), first_word(b, lines));
     if near == far {
-        return (0..lines.words()).map(|member| fetch(b, near, b.or(first, member))).collect();
+        return (0..lines.words())
+            .map(|member| b.read_wide_lane(near, b.or(first, member)))
+            .collect();
     }
     // Neighbours in a quad offer different sets, so that one exchange serves both kinds of reader.
     let first = b.or(first, b.zext(takes_far(b, lines), Type::I32));
