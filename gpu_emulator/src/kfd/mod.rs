@@ -29,7 +29,7 @@ pub use self::memory::{Buffer, UNMAPPABLE};
 pub use self::page_tables::Change;
 pub use self::sharing::{METADATA_BYTES, Note, Share};
 use self::sysfs::Sysfs;
-pub use self::sysfs::may_hold;
+pub use self::sysfs::{may_hold, usual_path};
 use self::topology::FIRST_RENDER_MINOR;
 use crate::config::{Config, Options};
 use crate::family::Model;

@@ -11,12 +11,28 @@ use crate::family::Model;
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices/";
 const PROCESSES: &str = "/sys/devices/virtual/kfd/kfd/proc";
+/// Where the devices really are: each in the folder of the port that it is plugged into.
+const PCI_ROOT: &str = "/sys/devices/pci0000:00/";
+const PCI_BUSES: &str = "/sys/class/pci_bus/";
+/// A link to the compute driver's folder, and where it leads.
+const CLASS_LINK: [&str; 2] = ["/sys/class/kfd/kfd/", "/sys/devices/virtual/kfd/kfd/"];
 /// The memory that allocations do not come from: a small carve-out, or else the GTT.
 const OTHER_MEMORY_BYTES: u64 = 512 << 20;
 
 /// Whether a path may be one of the driver's, and so worth starting the driver for.
 pub fn may_hold(path: &str) -> bool {
     is_compute_drivers(path) || path.starts_with(PCI_DEVICES)
+}
+
+/// Sysfs has several paths to one file. This is the one by which the driver knows it.
+pub fn usual_path(path: &str) -> Cow<'_, str> {
+    let in_port = || Some(path.strip_prefix(PCI_ROOT)?.split_once('/')?.1);
+    // A bus's folder lies two levels below the port that leads to it.
+    let by_bus = || Some(path.strip_prefix(PCI_BUSES)?.split_once("/../../")?.1);
+    if let Some(rest) = path.strip_prefix(CLASS_LINK[0]) {
+        return format!("{}{rest}", CLASS_LINK[1]).into();
+    }
+    in_port().or_else(by_bus).map_or(path.into(), |rest| format!("{PCI_DEVICES}{rest}").into())
 }
 
 fn is_compute_drivers(path: &str) -> bool {
@@ -44,6 +60,7 @@ fn device_files(
     let levels = |top: u32| format!("0: {}Mhz \n1: {top}Mhz *", top / 5);
     let microwatts = (20 + 3 * u64::from(model.compute_units)) * 1_000_000;
     let mut texts = vec![
+        ("class", "0x030000".into()), // A display controller.
         ("vendor", format!("{:#06x}", topology::VENDOR_ID)),
         ("device", format!("{:#06x}", model.pci_id)),
         ("vbios_version", format!("113-EMULATED-{index}")),
@@ -112,6 +129,13 @@ impl Driver {
 
     fn gpu_of(&self, path: &str) -> Option<usize> {
         (0..self.engine.gpus.len()).find(|&gpu| path.starts_with(&device_folder(gpu)))
+    }
+
+    /// A path in a GPU's folder, without its links. RCCL reads the shape of the PCI tree from that.
+    pub fn real_path(&self, path: &str) -> Option<String> {
+        let (gpu, rest) = self.gpu_of(path).zip(path.strip_prefix(PCI_DEVICES))?;
+        let exists = self.sysfs.0.contains_key(path) || !self.list_folder(path).is_empty();
+        exists.then(|| format!("{PCI_ROOT}0000:00:{:02x}.1/{rest}", pci_bus(gpu)))
     }
 
     /// The id of each process that can be seen to hold memory on a GPU, and how many bytes.

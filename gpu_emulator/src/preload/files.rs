@@ -3,7 +3,8 @@
 //! Each has the contract of the function that it replaces. Those that C declares as variadic take
 //! their one optional argument as a fixed one, which the System V calling conventions allow.
 
-use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char, c_int, c_ulong, c_void};
 use std::io::{Seek, Write};
 use std::os::fd::IntoRawFd;
 use std::ptr::null_mut;
@@ -19,7 +20,7 @@ const ABSENT: Errno = Errno(libc::ENOENT);
 enum GpuFile<'a> {
     Kfd,
     Render(&'a str),
-    Sysfs(&'a str),
+    Sysfs(Cow<'a, str>),
 }
 
 /// Recognises the paths that the emulator answers for.
@@ -30,12 +31,13 @@ enum GpuFile<'a> {
 unsafe fn gpu_file<'a>(path: *const c_char) -> Option<(&'static Driver, GpuFile<'a>)> {
     // SAFETY: the caller's promise.
     let path = unsafe { CStr::from_ptr(path.as_ref()?) }.to_str().ok()?;
+    let usual = kfd::usual_path(path);
     let file = if path == "/dev/kfd" {
         GpuFile::Kfd
     } else if let Some(minor) = path.strip_prefix("/dev/dri/renderD") {
         GpuFile::Render(minor)
-    } else if kfd::may_hold(path) && driver()?.holds(path) {
-        GpuFile::Sysfs(path)
+    } else if kfd::may_hold(&usual) && driver()?.holds(&usual) {
+        GpuFile::Sysfs(usual)
     } else {
         return None;
     };
@@ -47,13 +49,26 @@ fn open_gpu_file(driver: &Driver, file: GpuFile) -> Result<c_int, Errno> {
         GpuFile::Kfd => driver.open(),
         GpuFile::Render(minor) => driver.open_render(minor.parse().map_err(|_| ABSENT)?),
         GpuFile::Sysfs(path) => {
-            let text = driver.read_file(path).ok_or(ABSENT)?;
+            let text = driver.read_file(&path).ok_or(ABSENT)?;
             let mut file = kfd::memory_file(c"sysfs")?;
             file.write_all(text.as_bytes())?;
             file.rewind()?;
             Ok(file.into_raw_fd())
         }
     }
+}
+
+/// What `stat` tells of a file or a folder in sysfs.
+fn status_of(driver: &Driver, path: &str) -> Result<libc::stat, Errno> {
+    // SAFETY: all-zero bytes are a valid record.
+    let mut status: libc::stat = unsafe { std::mem::zeroed() };
+    (status.st_mode, status.st_size) = match driver.read_file(path) {
+        Some(_) => (libc::S_IFREG | 0o444, 4096),
+        None if driver.list_folder(path).is_empty() => return Err(ABSENT),
+        None => (libc::S_IFDIR | 0o755, 0),
+    };
+    (status.st_nlink, status.st_blksize) = (1, 4096);
+    Ok(status)
 }
 
 /// An open sysfs folder. A real stream on `/` gives it an address of its own.
@@ -83,7 +98,22 @@ fn next_entry(stream: *mut DIR) -> Option<*mut dirent64> {
 
 /// Defines the functions that have a second name for large files.
 macro_rules! large_file_twins {
-    ($open:ident, $fopen:ident, $readdir:ident, $fcntl:ident) => {
+    ($open:ident, $fopen:ident, $readdir:ident, $fcntl:ident, $stat:ident) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $stat(path: *const c_char, status: *mut libc::stat) -> c_int {
+            // SAFETY: the arguments are the C library's, and the type is its declaration.
+            unsafe {
+                if let Some((driver, GpuFile::Sysfs(path))) = gpu_file(path) {
+                    return or_errno(status_of(driver, &path).map(|it| *status = it).map(|()| 0), -1);
+                }
+                // The C library exports it only from 2.33 on, and our own code calls it too.
+                match next!($stat: unsafe extern "C" fn(*const c_char, *mut libc::stat) -> c_int) {
+                    Some(stat) => stat(path, status),
+                    None => libc::fstatat(libc::AT_FDCWD, path, status, 0),
+                }
+            }
+        }
+
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $open(path: *const c_char, flags: c_int, mode: mode_t) -> c_int {
             // SAFETY: the arguments are the C library's, and the type is its declaration.
@@ -133,8 +163,8 @@ macro_rules! large_file_twins {
     };
 }
 
-large_file_twins!(open, fopen, readdir, fcntl);
-large_file_twins!(open64, fopen64, readdir64, fcntl64);
+large_file_twins!(open, fopen, readdir, fcntl, stat);
+large_file_twins!(open64, fopen64, readdir64, fcntl64, stat64);
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
@@ -147,7 +177,7 @@ unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
     let Some((driver, GpuFile::Sysfs(folder))) = (unsafe { gpu_file(path) }) else {
         return real(path);
     };
-    let entries: Vec<_> = driver.list_folder(folder).iter().map(|name| entry(name)).collect();
+    let entries: Vec<_> = driver.list_folder(&folder).iter().map(|name| entry(name)).collect();
     if entries.is_empty() {
         return or_errno(Err(ABSENT), null_mut());
     }
@@ -164,6 +194,26 @@ unsafe extern "C" fn closedir(stream: *mut DIR) -> c_int {
     // SAFETY: the argument is the C library's, and the type is its declaration.
     unsafe {
         next!(closedir: unsafe extern "C" fn(*mut DIR) -> c_int).map_or(-1, |close| close(stream))
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn realpath(path: *const c_char, buffer: *mut c_char) -> *mut c_char {
+    type Checked = unsafe extern "C" fn(*const c_char, *mut c_char, usize) -> *mut c_char;
+    const ROOM: usize = libc::PATH_MAX as usize;
+    // SAFETY: `realpath` takes a C string.
+    let real = unsafe { gpu_file(path) }.and_then(|(driver, file)| match file {
+        GpuFile::Sysfs(path) => CString::new(driver.real_path(&path)?).ok(),
+        _ => None,
+    });
+    // SAFETY: a buffer has `ROOM` bytes, and the type is the C library's declaration.
+    unsafe {
+        match real.filter(|real| real.count_bytes() < ROOM) {
+            Some(real) if buffer.is_null() => libc::strdup(real.as_ptr()),
+            Some(real) => libc::strcpy(buffer, real.as_ptr()),
+            // Before glibc 2.36, the next `realpath` is an old version that needs a buffer.
+            None => next!(__realpath_chk: Checked).map_or(null_mut(), |it| it(path, buffer, ROOM)),
+        }
     }
 }
 
