@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::bench;
-use crate::doctor::{kernel_driver, rocm};
+use crate::doctor::{kernel_driver, rccl, rocm};
 use crate::machine::Machine;
 use crate::selftest::{Case, concurrency, rounding, system};
 
@@ -39,6 +39,7 @@ pub enum Request {
     KernelDriver,
     Hip,
     Rocblas { target: String },
+    Rccl { target: String },
     StartCuda,
     Select { device: i32 },
     Synchronize,
@@ -55,6 +56,7 @@ fn answer(request: Request) -> Result<Value> {
         Request::KernelDriver => json!(kernel_driver::survey()),
         Request::Hip => json!(rocm::survey()?),
         Request::Rocblas { target } => json!(rocm::load_rocblas(&target)?),
+        Request::Rccl { target } => json!(rccl::load(&target)?),
         Request::StartCuda => json!(cuda_client::start(&driver())?),
         Request::Select { device } => json!(cuda_client::select(device)?),
         Request::Synchronize => json!(cuda_client::synchronize()?),

@@ -3,6 +3,7 @@
 //! The driver is the one that [`start`] loads, or else the process's `libcuda.so.1`. Only its public
 //! API is used, so the command can also run on NVIDIA's. Device addresses are `u64`.
 
+mod context;
 mod device;
 mod mapping;
 mod memory;
@@ -12,6 +13,7 @@ mod sys;
 
 use std::ffi::NulError;
 
+pub use context::{Context, has_started};
 use cuda_types::{
     CUDA_ERROR_NOT_SUPPORTED, CUDA_ERROR_OUT_OF_MEMORY, CUresult, result_name_with_nul,
 };
@@ -20,7 +22,7 @@ pub use device::{
     multiprocessors, select, start, synchronize,
 };
 pub use mapping::{Imported, IpcHandle, Mapped};
-pub use memory::{Buffer, Pinned, Rows, Scratch, read};
+pub use memory::{Buffer, Pinned, Rows, Scratch, free, read};
 pub use module::{Kernel, Library, Module, Shape};
 pub use stream::Stream;
 

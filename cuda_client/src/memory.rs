@@ -31,6 +31,18 @@ impl Buffer {
     pub fn read(&self) -> Result<Vec<u8>> {
         read(self.address, self.size)
     }
+
+    /// Leaves it to [`free`].
+    pub fn into_address(self) -> u64 {
+        std::mem::ManuallyDrop::new(self).address
+    }
+}
+
+/// # Safety
+/// Nothing owns the allocation, or uses it afterwards.
+pub unsafe fn free(address: u64) -> Result {
+    // SAFETY: the caller's promise.
+    unsafe { cuMemFree_v2(address) }
 }
 
 /// Reads device memory.

@@ -6,7 +6,7 @@ use crate::sys::*;
 use crate::{Error, Result};
 
 /// A `CUstream`, which is also the runtime's `cudaStream_t`. The driver checks it at each use.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(transparent)]
 pub struct Stream(pub usize);
 
@@ -24,6 +24,22 @@ impl Stream {
         match unsafe { cuStreamQuery(self) } {
             Err(Error::Call { code: CUDA_ERROR_NOT_READY, .. }) => Ok(false),
             outcome => outcome.map(|()| true),
+        }
+    }
+
+    /// Makes its later work wait for all that another stream of the current context holds now.
+    pub fn follow(self, other: Self) -> Result {
+        const WITHOUT_TIMING: u32 = 2;
+        let mut event = 0;
+        if self == other {
+            return Ok(());
+        }
+        // SAFETY: the only pointer is a reference.
+        unsafe {
+            cuEventCreate(&mut event, WITHOUT_TIMING)?;
+            let waits =
+                cuEventRecord(event, other).and_then(|()| cuStreamWaitEvent(self, event, 0));
+            waits.and(cuEventDestroy_v2(event))
         }
     }
 

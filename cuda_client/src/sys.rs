@@ -46,11 +46,17 @@ functions! {
     cuDevicePrimaryCtxRetain(context: &mut u64, device: i32);
     cuCtxGetCurrent(context: &mut u64);
     cuCtxSetCurrent(context: u64);
+    cuCtxPushCurrent_v2(context: u64);
+    cuCtxPopCurrent_v2(context: &mut u64);
     cuCtxGetDevice(device: &mut i32);
     cuCtxSynchronize();
     cuStreamQuery(stream: Stream);
     cuStreamSynchronize(stream: Stream);
     cuStreamIsCapturing(stream: Stream, status: &mut u32);
+    cuStreamWaitEvent(stream: Stream, event: u64, flags: u32);
+    cuEventCreate(event: &mut u64, flags: u32);
+    cuEventRecord(event: u64, stream: Stream);
+    cuEventDestroy_v2(event: u64);
     cuMemAlloc_v2(address: &mut u64, bytes: usize);
     cuMemFree_v2(address: u64);
     cuMemAllocAsync(address: &mut u64, bytes: usize, stream: Stream);

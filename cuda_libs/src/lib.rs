@@ -1,4 +1,4 @@
-//! Stands in for cuBLAS, cuBLASLt, cuDNN and NVML, and wraps NVRTC and nvJitLink.
+//! Stands in for cuBLAS, cuBLASLt, cuDNN, NCCL and NVML, and wraps NVRTC and nvJitLink.
 //!
 //! Each library is a module, whose `functions.txt` declares all that it exports, and whose `types`
 //! gives the C types of that file their meaning. `edge` is what they share. Only the driver API and
@@ -9,6 +9,7 @@ mod cublas;
 mod cublas_lt;
 mod cudnn;
 mod edge;
+mod nccl;
 mod nvjitlink;
 mod nvml;
 mod nvrtc;

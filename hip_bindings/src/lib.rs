@@ -34,6 +34,7 @@ mod module;
 mod page_tables;
 mod priority;
 mod queue_room;
+pub mod rccl;
 pub mod rocblas;
 mod rocr_settings;
 mod runtime;

@@ -1,6 +1,6 @@
 //! Finds HIP's library, opens it, and rebinds its imports.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::env::split_paths;
 use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -138,7 +138,7 @@ pub(crate) fn load() -> Result<(sys::Api, PathBuf), OpenError> {
     Err(broken.unwrap_or_else(|| OpenError::NotFound { searched: search.describe() }))
 }
 
-/// Where the dynamic linker found HIP. rocBLAS is looked for beside it.
+/// Where the dynamic linker found HIP. rocBLAS and RCCL are looked for beside it.
 fn file_of(api: &sys::Api) -> Option<PathBuf> {
     let function = *api.hipInit.as_ref().ok()? as *const c_void;
     // SAFETY: all-zero bytes are a valid record, and a success leaves a C string in it.
@@ -148,6 +148,23 @@ fn file_of(api: &sys::Api) -> Option<PathBuf> {
             (libc::dladdr(function, &mut info) != 0).then(|| CStr::from_ptr(info.dli_fname))?;
         Some(OsStr::from_bytes(name.to_bytes()).into())
     }
+}
+
+/// Where the libraries that were installed with a HIP are: in its own folder, or, among AMD's Python
+/// wheels, in one for each family of GPUs.
+pub(crate) fn library_folders(hip: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_named = |folder: &Path, start: &str| {
+        folder.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
+    };
+    let wheel = hip.ancestors().nth(2).filter(|wheel| is_named(wheel, "_rocm_sdk_"));
+    let packages = wheel.and_then(Path::parent).into_iter().flat_map(children);
+    let wheels: BTreeSet<_> = packages.filter(|it| is_named(it, "_rocm_sdk_libraries")).collect();
+    let own = hip.parent().map(PathBuf::from);
+    own.into_iter().chain(wheels.into_iter().map(|wheel| wheel.join("lib")))
+}
+
+pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Makes those of `libraries` that are loaded call `function` in place of each of `imports`.

@@ -6,6 +6,7 @@ mod gpus;
 mod kernel;
 pub mod kernel_driver;
 mod pytorch;
+pub mod rccl;
 pub mod rocm;
 
 use std::process::ExitCode;
@@ -67,6 +68,7 @@ pub fn examine(machine: &Machine, say: &mut dyn FnMut(&str) -> Result<()>) -> Re
     tell(rocm::hip_findings(&hip, machine))?;
     tell(hip.iter().filter_map(rocm::sharing_finding).collect())?;
     tell(rocm::rocblas_findings(&mut probe, views.targets_in_use().collect()))?;
+    tell(rccl::findings(&mut probe, views.targets_in_use().collect()))?;
     let driver = Subject("libcuda").ok(format!("Cuprite's is {}", machine.driver.display()));
     tell(vec![gpus::override_finding(), driver, files::other_driver(), files::kernel_cache()])?;
 

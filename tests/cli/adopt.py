@@ -41,6 +41,7 @@ def packages(library):
     yield "python_abi", PYTHON, f"0_{ABI}", [], {}
     yield "libcublas", "12.9.1", "0", [], {"lib/libcublas.so.12": b""}
     yield "libcudnn", "9.10.2", "0", [], {"lib/libcudnn.so.9": b""}
+    yield "nccl", "2.29.3.1", "0", [], {"lib/libnccl.so.2": b""}
     yield "libcufft", "11.4.1", "0", [], {"lib/libcufft.so.11": os.urandom(3 << 20)}
     yield "cuda-nvcc-tools", "12.9.86", "0", [], {"bin/ptxas": b"assembler"}
     yield "cuda-cudart-dev_linux-64", "12.9.79", "0", [], {"targets/x86_64-linux/include/cuda.h": b"header"}
@@ -56,7 +57,7 @@ def packages(library):
             "lib/libtorch_global_deps.so": library,
             "lib/libtorch.so": library,
         }
-        needs = [*FOR_PYTHON, "__cuda", "libcublas", "libcudnn", "libcufft", "sympy", *more]
+        needs = [*FOR_PYTHON, "__cuda", "libcublas", "libcudnn", "libcufft", "nccl", "sympy", *more]
         yield "pytorch", version, "cuda129_0", needs, files
 
 
@@ -155,9 +156,9 @@ def the_overlay_is_used_only_under_cuprite_and_undone_exactly():
     assert run(report) == usual
     before = contents_of(folder)
 
-    says = ["Downloading 8 packages, 3.0", " MiB", "100% ", "replaces: libcublas, libcudnn", "0, triton 3.6.0"]
+    says = ["Downloading 8 packages, 3.0", " MiB", "100% ", "replaces: libcublas, libcudnn, nccl", "0, triton 3.6.0"]
     cuprite("adopt", says=says, VIRTUAL_ENV=str(folder))
-    assert not {"libcublas", "libcudnn"} & set(downloads())
+    assert not {"libcublas", "libcudnn", "nccl"} & set(downloads())
     assert imported(folder, "torch", "triton") == laid
     driver = Path(cuprite("path").strip())
     assert run(report, LD_PRELOAD=str(driver)) == laid

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod fronts;
+mod nccl;
 
 use std::fs;
 use std::process::Command;

@@ -71,7 +71,14 @@ fn folders_and_wheels_are_searched_and_libraries_judged() {
     let mut user = llvm("clang");
     let shared = ["-shared", "-nostdlib", "-fuse-ld=lld", "-xc", "/dev/null"];
     user.args(shared).arg("-xnone");
-    for name in ["libcuda.so.1", "libcudart.so.12", "libcufft.so.11", "libnccl.so.2", "libz.so.1"] {
+    for name in [
+        "libcuda.so.1",
+        "libcudart.so.12",
+        "libcufft.so.11",
+        "libcudss.so.0",
+        "libnccl.so.2",
+        "libz.so.1",
+    ] {
         let mut library = llvm("clang");
         library.args(shared).arg(format!("-Wl,-soname,{name}")).arg("-o").arg(scratch.path(name));
         output_of(&mut library).unwrap();
@@ -93,7 +100,7 @@ fn folders_and_wheels_are_searched_and_libraries_judged() {
         assert!(files[0]["errors"][0].as_str().unwrap().contains("line 10"));
         assert_eq!(column(&files[1]["kernels"], "problem"), json!([null]));
         let statuses = column(&files[2]["libraries"], "status");
-        assert_eq!(statuses, json!(["replaced", "works", "works", "not-replaced"]));
+        assert_eq!(statuses, json!(["replaced", "works", "works", "not-replaced", "replaced"]));
     }
 }
 

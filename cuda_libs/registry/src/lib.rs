@@ -58,6 +58,15 @@ pub const REPLACEMENTS: &[Replacement] = &[
         status_without_descriptors: 1001, // CUDNN_STATUS_NOT_INITIALIZED
     },
     Replacement {
+        name: "NCCL",
+        folder: "nccl",
+        stem: "libnccl",
+        majors: &[2],
+        versioned: false,
+        role: Role::Replaces,
+        status_without_descriptors: 2, // ncclSystemError
+    },
+    Replacement {
         name: "NVML",
         folder: "nvml",
         stem: "libnvidia-ml",
@@ -95,7 +104,6 @@ const NOT_REPLACED: &[(&str, &str)] = &[
     ("libcurand", "cuRAND"),
     ("libcusparse", "cuSPARSE"),
     ("libcutensor", "cuTENSOR"),
-    ("libnccl", "NCCL"),
     ("libnpp", "NPP"),
     ("libnvcuvid", "NVDEC"),
     ("libnvinfer", "TensorRT"),
@@ -121,10 +129,12 @@ impl Replacement {
     }
 
     /// A function's other names. nvJitLink's header puts its own release into each name that a
-    /// program links to, so the releases to come are provided for.
+    /// program links to, so the releases to come are provided for. NCCL has a second name for
+    /// profilers to call.
     pub fn aliases(&self, function: &str, major: u32) -> impl Iterator<Item = String> {
         let minors = if function.starts_with("nvJitLink") { 0..20 } else { 0..0 };
-        minors.map(move |minor| format!("__{function}_{major}_{minor}"))
+        let for_profilers = function.starts_with("nccl").then(|| format!("p{function}"));
+        minors.map(move |minor| format!("__{function}_{major}_{minor}")).chain(for_profilers)
     }
 
     pub fn sonames(&self) -> impl Iterator<Item = String> {
@@ -174,13 +184,13 @@ mod tests {
     fn support_depends_on_the_library_and_its_release() {
         for (sonames, expected) in [
             (
-                "libcuda.so.1 libcudnn.so.9 libcublasLt.so.13 libnvidia-ml.so.1 libnvrtc.so.11.2",
+                "libcuda.so.1 libcudnn.so.9 libcublasLt.so.13 libnccl.so.2 libnvidia-ml.so.1 libnvrtc.so.11.2",
                 Some(Support::Replaced),
             ),
             ("libcudart.so.12 libnvrtc.so.11.1 libnvrtc-builtins.so.12.9", Some(Support::Works)),
             ("libcublas.so.10 libcudnn.so.8 libcudnn_ops.so.9 libnvidia-encode.so.1", Some(Support::NotReplaced)),
             ("libcufft.so.11 libcusolver.so.12", Some(Support::Works)),
-            ("libnccl.so.2", Some(Support::NotReplaced)),
+            ("libcudss.so.0", Some(Support::NotReplaced)),
             ("libc.so.6 libcurl.so.4", None),
         ] {
             sonames.split(' ').for_each(|soname| assert_eq!(support(soname), expected, "{soname}"));

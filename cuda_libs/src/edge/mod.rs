@@ -30,4 +30,5 @@ pub enum HandleKind {
     DnnTensor,
     DnnTransformer,
     JitLink,
+    Communicator,
 }

@@ -64,6 +64,11 @@ pub unsafe extern "C" fn cuprite_resolve(soname: *const c_char, name: *const c_c
 }
 
 fn find(soname: &str, name: &str) -> Function {
+    if soname.starts_with("libnccl")
+        && let Some(function) = crate::nccl::engine::meant_by_hip_program(name)
+    {
+        return function;
+    }
     let missing = |stub: Function, consequence: &str| {
         log::once(format!(
             "{name} of {soname} is not supported{consequence}; docs/reference/libraries.md lists what is supported"

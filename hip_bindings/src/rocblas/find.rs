@@ -1,9 +1,10 @@
 //! Finds the rocBLAS that goes with a HIP.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+
+use crate::loader::{children, library_folders};
 
 /// Each release of HIP, and the rocBLAS that is built on it. Another would load a second HIP.
 const PAIRS: [(&str, &str); 3] = [
@@ -29,22 +30,6 @@ pub fn find(hip: &Path, architecture: &str) -> Result<PathBuf, String> {
     let serves = |file: &&PathBuf| kernel_folder(file, architecture).is_some();
     let file = files.iter().find(serves).cloned();
     file.ok_or_else(|| format!("{} has no kernels for {architecture}", first.display()))
-}
-
-/// HIP's own folder. AMD's Python wheels keep rocBLAS apart, in one for each family of GPUs.
-fn library_folders(hip: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_named = |folder: &Path, start: &str| {
-        folder.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
-    };
-    let wheel = hip.ancestors().nth(2).filter(|wheel| is_named(wheel, "_rocm_sdk_"));
-    let packages = wheel.and_then(Path::parent).into_iter().flat_map(children);
-    let wheels: BTreeSet<_> = packages.filter(|it| is_named(it, "_rocm_sdk_libraries")).collect();
-    let own = hip.parent().map(PathBuf::from);
-    own.into_iter().chain(wheels.into_iter().map(|wheel| wheel.join("lib")))
-}
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// The products for which a rocBLAS has only its generic kernels on this GPU. They go by the names

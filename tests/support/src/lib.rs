@@ -27,6 +27,16 @@ pub const MODELS: [&str; 9] = [
     "gfx1103",
 ];
 
+/// Keeps the sockets of RCCL, gloo and PyTorch's store off the network, which they prefer. RCCL's
+/// status service would listen on a fixed port.
+pub const LOOPBACK_ONLY: [(&str, &str); 5] = [
+    ("NCCL_SOCKET_IFNAME", "lo"),
+    ("NCCL_IB_DISABLE", "1"),
+    ("NCCL_RAS_ENABLE", "0"),
+    ("GLOO_SOCKET_IFNAME", "lo"),
+    ("MASTER_ADDR", "127.0.0.1"),
+];
+
 /// The root of the checkout.
 pub fn root() -> &'static Path {
     let manifest = Path::new(env!("CARGO_MANIFEST_DIR"));

@@ -4,8 +4,8 @@ use test_support::RDNA2_AND_RDNA3;
 
 use crate::setup::Dependency;
 use crate::setup::frameworks::{
-    LIBRARIES_13, LLAMA, NEWEST_TOOLKIT, OLD_TORCH, OLD_TORCH_WHEEL, PACKAGES, PYCUDA, SPEECH,
-    TORCH, TORCH_WHEEL,
+    LIBRARIES_13, LLAMA, NEWEST_TOOLKIT, OLD_TORCH, OLD_TORCH_WHEEL, PACKAGES, PYCUDA, RCCL,
+    SPEECH, TORCH, TORCH_WHEEL,
 };
 
 pub struct Check {
@@ -65,6 +65,8 @@ const ON_BOTH: &[(&str, Needs, &str)] = &[
     ("libraries-13", &[&TORCH, &LIBRARIES_13], "fft_and_solver.py 13"),
 ];
 
+const TWO_GPUS: &str = "gfx1100,gfx1100";
+
 const OTHERS: &[(&str, Needs, &str, Task)] = &[
     ("basics", &[&TORCH], "gfx1036,gfx1100", Task::Script("basics.py")),
     ("memory", &[&TORCH], "gfx1031", Task::Script("memory.py")),
@@ -75,6 +77,12 @@ const OTHERS: &[(&str, Needs, &str, Task)] = &[
     ("autocast", &[&TORCH], "gfx1100", Task::Script("models.py autocast")),
     ("graph", &[&TORCH], "gfx1100", Task::Script("models.py graph")),
     ("distributed", &[&TORCH], "gfx1100,gfx1031", Task::Script("distributed.py")),
+    ("nccl-absent", &[&TORCH], TWO_GPUS, Task::Script("nccl_absent.py")),
+    ("nccl-calls", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_calls.py")),
+    ("nccl-collectives", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_collectives.py")),
+    ("nccl-training", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_training.py one-machine")),
+    ("nccl-sockets", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_training.py two-machines")),
+    ("nccl-killed", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_killed.py")),
     ("llama", &[&TORCH, &LLAMA], "gfx1103", Task::Script("llama.py")),
     ("pytorch-kernels", &[&TORCH], "", Task::Census("lib/libtorch_cuda.so", "98.5")),
     ("llama-kernels", &[&LLAMA], "", Task::Census("lib/libggml-cuda.so", "100")),

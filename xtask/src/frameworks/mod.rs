@@ -14,7 +14,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use test_support::{deps, emulated, output_of, root};
+use test_support::{LOOPBACK_ONLY, deps, emulated, emulated_on, output_of, root};
 
 use self::checks::{Check, Task};
 use crate::dist;
@@ -93,8 +93,15 @@ impl Check {
         let (log, prefix) = (root().join(log), deps(self.needs[0].folder));
         let stats = log.with_extension("json");
         let python = |script| -> Result<_> {
-            let mut command = emulated(self.gpus);
-            command.arg("--stats").arg(&stats).arg("--").arg(self.python());
+            let needs_rccl =
+                self.needs.iter().any(|it| it.folder == setup::frameworks::RCCL.folder);
+            // That HIP has its own C library, and a `python3` that starts the real one on it.
+            let (mut command, python) = match needs_rccl {
+                true => (emulated_on("rccl", self.gpus), "python3".into()),
+                false => (emulated(self.gpus), self.python()),
+            };
+            command.arg("--stats").arg(&stats).arg("--").arg(python);
+            command.env("REAL_PYTHON", self.python());
             // As in an activated environment.
             let path = env::var_os("PATH").unwrap_or_default();
             let path = [prefix.join("bin")].into_iter().chain(env::split_paths(&path));
@@ -119,7 +126,7 @@ impl Check {
 /// Gives a Python one of the scripts, with its arguments.
 fn add_script(python: &mut Command, script: &str, log: &Path) -> Result<()> {
     python.args(script.split(' ')).current_dir(root().join("tests/frameworks"));
-    python.env("HF_HOME", deps("models")).env("DEPS", deps(""));
+    python.env("HF_HOME", deps("models")).env("DEPS", deps("")).envs(LOOPBACK_ONLY);
     // Code that an earlier run compiled would hide a compiler that cannot be found.
     let cache = log.with_extension("cache");
     if cache.exists() {

@@ -130,6 +130,12 @@ pub const ROCBLAS: Dependency = Dependency {
     steps: &[Step::DebianRuntime(&["sid/main"], "librocblas4")],
 };
 
+/// Debian's RCCL, with the HIP that it is built on.
+pub const RCCL: Dependency = Dependency {
+    folder: "hip-rccl",
+    steps: &[Step::DebianRuntime(&["experimental/main", "sid/main"], "librccl1")],
+};
+
 /// Debian's HIP build of llama.cpp, for `cargo xtask bench llama`. It runs on [`ROCBLAS`], which has
 /// the rest of its libraries.
 pub const LLAMA_HIP: Dependency = Dependency {
@@ -178,6 +184,7 @@ pub const ALL: &[&Dependency] = &[
     &SPEECH,
     &LLAMA,
     &ROCBLAS,
+    &RCCL,
     &OLD_TORCH,
     &TORCH_WHEEL,
     &OLD_TORCH_WHEEL,

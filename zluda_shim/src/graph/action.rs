@@ -44,7 +44,7 @@ impl Action {
     pub fn run(work: Work, streams: Option<Arc<StreamSet>>) -> Result<Self> {
         valid(!does_nothing(&work))?;
         let (work, node_type) = match work {
-            Work::Launch(_) => (work, CU_GRAPH_NODE_TYPE_KERNEL),
+            Work::Launch(_) | Work::Job(_) => (work, CU_GRAPH_NODE_TYPE_KERNEL),
             Work::Copy(_) => (work, CU_GRAPH_NODE_TYPE_MEMCPY),
             Work::Fill(_) => (work, CU_GRAPH_NODE_TYPE_MEMSET),
             Work::HostFunction(_) => (work, CU_GRAPH_NODE_TYPE_HOST),
@@ -144,7 +144,7 @@ impl Action {
             _ if self.is_cooperative() != old.is_cooperative() => {
                 Some(CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED)
             }
-            (Some(Work::Launch(_)), _) if self.context() != old.context() => {
+            (Some(Work::Launch(_) | Work::Job(_)), _) if self.context() != old.context() => {
                 Some(CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE)
             }
             (Some(Work::Fill(new)), Some(Work::Fill(old))) => {
@@ -167,7 +167,7 @@ impl Action {
         use MemoryOperation::Wait;
         match self.work() {
             Some(Work::MemoryOperations(all)) => all.iter().any(|one| matches!(one, Wait(..))),
-            Some(Work::WaitEvent { .. } | Work::HostFunction(_)) => true,
+            Some(Work::WaitEvent { .. } | Work::HostFunction(_) | Work::Job(_)) => true,
             Some(Work::Launch(launch)) => launch.may_wait(),
             // A body may poll, and a loop may be waiting for another branch of the graph.
             _ => matches!(self, Self::Conditional(_)),

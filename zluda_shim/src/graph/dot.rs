@@ -111,6 +111,7 @@ fn describe(action: &Action) -> (String, u32, String) {
             CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS,
             format!("event {:?}", event.handle),
         ),
+        (_, Some(Work::Job(_))) => ("KERNEL NCCL", 0, String::new()),
         _ => ("EMPTY", 0, String::new()),
     };
     (title.into(), flag, details)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::launch::Launch;
-use super::{CUstream, Event, Scheduler};
+use super::{CUstream, Event, Job, Scheduler};
 use crate::base::error::{Error, Result, ensure};
 use crate::base::fault::{lost, refuse};
 use crate::device::queue::Queue;
@@ -20,6 +20,7 @@ pub enum Work {
     HostFunction(HostFunction),
     Callback(Callback),
     MemoryOperations(Vec<MemoryOperation>),
+    Job(Arc<Job>),
     /// `external` asks a capture for a node, and is an error outside one.
     RecordEvent {
         event: Arc<Event>,
@@ -75,6 +76,7 @@ impl Work {
                 .into_iter()
                 .try_for_each(|one| one.run(memory, queue))
                 .map_err(|error| lost("a write or a wait for a value", error)),
+            Self::Job(job) => job.run(queue).map_err(|error| lost("a collective", error)),
             Self::RecordEvent { event, external } => {
                 ensure(!external, Error::IllegalState)?;
                 event.record(queue)

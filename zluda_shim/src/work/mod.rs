@@ -6,6 +6,7 @@
 mod event;
 pub mod foreign;
 mod item;
+mod job;
 pub mod launch;
 pub mod shared_event;
 mod stream;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 pub use self::event::{CUevent, Event, Record};
 use self::foreign::Slots;
 pub use self::item::{Callback, HostFunction, Work};
+pub use self::job::Job;
 use self::launch::cooperative::Turns;
 use self::shared_event::EventFile;
 pub use self::stream::{CUstream, Role, Stream};

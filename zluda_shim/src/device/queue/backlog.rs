@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use guest::log;
 
-use super::{Kind, Marker, PATIENCE, Queue, State};
+use super::{Kind, Marker, PATIENCE, Queue, RawStream, State};
 use crate::base::error::{Error, Result};
 use crate::base::lock::{MutexGuard, rank};
 use crate::base::{fault, process};
@@ -22,6 +22,10 @@ pub(super) enum Operation {
     Gpu(Kind, usize, Box<dyn FnOnce(&gpu::Stream) -> Result + Send>),
     /// Is told whether all before it succeeded.
     Host(Box<dyn FnOnce(Result) -> Result + Send>),
+    /// Is lent the HIP stream, and may block.
+    Lend(Box<dyn FnOnce(RawStream) -> Result + Send>),
+    /// The end of a loan that began before the backlog did.
+    EndLoan,
     Wait(Arc<Marker>),
     Mark(Arc<Marker>),
     /// The end of a window that has to pass before HIP is given more.
@@ -92,6 +96,23 @@ impl Queue {
         self.has_backlog.store(false, Ordering::Relaxed);
     }
 
+    fn await_admission(
+        &self,
+        state: &mut MutexGuard<rank::Queue, State>,
+        kind: Kind,
+        position: u64,
+    ) -> Result {
+        if self.admits(state, kind, position, false)? {
+            return Ok(());
+        }
+        let start = Instant::now();
+        let admitted = || {
+            let insists = start.elapsed() > PATIENCE;
+            self.admits(&mut self.state.lock(), kind, position, insists)
+        };
+        MutexGuard::unlocked(state, || self.device.devices.wait_until(admitted))
+    }
+
     fn perform(
         &self,
         state: &mut MutexGuard<rank::Queue, State>,
@@ -100,16 +121,16 @@ impl Queue {
     ) -> Result {
         match operation {
             Operation::Gpu(kind, load, issue) => {
-                if !self.admits(state, kind, position, false)? {
-                    let start = Instant::now();
-                    let admitted = || {
-                        let insists = start.elapsed() > PATIENCE;
-                        self.admits(&mut self.state.lock(), kind, position, insists)
-                    };
-                    MutexGuard::unlocked(state, || self.device.devices.wait_until(admitted))?;
-                }
+                self.await_admission(state, kind, position)?;
                 self.issue_paced(state, position, load, issue)
             }
+            Operation::Lend(task) => {
+                self.await_admission(state, Kind::Polls, position)?;
+                let stream = self.begin_loan(state)?;
+                let outcome = MutexGuard::unlocked(state, || task(stream));
+                outcome.and(self.take_back(state, position))
+            }
+            Operation::EndLoan => self.take_back(state, position),
             Operation::Mark(marker) => self.issue_marker(state, &marker),
             Operation::Wait(marker) => {
                 let passed = || {

@@ -12,7 +12,7 @@ use hip_bindings::Priority;
 use super::backlog::Operation;
 use super::channel::Channel;
 use super::{Kind, Marker, PATIENCE, Queue, State};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::fault;
 use crate::base::lock::{MutexGuard, rank};
 use crate::device::gpu;
@@ -84,7 +84,7 @@ impl Queue {
 
     #[inline(always)]
     pub(super) fn return_idle_channel(&self, state: &mut State) {
-        if self.timeline.progress() >= state.issued.max(state.last_wait) {
+        if self.timeline.progress() >= state.issued.max(state.last_wait) && state.loans == 0 {
             state.channel = None;
         }
     }
@@ -139,11 +139,15 @@ impl Queue {
             self.return_idle_channel(state);
         }
         state.issued = position;
-        let stream = match state.channel.as_ref().and_then(Channel::stream) {
-            Some(stream) => stream,
-            None => self.shared_stream(state)?,
-        };
-        issue(stream)
+        issue(self.present_stream(state)?)
+    }
+
+    #[inline(always)]
+    pub(super) fn present_stream<'a>(&self, state: &'a mut State) -> Result<&'a gpu::Stream> {
+        match state.channel {
+            Some(ref channel) => channel.stream().ok_or(Error::Unknown),
+            None => self.shared_stream(state),
+        }
     }
 
     #[inline(always)]

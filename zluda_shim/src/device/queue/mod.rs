@@ -11,6 +11,7 @@
 mod backlog;
 mod channel;
 mod issue;
+mod loan;
 mod marker;
 mod recent;
 
@@ -23,6 +24,7 @@ use std::time::Duration;
 use self::backlog::{Backlog, Operation};
 use self::channel::Channel;
 pub use self::channel::Channels;
+pub use self::loan::RawStream;
 use self::marker::Timeline;
 pub use self::marker::{Marker, Markers, all_reached};
 pub use self::recent::KernelId;
@@ -69,6 +71,8 @@ struct State {
     shared: Option<gpu::Stream>,
     /// Takes the place of `shared` until the queue is next found idle.
     channel: Option<Channel>,
+    /// How many libraries have been lent the HIP stream, which must not change meanwhile.
+    loans: usize,
     /// `Some` while a thread works through it.
     backlog: Option<Backlog>,
     /// The position of the last operation given to HIP, and of the last that may never end by itself.

@@ -1,0 +1,192 @@
+//! Gives operations to RCCL, each in its turn in its CUDA stream.
+//!
+//! Usually every stream can be lent at once, and the caller makes RCCL's calls itself. Otherwise
+//! each [`Part`] becomes a job of the driver's, which a graph can hold too. Jobs run on their
+//! streams' own threads, so RCCL then sees a thread for each GPU.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use c_edge::Failure;
+use cuda_client::{Context, Stream};
+use guest::log;
+use hip_bindings::rccl::Comm;
+
+use super::alone::joined;
+use super::group::{accepted, in_rccls_group};
+use super::operation::{Kind, Operation};
+use super::peers::Peers;
+use super::reduction::{Factor, Reduction};
+use super::status::{self, Error, Result};
+use super::turns;
+use super::types::Residence;
+use crate::edge::driver::{self, Job, Loan};
+
+/// Operations that are linked by a communicator or a stream. They all run in the first stream.
+struct Part {
+    context: Context,
+    device: i32,
+    streams: Vec<Stream>,
+    peers: Vec<Arc<Peers>>,
+    /// Each with its place in the group.
+    operations: Vec<(usize, Operation)>,
+}
+
+pub fn run(operations: Vec<Operation>) -> Result {
+    let parts = parts_of(operations)?;
+    if let Some(loans) = borrow_all(&parts)? {
+        return issue_now(&parts, loans);
+    }
+    parts.into_iter().try_for_each(Part::submit)
+}
+
+fn parts_of(operations: Vec<Operation>) -> Result<Vec<Part>> {
+    let mut parts = Vec::<Part>::new();
+    for (place, operation) in operations.into_iter().enumerate() {
+        let (communicator, stream) = (&operation.communicator, operation.stream);
+        let (context, device) = (communicator.context, communicator.device);
+        let peers = communicator.peers.clone().ok_or(Error::BUG)?;
+        let is_linked = |part: &Part| part.has(&peers) || (part.context == context && part.streams.contains(&stream));
+        let first = parts.iter().position(is_linked).unwrap_or_else(|| {
+            parts.push(Part { context, device, streams: Vec::new(), peers: Vec::new(), operations: Vec::new() });
+            parts.len() - 1
+        });
+        for other in parts.extract_if(first + 1.., |part| is_linked(part)).collect::<Vec<_>>() {
+            parts[first].absorb(other);
+        }
+        let part = &mut parts[first];
+        part.streams.extend(Some(stream).filter(|stream| !part.streams.contains(stream)));
+        part.peers.extend(Some(peers).filter(|peers| !part.has(peers)));
+        part.operations.push((place, operation));
+    }
+    Ok(parts)
+}
+
+/// A loan for each part, if RCCL can be given them all now.
+fn borrow_all(parts: &[Part]) -> Result<Option<Vec<Loan>>> {
+    // A call that does not block would use the stream after it has returned.
+    let is_free = |peers: &Arc<Peers>| peers.is_blocking && peers.line.is_empty();
+    if !parts.iter().all(|part| part.streams.len() == 1 && part.peers.iter().all(is_free)) {
+        return Ok(None);
+    }
+    parts.iter().map(|part| Ok(part.context.within(|| driver::borrow(part.streams[0], part.device))?)).collect()
+}
+
+fn issue_now(parts: &[Part], loans: Vec<Loan>) -> Result {
+    let all = || parts.iter().zip(&loans).try_for_each(|(part, loan)| part.issue(loan.hip_stream()));
+    let issued = match parts {
+        [] => Ok(()),
+        [only] if only.operations.len() == 1 => all(),
+        [first, ..] => in_rccls_group(first.peers[0].rccl, all),
+    };
+    loans.into_iter().fold(issued, |outcome, mut loan| outcome.and(loan.end().map_err(Error::from)))
+}
+
+impl Part {
+    fn has(&self, peers: &Arc<Peers>) -> bool {
+        self.peers.iter().any(|own| Arc::ptr_eq(own, peers))
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.streams.extend(other.streams);
+        self.peers.extend(other.peers);
+        self.operations.extend(other.operations);
+        self.operations.sort_by_key(|&(place, _)| place);
+    }
+
+    fn submit(self) -> Result {
+        let (lead, others, device) = (self.streams[0], self.streams[1..].to_vec(), self.device);
+        self.context.within(|| {
+            for other in &others {
+                if other.is_capturing()? != lead.is_capturing()? {
+                    return Err(Error::INVALID_USAGE
+                        .because("all of a communicator's streams in a group must be captured, or none"));
+                }
+            }
+            joined(lead, &others, || Ok(driver::submit(lead, device, self)?))
+        })
+    }
+
+    fn issue(&self, stream: *mut c_void) -> Result {
+        self.operations.iter().try_for_each(|(_, operation)| match &operation.communicator.peers {
+            Some(peers) if !peers.drops_work() => accepted(issue(operation, peers, stream)),
+            _ => Ok(()),
+        })
+    }
+
+    /// Returns once RCCL has finished with the stream.
+    fn issue_in_turn(&self, turn: u64, stream: *mut c_void) -> Result {
+        let settle = || {
+            self.peers.iter().try_for_each(|peers| {
+                peers.settle().or_else(|error| if peers.drops_work() { Ok(()) } else { Err(error) })
+            })
+        };
+        self.peers.iter().for_each(|peers| peers.line.wait_for_turn(turn));
+        settle()?;
+        let in_use: Vec<_> = self.peers.iter().map(|peers| peers.in_use.lock()).collect();
+        accepted(in_rccls_group(self.peers[0].rccl, || self.issue(stream)))?;
+        drop(in_use);
+        settle()
+    }
+
+    /// Says whether the GPU may go on, although the results are unwritten.
+    fn survives(&self, error: Error) -> bool {
+        self.peers.iter().for_each(|peers| _ = peers.failure.set(error));
+        // Such a program asks how its calls went, or has given them up.
+        let is_expected = self.peers.iter().all(|peers| !peers.is_blocking || peers.drops_work());
+        if !is_expected {
+            let (status, reason) = (error.code(), status::reason().to_string_lossy());
+            log::once(format_args!("a queued NCCL operation failed with status {status} ({reason}){}", driver::STICKY));
+        }
+        is_expected
+    }
+}
+
+impl Job for Part {
+    fn queued(&self) -> u64 {
+        turns::join(self.peers.iter().map(|peers| &peers.line))
+    }
+
+    fn run(&self, turn: u64, stream: Option<*mut c_void>) -> bool {
+        let outcome = stream.map_or(Ok(()), |stream| self.issue_in_turn(turn, stream));
+        let goes_on = outcome.map_or_else(|error| self.survives(error), |()| true);
+        self.peers.iter().for_each(|peers| peers.line.leave(turn));
+        goes_on
+    }
+}
+
+fn issue(operation: &Operation, peers: &Peers, stream: *mut c_void) -> Result {
+    let &Operation { kind, from, to, count, other, .. } = operation;
+    let (rccl, comm, element) = (peers.rccl, peers.raw()?, operation.element as u32);
+    // SAFETY: the communicator is live, the stream is lent, and the program vouches for the buffers.
+    with_reduction(operation, peers, comm, |op| unsafe {
+        Ok(match kind {
+            Kind::AllReduce => rccl.all_reduce(from, to, count, element, op, comm, stream),
+            Kind::Reduce => rccl.reduce(from, to, count, element, op, other, comm, stream),
+            Kind::ReduceScatter => rccl.reduce_scatter(from, to, count, element, op, comm, stream),
+            Kind::AllGather => rccl.all_gather(from, to, count, element, comm, stream),
+            Kind::AllToAll => rccl.all_to_all(from, to, count, element, comm, stream),
+            Kind::Broadcast => rccl.broadcast(from, to, count, element, other, comm, stream),
+            Kind::Gather => rccl.gather(from, to, count, element, other, comm, stream),
+            Kind::Scatter => rccl.scatter(from, to, count, element, other, comm, stream),
+            Kind::Send => rccl.send(from, count, element, other, comm, stream),
+            Kind::Receive => rccl.receive(to, count, element, other, comm, stream),
+        }?)
+    })
+}
+
+/// Gives `call` RCCL's number for the operation's reduction.
+fn with_reduction(operation: &Operation, peers: &Peers, comm: Comm, call: impl FnOnce(u32) -> Result) -> Result {
+    let (scalar, residence) = match &operation.reduction {
+        &Reduction::BuiltIn(op) => return call(op),
+        Reduction::Scaled(Factor::Bits(bits)) => (std::ptr::from_ref(bits) as u64, Residence::Host),
+        &Reduction::Scaled(Factor::At(address)) => (address, Residence::Device),
+    };
+    let mut op = 0;
+    // SAFETY: the communicator is live, and the scalar is where its residence says.
+    unsafe { peers.rccl.create_scaled_sum(&mut op, scalar, operation.element as u32, residence as u32, comm) }?;
+    let outcome = call(op);
+    // SAFETY: RCCL has copied what it needs of it.
+    unsafe { peers.rccl.destroy_reduction(op, comm) }?;
+    outcome
+}
