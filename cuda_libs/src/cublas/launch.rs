@@ -148,8 +148,16 @@ impl Product {
     }
 
     /// Two small tiles give each SIMD of a multiprocessor only one wave, which has nothing to hide its waiting.
-    pub(super) fn suits_slices(&self) -> Result<bool> {
-        let are_few = combinations(self.tiles(64, 64)) <= 2 * u64::from(cuda_client::multiprocessors()?);
+    fn suits_slices(&self) -> Result<bool> {
+        self.has_few_long_tiles(64)
+    }
+
+    pub(super) fn is_small_and_deep(&self) -> Result<bool> {
+        self.has_few_long_tiles(128)
+    }
+
+    fn has_few_long_tiles(&self, side: u32) -> Result<bool> {
+        let are_few = combinations(self.tiles(side, side)) <= 2 * u64::from(cuda_client::multiprocessors()?);
         Ok(are_few && self.k >= Self::LEAST_SLICED)
     }
 

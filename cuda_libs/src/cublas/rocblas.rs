@@ -34,8 +34,8 @@ impl Choice {
             return Ok(false);
         };
         // rocBLAS's generic kernels use neither matrix nor dot instructions, and cost three to five times as much.
-        // And without WMMA, its kernels leave most of the GPU idle on a small result with long sums.
-        Ok(self.untuned.contains(name) || (!self.has_matrices && product.suits_slices()?))
+        // And without WMMA, its tiles are too large or too small for a small result with long sums.
+        Ok(self.untuned.contains(name) || (!self.has_matrices && product.is_small_and_deep()?))
     }
 }
 
