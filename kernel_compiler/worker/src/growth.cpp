@@ -155,7 +155,7 @@ void flattenExits(Function &function) {
 
 // The vectoriser, the sinker and both schedulers compare each access of a block with every other.
 // None of them looks past a scheduling barrier, which is no instruction.
-void cutLongBlock(BasicBlock &block) {
+void cutLongBlock(BasicBlock &block, SmallVectorImpl<Instruction *> &cuts) {
   constexpr unsigned MOST_WEIGHT = 8192, WEIGHT_OF_LOAD = 12, WEIGHT_OF_STORE = 64;
   auto weightOf = [](const Instruction &it) -> unsigned {
     if (isa<PHINode, BitCastInst, ExtractElementInst, InsertElementInst, GetElementPtrInst>(it))
@@ -180,7 +180,7 @@ void cutLongBlock(BasicBlock &block) {
     for (Instruction &it : region) {
       if (sinceCut >= share && weightOf(it)) {
         IRBuilder<> builder(&it);
-        builder.CreateIntrinsic(Intrinsic::amdgcn_sched_barrier, builder.getInt32(0));
+        cuts.push_back(builder.CreateIntrinsic(Intrinsic::amdgcn_sched_barrier, builder.getInt32(0)));
         sinceCut = 0;
       }
       sinceCut += weightOf(it);
@@ -208,9 +208,17 @@ extern "C" void cuprite_cut_before_optimising(Module *module) {
 
 extern "C" void cuprite_cut_after_optimising(Module *module) {
   for (Function &function : *module) {
-    if (!function.isDeclaration())
-      flattenExits(function);
+    if (function.isDeclaration())
+      continue;
+    flattenExits(function);
+    constexpr unsigned FEW_CUTS = 3;
+    SmallVector<Instruction *> cuts;
     for (BasicBlock &block : function)
-      cutLongBlock(block);
+      cutLongBlock(block, cuts);
+    // Some passes do look past a barrier. LLVM joins no block to the last if its address is taken.
+    // The register coalescer takes longer over arrays that way.
+    if (cuts.size() > FEW_CUTS && !isa<AllocaInst>(function.front().front()))
+      for (Instruction *cut : cuts)
+        BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
   }
 }
