@@ -140,17 +140,25 @@ fn fastest_solver(program: &Path, gpu: &str, arguments: &[&str]) -> Result<Figur
 fn against_floor(gpu: &str) -> Result<Row> {
     const CHANNELS: u32 = 128;
     const SIDE: u32 = 48;
+    /// Enough for the kernel that adds the bias to become hot.
+    const EARLIER_CALLS: u32 = 120;
     setup::ensure(&[&TORCH])?;
     let script = root().join("xtask/src/bench/convolution/layer.py");
-    let arguments = [&*script.to_string_lossy(), &CHANNELS.to_string(), &SIDE.to_string()];
     let python = deps(TORCH.folder).join("bin/python");
-    let (_, kernels) = measure::observe(emulated(gpu), &python, &arguments)?;
-    measure::print_profile(&format!("{gpu}, PyTorch's Conv2d"), &kernels);
+    let cost_of = |calls: u32| -> Result<f64> {
+        let (cache, mut cuprite) = (tempfile::tempdir()?, emulated(gpu));
+        cuprite.env("CUPRITE_CACHE_DIR", cache.path()).env(measure::RECOMPILE, "wait");
+        let [channels, side, calls] = [CHANNELS, SIDE, calls].map(|it| it.to_string());
+        let arguments = [&*script.to_string_lossy(), &channels, &side, &calls];
+        let (_, kernels) = measure::observe(cuprite, &python, &arguments)?;
+        measure::print_profile(&format!("{gpu}, {calls} calls of PyTorch's Conv2d"), &kernels);
+        Ok(figures(kernels.values())[0])
+    };
     Ok(Row {
-        what: "PyTorch's 3 x 3 f16 `Conv2d`, cost / the floor of its WMMA".into(),
+        what: "PyTorch's 3 x 3 f16 `Conv2d` once it is hot, cost / the floor of its WMMA".into(),
         gpu: gpu.into(),
         unit: measure::MILLIONS_UNIT,
-        ours: figures(kernels.values())[0],
+        ours: cost_of(EARLIER_CALLS + 1)? - cost_of(EARLIER_CALLS)?,
         baseline: measure::wmma_floor((CHANNELS * SIDE * 3).pow(2)) / 1e6,
         target: Target::Ratio(2.2),
     })
