@@ -34,6 +34,8 @@ def main() -> int:
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("filters", nargs="*", metavar="FILTER", help="a part of the names to run, or a glob")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="processes at once")
+    parser.add_argument("--sample", type=int, metavar="N", help="run only so many of those, chosen by lot")
+    parser.add_argument("--seed", default=Options.seed, help="any text, which decides that lot")
     parser.add_argument("--cuda", type=int, default=Options.cuda, help="the major version of the libraries to load")
     parser.add_argument("--show-output", action="store_true", help="pass on what the scenarios print")
     parser.add_argument("--excuses", type=Path, metavar="FILE", help="in place of the suite's expected-failures.toml")
@@ -42,8 +44,11 @@ def main() -> int:
     action.add_argument("--show", action="store_true", help="print the transcript or the PTX of the first one chosen")
     action.add_argument("--record", action="store_true", help="store the answers; only on NVIDIA's libraries")
     args = parser.parse_intermixed_args()
+    if args.sample is not None and args.sample < 1:
+        parser.error("--sample needs a positive number")
 
-    suite, options = SUITES[args.suite](), Options(tuple(args.filters), args.jobs, args.cuda, args.show_output)
+    suite = SUITES[args.suite]()
+    options = Options(tuple(args.filters), args.jobs, args.cuda, args.show_output, args.sample, args.seed)
     names = suite.names()
     chosen = options.choose(names)
     if not chosen:

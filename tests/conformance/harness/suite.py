@@ -2,6 +2,7 @@
 
 import fnmatch
 import hashlib
+import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,11 +19,18 @@ class Options:
     cuda: int = 12
     #: Whether to pass on what the scenarios print.
     show_output: bool = False
+    #: At most so many are chosen, by lot.
+    sample: int | None = None
+    seed: str = ""
 
     def choose(self, names: Iterable[str]) -> list[str]:
         """The names that contain a filter or match it as a glob; all of them if there is no filter."""
         filters = self.filters or ("",)
-        return [name for name in names if any(part in name or fnmatch.fnmatchcase(name, part) for part in filters)]
+        chosen = [name for name in names if any(part in name or fnmatch.fnmatchcase(name, part) for part in filters)]
+        if self.sample is None or self.sample >= len(chosen):
+            return chosen
+        drawn = set(random.Random(self.seed).sample(chosen, self.sample))
+        return [name for name in chosen if name in drawn]
 
 
 @dataclass(frozen=True)

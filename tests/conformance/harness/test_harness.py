@@ -53,6 +53,13 @@ class Harness(unittest.TestCase):
             passed = judge(chosen, results, excuses or {})
         return passed, printed.getvalue()
 
+    def test_a_sample_depends_on_its_seed_alone(self):
+        names = [f"{area}/{number}" for area in "ab" for number in range(50)]
+        first, again, other = (Options(("a/",), sample=9, seed=seed).choose(names) for seed in "xxy")
+        self.assertTrue(first == again != other)
+        self.assertEqual(len(set(first) & set(names[:50])), 9)
+        self.assertEqual(Options(sample=101).choose(names), names)
+
     def check(self, first, excuses=None, seconds=60):
         suite = MadeUp(self.file, RECORDED | {"first": first})
         suite.seconds = seconds
