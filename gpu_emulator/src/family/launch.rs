@@ -3,17 +3,21 @@
 use crate::isa::{Config, WorkGroup};
 
 /// What differs between families when a kernel starts.
+#[derive(Clone, Copy)]
 pub struct LaunchRules {
     pub resources: fn(&Descriptor) -> Resources,
     pub item_ids: ItemIds,
     /// The buffer descriptor through which a kernel can reach its scratch.
     pub scratch_descriptor: fn(&Config) -> [u32; 4],
+    /// What a kernel is given to make its FLAT_SCRATCH from.
+    pub flat_scratch: fn(&Config) -> u64,
     pub scratch_ring: ScratchRing,
     /// Sets the scalar registers that differ from wave to wave, such as the group's id.
     pub start_wave: fn(&NewWave, &mut WorkGroup),
 }
 
 /// How a queue's scratch is described to the dispatcher.
+#[derive(Clone, Copy)]
 pub struct ScratchRing {
     /// The unit of one wave's share.
     pub unit_bytes: u64,
@@ -26,6 +30,8 @@ pub struct Resources {
     pub wave_size: u32,
     pub wgp_mode: bool,
     pub vgprs: u32,
+    pub agprs: u32,
+    pub sgprs: u32,
     pub mode: u32,
 }
 
@@ -64,6 +70,7 @@ pub enum UserSgpr {
 pub struct Descriptor(pub [u32; 16]);
 
 /// Dwords of the descriptor.
+pub(super) const RESOURCES_3: usize = 11;
 pub(super) const RESOURCES_1: usize = 12;
 const RESOURCES_2: usize = 13;
 pub(super) const PROPERTIES: usize = 14;

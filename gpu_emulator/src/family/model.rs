@@ -21,9 +21,9 @@ pub struct Model {
     pub memory_gb_s: u32,
     pub l2_kib: u32,
     pub infinity_cache_mib: u32,
-    /// Of PCIe 4.0.
+    /// The lanes of PCIe 4.0 that are as fast as its link.
     pub pcie_lanes: u32,
-    /// The register file of one SIMD, in registers of 32 lanes.
+    /// The register file of one SIMD, in registers of 32 lanes, with any accumulation registers.
     pub vgprs_per_simd: u32,
     pub integrated: bool,
 }
@@ -82,6 +82,10 @@ impl Model {
 
     pub fn simds(&self) -> u32 {
         self.compute_units * self.family.geometry.simds_per_cu
+    }
+
+    pub fn processors(&self) -> u32 {
+        self.compute_units / self.family.geometry.cus_per_processor
     }
 
     pub fn arrays_per_engine(&self) -> u32 {

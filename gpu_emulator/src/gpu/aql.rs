@@ -1,7 +1,7 @@
 //! A queue of AQL packets. Each packet finishes before the next begins.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::address_space::Memory;
@@ -21,6 +21,8 @@ const BARRIER_AND: u8 = 3;
 const BARRIER_OR: u8 = 5;
 /// The vendor packet that runs PM4 commands, which ROCr uses to invalidate instruction caches.
 const VENDOR_PM4: u8 = 1;
+/// For GCN3, ROCr puts the commands in the packet itself. Their header has this in its top bits.
+const BARE_PM4: u8 = 3;
 
 /// Offsets in `amd_queue_t`.
 const WRITE_INDEX: u64 = 56;
@@ -32,11 +34,12 @@ pub struct AqlQueue {
     /// KFD's number, from 0 to 15.
     pub priority: u32,
     ring: Ring,
-    doorbell: &'static AtomicU64,
+    /// Only a change matters, so of a wider doorbell the low half is enough.
+    doorbell: &'static AtomicU32,
     /// The index of the first packet that has not finished.
     read: u64,
     /// The doorbell's value when it was last polled.
-    rung: u64,
+    rung: u32,
     /// How many packets had been reserved by then.
     announced: u64,
     /// When packet `read` began, once it has.
@@ -48,9 +51,10 @@ pub struct AqlQueue {
 }
 
 impl AqlQueue {
-    pub fn new(gpu: &'static Gpu, ring: Ring, doorbell: &'static AtomicU64) -> AqlQueue {
-        doorbell.store(u64::MAX, Release);
-        let (rung, (begun, waiting, running, scratch)) = (u64::MAX, Default::default());
+    pub fn new(gpu: &'static Gpu, mut ring: Ring, doorbell: &'static AtomicU32) -> AqlQueue {
+        ring.bytes >>= u32::from(gpu.model.family.queues.doubles_rings);
+        doorbell.store(u32::MAX, Release);
+        let (rung, (begun, waiting, running, scratch)) = (u32::MAX, Default::default());
         AqlQueue {
             gpu,
             priority: 0,
@@ -95,7 +99,7 @@ impl AqlQueue {
     fn step(&mut self, engine: &Engine, memory: &Memory) -> Result<bool, Stop> {
         let address = self.ring.at(self.read * PACKET_BYTES);
         let header = memory.atomic_u32(address)?;
-        let [kind, _, format, _] = header.load(Acquire).to_le_bytes();
+        let [kind, _, format, top] = header.load(Acquire).to_le_bytes();
         if kind == INVALID || self.scratch.is_open(memory)? {
             return Ok(false);
         }
@@ -133,7 +137,7 @@ impl AqlQueue {
                 }
                 if kind == BARRIER_AND { waiting == 0 } else { come > 0 }
             }
-            (VENDOR, VENDOR_PM4) => {
+            (VENDOR, _) if format == VENDOR_PM4 || top >> 6 == BARE_PM4 => {
                 *self.gpu.code.lock() = LoadedCode::default();
                 true
             }

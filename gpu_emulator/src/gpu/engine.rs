@@ -76,7 +76,7 @@ impl Engine {
     ) -> Option<u32> {
         let mut queues = self.queues.lock();
         let id = queues.iter().position(Option::is_none).unwrap_or(queues.len());
-        let queue = Queue::new(gpu, kind, ring, doorbells.get(id)?);
+        let queue = Queue::new(gpu, kind, ring, doorbells, id)?;
         if id == queues.len() {
             queues.push(None);
         }

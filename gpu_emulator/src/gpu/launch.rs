@@ -7,7 +7,7 @@ use super::queue::{Rejection, Stop};
 use super::residency::resident_groups;
 use super::{Engine, Gpu, PRIVATE_APERTURE, SHARED_APERTURE, code_object};
 use crate::family::launch::{Descriptor, ItemIds, LaunchRules, NewWave, Resources, UserSgpr};
-use crate::isa::{CodeCache, Config, SCRATCH_BASE, WorkGroup};
+use crate::isa::{CodeCache, Config, WorkGroup};
 use crate::stats::{Grid, KernelStats};
 
 const MAX_GROUP_ITEMS: u64 = 1024;
@@ -105,13 +105,16 @@ impl Launch {
         } else if lds_bytes > family.geometry.lds_bytes_per_cu {
             return reject(Rejection::Lds, format!("{lds_bytes} bytes of LDS are too many"));
         }
-        let Resources { wave_size, wgp_mode, vgprs, mode } = (family.launch.resources)(&descriptor);
+        let Resources { wave_size, wgp_mode, vgprs, agprs, sgprs, mode } =
+            (family.launch.resources)(&descriptor);
         let config = Config {
             isa: &family.isa,
             wave_size,
             waves: 0,
             wgp_mode,
             vgprs,
+            agprs,
+            sgprs,
             lds_bytes,
             scratch_bytes,
             mode,
@@ -231,7 +234,7 @@ fn user_sgprs(
             UserSgpr::Queue => values.extend(pair(origin.queue)),
             UserSgpr::Arguments => values.extend(pair(arguments)),
             UserSgpr::DispatchId => values.extend(pair(origin.index)),
-            UserSgpr::FlatScratch => values.extend(pair(SCRATCH_BASE)),
+            UserSgpr::FlatScratch => values.extend(pair((rules.flat_scratch)(config))),
             UserSgpr::ScratchSize => values.push(config.scratch_bytes.next_multiple_of(4)),
         }
     }

@@ -31,8 +31,8 @@ use crate::stats::{FarCaches, KernelStats};
 pub const SHARED_APERTURE: u64 = 1 << 48;
 /// Where flat addresses mean scratch.
 pub const PRIVATE_APERTURE: u64 = 2 << 48;
-/// The rate of the GPU's constant counter.
-pub const CLOCK_HZ: u64 = 100_000_000;
+/// The rate of the counter that stamps signals.
+const CLOCK_HZ: u64 = 100_000_000;
 
 /// How the GPU calls on its driver.
 pub trait Interrupts: Send + Sync {

@@ -1,4 +1,4 @@
-//! Which work-group processor (WGP) a group runs on.
+//! Which processor a group runs on: a work-group processor (WGP), or on GCN a CU.
 //!
 //! Only a wave that reads its hardware id can tell, so a group is given its place when one asks.
 
@@ -25,7 +25,7 @@ pub struct Place {
 
 impl Processors {
     pub fn new(model: &Model) -> Processors {
-        Processors(Mutex::new(Loads { held: vec![0; model.compute_units as usize / 2], next: 0 }))
+        Processors(Mutex::new(Loads { held: vec![0; model.processors() as usize], next: 0 }))
     }
 
     /// Takes a share of the next processor among those with most room.
@@ -45,7 +45,7 @@ impl Place {
         let arrays = engines * model.arrays_per_engine();
         let (array, rank) = (index % arrays, index / arrays);
         // Each die has its own defects, so the gap differs from one array to the next.
-        let fused_off = options.seed.wrapping_add(array) % (model.compute_units / 2 / arrays);
+        let fused_off = options.seed.wrapping_add(array) % (model.processors() / arrays);
         let processor = rank + u32::from(options.harvested && rank >= fused_off);
         Position { engine: array % engines, array: array / engines, processor }
     }

@@ -1,6 +1,6 @@
 //! What both kinds of queue share: a ring of packets, a doorbell, and the ways to fail.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::aql::AqlQueue;
 use super::sdma::SdmaQueue;
@@ -90,16 +90,27 @@ pub enum Queue {
 }
 
 impl Queue {
+    /// Gives nothing if `doorbells` has no room for that of a queue with this id.
     pub fn new(
         gpu: &'static Gpu,
         kind: QueueKind,
         ring: Ring,
-        doorbell: &'static AtomicU64,
-    ) -> Queue {
-        match kind {
-            QueueKind::Aql => Queue::Aql(Box::new(AqlQueue::new(gpu, ring, doorbell))),
-            QueueKind::Sdma => Queue::Sdma(SdmaQueue::new(gpu, ring, doorbell)),
-        }
+        doorbells: &'static [AtomicU64],
+        id: usize,
+    ) -> Option<Queue> {
+        let offset = id * gpu.model.family.queues.doorbell_bytes as usize;
+        let wide = doorbells.get(offset / 8)?;
+        Some(match kind {
+            QueueKind::Aql => {
+                // SAFETY: it lies within `wide`, and only this queue reads it.
+                let narrow =
+                    unsafe { AtomicU32::from_ptr(wide.as_ptr().byte_add(offset % 8).cast()) };
+                Queue::Aql(Box::new(AqlQueue::new(gpu, ring, narrow)))
+            }
+            // The copy engine that has narrow doorbells is not modelled. ROCr does not use it.
+            QueueKind::Sdma if gpu.model.family.queues.doorbell_bytes != 8 => return None,
+            QueueKind::Sdma => Queue::Sdma(SdmaQueue::new(gpu, ring, wide)),
+        })
     }
 
     /// Does what can be done without waiting, and tells whether that was anything.

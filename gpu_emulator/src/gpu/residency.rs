@@ -4,13 +4,15 @@ use crate::family::Model;
 use crate::isa::Config;
 
 pub fn resident_groups(model: &Model, config: &Config) -> u32 {
-    let &Config { vgprs, wave_size, waves, lds_bytes, .. } = config;
+    let &Config { vgprs, agprs, sgprs, wave_size, waves, lds_bytes, .. } = config;
     let geometry = &model.family.geometry;
     let cus = config.cus();
-    let registers = vgprs * wave_size / 32;
+    let registers = (vgprs + agprs) * wave_size / 32;
     let allocated =
         registers.next_multiple_of(model.vgprs_per_simd / geometry.vgpr_blocks_per_simd);
-    let waves_per_simd = geometry.waves_per_simd.min(model.vgprs_per_simd / allocated);
+    let by_sgprs = geometry.sgprs_per_simd.map_or(u32::MAX, |all| all / sgprs);
+    let waves_per_simd =
+        geometry.waves_per_simd.min(model.vgprs_per_simd / allocated).min(by_sgprs);
     let lds_allocated = lds_bytes.next_multiple_of(geometry.lds_granule);
     let limits = [
         Some(cus * geometry.simds_per_cu * waves_per_simd / waves),
@@ -34,6 +36,8 @@ mod tests {
                 waves,
                 wgp_mode: true,
                 vgprs,
+                agprs: 0,
+                sgprs: 106,
                 lds_bytes,
                 scratch_bytes: 0,
                 mode: 0,

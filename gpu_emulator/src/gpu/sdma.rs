@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use super::address_space::Memory;
 use super::queue::{Rejection, Ring, Stop};
 use super::{Engine, Gpu, PageFault};
+use crate::family::WindowBits;
 
 const NOP: u32 = 0;
 const COPY: u32 = 1;
@@ -30,7 +31,7 @@ pub struct SdmaQueue {
 }
 
 fn bits(word: u32, first: u32, count: u32) -> u32 {
-    word >> first & ((1 << count) - 1)
+    word >> first & u32::MAX >> (32 - count)
 }
 
 fn wide(words: &[u32]) -> u64 {
@@ -71,7 +72,7 @@ impl SdmaQueue {
                 7
             }
             (COPY, COPY_WINDOW) => {
-                copy_window(memory, &self.packet(memory)?)?;
+                copy_window(memory, &self.packet(memory)?, self.gpu.model.family.queues.window)?;
                 13
             }
             (FENCE, _) => {
@@ -137,17 +138,18 @@ fn poll(memory: &Memory, packet: &[u32; 6]) -> Result<bool, PageFault> {
 }
 
 /// Copies a box between two pitched arrays. Sizes and pitches are in elements, less one.
-fn copy_window(memory: &Memory, packet: &[u32; 13]) -> Result<(), PageFault> {
+fn copy_window(memory: &Memory, packet: &[u32; 13], widths: WindowBits) -> Result<(), PageFault> {
     let element = 1 << bits(packet[0], 29, 3);
     let field = |word: u32, first, count| u64::from(bits(word, first, count));
     let row = |side: &[u32], y: u64, z: u64| {
-        let (pitch, slice) = (field(side[3], 13, 19) + 1, field(side[4], 0, 28) + 1);
-        let (y, z) = (y + field(side[2], 16, 14), z + field(side[3], 0, 11));
-        wide(side) + (field(side[2], 0, 14) + y * pitch + z * slice) * element
+        let pitch = field(side[3], 32 - widths.pitch, widths.pitch) + 1;
+        let slice = field(side[4], 0, widths.slice) + 1;
+        let (y, z) = (y + field(side[2], 16, widths.xy), z + field(side[3], 0, widths.z));
+        wide(side) + (field(side[2], 0, widths.xy) + y * pitch + z * slice) * element
     };
-    let row_bytes = (field(packet[11], 0, 14) + 1) * element;
-    for z in 0..=field(packet[12], 0, 11) {
-        for y in 0..=field(packet[11], 16, 14) {
+    let row_bytes = (field(packet[11], 0, widths.xy) + 1) * element;
+    for z in 0..=field(packet[12], 0, widths.z) {
+        for y in 0..=field(packet[11], 16, widths.xy) {
             memory.copy(row(&packet[6..], y, z), row(&packet[1..], y, z), row_bytes as usize)?;
         }
     }

@@ -117,6 +117,7 @@ impl Block {
         self.end = next;
         self.counts[inst.class()] += 1;
         self.counts.dual_issue += u64::from(inst.dual.is_some());
+        self.counts.matrix_passes += inst.matrix_passes().map_or(0, u64::from);
         self.insts.push(inst);
         Ok(exit)
     }

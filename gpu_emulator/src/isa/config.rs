@@ -47,6 +47,10 @@ pub struct Config {
     pub wgp_mode: bool,
     /// VGPRs per lane, rounded up to the descriptor's granule.
     pub vgprs: u32,
+    /// Accumulation registers per lane, beside those.
+    pub agprs: u32,
+    /// SGPRs per wave, with those that VCC and the like take.
+    pub sgprs: u32,
     /// Static and dynamic LDS.
     pub lds_bytes: u32,
     /// Private memory per lane. It is supplied here, and costs nothing until it is touched.

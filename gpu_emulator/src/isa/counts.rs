@@ -26,6 +26,7 @@ classes! {
     QuarterRate "quarter_rate",
     Transcendental "transcendental",
     F64 "f64",
+    /// WMMA and MFMA.
     Wmma "wmma",
     Salu "salu",
     /// Branches, calls and the end of the program.
@@ -56,6 +57,8 @@ pub struct Counts {
     instructions: [u64; Class::ALL.len()],
     /// How many of the [`Class::Valu`] instructions were dual-issue pairs.
     pub dual_issue: u64,
+    /// The passes that the [`Class::Wmma`] instructions made through the matrix unit.
+    pub matrix_passes: u64,
     /// Bytes that active lanes moved to or from global memory.
     pub global_bytes: u64,
     /// Bytes that active lanes moved to or from LDS.
@@ -68,6 +71,11 @@ impl Counts {
     /// Wave-instructions of all classes.
     pub fn total(&self) -> u64 {
         self.instructions.iter().sum()
+    }
+
+    /// How often a class has taken the cycles that a family's costs give it.
+    pub fn issues(&self, class: Class) -> u64 {
+        if class == Class::Wmma { self.matrix_passes } else { self[class] }
     }
 }
 
@@ -91,6 +99,7 @@ impl AddAssign<&Counts> for Counts {
             *sum += count;
         }
         self.dual_issue += other.dual_issue;
+        self.matrix_passes += other.matrix_passes;
         self.global_bytes += other.global_bytes;
         self.lds_bytes += other.lds_bytes;
         self.scratch_bytes += other.scratch_bytes;

@@ -21,7 +21,7 @@ pub fn decode(isa: &'static InstructionSet, wave64: bool, code: &[u8]) -> Decode
     let mut decoder = Decoder { isa, wave64, format, code, fixed: 1, literal: false };
     let mut inst = (format.read)(&mut decoder, word)?;
     inst.len = 4 * (decoder.fixed as u8 + u8::from(decoder.literal));
-    inst.bypass = (isa.bypass)(&inst.mods);
+    inst.bypass = (isa.memory.bypass)(inst.mods.cache);
     Ok(inst)
 }
 
@@ -45,6 +45,11 @@ pub fn field(words: &[u32], first: u32, count: u32) -> u32 {
     (pair >> (first % 32) & ((1 << count) - 1)) as u32
 }
 
+/// The bits of a string of dwords at these places, the first lowest.
+pub fn gathered(words: &[u32], places: &[u32]) -> u8 {
+    places.iter().rev().fold(0, |all, &place| all << 1 | field(words, place, 1) as u8)
+}
+
 fn word_of(code: &[u8], index: usize) -> Decoded<u32> {
     let bytes = code.get(4 * index..).and_then(|rest| rest.first_chunk());
     bytes.map(|bytes| u32::from_le_bytes(*bytes)).ok_or(UNKNOWN)
@@ -66,6 +71,16 @@ impl Decoder<'_> {
     pub fn next_word(&mut self) -> Decoded<u32> {
         self.fixed += 1;
         word_of(self.code, self.fixed - 1)
+    }
+
+    /// Takes dwords until there are `count`, of at most five, and gives them all and then zeros.
+    pub fn words(&mut self, count: u32) -> Decoded<[u32; 5]> {
+        self.fixed = count as usize;
+        let mut words = [0; 5];
+        for (index, word) in words.iter_mut().enumerate().take(self.fixed) {
+            *word = word_of(self.code, index)?;
+        }
+        Ok(words)
     }
 
     /// Whether an operand so far has been a literal.
@@ -94,6 +109,7 @@ impl Decoder<'_> {
             len: 0,
             dst: Operand::default(),
             mask: Operand::default(),
+            exec: Operand::default(),
             src: Default::default(),
             mods: Modifiers::default(),
             bypass: Bypass::default(),
@@ -106,7 +122,11 @@ impl Decoder<'_> {
         match ty {
             Ty::N => Operand::default(),
             _ => {
-                let part = if ty.is_16_bit() { Part::Word(0) } else { Part::Dword };
+                let part = match ty {
+                    Ty::B8 => Part::Byte(0),
+                    _ if ty.is_16_bit() => Part::Word(0),
+                    _ => Part::Dword,
+                };
                 Operand { place, ty, dwords: ty.dwords(self.wave64), part, ..Operand::default() }
             }
         }
@@ -123,11 +143,12 @@ impl Decoder<'_> {
     /// An operand by its 9-bit number.
     pub fn operand(&mut self, code: u32, ty: Ty) -> Decoded<Operand> {
         let dwords = u32::from(ty.dwords(self.wave64));
+        let renumbered = self.isa.scalars.iter().find(|row| row.0 == code);
+        let alignment = dwords.next_power_of_two().min(4);
         let place = match code {
             _ if ty == Ty::N => Place::None,
-            _ if code == self.isa.m0 => Place::Scalar(scalar::M0),
-            _ if code == self.isa.null => Place::Scalar(scalar::NULL),
-            0..=127 if !code.is_multiple_of(dwords.min(4)) || code + dwords > 128 => {
+            _ if let Some(&(_, own)) = renumbered => Place::Scalar(own.ok_or(UNKNOWN)?),
+            0..=127 if !code.is_multiple_of(alignment) || code + dwords > 128 => {
                 return Err(UNKNOWN);
             }
             0..=127 | 235..=238 | 253 => Place::Scalar(code as u8),

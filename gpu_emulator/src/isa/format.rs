@@ -44,6 +44,11 @@ impl Format {
         word >> self.first & ((1 << self.width) - 1) | u32::from(word & self.top != 0) << self.width
     }
 
+    /// The bits that neither mark the encoding nor number the opcode.
+    pub fn free_bits(&self) -> u32 {
+        !(self.marked | ((1 << self.width) - 1) << self.first | self.top)
+    }
+
     /// For each opcode, the dword that fits and has zeros in all other fields.
     pub fn blank_words(&self) -> impl Iterator<Item = u32> {
         (0..1 << (self.width + self.top.count_ones())).map(|opcode: u32| {

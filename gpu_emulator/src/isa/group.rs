@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use super::code::{Block, CodeCache, Cursor, Visit};
 use super::exec::float::Environment;
-use super::inst::scalar;
+use super::inst::{FIRST_AGPR, scalar};
 use super::lower::{Exit, Target};
 use super::memory::{Caches, Destination, Lingering, Regions};
 use super::timing::{Footprint, Observed, Observer, Processor, Touch};
-use super::wave::{LANES, Row, Shared, Wave, hidden, vgpr_row};
+use super::wave::{Arrival, LANES, Row, Shared, Wave, hidden, vgpr_row};
 use super::{Config, Counts, Fault, Host};
 
 /// The instructions that a wave runs before the next has its turn.
@@ -62,6 +62,7 @@ impl Kernel {
         (0..scalar::NULL).for_each(|index| scalars.set(index, junk(LANES + usize::from(index))));
         scalars.set_pair(scalar::EXEC, u64::MAX >> (64 - config.wave_size));
         scalars.set_pair(hidden::ONES, u64::MAX);
+        scalars.set_pair(hidden::FIRST_LANE, 1);
         for (base, at) in [config.shared_aperture, config.private_aperture].into_iter().zip([0, 4])
         {
             scalars.set_pair(hidden::APERTURES + at, base);
@@ -87,6 +88,7 @@ pub struct WorkGroup {
     caches: Caches,
     lingering: Lingering,
     counts: Counts,
+    signals: u32,
     footprint: Option<Footprint>,
     observer: Option<Observer>,
     observed: Observed,
@@ -101,8 +103,10 @@ impl WorkGroup {
         self.lds.resize((config.lds_bytes as usize).div_ceil(size_of::<Row>()), kernel.junk);
         self.caches.clear();
         self.lingering.clear();
-        self.observer = None;
-        let (waves, vgprs) = (config.waves as usize, config.vgprs as u16);
+        (self.observer, self.signals) = (None, 0);
+        let (waves, vgprs, agprs) =
+            (config.waves as usize, config.vgprs as u16, config.agprs as u16);
+        let registers = if agprs == 0 { vgprs } else { FIRST_AGPR + agprs };
         let seat =
             || Seat { wave: Wave::default(), cursor: Cursor::new(&kernel.origin), exit: Exit::End };
         self.seats.resize_with(waves.max(self.seats.len()), seat);
@@ -110,11 +114,15 @@ impl WorkGroup {
             (seat.cursor, seat.exit) = (Cursor::new(&kernel.origin), Exit::Continue);
             let wave = &mut seat.wave;
             (wave.pc, wave.mode, wave.index, wave.reached) = (config.entry, config.mode, index, 0);
-            wave.leaves_barrier = false;
+            (wave.leaves_barrier, wave.arrival) = (false, Arrival::Outside);
             let halves = (config.wave_size / 32) as u8;
-            wave.rows.resize(vgpr_row(vgprs, halves - 1).into(), kernel.junk);
-            (0..halves)
-                .for_each(|half| wave.rows_mut(vgpr_row(0, half), vgprs.into()).fill(kernel.junk));
+            wave.rows.resize(vgpr_row(registers, halves - 1).into(), kernel.junk);
+            for half in 0..halves {
+                wave.rows_mut(vgpr_row(0, half), vgprs.into()).fill(kernel.junk);
+                if agprs > 0 {
+                    wave.rows_mut(vgpr_row(FIRST_AGPR, half), agprs.into()).fill(kernel.junk);
+                }
+            }
             wave.scratch.iter_mut().for_each(Vec::clear);
             wave.scalars.0 = kernel.scalars;
         }
@@ -167,6 +175,7 @@ impl WorkGroup {
             caches: &mut self.caches,
             lingering: &mut self.lingering,
             counts: &mut self.counts,
+            signals: &mut self.signals,
             footprint: self.footprint.as_mut(),
             junk: kernel.junk,
             insts: &[],
@@ -238,9 +247,9 @@ fn take_turns<'a>(
         if seats.iter().all(|seat| seat.exit == Exit::End) {
             return Ok(Progress::Done);
         }
-        if !seats.iter().any(runnable) {
-            let waiting = seats.iter_mut().filter(|seat| seat.exit == Exit::Barrier);
-            waiting.for_each(|seat| seat.exit = Exit::Continue);
+        if seats.iter().all(Seat::has_arrived) {
+            seats.iter_mut().for_each(Seat::release);
+            *shared.signals = 0;
             observer.iter_mut().for_each(Observer::release_barrier);
         }
         if idle_rounds == IDLE_ROUNDS {
@@ -252,6 +261,19 @@ fn take_turns<'a>(
 }
 
 impl Seat {
+    /// Whether the barrier need not wait for this wave.
+    fn has_arrived(&self) -> bool {
+        matches!(self.exit, Exit::Barrier | Exit::End) || self.wave.arrival == Arrival::Signalled
+    }
+
+    fn release(&mut self) {
+        if self.exit == Exit::Barrier {
+            (self.exit, self.wave.arrival) = (Exit::Continue, Arrival::Outside);
+        } else if self.wave.arrival == Arrival::Signalled {
+            self.wave.arrival = Arrival::Complete;
+        }
+    }
+
     /// Runs blocks until the wave stops or its quantum is spent, and counts their instructions.
     fn take_turn<'a>(
         &mut self,
@@ -274,6 +296,9 @@ impl Seat {
                     Exit::Barrier => wave.leaves_barrier = !shared.config.options.run_ahead,
                     Exit::Yield => wave.leaves_barrier = false,
                     _ => {}
+                }
+                if block.exit == Exit::Barrier && wave.arrival == Arrival::Complete {
+                    (self.exit, wave.arrival) = (Exit::Continue, Arrival::Outside);
                 }
                 return Ok(wave.cycles - begun);
             }

@@ -15,7 +15,8 @@ pub struct Region {
     pub system: bool,
 }
 
-/// Where a work-group runs: a work-group processor, in a shader array, in a shader engine.
+/// Where a work-group runs: a work-group processor (on GCN a CU), in a shader array, in a shader
+/// engine.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Position {
     pub engine: u32,
@@ -33,7 +34,7 @@ pub unsafe trait Host {
     /// The mapped region that holds a GPU address. Answers are cached for one `run` call.
     fn region(&self, address: u64) -> Option<Region>;
 
-    /// The GPU's constant 100 MHz counter.
+    /// A constant 100 MHz counter.
     fn clock(&self) -> u64;
 
     /// It stays the same until the group ends.

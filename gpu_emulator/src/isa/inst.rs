@@ -1,19 +1,25 @@
 //! A decoded instruction: what the disassembler prints, the checks read and the lowering runs.
 
-use super::judge::Counter;
-use super::operations::{Action, Operation, flag};
+use super::judge::{Counter, Traffic};
+use super::operations::{Action, Cache, Operation, Waited, flag};
 use super::{Class, InstructionSet, image};
 
-/// Scalar operand numbers. The decoder brings each family's numbers for M0 and NULL to these.
+/// Scalar operand numbers. The decoder brings each family's own numbers to these.
 pub mod scalar {
     pub const VCC: u8 = 106;
+    pub const TTMP: u8 = 108;
     pub const M0: u8 = 124;
     pub const NULL: u8 = 125;
     pub const EXEC: u8 = 126;
+    /// Only GCN can name it. Elsewhere it is a hardware register.
+    pub const FLAT_SCRATCH: u8 = 140;
     pub const SHARED_BASE: u8 = 235;
     pub const PRIVATE_LIMIT: u8 = 238;
     pub const SCC: u8 = 253;
 }
+
+/// Accumulation registers are numbered after the VGPRs.
+pub const FIRST_AGPR: u16 = 256;
 
 /// The kinds of instruction, by AMD's names. A family lays out each in a [`Format`](super::Format).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +43,8 @@ pub enum Encoding {
     Mubuf,
     Mtbuf,
     Mimg,
+    /// The image instructions that sample, where they have an encoding of their own.
+    Vsample,
 }
 
 impl Encoding {
@@ -52,6 +60,7 @@ pub enum Ty {
     /// No operand.
     #[default]
     N,
+    B8,
     /// The bits of a half-precision number, unconverted.
     B16,
     Bf16,
@@ -68,6 +77,8 @@ pub enum Ty {
     PkU16,
     PkI16,
     PkF16,
+    /// Two registers, which the instruction treats one by one.
+    PkF32,
     /// Two halves, which the instruction treats together.
     F16x2,
     Bf16x2,
@@ -80,19 +91,27 @@ pub enum Ty {
     R4,
     R8,
     R16,
-    /// A WMMA accumulator: eight registers in wave32, four in wave64.
+    R32,
+    F64x4,
+    /// A 16x16 matrix of 32-bit numbers: eight registers in wave32, four in wave64.
     Tile,
+    /// The same of 16-bit numbers, and of 8-bit ones.
+    Tile16,
+    Tile8,
 }
 
 impl Ty {
     pub fn dwords(self, wave64: bool) -> u8 {
         match self {
             Ty::N => 0,
-            Ty::B64 | Ty::I64 | Ty::F64 => 2,
+            Ty::B64 | Ty::I64 | Ty::F64 | Ty::PkF32 => 2,
             Ty::Mask => 1 + u8::from(wave64),
             Ty::R3 => 3,
             Ty::R4 => 4,
-            Ty::R8 => 8,
+            Ty::R8 | Ty::F64x4 => 8,
+            Ty::R32 => 32,
+            Ty::Tile16 => 4 >> u8::from(wave64),
+            Ty::Tile8 => 2 >> u8::from(wave64),
             Ty::R16 => 16,
             Ty::Tile => 8 >> u8::from(wave64),
             _ => 1,
@@ -103,8 +122,13 @@ impl Ty {
         matches!(self, Ty::B16 | Ty::Bf16 | Ty::U16 | Ty::I16 | Ty::F16)
     }
 
+    /// Whether a constant of this type has 64 bits.
+    pub fn is_64_bit(self) -> bool {
+        matches!(self, Ty::B64 | Ty::I64 | Ty::F64 | Ty::F64x4)
+    }
+
     pub fn is_float(self) -> bool {
-        matches!(self, Ty::F16 | Ty::F32 | Ty::F64 | Ty::PkF16 | Ty::F16x2 | Ty::Bf16x2)
+        matches!(self, Ty::PkF32 | Ty::F16 | Ty::F32 | Ty::F64 | Ty::PkF16 | Ty::F16x2 | Ty::Bf16x2)
     }
 
     /// The type of each half of a packed type.
@@ -113,6 +137,7 @@ impl Ty {
             Ty::PkU16 => Some(Ty::U16),
             Ty::PkI16 => Some(Ty::I16),
             Ty::PkF16 => Some(Ty::F16),
+            Ty::PkF32 => Some(Ty::F32),
             _ => None,
         }
     }
@@ -129,7 +154,8 @@ pub enum Place {
     Literal(u32),
 }
 
-/// The bits of a register that an operand means.
+/// The bits of a register that an operand means. A 16-bit result that takes the dword clears the
+/// high half.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Part {
     Byte(u8),
@@ -188,7 +214,7 @@ impl Operand {
                 match self.ty {
                     Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => half.into(),
                     Ty::Bf16 | Ty::Bf16x2 => brain.into(),
-                    Ty::B64 | Ty::I64 | Ty::F64 => double,
+                    ty if ty.is_64_bit() => double,
                     _ => single.into(),
                 }
             }
@@ -242,9 +268,11 @@ pub struct Modifiers {
     pub op_sel_hi: u8,
     pub neg_lo: u8,
     pub neg_hi: u8,
-    pub glc: bool,
-    pub slc: bool,
-    pub dlc: bool,
+    /// The cache controls, which each family reads in its own way. In all of them, the lowest bit
+    /// makes an atomic return a value.
+    pub cache: u8,
+    /// MFMA's `cbsz`, `abid` and `blgp`, which broadcast A and B between lanes.
+    pub broadcasts: [u8; 3],
     pub offen: bool,
     pub idxen: bool,
     /// A memory offset, or the 16 immediate bits of SOPK and SOPP.
@@ -260,6 +288,16 @@ pub struct Bypass {
     pub array: bool,
     /// It leaves no line in the Infinity Cache. That applies to a store too, and only to its time.
     pub infinity_cache: bool,
+    /// An atomic on system memory crosses the bus, and is not made in L2.
+    pub l2: bool,
+}
+
+impl Bypass {
+    /// Those of the vector caches.
+    pub fn caches(self) -> impl Iterator<Item = Cache> {
+        let both = [(self.nearest, Cache::Level0), (self.array, Cache::Level1)];
+        both.into_iter().filter_map(|(passed, cache)| passed.then_some(cache))
+    }
 }
 
 /// Memory instructions keep their sources in these places.
@@ -285,6 +323,8 @@ pub struct Inst {
     pub dst: Operand,
     /// The lane mask that a comparison or a carry writes.
     pub mask: Operand,
+    /// EXEC, if a comparison writes that as well as `mask`.
+    pub exec: Operand,
     /// Implicit sources (an accumulator, VCC) are here too.
     pub src: [Operand; 4],
     pub mods: Modifiers,
@@ -307,12 +347,24 @@ impl Inst {
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &Operand> {
-        self.pair().flat_map(|inst| [&inst.dst, &inst.mask]).filter(|operand| operand.is_some())
+        self.pair()
+            .flat_map(|inst| [&inst.dst, &inst.mask, &inst.exec])
+            .filter(|operand| operand.is_some())
     }
 
-    /// One more than the highest VGPR named.
-    pub fn vgprs_needed(&self) -> u32 {
-        self.reads().chain(self.writes()).map(|o| o.vgprs().end).max().unwrap_or(0).into()
+    /// How often a matrix instruction passes through its unit.
+    pub fn matrix_passes(&self) -> Option<u8> {
+        if let Action::Matrix(_, passes) = self.operation.action { Some(passes) } else { None }
+    }
+
+    /// The wait states that it provides to the instructions around it.
+    pub fn wait_states(&self) -> u8 {
+        1 + if self.operation.name == "s_nop" { self.mods.imm as u8 & 15 } else { 0 }
+    }
+
+    pub fn is_salu(&self) -> bool {
+        use Encoding::{Sop1, Sop2, Sopc, Sopk, Sopp};
+        matches!(self.encoding, Sop1 | Sop2 | Sopc | Sopk | Sopp)
     }
 
     pub fn is_valu(&self) -> bool {
@@ -322,13 +374,18 @@ impl Inst {
 
     /// Whether it goes through the vector memory unit.
     pub fn is_vmem(&self) -> bool {
-        use Encoding::{Flat, Global, Mimg, Mubuf, Scratch};
-        matches!(self.encoding, Flat | Global | Scratch | Mubuf | Mimg)
+        use Encoding::{Flat, Global, Mimg, Mubuf, Scratch, Vsample};
+        matches!(self.encoding, Flat | Global | Scratch | Mubuf | Mimg | Vsample)
     }
 
     /// Whether it waits until all vector arithmetic has finished.
     pub fn drains_vector_unit(&self) -> bool {
-        matches!(self.operation.action, Action::WaitForAlu) && self.mods.imm >> 12 == 0
+        self.waits_for_alu(0xf000)
+    }
+
+    /// Whether it waits for the dependency counter in these bits to reach zero.
+    pub fn waits_for_alu(&self, field: i32) -> bool {
+        matches!(self.operation.action, Action::WaitForAlu) && self.mods.imm & field == 0
     }
 
     /// The counters that it waits for, each with its place in the family's list, and with the count
@@ -336,9 +393,14 @@ impl Inst {
     pub fn waits(&self) -> impl Iterator<Item = (usize, &'static Counter, u8)> {
         let imm = self.mods.imm as u32;
         self.isa.counters.iter().enumerate().filter_map(move |(index, counter)| {
-            let limit = match self.operation.action {
-                Action::Wait(None) => counter.in_waitcnt?(imm),
-                Action::Wait(Some(traffic)) if counter.counts.contains(&traffic) => imm,
+            let Action::Wait(waited) = self.operation.action else { return None };
+            let counts = |traffic| counter.counts.contains(&traffic);
+            let limit = match waited {
+                Waited::Packed => counter.in_waitcnt?(imm),
+                Waited::One(traffic) if counts(traffic) => imm,
+                Waited::WithLds(traffic) if counts(traffic) => imm >> 8,
+                Waited::WithLds(_) if counts(Traffic::Lds) => imm,
+                Waited::All => 0,
                 _ => return None,
             };
             Some((index, counter, limit as u8 & counter.largest))
@@ -351,9 +413,12 @@ impl Inst {
         let operation = self.operation;
         match (operation.action, self.encoding) {
             (Branch { .. } | Call | End | Trap, _) => Class::Branch,
-            (Barrier, _) => Class::Barrier,
-            (Nothing | Sleep | Message | Wait(_) | WaitForAlu | Invalidate(_), _) => Class::Wait,
-            (Matrix(_), _) => Class::Wmma,
+            (Barrier | Signal | AwaitSignals, _) => Class::Barrier,
+            (
+                Nothing | Sleep | Message | Wait(_) | WaitForAlu | Invalidate(_) | InvalidateScope,
+                _,
+            ) => Class::Wait,
+            (Matrix(..), _) => Class::Wmma,
             (Image(_), _) => Class::Image,
             (_, Sop1 | Sop2 | Sopc | Sopk | Sopp) => Class::Salu,
             (_, Smem) => Class::ScalarMemory,

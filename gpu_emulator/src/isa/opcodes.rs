@@ -2,7 +2,8 @@
 //!
 //! A family lists its opcodes in a file that is generated from LLVM. After a heading such as
 //! `[Sop2]`, each line has a number and then the mnemonics of consecutive opcodes from there on.
-//! An opcode whose mnemonic leads to no operation is an unknown instruction.
+//! An opcode whose mnemonic leads to no operation is an unknown instruction. A family that is close
+//! to another lists only the differences, with `-` for an opcode that it lacks.
 
 use std::sync::OnceLock;
 
@@ -21,26 +22,46 @@ pub struct Opcode {
 
 pub type ByNumber = FxHashMap<(Encoding, u32), Opcode>;
 
+/// The operation for each [`stem`] that is not itself the operation's name.
+pub type Renamings = &'static [(&'static str, &'static str)];
+
 pub struct Opcodes {
+    pub base: Option<&'static Opcodes>,
     listing: &'static str,
-    pub renamed: &'static [(&'static str, &'static str)],
+    /// Of two for one stem, the later holds. All come after those of the base.
+    pub renamed: &'static [Renamings],
     by_number: OnceLock<ByNumber>,
 }
 
 impl Opcodes {
-    /// `renamed` gives the operation for each [`stem`] that is not itself the operation's name.
     pub const fn new(
+        base: Option<&'static Opcodes>,
         listing: &'static str,
-        renamed: &'static [(&'static str, &'static str)],
+        renamed: &'static [Renamings],
     ) -> Opcodes {
-        Opcodes { listing, renamed, by_number: OnceLock::new() }
+        Opcodes { base, listing, renamed, by_number: OnceLock::new() }
+    }
+
+    /// Each opcode's encoding, number and mnemonic.
+    pub fn rows(&self, formats: &[Format]) -> Vec<(Encoding, u32, &'static str)> {
+        let own = read(self.listing, formats);
+        let replaced: FxHashSet<_> = own.iter().map(|row| (row.0, row.1)).collect();
+        let mut rows = self.base.map(|base| base.rows(formats)).unwrap_or_default();
+        rows.retain(|row| !replaced.contains(&(row.0, row.1)));
+        rows.extend(own.into_iter().filter(|row| row.2 != "-"));
+        rows
+    }
+
+    fn renamings(&self) -> FxHashMap<&'static str, &'static str> {
+        let mut all = self.base.map(Opcodes::renamings).unwrap_or_default();
+        all.extend(self.renamed.iter().copied().flatten().copied());
+        all
     }
 
     /// The listing is read at the first call, so a process pays only for the families that it runs.
     pub fn by_number(&self, formats: &[Format]) -> &ByNumber {
         self.by_number.get_or_init(|| {
-            let rows = read(self.listing, formats);
-            let renamed: FxHashMap<_, _> = self.renamed.iter().copied().collect();
+            let (rows, renamed) = (self.rows(formats), self.renamings());
             let [short, long] = [Encoding::is_short_vector, |encoding| encoding == Encoding::Vop3]
                 .map(|wanted| rows.iter().filter(move |row| wanted(row.0)).map(|row| row.2))
                 .map(FxHashSet::from_iter);

@@ -59,11 +59,13 @@ pub fn lanes_of(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 /// The first rows hold values that live within one instruction.
-pub const TEMPORARY_ROWS: u16 = 16;
+pub const TEMPORARY_ROWS: u16 = STAGED_ROWS + 2;
+/// The last two of those keep their values from one half of the wave to the next.
+pub const STAGED_ROWS: u16 = 16;
 
-/// The row of a VGPR in the lower (0) or upper (1) half of a wave.
+/// The row of a VGPR or an accumulation register in the lower (0) or upper (1) half of a wave.
 pub const fn vgpr_row(register: u16, half: u8) -> u16 {
-    TEMPORARY_ROWS + 256 * half as u16 + register
+    TEMPORARY_ROWS + 512 * half as u16 + register
 }
 
 /// Marks a vector source as a place in the scalar file rather than a row.
@@ -73,11 +75,13 @@ pub const UNIFORM: u16 = 1 << 15;
 pub mod hidden {
     pub const ZERO: u8 = 128;
     pub const ONES: u8 = 130;
+    /// A lane mask of the first lane alone.
+    pub const FIRST_LANE: u8 = 132;
     /// A lane mask on its way to its destination.
     pub const MASK_OUT: u8 = 134;
     /// The lanes that a DPP instruction writes.
     pub const DPP_EXEC: u8 = 138;
-    pub const FLAT_SCRATCH: u8 = 140;
+    pub use crate::isa::inst::scalar::FLAT_SCRATCH;
     /// Shared base and limit, then private base and limit.
     pub const APERTURES: u8 = 142;
     /// Takes what is written to NULL, up to 16 dwords.
@@ -123,6 +127,16 @@ impl Scalars {
     }
 }
 
+/// How far a wave has come through a split barrier.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Arrival {
+    #[default]
+    Outside,
+    Signalled,
+    /// All waves have signalled, and this one has yet to wait.
+    Complete,
+}
+
 pub struct Wave {
     pub rows: Vec<Row>,
     pub scalars: Scalars,
@@ -137,6 +151,7 @@ pub struct Wave {
     pub reached: u8,
     /// Whether it has passed a barrier and not read LDS since. Its turn ends when it does.
     pub leaves_barrier: bool,
+    pub arrival: Arrival,
     /// Instructions executed, which stand in for the shader clock.
     pub cycles: u64,
 }
@@ -144,7 +159,7 @@ pub struct Wave {
 impl Default for Wave {
     fn default() -> Self {
         let scalars = Scalars([0; 256]);
-        let (rows, scratch, leaves_barrier) = Default::default();
+        let (rows, scratch, leaves_barrier, arrival) = Default::default();
         Wave {
             rows,
             scalars,
@@ -154,6 +169,7 @@ impl Default for Wave {
             scratch,
             reached: 0,
             leaves_barrier,
+            arrival,
             cycles: 0,
         }
     }
@@ -199,6 +215,11 @@ impl Wave {
         if at & UNIFORM == 0 { self.row(at)[lane] } else { self.uniform(op, index) }
     }
 
+    /// The row of the upper half of the wave that goes with one of the lower.
+    pub const fn upper_row(row: u16) -> u16 {
+        row + vgpr_row(0, 1) - vgpr_row(0, 0)
+    }
+
     /// Sets one lane of the rows that hold so many bytes.
     #[inline(always)]
     pub fn set_element(&mut self, first: u16, bytes: usize, lane: usize, mut value: u128) {
@@ -231,6 +252,8 @@ pub struct Shared<'a> {
     pub caches: &'a mut Caches,
     pub lingering: &'a mut Lingering,
     pub counts: &'a mut Counts,
+    /// The waves that have signalled the split barrier since it was last complete.
+    pub signals: &'a mut u32,
     /// Present only if statistics are kept.
     pub footprint: Option<&'a mut Footprint>,
     /// What fresh memory holds.

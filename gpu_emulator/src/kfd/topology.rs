@@ -12,7 +12,9 @@ pub const FIRST_RENDER_MINOR: usize = 128;
 pub const VENDOR_ID: u16 = 0x1002;
 
 const FIRST_GPU_ID: u32 = 0x4001;
-const CAPABILITY_AQL_DOORBELL: u64 = 2 << 12;
+/// The two bits from here on give the kind of doorbell: 1 for 32 bits, and 2 for 64.
+const CAPABILITY_DOORBELL: u32 = 12;
+const CAPABILITY_SRAM_ECC: u64 = 1 << 26;
 const CAPABILITY_SVM: u64 = 1 << 27;
 const LINK_ENABLED: u64 = 1;
 /// One bit for those of 32 bits, and one for those of 64.
@@ -101,7 +103,10 @@ impl Topology {
         let arrays = model.shader_engines * model.arrays_per_engine();
         let first_simd = 0x8000_0000 + 0x1000 * number as u64;
         let caches = [(1, geometry.vector_cache_kib), (2, model.l2_kib)];
-        let svm = if config.options.svm { CAPABILITY_SVM } else { 0 };
+        let doorbell = u64::from(model.family.queues.doorbell_bytes / 4) << CAPABILITY_DOORBELL;
+        // Linux offers shared virtual memory from GCN5 on.
+        let svm = if config.options.svm && major >= 9 { CAPABILITY_SVM } else { 0 };
+        let ecc = if geometry.corrects_errors { CAPABILITY_SRAM_ECC } else { 0 };
 
         self.0.insert(format!("{folder}/gpu_id"), format!("{}\n", gpu_id(index)));
         let node = [
@@ -130,7 +135,7 @@ impl Topology {
             ("num_gws", geometry.wave_sync_resources.into()),
             ("max_engine_clk_fcompute", model.clock_mhz.into()),
             ("fw_version", 550),
-            ("capability", CAPABILITY_AQL_DOORBELL | svm),
+            ("capability", doorbell | svm | ecc),
             ("sdma_fw_version", 19),
             ("unique_id", 0xc0de_0000_0000_0000 | u64::from(model.pci_id) << 16 | number as u64),
             ("num_xcc", 1),

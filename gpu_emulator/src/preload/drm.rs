@@ -111,7 +111,7 @@ interpose! {
             flags: model.integrated.into(),
             clocks_khz: [model.clock_mhz, model.memory_clock_mhz].map(|mhz| u64::from(mhz) * 1000),
             engines_and_pipes: [0; 8],
-            counter_khz: (crate::gpu::CLOCK_HZ / 1000) as u32,
+            counter_khz: model.family.isa.real_time_mhz * 1000,
             rest: [0; 85],
         });
         Ok(0)

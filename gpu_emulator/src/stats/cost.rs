@@ -8,7 +8,7 @@ use crate::isa::{Class, Counts};
 
 pub fn cost(counts: &Counts, costs: &Costs, wave_size: u32) -> u64 {
     let issue =
-        Class::ALL.into_iter().map(|class| counts[class] * (costs.cycles)(class, wave_size));
+        Class::ALL.into_iter().map(|class| counts.issues(class) * (costs.cycles)(class, wave_size));
     let bytes = counts.global_bytes + counts.lds_bytes + counts.scratch_bytes;
     issue.sum::<u64>() + bytes / costs.bytes_per_cycle
 }

@@ -106,7 +106,8 @@ impl Grid<'_> {
         };
         let issuing = |chosen: fn(Class) -> bool| {
             let classes = Class::ALL.into_iter().filter(|&class| chosen(class));
-            let cycles = |class| counts[class] * (processor.issue)(class, self.config.wave_size);
+            let cycles =
+                |class| counts.issues(class) * (processor.issue)(class, self.config.wave_size);
             local(classes.map(cycles).sum::<u64>() as f64, processor.simds)
         };
         let moving = |lines: f64, bytes_per_second: f64| match bytes_per_second {

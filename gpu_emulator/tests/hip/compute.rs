@@ -1,21 +1,22 @@
 //! clang's code gives the CPU's answers: integers, floats of three sizes, libm, LDS, shuffles,
 //! atomics, scratch, calls and printf.
 
-use test_support::{MODELS, RDNA2_AND_RDNA3};
+use cuprite_emulator::family::{self, Model};
+use test_support::{RDNA2_AND_RDNA3, WAVE64_MODELS};
 
 use crate::harness::{Run, code_object};
 
 const WAVE64: [&str; 3] =
     ["-mwavefrontsize64", "-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"];
 
-fn check(gpus: &str, wave_size: u32) {
-    // The expressions take long to compile, and differ only between instruction sets.
-    let (scenario, mut flags) = if RDNA2_AND_RDNA3.contains(&gpus) {
+/// The expressions take long to compile, and differ only between instruction sets.
+fn check(gpus: &str, wave_size: u32, with_expressions: bool) {
+    let (scenario, mut flags) = if with_expressions {
         ("everything", vec![])
     } else {
         ("all_but_expressions", vec!["-DWITHOUT_EXPRESSIONS"])
     };
-    flags.extend(WAVE64.iter().filter(|_| wave_size == 64));
+    flags.extend(WAVE64.iter().filter(|_| wave_size == 64 && !WAVE64_MODELS.contains(&gpus)));
     let code_objects = vec![code_object("compute", gpus, &flags)];
     let run = Run { program: "compute", scenario, gpus, code_objects, options: "", stats: None };
     let printed = run.printed();
@@ -33,26 +34,49 @@ fn check(gpus: &str, wave_size: u32) {
 
 #[test]
 fn rdna2_wave32() {
-    check("gfx1030", 32);
+    check("gfx1030", 32, true);
 }
 
 #[test]
 fn rdna2_wave64() {
-    check("gfx1030", 64);
+    check("gfx1030", 64, true);
 }
 
 #[test]
 fn rdna3_wave32() {
-    check("gfx1100", 32);
+    check("gfx1100", 32, true);
 }
 
 #[test]
 fn rdna3_wave64() {
-    check("gfx1100", 64);
+    check("gfx1100", 64, true);
 }
 
 #[test]
-fn the_other_models() {
-    let others = MODELS.into_iter().filter(|gpu| !RDNA2_AND_RDNA3.contains(gpu));
-    others.zip([32, 64].into_iter().cycle()).for_each(|(gpu, wave_size)| check(gpu, wave_size));
+fn the_other_models_of_rdna2_and_rdna3() {
+    let models =
+        RDNA2_AND_RDNA3.iter().flat_map(|gpu| &Model::named(gpu).unwrap().family.models[1..]);
+    models
+        .zip([32, 64].into_iter().cycle())
+        .for_each(|(model, size)| check(model.name, size, false));
+}
+
+#[test]
+fn rdna4() {
+    check("gfx1201", 32, false);
+}
+
+#[test]
+fn gcn_and_cdna() {
+    ["gfx906", "gfx90a"].into_iter().for_each(|gpu| check(gpu, 64, false));
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_expressions_of_the_other_families() {
+    for family in family::ALL.iter().filter(|it| !RDNA2_AND_RDNA3.contains(&it.models[0].name)) {
+        for wave_size in [32, 64].into_iter().filter(|&size| size >= family.geometry.wave_size) {
+            check(family.models[0].name, wave_size, true);
+        }
+    }
 }

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use test_support::{
-    MODELS, deps, emulated, hip_clang, hip_prefix, hip_version, llvm, output_of, root,
-};
+use cuprite_emulator::family::Model;
+use test_support::{deps, emulated, hip_clang, hip_prefix, hip_version, llvm, output_of, root};
 
 fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hip/programs").join(name)
@@ -77,7 +76,7 @@ impl<'a> Run<'a> {
     /// A scenario that launches the kernels of `system.hip`.
     pub fn with_plain_kernels(program: &'a str, scenario: &'a str, gpus: &'a str) -> Run<'a> {
         let compile = |gpu| code_object("system", gpu, &["-nogpuinc", "-nogpulib"]);
-        let known = gpus.split(',').filter(|gpu| MODELS.contains(gpu));
+        let known = gpus.split(',').filter(|gpu| Model::named(gpu).is_some());
         let code_objects = known.map(compile).collect();
         Run { program, scenario, gpus, code_objects, options: "", stats: None }
     }

@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use serde_json::Value;
-use test_support::{RDNA2_AND_RDNA3, emulated, hip_version, output_of};
+use test_support::{MODELS, RDNA2_AND_RDNA3, emulated, hip_version, output_of};
 
 use crate::harness::Run;
 
@@ -25,8 +25,15 @@ fn stats_of(file: &Path) -> Vec<Value> {
 
 #[test]
 fn every_model_reports_itself() {
-    let gpus = "gfx1030,gfx1031,gfx1032,gfx1034,gfx1036,gfx1100,gfx1101,gfx1102,gfx1103";
+    let gpus = &MODELS.join(",");
     let expected = "\
+        Radeon RX 580, 36 WGPs, 1340 MHz, 8 GiB\n\
+        Radeon RX Vega 56, 56 WGPs, 1471 MHz, 8 GiB\n\
+        AMD Radeon VII, 60 WGPs, 1750 MHz, 16 GiB\n\
+        AMD Instinct MI100, 120 WGPs, 1502 MHz, 32 GiB\n\
+        AMD Instinct MI210, 104 WGPs, 1700 MHz, 64 GiB\n\
+        AMD Radeon RX 5700 XT, 20 WGPs, 1905 MHz, 8 GiB\n\
+        AMD Radeon RX 5500 XT, 11 WGPs, 1845 MHz, 8 GiB\n\
         AMD Radeon RX 6900 XT, 40 WGPs, 2250 MHz, 16 GiB\n\
         AMD Radeon RX 6700 XT, 20 WGPs, 2581 MHz, 12 GiB\n\
         AMD Radeon RX 6600 XT, 16 WGPs, 2589 MHz, 8 GiB\n\
@@ -35,7 +42,11 @@ fn every_model_reports_itself() {
         AMD Radeon RX 7900 XTX, 48 WGPs, 2500 MHz, 24 GiB\n\
         AMD Radeon RX 7800 XT, 30 WGPs, 2430 MHz, 16 GiB\n\
         AMD Radeon RX 7600, 16 WGPs, 2655 MHz, 8 GiB\n\
-        AMD Radeon 780M, 6 WGPs, 2700 MHz, 4 GiB\n";
+        AMD Radeon 780M, 6 WGPs, 2700 MHz, 4 GiB\n\
+        AMD Radeon 890M, 8 WGPs, 2900 MHz, 4 GiB\n\
+        AMD Radeon 8060S, 20 WGPs, 2900 MHz, 16 GiB\n\
+        AMD Radeon RX 9060 XT, 16 WGPs, 3130 MHz, 16 GiB\n\
+        AMD Radeon RX 9070 XT, 32 WGPs, 2970 MHz, 16 GiB\n";
     assert_eq!(scenario("describe", gpus).printed(), expected);
 }
 
@@ -59,8 +70,8 @@ fn sysfs_describes_each_gpu() {
 
 #[test]
 fn bad_settings_are_refused_with_the_choices() {
-    let message = scenario("describe", "gfx1100,gfx900").failure().1;
-    assert!(message.contains("`gfx900`") && message.contains("gfx1103"), "{message}");
+    let message = scenario("describe", "gfx1100,gfx700").failure().1;
+    assert!(message.contains("`gfx700`") && message.contains("gfx1103"), "{message}");
     let message = with_options("describe", "svm,fast").failure().1;
     assert!(message.contains("`fast`") && message.contains("large-bar"), "{message}");
 }

@@ -1,7 +1,7 @@
 //! Modifiers, modes and 16-bit operands, with results worked out from AMD's manuals. Plain
 //! arithmetic is held to the CPU's by the HIP programs.
 
-use crate::harness::{BOTH, Chip, Gpu, RDNA2, RDNA3, WORDS, lanes_after};
+use crate::harness::{BOTH, Chip, Gpu, RDNA2, RDNA3, WORDS, family_of, lanes_after};
 
 /// Each case is an instruction, `v2` to `v4` before it, and `v2` after it.
 #[track_caller]
@@ -10,7 +10,7 @@ pub fn check(chips: &[Chip], cases: &[(&str, [u32; 3], u32)]) {
         for (source, [old, a, b], expected) in cases {
             let all =
                 format!("v_mov_b32 v2, {old}; v_mov_b32 v3, {a}; v_mov_b32 v4, {b}; {source}");
-            let result = lanes_after(chip, 32, &all)[0];
+            let result = lanes_after(chip, family_of(chip).geometry.wave_size, &all)[0];
             assert_eq!(result, *expected, "{chip}: {source} gives {result:#x}, not {expected:#x}");
         }
     }

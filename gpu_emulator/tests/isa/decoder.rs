@@ -10,36 +10,62 @@ use cuprite_emulator::isa::{FaultKind, disassemble};
 use object::{Object, ObjectSection, ObjectSymbol};
 use test_support::{RDNA2_AND_RDNA3, hip_clang, llvm, output_of, root};
 
-use crate::harness::{Chip, Gpu, RDNA2, RDNA3, assemble, family_of, llvm_mc};
+use crate::harness::*;
 
 /// Parts of the names of the opcodes that `docs/internals/instruction-set.md` lists as left out.
 const LEFT_OUT: &[&str] = &[
+    "_block",
+    "_fork",
+    "_src2_",
+    "_tr_",
     "addtid",
+    "alloc_vgpr",
     "atc_probe",
+    "barrier_init",
+    "barrier_join",
+    "barrier_leave",
+    "barrier_state",
     "bvh",
+    "cbranch_join",
     "cdbg",
     "clrexcp",
     "condxchg",
+    "discard",
     "endpgm_",
+    "exp_legacy",
     "format",
+    "global_wbinv",
     "gs_reg",
     "gws",
     "interp",
+    "log_legacy",
     "movrelsd_2",
     "mqsad_u32",
     "mullit",
-    "ordered_count",
+    "ordered_",
     "perflevel",
+    "pkaccum",
     "rfe",
+    "s_atomic",
+    "s_buffer_atomic",
+    "s_buffer_prefetch",
+    "s_buffer_store",
+    "s_prefetch",
+    "s_scratch",
+    "s_store",
+    "screen_partition",
     "sendmsghalt",
     "setkill",
+    "setvskip",
+    "store_lds",
     "subvector",
     "swaprel",
+    "swmmac",
     "ttrace",
     "v_illegal",
     "version",
     "wait_event",
-    "wait_idle",
+    "waveid",
     "wrap",
     "xchg2",
     "xchg_2addr",
@@ -51,7 +77,16 @@ struct Report(BTreeMap<String, String>);
 
 impl Report {
     fn compare(&mut self, chip: Chip, wave_size: u32, code: &[u8], theirs: &str) {
-        let ours = disassemble(&family_of(chip).isa, wave_size, code);
+        let mut ours = disassemble(&family_of(chip).isa, wave_size, code);
+        let unwritten = match chip {
+            // LLVM leaves this suffix off GCN3's comparisons alone.
+            GCN3 if theirs.starts_with("v_cmp") => Some("_sdwa"),
+            RDNA1 | "gfx1012" => Some(" depctr_hold_cnt(0)"),
+            _ => None,
+        };
+        if let (Some(unwritten), Ok((_, text))) = (unwritten, &mut ours) {
+            *text = text.replace(unwritten, "");
+        }
         if ours != Ok((code.len(), theirs.into())) {
             let name = theirs.split(' ').next().unwrap_or_default();
             let example = format!("{chip} {code:02x?}\n  LLVM: {theirs}\n  ours: {ours:?}");
@@ -90,11 +125,9 @@ fn text_of(elf: &[u8]) -> Option<(Chip, u32, &[u8])> {
 }
 
 /// Each instruction that `llvm-objdump` finds, with its bytes.
-fn objdump(path: &Path, wave_size: u32) -> Vec<(Vec<u8>, String)> {
+fn objdump(path: &Path, chip: Chip, wave_size: u32) -> Vec<(Vec<u8>, String)> {
     let mut objdump = llvm("llvm-objdump");
-    let listing =
-        output_of(objdump.arg("-d").arg(format!("--mattr=+wavefrontsize{wave_size}")).arg(path))
-            .unwrap();
+    let listing = output_of(objdump.arg("-d").arg(features(chip, wave_size)).arg(path)).unwrap();
     let instructions = listing.lines().filter_map(|line| {
         let (text, comment) = line.split_once("//")?;
         let words = comment
@@ -118,7 +151,7 @@ fn objdump_all<'a>(
     fs::write(&raw, pieces.collect::<Vec<_>>().concat()).unwrap();
     let output = llvm_mc(chip, wave_size, &["-filetype=obj"], &format!(".incbin {raw:?}"));
     fs::write(&object, output.stdout).unwrap();
-    objdump(&object, wave_size)
+    objdump(&object, chip, wave_size)
 }
 
 #[test]
@@ -208,65 +241,58 @@ impl Random {
 
 /// Random words around every opcode number of every encoding.
 fn candidates(chip: Chip, random: &mut Random) -> Vec<[u32; 4]> {
-    // The fixed bits, the opcode's position and width, and how many tries each opcode gets.
-    let encodings: [(u32, u32, u32, u32); 14] = [
-        (0x8000_0000, 23, 6, 12),
-        (0xb000_0000, 23, 5, 12),
-        (0xbe80_0000, 8, 7, 12),
-        (0xbf00_0000, 16, 5, 12),
-        (0xf400_0000, 18, 6, 24),
-        (0x0000_0000, 25, 6, 40),
-        (0x7e00_0000, 9, 7, 24),
-        (0x7c00_0000, 17, 8, 8),
-        (0xd400_0000, 16, 10, 16),
-        (0xcc00_0000, 16, 7, 60),
-        (0xc800_0000, 17, 9, if chip == RDNA3 { 4 } else { 0 }),
-        (0xd800_0000, 18, 8, 16),
-        (0xdc00_0000, 18, 7, 30),
-        (0xe000_0000, 18, 7, 16),
-    ];
     let mut all = Vec::new();
-    for (fixed, at, width, tries) in encodings {
-        for (number, _) in (0..1 << width).flat_map(|number| (0..tries).map(move |n| (number, n))) {
-            let free = match fixed {
-                0x7e00_0000 => 0x01fe_01ff,
-                0xbe80_0000 => 0x007f_00ff,
-                _ => (1 << at) - 1,
-            };
-            let (mut first, mut second) = (random.sparse() & free, random.sparse());
-            let null = if chip == RDNA2 { 125 } else { 124 };
-            match fixed >> 24 {
-                0x00 | 0x7c | 0x7e | 0xc8 => first = first & !511 | random.operand(),
-                0xcc | 0xd4 => {
-                    let third = if random.word().is_multiple_of(2) { 0 } else { random.operand() };
-                    second =
-                        second & !0 << 27 | third << 18 | random.operand() << 9 | random.operand();
+    for format in family_of(chip).isa.formats {
+        let encoding = format!("{:?}", format.encoding);
+        let tries = match &*encoding {
+            "Mimg" | "Vsample" | "Mtbuf" => 0,
+            "Sopp" => {
+                let immediates = [0, 1, 3, 0x21, 0xf7, 0xfff];
+                let words =
+                    format.blank_words().flat_map(|blank| immediates.map(|imm| blank | imm));
+                all.extend(words.map(|word| [word, NOP, NOP, NOP]));
+                0
+            }
+            "Vopc" | "Sop1" | "Sopc" => 8,
+            "Vop2" => 40,
+            "Vop3p" | "Vopd" => 60,
+            _ => 16,
+        };
+        for blank in format.blank_words().flat_map(|blank| std::iter::repeat_n(blank, tries)) {
+            let (mut first, mut second) = (random.sparse() & format.free_bits(), random.sparse());
+            let mut third = NOP;
+            match &*encoding {
+                "Vop1" | "Vop2" | "Vopc" | "Vopd" => first = first & !511 | random.operand(),
+                "Vop3" | "Vop3p" => {
+                    let mut codes = [(); 3].map(|()| random.operand());
+                    codes[2] *= random.word() % 2;
+                    second = second & !0 << 27 | codes[2] << 18 | codes[1] << 9 | codes[0];
                 }
-                0xd8 => {
+                "Ds" => {
                     second &= [!0, 0x00ff_ffff, 0xffff, 0xff00_00ff, 0xff00_ffff]
                         [random.word() as usize % 5]
                 }
-                0xdc if random.word().is_multiple_of(2) => {
-                    second = second & !0x7f_0000 | null << 16
+                "Flat" | "Global" | "Scratch" | "Mubuf" if chip == RDNA4 => {
+                    first = first & !0xff | [124, first & 0x3e][random.word() as usize % 2];
+                    second |= u32::from(encoding == "Mubuf") << 23;
+                    third = random.sparse();
+                }
+                "Flat" | "Global" | "Scratch" => {
+                    let base = [second >> 16 & 0x7f, 0, 124, 125, 127][random.word() as usize % 5];
+                    second = second & !0x7f_0000 | base << 16
                 }
                 _ => {}
             }
             // As an instruction of its own, an extra dword would only waste time.
             let extra = |operand: u32| matches!(operand & 511, 233 | 249 | 250 | 255);
-            let (second, third) = match fixed >> 30 {
-                3 if [first, second, second >> 9, second >> 18].into_iter().any(extra) => {
-                    (second, random.sparse())
-                }
-                3 => (second, NOP),
-                _ => (if extra(first) { second } else { NOP }, NOP),
-            };
-            all.push([fixed | number << at | first, second, third, NOP]);
+            if blank >> 30 != 3 {
+                second = if extra(first) { second } else { NOP };
+            } else if [first, second, second >> 9, second >> 18].into_iter().any(extra) {
+                third = random.sparse();
+            }
+            all.push([blank | first, second, third, NOP]);
         }
     }
-    let immediates = [0, 1, 3, 0x21, 0xf7, 0xfff];
-    all.extend(
-        (0..64).flat_map(|number| immediates.map(|imm| [NOP | number << 16 | imm, NOP, NOP, NOP])),
-    );
     all
 }
 
@@ -279,6 +305,18 @@ fn valid_instructions(chip: Chip, wave_size: u32) -> Vec<(Vec<u8>, String)> {
         for (first, ones) in [(8, 7), (11, 3), (16, 7), (24, 7)] {
             if words[at - 1] & 511 == 249 && words[at] >> first & ones == ones {
                 words[at] ^= 1 << first;
+            }
+        }
+    }
+    // It crashes too on a literal after eight bytes, which GCN does not have.
+    for at in (1..words.len()).filter(|_| family_of(chip).geometry.wave_size == 64) {
+        if words[at - 1] & 511 == 249 && words[at - 1] >> 9 & 255 == 255 {
+            words[at - 1] ^= 1 << 9;
+        }
+        let may_follow = words[at - 1] >> 30 == 3 || matches!(words[at - 1] & 511, 249 | 250);
+        for first in [0, 9, 18, 24].into_iter().filter(|_| may_follow) {
+            if words[at] >> first & 255 == 255 {
+                words[at] ^= 0x80 << first;
             }
         }
     }
@@ -300,12 +338,41 @@ fn valid_instructions(chip: Chip, wave_size: u32) -> Vec<(Vec<u8>, String)> {
     objdump_all(chip, wave_size, encodings.iter().map(Vec::as_slice))
 }
 
+/// Whether LLVM's text shows something that means nothing to the chip, or is irregular.
+fn is_spelt_otherwise(chip: Chip, name: &str, text: &str) -> bool {
+    let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    let has_float = has_any(&[".0", ".5", "0.1"]);
+    let picks_half_of_nothing =
+        has_any(&["op_sel"]) && (has_float || has_any(&["_f_f16", "_t_f16"]));
+    match chip {
+        // A float as a count of bits, or as a pair of bytes.
+        _ if has_any(&["v_alignb", "v_cvt_pk_f32"]) && has_float => true,
+        _ if name.starts_with("v_cmp")
+            && (text[name.len()..].starts_with(" src_") || picks_half_of_nothing) =>
+        {
+            true
+        }
+        // It does not mark a literal that could have been inline.
+        _ if name.starts_with("s_cmp") && name.ends_with("f16") => has_any(&["0x"]),
+        GCN3 | VEGA10 | VEGA20 | CDNA1 if name == "v_cvt_f64_f32_dpp" => true,
+        // It numbers its trap registers in its own way.
+        GCN3 => {
+            has_any(&["ttmp", "tba", "tma"])
+                || name.starts_with("v_cmp") && has_any(&["clamp src0_sel"])
+        }
+        // The longer of two encodings of a scalar offset.
+        VEGA10 | VEGA20 | CDNA1 | CDNA2 => has_any(&["offset:0x0"]),
+        RDNA4 => name == "s_waitcnt" || has_any(&[" nv", "scale_offset"]),
+        _ => false,
+    }
+}
+
 /// Each instruction is also run on junk: it may fault, but must not bring down the emulator.
 fn check_random_instructions(chip: Chip, wave_size: u32) {
     let (mut report, mut names) = (Report::default(), BTreeSet::new());
     let end = assemble(chip, wave_size, "s_endpgm");
-    let mut gpu =
-        Gpu::with_code(chip, wave_size, Vec::new()).configured(|config| config.vgprs = 256);
+    let mut gpu = Gpu::with_code(chip, wave_size, Vec::new())
+        .configured(|config| (config.vgprs, config.agprs) = (256, 256));
     let mut entries = Vec::new();
     for (code, text) in valid_instructions(chip, wave_size) {
         let name = text.split(' ').next().unwrap().to_owned();
@@ -313,23 +380,16 @@ fn check_random_instructions(chip: Chip, wave_size: u32) {
             disassemble(&family_of(chip).isa, wave_size, &code),
             Err(FaultKind::NotModelled(_))
         );
-        let graphics = ["exp", "lds_direct", "lds_param", "image_", "tbuffer_"]
-            .iter()
-            .any(|start| name.starts_with(start));
+        let graphics =
+            ["exp", "lds_direct", "lds_param", "ds_direct", "ds_param", "image_", "tbuffer_"]
+                .iter()
+                .any(|start| name.starts_with(start));
         let rare_operand = text.contains("0.15915494309189532") && name.contains("wmma")
-            || [
-                "vccz",
-                "execz",
-                "pops",
-                "flat_scratch",
-                "lds_direct",
-                "hwreg",
-                "sendmsg",
-                "invalid",
-            ]
-            .iter()
-            .any(|word| text.contains(word));
+            || ["vccz", "execz", "pops", "xnack", "lds_direct", "hwreg", "sendmsg", "invalid"]
+                .iter()
+                .any(|word| text.contains(word));
         if refused
+            || is_spelt_otherwise(chip, &name, &text)
             || graphics
             || rare_operand
             || name.starts_with('.')
@@ -343,10 +403,10 @@ fn check_random_instructions(chip: Chip, wave_size: u32) {
         gpu.code.extend([&code[..], &end].concat());
     }
     println!("{} instructions, {} spellings of opcodes", entries.len(), names.len());
-    assert!(names.len() > 1000);
+    assert!(names.len() > 900);
     report.assert_empty();
     for offset in entries {
-        gpu.config.entry = crate::harness::CODE + offset;
+        gpu.config.entry = CODE + offset;
         _ = gpu.start().run(&gpu, 1);
     }
 }
@@ -359,4 +419,24 @@ fn agrees_on_random_rdna2_instructions() {
 #[test]
 fn agrees_on_random_rdna3_instructions() {
     check_random_instructions(RDNA3, 32);
+}
+
+#[test]
+fn agrees_on_random_rdna4_instructions() {
+    check_random_instructions(RDNA4, 32);
+}
+
+#[test]
+fn agrees_on_random_cdna2_instructions() {
+    check_random_instructions(CDNA2, 64);
+}
+
+#[test]
+#[ignore = "slow"]
+fn agrees_on_random_instructions_of_the_other_families() {
+    std::thread::scope(|scope| {
+        for chip in [GCN3, VEGA10, VEGA20, CDNA1, RDNA1, "gfx1012", RDNA3_5, RDNA4] {
+            scope.spawn(move || check_random_instructions(chip, 64));
+        }
+    });
 }

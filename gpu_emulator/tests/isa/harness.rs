@@ -22,6 +22,14 @@ pub type Chip = &'static str;
 
 pub const RDNA2: Chip = "gfx1030";
 pub const RDNA3: Chip = "gfx1100";
+pub const GCN3: Chip = "gfx803";
+pub const VEGA10: Chip = "gfx900";
+pub const VEGA20: Chip = "gfx906";
+pub const CDNA1: Chip = "gfx908";
+pub const CDNA2: Chip = "gfx90a";
+pub const RDNA1: Chip = "gfx1010";
+pub const RDNA3_5: Chip = "gfx1150";
+pub const RDNA4: Chip = "gfx1200";
 pub const BOTH: [Chip; 2] = [RDNA2, RDNA3];
 pub const CODE: u64 = 0x1000_0000;
 /// VRAM. It straddles a 4 GiB boundary, so that a lost carry shows.
@@ -30,10 +38,16 @@ pub const DATA: u64 = 0x1_ffff_ffc0;
 pub const SYSTEM: u64 = 0x7000_0000_0000;
 pub const WORDS: usize = 4096;
 /// Round to nearest, keep denormals, DX10_CLAMP and IEEE: what compilers ask for.
-const MODE: u32 = 0x3f0;
+const USUAL: Descriptor = Descriptor([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xaf_0000, 0, 0, 0]);
 
 pub fn family_of(chip: Chip) -> &'static Family {
     Model::named(chip).unwrap().family
+}
+
+/// LLVM's features for a chip. It names halves of registers on RDNA4 only if asked.
+pub fn features(chip: Chip, wave_size: u32) -> String {
+    let halves = if family_of(chip) == family_of(RDNA4) { ",+real-true16" } else { "" };
+    format!("--mattr=+wavefrontsize{wave_size}{halves}")
 }
 
 /// Feeds text to `llvm-mc`.
@@ -43,7 +57,7 @@ pub fn llvm_mc(chip: Chip, wave_size: u32, options: &[&str], text: &str) -> Outp
     input.rewind().unwrap();
     let mut mc: Command = llvm("llvm-mc");
     mc.arg("-triple=amdgcn-amd-amdhsa").arg(format!("-mcpu={chip}"));
-    mc.arg(format!("-mattr=+wavefrontsize{wave_size}")).args(options).stdin(input).output().unwrap()
+    mc.arg(features(chip, wave_size)).args(options).stdin(input).output().unwrap()
 }
 
 /// Statements may be separated by `;`. RDNA3's assembler knows RDNA2's names too.
@@ -88,9 +102,9 @@ unsafe impl Host for Gpu {
 }
 
 impl Gpu {
-    /// A GPU that will run `source`, and then end, as one wave32.
+    /// A GPU that will run `source`, and then end, as one wave of its usual size.
     pub fn new(chip: Chip, source: &str) -> Gpu {
-        Gpu::with_wave_size(chip, 32, source)
+        Gpu::with_wave_size(chip, family_of(chip).geometry.wave_size, source)
     }
 
     pub fn with_wave_size(chip: Chip, wave_size: u32, source: &str) -> Gpu {
@@ -103,11 +117,13 @@ impl Gpu {
             isa: &family.isa,
             wave_size,
             waves: 1,
-            wgp_mode: true,
+            wgp_mode: family.geometry.cus_per_processor == 2,
             vgprs: 64,
+            agprs: 64,
+            sgprs: 106,
             lds_bytes: 1024,
             scratch_bytes: 64,
-            mode: MODE,
+            mode: (family.launch.resources)(&USUAL).mode,
             entry: CODE,
             shared_aperture: 1 << 48,
             private_aperture: 2 << 48,
@@ -167,17 +183,24 @@ impl Gpu {
 /// What `source` leaves in each lane of `v2`.
 pub fn lanes_after(chip: Chip, wave_size: u32, source: &str) -> Vec<u32> {
     let exec = if wave_size == 64 { "s_mov_b64 exec, -1" } else { "s_mov_b32 exec_lo, -1" };
-    let source = format!("{source}; s_waitcnt 0; {exec}; global_store_dword v1, v2, s[0:1]");
+    // GCN3 has no global instructions.
+    let store = match chip {
+        GCN3 => {
+            "v_add_u32 v4, vcc, s0, v1; v_mov_b32 v5, s1; v_addc_u32 v5, vcc, 0, v5, vcc; flat_store_dword v[4:5], v2"
+        }
+        _ => "global_store_dword v1, v2, s[0:1]",
+    };
+    let source = format!("{source}; s_waitcnt 0; {exec}; {store}");
     let gpu = Gpu::with_wave_size(chip, wave_size, &source);
     gpu.run().unwrap_or_else(|fault| panic!("{chip}: {source}: {fault}"));
     gpu.read(0, wave_size as usize)
 }
 
-/// Checks `v2` in every lane, for both wave sizes.
+/// Checks `v2` in every lane, for each wave size that a chip has.
 #[track_caller]
 pub fn check_lanes(chips: &[Chip], source: &str, expected: impl Fn(u32) -> u32) {
     for &chip in chips {
-        for wave_size in [32, 64] {
+        for wave_size in (family_of(chip).geometry.wave_size..=64).step_by(32) {
             let source = match wave_size {
                 32 => source
                     .replace("VCC", "vcc_lo")

@@ -11,7 +11,7 @@ fn fault(chip: Chip, source: &str) -> Fault {
 
 /// `source` passes with `right` in place of `@`, and fails with `wrong` there.
 #[track_caller]
-fn contrast(chips: &[Chip], source: &str, right: &str, wrong: &str, message: &str) {
+pub fn contrast(chips: &[Chip], source: &str, right: &str, wrong: &str, message: &str) {
     for &chip in chips {
         assert_eq!(Gpu::new(chip, &source.replace('@', right)).run(), Ok(()), "{source}");
         let fault = fault(chip, &source.replace('@', wrong)).to_string();

@@ -3,9 +3,13 @@
 mod arithmetic;
 mod decoder;
 mod dots;
+mod gcn;
 mod harness;
 mod judge;
 mod lanes;
+mod matrices;
 mod memory;
 mod opcodes;
 mod ordering;
+mod rdna1;
+mod rdna4;

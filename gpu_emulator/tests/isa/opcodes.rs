@@ -12,8 +12,6 @@ use crate::harness::llvm_mc;
 
 const REFRESH: &str = "CUPRITE_BLESS";
 const WIDTH: usize = 100;
-/// `s_nop 0`, which also serves as a literal.
-const NOP: u32 = 0xbf80_0000;
 
 /// What to put around an opcode: bits for the first dword, and the second dword. LLVM refuses an
 /// instruction whose operands do not suit it, and each opcode is suited by one of these.
@@ -33,9 +31,17 @@ const FILLINGS: &[[u32; 2]] = &[
     // No scalar base, under either number of NULL.
     [0, 0x007c_0000],
     [0, 0x007d_0000],
+    // The same in GCN and in RDNA4; and there, an atomic that returns.
+    [0, 0x007f_0000],
+    [0x7c, 0],
+    [0x7c, 0x0010_0000],
     // GLC, in either place.
     [0x4000, 0],
     [0x1_0000, 0],
+    // In RDNA4, one channel; and the format that a buffer instruction must name.
+    [0x40_0000, 0],
+    [0, 0x0080_0000],
+    [0, 0x0090_0000],
 ];
 
 /// The mnemonic of each opcode that LLVM knows, by the place of its format and by its number.
@@ -44,7 +50,7 @@ fn ask_llvm(family: &Family) -> BTreeMap<(usize, u32), String> {
     let mut input = String::new();
     for blank in formats.iter().flat_map(|format| format.blank_words()) {
         for &[first, second] in FILLINGS {
-            let bytes = [blank | first, second, NOP].map(u32::to_le_bytes).concat();
+            let bytes = [blank | first, second, 0].map(u32::to_le_bytes).concat();
             input += &format!("{bytes:?}\n");
         }
     }
@@ -71,6 +77,19 @@ fn ask_llvm(family: &Family) -> BTreeMap<(usize, u32), String> {
     found
 }
 
+/// Those opcodes that differ from the ones that the family inherits, with `-` for any that it lacks.
+fn differences(family: &Family) -> BTreeMap<(usize, u32), String> {
+    let mut found = ask_llvm(family);
+    for (encoding, number, inherited) in family.isa.inherited_opcodes() {
+        let place = family.isa.formats.iter().position(|format| format.encoding == encoding);
+        let key = (place.unwrap(), number);
+        if *found.entry(key).or_insert("-".into()) == inherited {
+            found.remove(&key);
+        }
+    }
+    found
+}
+
 /// The text that `isa::opcodes` reads.
 fn listing(family: &Family) -> String {
     let mut lines = vec![
@@ -81,7 +100,7 @@ fn listing(family: &Family) -> String {
         format!("#   {REFRESH}=1 cargo test --release -p gpu_emulator --test isa opcodes"),
     ];
     let mut previous = None;
-    for ((place, number), mnemonic) in ask_llvm(family) {
+    for ((place, number), mnemonic) in differences(family) {
         if previous.is_none_or(|(previous, _)| previous != place) {
             lines.push(format!("\n[{:?}]", family.isa.formats[place].encoding));
         }

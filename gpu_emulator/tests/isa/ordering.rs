@@ -27,7 +27,7 @@ fn a_spinning_wave_lets_the_others_run() {
 }
 
 /// Whether a wave that has read a word, and then slept while it changed, sees the change.
-fn sees_change(chip: Chip, load: &str, between: &str, bits: &str) -> bool {
+pub fn sees_change(chip: Chip, load: &str, between: &str, bits: &str) -> bool {
     let source = format!(
         "v_mov_b32 v1, 0; {load}; s_waitcnt 0; s_sleep 1; s_sleep 1; s_sleep 1; {between}; {load} {bits}; s_waitcnt 0
          {}; global_store_dword v1, v2, s[0:1] offset:1024",

@@ -22,10 +22,13 @@ pub const HIP_VARIABLE: &str = "CUPRITE_TEST_HIP";
 /// One GPU of each instruction set.
 pub const RDNA2_AND_RDNA3: [&str; 2] = ["gfx1030", "gfx1100"];
 /// Every GPU that the emulator models.
-pub const MODELS: [&str; 9] = [
-    "gfx1030", "gfx1031", "gfx1032", "gfx1034", "gfx1036", "gfx1100", "gfx1101", "gfx1102",
-    "gfx1103",
+pub const MODELS: [&str; 20] = [
+    "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx1010", "gfx1012", "gfx1030", "gfx1031",
+    "gfx1032", "gfx1034", "gfx1036", "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150",
+    "gfx1151", "gfx1200", "gfx1201",
 ];
+/// Those of them that have only 64-wide waves.
+pub const WAVE64_MODELS: [&str; 5] = ["gfx803", "gfx900", "gfx906", "gfx908", "gfx90a"];
 
 /// Keeps the sockets of RCCL, gloo and PyTorch's store off the network, which they prefer. RCCL's
 /// status service would listen on a fixed port.
@@ -127,7 +130,10 @@ pub fn hip_clang(gpu: &str) -> Command {
         .arg(format!("--offload-arch={gpu}"))
         .arg(format!("--rocm-path={}", deps("hip-sdk").display()))
         // HIP's headers use this macro, which clang 22 no longer defines.
-        .arg("-D__AMDGCN_WAVEFRONT_SIZE=32");
+        .arg(format!(
+            "-D__AMDGCN_WAVEFRONT_SIZE={}",
+            if WAVE64_MODELS.contains(&gpu) { 64 } else { 32 }
+        ));
     clang
 }
 

@@ -1,23 +1,36 @@
 //! RDNA2's texture descriptors, and its codes for texel formats.
 
-use crate::family::rdna::descriptors::{self, HALF, Layout, SMALL, SRGB, TexelFormats, WORD};
+use crate::family::common::descriptors::{self, HALF, Layout, SMALL, SRGB, TexelFormats, WORD};
 use crate::isa::FaultKind;
 use crate::isa::decode::field;
 use crate::isa::image::DescriptorReaders;
-use crate::isa::image::descriptor::Image;
+use crate::isa::image::descriptor::{Image, Packing};
 
 pub const READERS: DescriptorReaders = DescriptorReaders {
-    image,
+    image: |words| image(words, &LAYOUT),
     buffer: |words| descriptors::buffer(words, &LAYOUT),
-    sampler: descriptors::sampler,
+    sampler: |words| descriptors::sampler(words, 12, (29, 3)),
 };
 
-const LAYOUT: Layout = Layout {
+pub const LAYOUT: Layout = Layout {
     formats: FORMATS,
-    image_format_bits: 9,
-    buffer_format_bits: 7,
-    max_level: 164,
-    min_lod: 40,
+    image_format: [(0, 0), (52, 9)],
+    buffer_format: [(0, 0), (108, 7)],
+    width: (62, 14),
+    height: (78, 14),
+    depth: (128, 13),
+    pitch: (128, 14),
+    first_layer: (144, 13),
+    base_level: (108, 4),
+    last_level: (112, 4),
+    max_level: (164, 4),
+    linear: 0,
+    packing: |_| Packing::SmallestFirst { row_granule: 256 },
+    min_lod: (40, 12),
+    compressed: (213, 1),
+    corner_sampled: (183, 1),
+    slices_of_volume: (160, 1),
+    range_check: |words| field(words, 124, 2),
 };
 
 const FORMATS: &TexelFormats = &[
@@ -37,10 +50,13 @@ const FORMATS: &TexelFormats = &[
     (130, &[8; 4], SRGB),
 ];
 
-fn image(words: &[u32; 8]) -> Result<Image, FaultKind> {
+#[inline(always)]
+pub fn image(words: &[u32; 8], layout: &Layout) -> Result<Image, FaultKind> {
     let shape = descriptors::shape(words)?;
     if field(words, 95, 1) == 0 {
-        return Err(FaultKind::Hazard("RDNA2 needs RESOURCE_LEVEL set in an image descriptor"));
+        return Err(FaultKind::Hazard(
+            "this family needs RESOURCE_LEVEL set in an image descriptor",
+        ));
     }
-    descriptors::image(words, shape, &LAYOUT)
+    descriptors::image(words, shape, layout)
 }

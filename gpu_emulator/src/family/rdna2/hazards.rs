@@ -13,7 +13,6 @@ pub struct Recent {
 impl Hazards for Recent {
     fn admit(&mut self, inst: &Inst) -> Result<(), &'static str> {
         use Atomic::{FloatCompareSwap, FloatMax, FloatMin};
-        let idle = inst.operation.name == "s_nop";
         self.float_atomic = match inst.operation.action {
             Action::SetMode(4) if self.float_atomic > 0 => {
                 return Err("s_denorm_mode is within three wait states of a floating-point atomic");
@@ -25,9 +24,7 @@ impl Hazards for Recent {
             }
             Action::Wait(_) | Action::Call => 0,
             _ if inst.is_valu() => 0,
-            _ => self
-                .float_atomic
-                .saturating_sub(1 + if idle { inst.mods.imm as u8 & 15 } else { 0 }),
+            _ => self.float_atomic.saturating_sub(inst.wait_states()),
         };
         Ok(())
     }

@@ -1,7 +1,9 @@
-//! The mnemonics of RDNA2 that differ from the names of their operations.
+//! The mnemonics that differ from the names of their operations, in RDNA2 and all before it.
+
+use crate::isa::opcodes::Renamings;
 
 /// Each mnemonic, without the prefix of a memory space, and its operation.
-pub const RENAMED: &[(&str, &str)] = &[
+pub const RENAMED: Renamings = &[
     ("atomic_add", "atomic_add_u32"),
     ("atomic_add_x2", "atomic_add_u64"),
     ("atomic_and", "atomic_and_b32"),
@@ -151,5 +153,6 @@ pub const RENAMED: &[(&str, &str)] = &[
     ("v_ffbl_b32", "v_ctz_i32_b32"),
     ("v_fma_legacy_f32", "v_fma_dx9_zero_f32"),
     ("v_fmac_legacy_f32", "v_fmac_dx9_zero_f32"),
+    ("v_mul_lo_i32", "v_mul_lo_u32"),
     ("v_mul_legacy_f32", "v_mul_dx9_zero_f32"),
 ];

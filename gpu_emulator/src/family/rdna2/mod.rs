@@ -5,44 +5,70 @@ pub mod encodings;
 pub mod hazards;
 pub mod mnemonics;
 
-use super::launch::{ItemIds, LaunchRules, NewWave, ScratchRing};
+use super::launch::{ItemIds, LaunchRules, ScratchRing};
 use super::model::models;
-use super::{Costs, Family, Geometry, Model, Timing, rdna};
-use crate::isa::inst::Bypass;
+use super::{Costs, Family, Geometry, Model, Queues, Timing, WindowBits, common, rdna};
+use crate::isa::inst::{Bypass, scalar};
+use crate::isa::instruction_set::{MemoryRules, RangeCheck};
 use crate::isa::judge::{Counter, HazardState, Traffic};
 use crate::isa::opcodes::Opcodes;
-use crate::isa::{InstructionSet, WorkGroup};
+use crate::isa::{InstructionSet, SCRATCH_BASE};
+
+pub static OPCODES: Opcodes =
+    Opcodes::new(None, include_str!("opcodes.txt"), &[mnemonics::RENAMED]);
 
 pub static FAMILY: Family = Family {
     name: "rdna2",
     models: MODELS,
     isa: InstructionSet {
         formats: encodings::FORMATS,
-        opcodes: Opcodes::new(include_str!("opcodes.txt"), mnemonics::RENAMED),
-        m0: 124,
-        null: 125,
+        opcodes: &OPCODES,
+        scalars: &[(124, Some(scalar::M0)), (125, Some(scalar::NULL))],
+        dpp: rdna::DPP,
+        cmpx_writes_mask: false,
         names_halves: false,
         repeats_inline_halves: false,
+        fixed_mode: 0,
+        mfma_flushes: false,
+        real_time_mhz: 100,
         hardware_registers: rdna::HARDWARE_REGISTERS,
         messages: rdna::MESSAGES,
         counters: COUNTERS,
+        loads_overwrite_in_order: true,
         hazards: HazardState::new::<hazards::Recent>,
-        bypass: |mods| Bypass { nearest: mods.glc, array: mods.dlc, infinity_cache: false },
-        swizzle_elements: [0, 0, 4, 4],
+        memory: MemoryRules {
+            bypass: |cache| Bypass {
+                nearest: cache & GLC != 0,
+                array: cache & DLC != 0,
+                infinity_cache: false,
+                l2: true,
+            },
+            spell_controls: |inst| common::memory::spell_flags(inst, &["glc", "slc", "dlc"]),
+            spells_zero_offset: false,
+            swizzle_elements: [0, 0, 4, 4],
+            range_check: RangeCheck::Selected,
+            lds_rule: None,
+            flat_scratch_is_offset: false,
+            half_loads_preserve: true,
+            atomic_add_denormals: 2,
+        },
         textures: descriptors::READERS,
     },
     launch: LaunchRules {
-        resources: rdna::launch::resources,
+        resources: rdna::resources,
         item_ids: ItemIds::Separate,
-        scratch_descriptor: rdna::launch::scratch_descriptor,
+        scratch_descriptor: common::launch::scratch_descriptor,
+        flat_scratch: |_| SCRATCH_BASE,
         scratch_ring: ScratchRing { unit_bytes: 1024, counts_per_engine: false },
-        start_wave,
+        start_wave: |wave, group| common::launch::start_with_scratch_offset(wave, group, 20),
     },
     geometry: Geometry {
         wave_size: 32,
+        cus_per_processor: 2,
         simds_per_cu: 2,
         waves_per_simd: 16,
         vgpr_blocks_per_simd: 64,
+        sgprs_per_simd: None,
         lds_bytes_per_cu: 64 << 10,
         lds_granule: 1024,
         barriers_per_cu: 16,
@@ -53,6 +79,13 @@ pub static FAMILY: Family = Family {
         // HIP's cooperative launch would use global wave sync here, which is not modelled.
         wave_sync_resources: 0,
         address_config: 0x444,
+        tile_modes: [&[], &[]],
+        corrects_errors: false,
+    },
+    queues: Queues {
+        doorbell_bytes: 8,
+        doubles_rings: false,
+        window: WindowBits { xy: 14, z: 11, pitch: 19, slice: 28 },
     },
     costs: Costs {
         cycles: |class, wave_size| rdna::cycles(class, wave_size, F64_LANES),
@@ -80,6 +113,10 @@ static MODELS: &[Model] = models! {
 
 const F64_LANES: u64 = 2;
 
+/// Cache controls.
+pub const GLC: u8 = 1;
+pub const DLC: u8 = 4;
+
 pub const COUNTERS: &[Counter] = {
     use Traffic::*;
     &[
@@ -99,11 +136,3 @@ pub const COUNTERS: &[Counter] = {
         Counter { name: "vscnt", counts: &[Store], largest: 63, in_waitcnt: None },
     ]
 };
-
-/// The kernel sets up its own scratch, from an offset that follows the group's SGPRs.
-pub fn start_wave(wave: &NewWave, group: &mut WorkGroup) {
-    let next = rdna::launch::set_group_sgprs(wave, group);
-    if wave.descriptor.uses_scratch() {
-        group.set_sgprs(wave.index, next, &[wave.config.scratch_wave_offset(wave.index)]);
-    }
-}

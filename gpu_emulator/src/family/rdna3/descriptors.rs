@@ -1,20 +1,22 @@
 //! RDNA3's texture descriptors, and its codes for texel formats.
 
-use crate::family::rdna::descriptors::{self, HALF, Layout, SMALL, SRGB, TexelFormats, WORD};
+use crate::family::common::descriptors::{self, HALF, Layout, SMALL, SRGB, TexelFormats, WORD};
+use crate::family::rdna2;
 use crate::isa::image::DescriptorReaders;
 
 pub const READERS: DescriptorReaders = DescriptorReaders {
     image: |words| descriptors::image(words, descriptors::shape(words)?, &LAYOUT),
     buffer: |words| descriptors::buffer(words, &LAYOUT),
-    sampler: descriptors::sampler,
+    ..rdna2::descriptors::READERS
 };
 
-const LAYOUT: Layout = Layout {
+pub const LAYOUT: Layout = Layout {
     formats: FORMATS,
-    image_format_bits: 8,
-    buffer_format_bits: 6,
-    max_level: 48,
-    min_lod: 187,
+    image_format: [(0, 0), (52, 8)],
+    buffer_format: [(0, 0), (108, 6)],
+    max_level: (48, 4),
+    min_lod: (187, 12),
+    ..rdna2::descriptors::LAYOUT
 };
 
 const FORMATS: &TexelFormats = &[

@@ -1,10 +1,11 @@
 //! How RDNA3 lays out its instructions. Dual issue and halves of registers are its own; the other
 //! readers are shared.
 
-use crate::family::rdna::memory::{self, FlatBits, MubufBits};
-use crate::family::rdna::scalar::{self, SmemBits};
-use crate::family::rdna::texture::{self, MimgBits};
-use crate::family::rdna::vector::{self, LongForms};
+use crate::family::common::memory::{self, FlatBits, MubufBits, NO_BIT};
+use crate::family::common::scalar;
+use crate::family::common::texture::{self, MimgBits, ShapeBits};
+use crate::family::common::vector::{self, LongForms};
+use crate::family::rdna2::encodings as rdna2;
 use crate::isa::Format;
 use crate::isa::decode::{Decoded, Decoder, UNKNOWN, bits};
 use crate::isa::inst::Encoding::*;
@@ -23,34 +24,43 @@ pub const FORMATS: &[Format] = &[
     Format::new(Vopd,    "110010.. ..ooooo. ........ ........", dual),
     Format::new(Vop3p,   "11001100 0ooooooo ........ ........", |d, w| vector::vop3p(d, w, &LONG)),
     Format::new(Vop3,    "110101oo oooooooo ........ ........", |d, w| vector::vop3(d, w, &LONG)),
-    Format::new(Ds,      "110110oo oooooo.. ........ ........", memory::ds),
-    Format::new(Flat,    "110111.o oooooo00 ........ ........", |d, w| memory::flat(d, w, &FLAT)),
-    Format::new(Scratch, "110111.o oooooo01 ........ ........", |d, w| memory::flat(d, w, &FLAT)),
-    Format::new(Global,  "110111.o oooooo10 ........ ........", |d, w| memory::flat(d, w, &FLAT)),
-    Format::new(Mubuf,   "111000oo oooooo.. ........ ........", |d, w| memory::mubuf(d, w, &MUBUF)),
+    Format::new(Ds,      "110110oo oooooo.. ........ ........", |d, _| memory::ds(d, 17, NO_BIT)),
+    Format::new(Flat,    "110111.o oooooo00 ........ ........", |d, _| memory::flat(d, &FLAT)),
+    Format::new(Scratch, "110111.o oooooo01 ........ ........", |d, _| memory::flat(d, &FLAT)),
+    Format::new(Global,  "110111.o oooooo10 ........ ........", |d, _| memory::flat(d, &FLAT)),
+    Format::new(Mubuf,   "111000oo oooooo.. ........ ........", |d, _| memory::mubuf(d, &MUBUF)),
     Format::new(Mtbuf,   "111010.. ........ ........ ........", memory::mtbuf),
     Format::new(Mimg,    "111100oo oooooo.. ........ ........", |d, w| texture::mimg(d, w, &MIMG)),
-    Format::new(Smem,    "111101oo oooooo.. ........ ........", |d, w| scalar::smem(d, w, &SMEM)),
+    Format::new(Smem,    "111101oo oooooo.. ........ ........", |d, _| scalar::smem(d, SMEM_CACHE, 21)),
 ];
 
-const LONG: LongForms = LongForms { dpp: true, op_sel_everywhere: true };
-const SMEM: SmemBits = SmemBits { glc: 14, dlc: 13 };
-const FLAT: FlatBits =
-    FlatBits { offset_bits: 13, cache: [14, 15, 13], into_lds: None, scratch_by_lane: Some(55) };
-const MUBUF: MubufBits = MubufBits { offen: 54, idxen: 55, cache: [14, 12, 13], unmodelled: &[53] };
+pub const LONG: LongForms = LongForms { dpp: true, op_sel_everywhere: true };
+/// The cache controls are GLC, SLC and DLC.
+const SMEM_CACHE: &[u32] = &[14, NO_BIT, 13];
+const FLAT: FlatBits = FlatBits {
+    offset: (0, 13),
+    no_base: 124,
+    cache: &[14, 15, 13],
+    into_lds: NO_BIT,
+    scratch_by_lane: Some(55),
+    ..rdna2::FLAT
+};
+const MUBUF: MubufBits =
+    MubufBits { offen: 54, idxen: 55, cache: &[14, 12, 13], unmodelled: &[53], ..rdna2::MUBUF };
 const MIMG: MimgBits = MimgBits {
     extra_dwords: (0, 1),
     addresses_run_on: true,
-    shape: 2,
+    shape: ShapeBits::Dimension(2),
     sampler: 58,
     unnormalized: 7,
     a16: 16,
     d16: 17,
-    cache: [14, 12, 13],
-    unmodelled: [15, 53, 54],
+    cache: &[14, 12, 13],
+    unmodelled: &[15, 53, 54],
+    ..rdna2::MIMG
 };
 
-fn short(d: &mut Decoder, word: u32) -> Decoded<Inst> {
+pub fn short(d: &mut Decoder, word: u32) -> Decoded<Inst> {
     vector::short(d, word, |d, inst, word| {
         vector::short_sources(d, inst, word)?;
         // The top bit of a 16-bit operand's register number chooses the half.
@@ -65,7 +75,7 @@ fn short(d: &mut Decoder, word: u32) -> Decoded<Inst> {
 }
 
 /// A pair, X and Y. The format's opcode is Y's; X has the same numbers in one bit less.
-fn dual(d: &mut Decoder, word: u32) -> Decoded<Inst> {
+pub fn dual(d: &mut Decoder, word: u32) -> Decoded<Inst> {
     let second = d.next_word()?;
     if d.wave64 {
         return Err(UNKNOWN);

@@ -4,54 +4,56 @@ pub mod descriptors;
 pub mod encodings;
 pub mod hazards;
 
-use super::launch::{ItemIds, LaunchRules, NewWave, ScratchRing};
+use super::launch::{ItemIds, LaunchRules, ScratchRing};
 use super::model::models;
-use super::{Costs, Family, Geometry, Model, Timing, rdna};
-use crate::isa::inst::Bypass;
+use super::rdna2::{self, DLC, GLC};
+use super::{Costs, Family, Geometry, Model, Timing, common, rdna};
+use crate::isa::InstructionSet;
+use crate::isa::inst::{Bypass, scalar};
+use crate::isa::instruction_set::MemoryRules;
 use crate::isa::judge::{Counter, HazardState, Traffic};
 use crate::isa::opcodes::Opcodes;
-use crate::isa::{InstructionSet, SCRATCH_BASE, WorkGroup};
+
+pub static OPCODES: Opcodes = Opcodes::new(None, include_str!("opcodes.txt"), &[]);
 
 pub static FAMILY: Family = Family {
     name: "rdna3",
     models: MODELS,
     isa: InstructionSet {
         formats: encodings::FORMATS,
-        opcodes: Opcodes::new(include_str!("opcodes.txt"), &[]),
-        m0: 125,
-        null: 124,
+        opcodes: &OPCODES,
+        scalars: &[(124, Some(scalar::NULL)), (125, Some(scalar::M0))],
         names_halves: true,
         repeats_inline_halves: true,
-        hardware_registers: rdna::HARDWARE_REGISTERS,
-        messages: rdna::MESSAGES,
         counters: COUNTERS,
-        hazards: HazardState::new::<hazards::Recent>,
-        bypass: |mods| Bypass { nearest: mods.glc, array: mods.glc, infinity_cache: mods.dlc },
-        swizzle_elements: [0, 4, 0, 16],
+        hazards: HazardState::new::<(
+            hazards::Transcendentals,
+            (hazards::Neighbours, hazards::Ports),
+        )>,
+        memory: MemoryRules {
+            bypass: |cache| Bypass {
+                nearest: cache & GLC != 0,
+                array: cache & GLC != 0,
+                infinity_cache: cache & DLC != 0,
+                l2: true,
+            },
+            swizzle_elements: [0, 4, 0, 16],
+            ..rdna2::FAMILY.isa.memory
+        },
         textures: descriptors::READERS,
+        ..rdna2::FAMILY.isa
     },
     launch: LaunchRules {
-        resources: rdna::launch::resources,
         item_ids: ItemIds::Packed,
-        scratch_descriptor: rdna::launch::scratch_descriptor,
         scratch_ring: ScratchRing { unit_bytes: 256, counts_per_engine: true },
-        start_wave,
+        start_wave: |wave, group| {
+            common::launch::set_group_sgprs(wave, group, 20);
+            common::launch::set_flat_scratch(wave, group);
+        },
+        ..rdna2::FAMILY.launch
     },
-    geometry: Geometry {
-        wave_size: 32,
-        simds_per_cu: 2,
-        waves_per_simd: 16,
-        vgpr_blocks_per_simd: 64,
-        lds_bytes_per_cu: 64 << 10,
-        lds_granule: 1024,
-        barriers_per_cu: 16,
-        max_arrays_per_engine: 2,
-        min_cus_per_array: 2,
-        vector_cache_kib: 32,
-        cache_line_bytes: 128,
-        wave_sync_resources: 64,
-        address_config: 0x444,
-    },
+    geometry: Geometry { vector_cache_kib: 32, wave_sync_resources: 64, ..rdna2::FAMILY.geometry },
+    queues: rdna2::FAMILY.queues,
     costs: Costs {
         cycles: |class, wave_size| rdna::cycles(class, wave_size, F64_LANES),
         bytes_per_cycle: rdna::BYTES_PER_CYCLE,
@@ -96,10 +98,3 @@ pub const COUNTERS: &[Counter] = {
         Counter { name: "vscnt", counts: &[Store], largest: 63, in_waitcnt: None },
     ]
 };
-
-/// The hardware sets up scratch, with no help from the kernel.
-pub fn start_wave(wave: &NewWave, group: &mut WorkGroup) {
-    rdna::launch::set_group_sgprs(wave, group);
-    let offset = wave.config.scratch_wave_offset(wave.index);
-    group.set_flat_scratch(wave.index, SCRATCH_BASE + u64::from(offset));
-}

@@ -53,15 +53,29 @@ pub fn message(isa: &InstructionSet, id: i32) -> String {
     }
 }
 
-pub fn dpp_control(control: u16) -> String {
+/// The operands that VGPR indexing applies to.
+pub fn indexed_operands(imm: i32) -> String {
+    let names = ["SRC0", "SRC1", "SRC2", "DST"].into_iter().zip(0..);
+    let chosen: Vec<_> = names.filter(|(_, bit)| imm >> bit & 1 != 0).map(|it| it.0).collect();
+    if imm > 15 { format!("{imm:#x}") } else { format!("gpr_idx({})", chosen.join(",")) }
+}
+
+pub fn dpp_control(isa: &InstructionSet, control: u16) -> String {
     let name = match control >> 4 {
         0..=15 => return bit_list("quad_perm", (0..4).map(|i| (control >> (2 * i) & 3) as u8)),
+        0x13 => {
+            return format!(
+                " wave_{}:1",
+                ["shl", "rol", "shr", "ror"][usize::from(control >> 2 & 3)]
+            );
+        }
+        0x14 if control >= 0x142 => return format!(" row_bcast:{}", 15 + 16 * (control & 1)),
         0x14 if control == 0x140 => return " row_mirror".into(),
         0x14 => return " row_half_mirror".into(),
         0x10 => "shl",
         0x11 => "shr",
         0x12 => "ror",
-        0x15 => "share",
+        0x15 => isa.dpp.share,
         _ => "xmask",
     };
     format!(" row_{name}:{}", control & 15)

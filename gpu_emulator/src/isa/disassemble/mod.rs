@@ -7,10 +7,10 @@ use std::fmt::{self, Display, Formatter, Write};
 use self::immediates::*;
 use super::decode::decode;
 use super::inst::{
-    Encoding, Extension, INLINE_FLOATS, Inst, Operand, Part, Place, Ty, scalar, slot,
+    Encoding, Extension, FIRST_AGPR, INLINE_FLOATS, Inst, Operand, Part, Place, Ty, scalar, slot,
 };
 use super::instruction_set::look_up;
-use super::operations::{Access, Action, flag};
+use super::operations::{Access, Action, Waited, flag};
 use super::{FaultKind, InstructionSet};
 
 /// The length in bytes and the text of the instruction at the start of `code`.
@@ -28,7 +28,10 @@ pub fn scalar_name(first: u8, count: u8) -> String {
         (scalar::VCC, 1) => "vcc_lo",
         (scalar::VCC, _) => "vcc",
         (107, _) => "vcc_hi",
-        (108..=123, _) => return range("ttmp", (first - 108).into(), count),
+        (scalar::TTMP..=123, _) => return range("ttmp", (first - scalar::TTMP).into(), count),
+        (scalar::FLAT_SCRATCH, 1) => "flat_scratch_lo",
+        (scalar::FLAT_SCRATCH, _) => "flat_scratch",
+        (141, _) => "flat_scratch_hi",
         (scalar::M0, _) => "m0",
         (scalar::NULL, _) => "null",
         (scalar::EXEC, 1) => "exec_lo",
@@ -44,6 +47,14 @@ pub fn scalar_name(first: u8, count: u8) -> String {
     named.into()
 }
 
+/// The name of `count` VGPRs or accumulation registers.
+pub fn vector_name(first: u16, count: u8) -> String {
+    match first.checked_sub(FIRST_AGPR) {
+        Some(first) => range("a", first, count),
+        None => range("v", first, count),
+    }
+}
+
 fn range(prefix: &str, first: u16, count: u8) -> String {
     match count {
         1 => format!("{prefix}{first}"),
@@ -54,12 +65,12 @@ fn range(prefix: &str, first: u16, count: u8) -> String {
 /// A constant. A literal that could have been inline is marked.
 fn constant(operand: &Operand, value: u64, pair: bool) -> String {
     let (value, integer) = match operand.ty {
-        _ if operand.dwords == 2 => (value, value as i64),
+        ty if ty.is_64_bit() => (value, value as i64),
         Ty::F16 | Ty::B16 | Ty::Bf16 => (value & 0xffff, i64::from(value as i16)),
         _ => (value & 0xffff_ffff, i64::from(value as i32)),
     };
     let float = INLINE_FLOATS.iter().find(|&&(_, half, brain, single, double)| match operand.ty {
-        _ if operand.dwords == 2 => value == double,
+        ty if ty.is_64_bit() => value == double,
         Ty::B16 | Ty::F16 | Ty::PkF16 | Ty::F16x2 => value == u64::from(half),
         Ty::Bf16 | Ty::Bf16x2 => value == u64::from(brain),
         _ => value == u64::from(single),
@@ -72,7 +83,7 @@ fn constant(operand: &Operand, value: u64, pair: bool) -> String {
         }
         _ if (-16..=64).contains(&integer) => integer.to_string(),
         Some(&(_, half, ..)) if matches!(operand.ty, Ty::U16 | Ty::I16) => format!("{half:#x}"),
-        Some(("0.15915494", ..)) if operand.dwords == 2 => "0.15915494309189532".into(),
+        Some(("0.15915494", ..)) if operand.ty.is_64_bit() => "0.15915494309189532".into(),
         Some((text, ..)) => (*text).into(),
         None if operand.ty == Ty::F64 => format!("{:#x}", value >> 32),
         None if operand.ty.is_16_bit() => format!("{:#x}", value as u16),
@@ -100,7 +111,12 @@ fn small(imm: i32) -> String {
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         if let Some(image) = &self.image {
-            return write!(f, "{} {}", self.mnemonic, image.0);
+            return write!(
+                f,
+                "{} {}",
+                self.mnemonic,
+                image.0.text(&(self.isa.memory.spell_controls)(self))
+            );
         }
         let mut modifiers = String::new();
         let operands = match self.encoding {
@@ -131,7 +147,7 @@ impl Inst {
             Place::Vgpr(n) if halves => {
                 format!("v{n}.{}", if operand.part == Part::Word(1) { 'h' } else { 'l' })
             }
-            Place::Vgpr(n) => range("v", n, operand.dwords),
+            Place::Vgpr(n) => vector_name(n, operand.dwords),
             Place::Scalar(n) => scalar_name(n, operand.dwords),
             Place::Inline(_) | Place::Literal(_) => {
                 // Where this instruction's inline constants are repeated, no literal equals one.
@@ -169,10 +185,15 @@ impl Inst {
     }
 
     fn salu_operands(&self) -> Vec<String> {
+        if self.operation.has(flag::UNIFORM) {
+            return self.vector_operands();
+        }
         let explicit = if self.operation.has(flag::ACCUMULATES) { 1 } else { 2 };
         let mut operands = self.texts([&self.dst].into_iter().chain(&self.src[..explicit]));
         if self.operation.name.starts_with("s_sendmsg") {
             operands.push(message(self.isa, self.mods.imm));
+        } else if self.operation.name == "s_set_gpr_idx_on" {
+            operands.push(indexed_operands(self.mods.imm));
         }
         operands
     }
@@ -209,6 +230,15 @@ impl Inst {
                 counters(fields.collect())
             }
             "s_waitcnt_depctr" => dependency_counters(imm),
+            "s_set_gpr_idx_mode" => indexed_operands(imm),
+            "s_barrier_wait" => small(imm),
+            _ if matches!(
+                self.operation.action,
+                Action::Wait(Waited::One(_) | Waited::WithLds(_))
+            ) =>
+            {
+                format!("{imm:#x}")
+            }
             "s_delay_alu" => delay(imm),
             "s_sendmsg" => message(self.isa, imm),
             "s_clause" | "s_round_mode" | "s_set_inst_prefetch_distance" => {
@@ -223,7 +253,7 @@ impl Inst {
     fn vector_operands(&self) -> Vec<String> {
         let operation = self.operation;
         let mut operands = self.texts([&self.dst]);
-        if !operation.has(flag::WRITES_EXEC) {
+        if !operation.has(flag::WRITES_EXEC) || self.exec.is_some() {
             operands.extend(self.texts([&self.mask]));
         }
         let hidden_third = operation.has(flag::ACCUMULATES)
@@ -243,7 +273,17 @@ impl Inst {
         let sources =
             self.operation.src.iter().filter(|ty| !matches!(ty, Ty::N | Ty::Mask)).count();
         let per_source = |mask: u8| (0..sources).map(move |index| mask >> index & 1);
-        if self.encoding == Encoding::Vop3p {
+        let bytes = [&self.dst, &self.src[0]].into_iter().find(|operand| operand.ty == Ty::B8);
+        for (name, value) in ["cbsz", "abid", "blgp"].into_iter().zip(mods.broadcasts) {
+            if value != 0 {
+                write!(out, " {name}:{value}")?;
+            }
+        }
+        if let Some(operand) = bytes {
+            if let Part::Byte(byte @ 1..) = operand.part {
+                write!(out, " byte_sel:{byte}")?;
+            }
+        } else if self.encoding == Encoding::Vop3p {
             let mixed = self.operation.has(flag::MIXED);
             let lists = [
                 ("op_sel", mods.op_sel, 0),
@@ -283,7 +323,7 @@ impl Inst {
                 *out += if fetch_inactive { " fi:1" } else { "" };
             }
             Extension::Dpp16 { control, row_mask, bank_mask, bound_ctrl, fetch_inactive } => {
-                *out += &dpp_control(control);
+                *out += &dpp_control(self.isa, control);
                 write!(out, " row_mask:{row_mask:#x} bank_mask:{bank_mask:#x}")?;
                 *out += if bound_ctrl { " bound_ctrl:1" } else { "" };
                 *out += if fetch_inactive { " fi:1" } else { "" };
@@ -302,8 +342,14 @@ impl Inst {
                 let sign = if mods.imm < 0 { "-" } else { "" };
                 let hex = format!("{sign}{:#x}", mods.imm.abs());
                 operands.extend(self.texts([base, scalar_offset]));
-                offset = offset.map(|_| format!(" offset:{hex}"));
-                if scalar_offset.place == Place::Scalar(scalar::NULL) && offset.take().is_some() {
+                let is_written = mods.imm != 0 || self.isa.memory.spells_zero_offset;
+                offset = is_written.then(|| format!(" offset:{hex}"));
+                if !scalar_offset.is_some() {
+                    offset = None;
+                    operands.push(hex);
+                } else if scalar_offset.place == Place::Scalar(scalar::NULL)
+                    && offset.take().is_some()
+                {
                     operands[2] = hex;
                 }
             }
@@ -321,7 +367,9 @@ impl Inst {
                 operands = self.texts([if data.is_some() { data } else { &self.dst }]);
                 operands.extend([address, base, scalar_offset].map(|operand| self.text(operand)));
             }
-            Encoding::Flat | Encoding::Global | Encoding::Scratch => {
+            Encoding::Flat | Encoding::Global | Encoding::Scratch
+                if matches!(self.operation.action, Action::Memory(_)) =>
+            {
                 operands.push(self.text(address));
                 operands.extend(self.texts([data]));
                 if self.encoding != Encoding::Flat {
@@ -334,9 +382,7 @@ impl Inst {
             (mods.idxen, " idxen"),
             (mods.offen, " offen"),
             (true, &offset.unwrap_or_default()),
-            (mods.glc, " glc"),
-            (mods.slc, " slc"),
-            (mods.dlc, " dlc"),
+            (true, &(self.isa.memory.spell_controls)(self)),
         ];
         words.iter().filter(|word| word.0).try_for_each(|word| out.write_str(word.1))?;
         Ok(operands)

@@ -2,11 +2,12 @@
 
 use super::float::Environment;
 use super::lanes::ScalarSource;
+use crate::isa::FaultKind;
 use crate::isa::inst::scalar;
 use crate::isa::instruction_set::{Message, Register, look_up};
-use crate::isa::wave::{Op, Shared, Step, Wave, hidden};
-use crate::isa::{FaultKind, Position};
+use crate::isa::wave::{Arrival, Op, Shared, Step, Wave, hidden};
 
+const HOST_CLOCK_MHZ: u64 = 100;
 /// `s_memtime` runs at 2.5 GHz.
 const SHADER_TICKS_PER_CLOCK_TICK: u64 = 25;
 
@@ -56,11 +57,10 @@ pub fn get_register(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
         }
         Register::FlatScratchLow => wave.scalars.get(hidden::FLAT_SCRATCH),
         Register::FlatScratchHigh => wave.scalars.get(hidden::FLAT_SCRATCH + 1),
-        Register::Position => {
-            let Position { engine, array, processor } = shared.host.position();
-            engine << 18 | array << 16 | processor << 10 | (wave.index % 4) << 8 | (wave.index / 4)
+        Register::Position(encode) => encode(shared.host.position(), wave.index),
+        Register::ShaderCycles { first, bits } => {
+            ((wave.cycles + u64::from(op.at)) >> first) as u32 & u32::MAX >> (32 - bits)
         }
-        Register::ShaderCycles => (wave.cycles + u64::from(op.at)) as u32 & 0xf_ffff,
         Register::NotModelled => {
             return Err(FaultKind::NotModelled("this hardware register").into());
         }
@@ -87,8 +87,12 @@ pub fn shader_time(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
     Ok(())
 }
 
+fn constant_counter(shared: &Shared) -> u64 {
+    shared.host.clock() * u64::from(shared.config.isa.real_time_mhz) / HOST_CLOCK_MHZ
+}
+
 pub fn real_time(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
-    wave.scalars.set_pair(op.dst, shared.host.clock());
+    wave.scalars.set_pair(op.dst, constant_counter(shared));
     Ok(())
 }
 
@@ -101,11 +105,43 @@ pub fn message(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
             0
         }
         Message::DeallocateVgprs | Message::GetDoorbell => 0,
-        Message::GetRealTime => shared.host.clock(),
+        Message::GetRealTime => constant_counter(shared),
     };
     for dword in 0..op.k[1] as u16 {
         wave.scalars.set(op.dst + dword, (reply >> (32 * dword)) as u32);
     }
+    Ok(())
+}
+
+/// `s_barrier_signal`. The destination learns whether this wave is the first.
+pub fn signal(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
+    if std::mem::replace(&mut wave.arrival, Arrival::Signalled) != Arrival::Outside {
+        return Err(FaultKind::Hazard("the barrier is signalled twice with no wait between").into());
+    }
+    wave.scalars.set(op.dst, u32::from(*shared.signals == 0 && shared.config.waves > 1));
+    *shared.signals += 1;
+    Ok(())
+}
+
+pub fn check_signalled(wave: &mut Wave, shared: &mut Shared, _: &Op) -> Step {
+    // A lone wave has no barrier, and compilers may leave out its signal.
+    if wave.arrival == Arrival::Outside && shared.config.waves > 1 {
+        return Err(
+            FaultKind::Hazard("the wave waits for a barrier that it has not signalled").into()
+        );
+    }
+    Ok(())
+}
+
+/// `s_set_gpr_idx`: M0 takes the index from a source, and the operands that it applies to from `k[1]`.
+pub fn set_indexing<const INDEX: bool, const OPERANDS: bool>(
+    wave: &mut Wave,
+    _: &mut Shared,
+    op: &Op,
+) -> Step {
+    let changed = (0xff * u32::from(INDEX)) | (0xf000 * u32::from(OPERANDS));
+    let new = u32::read(wave, op, 0) & 0xff | (op.k[1] as u32) << 12;
+    wave.scalars.set(scalar::M0, wave.scalars.get(scalar::M0) & !changed | new & changed);
     Ok(())
 }
 

@@ -2,8 +2,8 @@
 
 use super::simd::{self, kernel};
 use crate::isa::FaultKind;
-use crate::isa::inst::scalar;
-use crate::isa::wave::{Handler, LANES, Op, Row, Shared, Step, Wave, lanes_of, vgpr_row};
+use crate::isa::inst::{Extension, scalar};
+use crate::isa::wave::{Handler, LANES, Op, Row, Shared, Step, UNIFORM, Wave, lanes_of, vgpr_row};
 
 /// Options of [`SHUFFLE`], which go in `src[1]`.
 pub mod shuffle {
@@ -11,6 +11,8 @@ pub mod shuffle {
     pub const FETCH_INACTIVE: u16 = 1;
     /// A lane with no valid source reads zero, rather than being left out.
     pub const BOUND_CONTROL: u16 = 2;
+    /// Each lane has its own select, in the row `src[2]`.
+    pub const BY_LANE: u16 = 4;
     /// Read from the other row of 16.
     pub const CROSS: u16 = 16;
 }
@@ -20,12 +22,15 @@ pub mod shuffle {
 /// those that may be written. The lanes to write come out in `mask`.
 pub const SHUFFLE: Handler = kernel!(|wave, _, op| {
     let options = op.src[1];
-    let low = wave.uniform(op, 2);
-    let high = wave.uniform(op, 3);
-    let words = simd::select(0xff00_ff00, &Row::splat(high), &Row::splat(low));
+    let selects = if options & shuffle::BY_LANE != 0 {
+        *wave.row(op.src[2])
+    } else {
+        let (low, high) = (wave.uniform(op, 2), wave.uniform(op, 3));
+        let words = simd::select(0xff00_ff00, &Row::splat(high), &Row::splat(low));
+        Row::from_fn(|lane| words[lane] >> (lane % 8 * 4))
+    };
     let cross = u32::from(options & shuffle::CROSS);
-    let sources =
-        Row::from_fn(|lane| words[lane] >> (lane % 8 * 4) & 15 | (lane as u32 & 16 ^ cross));
+    let sources = Row::from_fn(|lane| selects[lane] & 15 | (lane as u32 & 16 ^ cross));
     let exec = wave.scalars.get(op.exec);
     let readable = if options & shuffle::FETCH_INACTIVE != 0 { u32::MAX } else { exec };
     let valid = op.k[1] as u32 & simd::mask(|lane| readable >> sources[lane] & 1 != 0);
@@ -35,6 +40,34 @@ pub const SHUFFLE: Handler = kernel!(|wave, _, op| {
     wave.scalars.set(op.mask, exec & written & (op.k[1] >> 32) as u32);
     Ok(())
 });
+
+/// GCN's DPP controls that cross rows, for both halves of the wave at once. The values come out in
+/// two rows, and the lanes to write in the pair at `mask`.
+pub fn shift_wave(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
+    let extension = shared.insts[usize::from(op.at)].mods.extension;
+    let Extension::Dpp16 { control, row_mask, bank_mask, bound_ctrl, .. } = extension else {
+        return Err(FaultKind::UnknownInstruction.into());
+    };
+    let (exec, mut written) = (wave.exec(shared.config), 0);
+    for lane in 0..64u32 {
+        let source = match control {
+            0x130 => lane + 1,
+            0x134 => (lane + 1) % 64,
+            0x138 => lane.wrapping_sub(1),
+            0x13c => (lane + 63) % 64,
+            0x142 => (lane & !15).wrapping_sub(1),
+            _ => (lane & !31).wrapping_sub(1),
+        };
+        let valid = source < 64 && exec >> source & 1 != 0;
+        let (row, from) = locate(shared, op.src[0], source);
+        let value = if valid { wave.row(row)[from] } else { 0 };
+        wave.row_mut(op.dst + lane as u16 / 32)[lane as usize % LANES] = value;
+        let enabled = row_mask >> (lane / 16) & bank_mask >> (lane % 16 / 4) & 1 != 0;
+        written |= u64::from(enabled && (valid || bound_ctrl)) << lane;
+    }
+    wave.scalars.set_pair(op.mask, exec & written);
+    Ok(())
+}
 
 /// Active lanes read `data` from other lanes; an inactive source gives zero.
 #[inline(always)]
@@ -51,14 +84,50 @@ pub const BACKWARD_PERMUTE: Handler = kernel!(|wave, _, op| {
     pull(wave, op, op.src[1], &sources)
 });
 
-pub fn forward_permute(wave: &mut Wave, _: &mut Shared, op: &Op) -> Step {
-    let exec = wave.scalars.get(op.exec);
-    let mut result = Row::default();
-    for lane in lanes_of(exec) {
-        let target = wave.row(op.src[0])[lane].wrapping_add(op.k[0] as u32) / 4;
-        result[target as usize % LANES] = wave.row(op.src[1])[lane];
+/// `ds_bpermute` across all lanes of the wave. With `INACTIVE` it reads inactive lanes too.
+#[inline(always)]
+fn pull_across<const INACTIVE: bool>(wave: &mut Wave, shared: &Shared, op: &Op) -> Step {
+    let (exec, last) = (wave.exec(shared.config), shared.config.wave_size / 64);
+    let row = |first: u16, half: u32| if half == 0 { first } else { Wave::upper_row(first) };
+    let mut visible = [Row::default(); 2];
+    for (visible, half) in visible.iter_mut().zip([0, last]) {
+        let readable = if INACTIVE { u32::MAX } else { (exec >> (32 * half)) as u32 };
+        *visible = simd::select(readable, wave.row(row(op.src[1], half)), &Row::default());
     }
-    simd::write(wave.row_mut(op.dst), &result, exec);
+    for half in 0..=last {
+        let addresses = wave.row(row(op.src[0], half));
+        let sources = Row::from_fn(|lane| addresses[lane].wrapping_add(op.k[0] as u32) / 4);
+        let mut values = simd::permute(&visible[0], &sources);
+        if last > 0 {
+            let upper = simd::mask(|lane| sources[lane] & 32 != 0);
+            values = simd::select(upper, &simd::permute(&visible[1], &sources), &values);
+        }
+        simd::write(wave.row_mut(row(op.dst, half)), &values, (exec >> (32 * half)) as u32);
+    }
+    Ok(())
+}
+
+pub const WHOLE_BACKWARD_PERMUTE: Handler =
+    kernel!(|wave, shared, op| pull_across::<false>(wave, shared, op));
+pub const FETCHING_BACKWARD_PERMUTE: Handler =
+    kernel!(|wave, shared, op| pull_across::<true>(wave, shared, op));
+
+/// `ds_permute`, within one half of the wave or across the `WHOLE` of it.
+pub fn forward_permute<const WHOLE: bool>(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
+    let halves = if WHOLE { shared.config.wave_size as usize / LANES } else { 1 };
+    let row = |first: u16, half: usize| if half == 0 { first } else { Wave::upper_row(first) };
+    let exec = [0, 1].map(|half| wave.scalars.get(op.exec + half));
+    let mut results = [Row::default(); 2];
+    for (half, &exec) in exec[..halves].iter().enumerate() {
+        for lane in lanes_of(exec) {
+            let address = wave.row(row(op.src[0], half))[lane].wrapping_add(op.k[0] as u32);
+            let target = address as usize / 4;
+            results[target / LANES % halves][target % LANES] = wave.row(row(op.src[1], half))[lane];
+        }
+    }
+    for half in 0..halves {
+        simd::write(wave.row_mut(row(op.dst, half)), &results[half], exec[half]);
+    }
     Ok(())
 }
 
@@ -122,12 +191,22 @@ pub const COUNT_BELOW: Handler = kernel!(|wave, _, op| {
 
 /// `v_movrel*`: M0 is added to the source's number if `k[0]`, and the destination's if `k[1]`.
 pub fn move_relative(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
+    move_by(wave, shared, op, wave.scalars.get(scalar::M0))
+}
+
+/// `v_mov_b32` under VGPR indexing: M0 holds the index, and says which operands it applies to.
+pub fn move_indexed(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
     let m0 = wave.scalars.get(scalar::M0);
+    let k = [m0 >> 12 & u32::from(op.src[0] & UNIFORM == 0), m0 >> 15 & 1].map(u64::from);
+    move_by(wave, shared, &Op { k, ..*op }, m0 & 0xff)
+}
+
+fn move_by(wave: &mut Wave, shared: &Shared, op: &Op, distance: u32) -> Step {
     let moved = |row: u16, relative: u64| {
         if relative == 0 {
             return Ok(row);
         }
-        let register = u32::from(row - vgpr_row(0, op.half)).saturating_add(m0);
+        let register = u32::from(row - vgpr_row(0, op.half)).saturating_add(distance);
         match shared.config.vgprs {
             declared if register < declared => Ok(vgpr_row(register as u16, op.half)),
             declared => Err(FaultKind::RegisterOutOfRange { register, declared }),

@@ -12,6 +12,8 @@ pub mod mode {
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
+    /// VGPR indexing is on.
+    pub const INDEXING: u32 = 1 << 27;
 }
 
 /// A value of MXCSR.
@@ -169,6 +171,34 @@ pub fn max<F: Float>(a: F, b: F, mode: u64) -> F {
     extremum(a, b, b.is_below(a), mode)
 }
 
+/// IEEE 754-2019's `minimumNumber`, or its `maximumNumber`: any NaN loses to a number.
+#[inline(always)]
+pub fn number<const MAX: bool, F: Float>(a: F, b: F) -> F {
+    let chosen = if MAX { max(a, b, 0) } else { min(a, b, 0) };
+    if chosen.is_nan() { chosen.quiet() } else { chosen }
+}
+
+/// Its `minimum` or `maximum`: a NaN wins, and a signalling one first.
+#[inline(always)]
+pub fn propagating<const MAX: bool, F: Float>(a: F, b: F) -> F {
+    let nan = if a.is_signalling() | (a.is_nan() & !b.is_signalling()) { a } else { b };
+    if nan.is_nan() { nan.quiet() } else { number::<MAX, F>(a, b) }
+}
+
+/// The multiply-add that rounds its product too, and flushes whatever the mode.
+#[inline(always)]
+pub fn unfused(a: f32, b: f32, c: f32) -> f32 {
+    ((a.flush() * b.flush()).flush() + c.flush()).flush()
+}
+
+/// The same in half precision.
+#[inline(always)]
+pub fn unfused_f16(a: f32, b: f32, c: f32) -> f32 {
+    let flushed = |value: f32| widen(flush_f16(narrow(value)));
+    let product = flushed(flushed(a) * flushed(b));
+    flushed(round_to_odd(f64::from(product) + f64::from(flushed(c))))
+}
+
 #[inline(always)]
 pub fn median(a: f32, b: f32, c: f32, mode: u64) -> f32 {
     let least = min(min(a, b, mode), c, mode);
@@ -296,6 +326,13 @@ pub fn round_to_odd(a: f64) -> f32 {
 #[inline(always)]
 pub fn fused_dot2(a: u32, b: u32, c: f32) -> f32 {
     widen(a >> 16).mul_add(widen(b >> 16), widen(a).mul_add(widen(b), c))
+}
+
+/// The same, with no subnormal among its operands or its result.
+#[inline(always)]
+pub fn flushed_dot2(a: u32, b: u32, c: f32) -> f32 {
+    let flushed = |pair: u32| flush_f16(pair & 0xffff) | flush_f16(pair >> 16) << 16;
+    fused_dot2(flushed(a), flushed(b), c.flush()).flush()
 }
 
 /// DirectX 9's multiply-add, in which zero times anything is zero.

@@ -1,4 +1,4 @@
-//! WMMA: D = A x B + C on 16x16 matrices, whatever EXEC holds.
+//! RDNA3's WMMA: D = A x B + C on 16x16 matrices, whatever EXEC holds.
 //!
 //! Lane `i` holds row `i` of A and column `i` of B, and every further group of 16 lanes repeats
 //! them. With `g` such groups, register `r` of C and D holds row `g * r + lane / 16`.
@@ -21,7 +21,7 @@ pub mod option {
     pub const CLAMP: u32 = 7;
 }
 
-fn has(op: &Op, bit: u32) -> bool {
+pub(super) fn has(op: &Op, bit: u32) -> bool {
     op.k[0] >> bit & 1 != 0
 }
 
@@ -94,7 +94,7 @@ fn sign(op: &Op, bit: u32) -> u32 {
 
 /// An element of C whose sign is its top bit, as the modifiers leave it.
 #[inline(always)]
-fn modified(op: &Op, c: u32) -> u32 {
+pub(super) fn modified(op: &Op, c: u32) -> u32 {
     c & !sign(op, option::NEG_HI + 2) ^ sign(op, option::NEG_LO + 2)
 }
 

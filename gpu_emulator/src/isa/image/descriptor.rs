@@ -8,6 +8,7 @@ use crate::isa::FaultKind;
 type Result<T> = std::result::Result<T, FaultKind>;
 
 /// How a family reads the texture unit's descriptors.
+#[derive(Clone, Copy)]
 pub struct DescriptorReaders {
     pub image: fn(&[u32; 8]) -> Result<Image>,
     pub buffer: fn(&[u32; 4]) -> Result<Buffer>,
@@ -127,6 +128,22 @@ impl Level {
     }
 }
 
+/// How an image's levels lie in memory. All but the first are linear layouts of AMD's addrlib.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    /// Software cannot rely on a tiled layout. Here it is the next without any padding, which fits
+    /// any allocation made for it.
+    Tiled,
+    /// A slice holds all its levels, smallest first. Each has room for rows of a multiple of 256
+    /// bytes, though its rows may be multiples of less.
+    SmallestFirst { row_granule: u32 },
+    /// A slice holds all its levels, largest first, and all with the pitch of the first.
+    Stacked,
+    /// A level holds all its slices, and the largest comes first. The others are padded to powers of
+    /// two, and so is that one if asked.
+    ByLevel { pads_first: bool },
+}
+
 /// The fields of an image's descriptor.
 pub struct View {
     pub element: Element,
@@ -139,10 +156,69 @@ pub struct View {
     pub base_level: usize,
     pub last_level: usize,
     pub max_level: usize,
-    /// Whether the layout is linear, rather than tiled.
-    pub linear: bool,
+    pub packing: Packing,
     /// The texels from one row to the next, if the descriptor gives them.
     pub own_pitch: Option<u32>,
+}
+
+impl View {
+    /// Gives each level its offset, and the strides of its rows and slices.
+    #[inline(always)]
+    fn lay_out(&self, levels: &mut [Level], bytes: u32) -> Result<()> {
+        let [width, height, depth] = self.size;
+        // In texels: what the room for a row is a multiple of, and what the row itself is.
+        let (room, granule) = match self.packing {
+            Packing::Tiled => (1, 1),
+            Packing::SmallestFirst { row_granule } => (256 / bytes, row_granule / bytes),
+            Packing::Stacked => (256 / bytes, 256 / bytes),
+            Packing::ByLevel { .. } => (1, (64 / bytes).max(8)),
+        };
+        let one_level_only =
+            matches!(self.packing, Packing::SmallestFirst { .. }) && levels.len() > 1;
+        if self.own_pitch.is_some_and(|pitch| !pitch.is_multiple_of(granule) || one_level_only) {
+            return Err(FaultKind::Hazard("the image's pitch is not one that its layout allows"));
+        }
+        let (count, first_pitch, mut end) = (levels.len(), self.own_pitch.unwrap_or(width), 0);
+        for turn in 0..count {
+            let ascends = matches!(self.packing, Packing::Stacked | Packing::ByLevel { .. });
+            let index = if ascends { turn } else { count - 1 - turn };
+            let level = &mut levels[index];
+            let (mut pitch, mut rows, mut slices) = (first_pitch, height.div_ceil(1 << index), 1);
+            match self.packing {
+                Packing::Stacked => {}
+                Packing::ByLevel { pads_first } => {
+                    slices = if self.shape == Shape::Volume {
+                        level.size[2]
+                    } else {
+                        self.first_layer + depth
+                    };
+                    rows = level.size[1];
+                    if index > 0 || pads_first {
+                        rows = rows.next_power_of_two();
+                        slices = if self.shape == Shape::Cube && !pads_first {
+                            slices
+                        } else {
+                            slices.next_power_of_two()
+                        };
+                    }
+                    if index > 0 {
+                        // The pitch grows until a slice is a multiple of this many texels.
+                        let slice = (256 / bytes).max(64);
+                        pitch = (pitch >> index).next_power_of_two().max(granule).max(slice / rows);
+                    }
+                }
+                _ => pitch = pitch.div_ceil(1 << index).next_multiple_of(granule),
+            }
+            let slice = u64::from(pitch.next_multiple_of(room) * bytes) * u64::from(rows);
+            (level.address, level.strides[1], level.strides[2]) =
+                (end, (pitch * bytes).into(), slice);
+            end += slice * u64::from(slices);
+        }
+        if !matches!(self.packing, Packing::ByLevel { .. }) {
+            levels.iter_mut().for_each(|level| level.strides[2] = end);
+        }
+        Ok(())
+    }
 }
 
 pub struct Image {
@@ -155,37 +231,23 @@ pub struct Image {
 
 impl Image {
     pub fn new(view: &View) -> Result<Image> {
-        let &View { element, shape, base, first_layer, linear, own_pitch, .. } = view;
-        let &View { size: [width, height, depth], base_level, last_level, max_level, .. } = view;
+        let &View { element, shape, size: [width, height, depth], base_level, last_level, .. } =
+            view;
         let bytes = element.format.bytes as u32;
         refuse(!bytes.is_power_of_two(), "images of 12-byte texels")?;
         if depth == 0 || shape == Shape::Cube && (width != height || !depth.is_multiple_of(6)) {
             return Err(FaultKind::Hazard("the image's layers do not fit its type"));
         }
-
-        // In the linear layout rows are multiples of 256 bytes, and a slice holds all its levels,
-        // smallest first, with their sizes rounded up. Software cannot rely on a tiled layout, so
-        // here that is the same without the padding, which fits any allocation made for it.
-        let row_alignment = if linear { 256 / bytes } else { 1 };
-        if own_pitch.is_some_and(|pitch| !pitch.is_multiple_of(row_alignment) || max_level > 0) {
-            return Err(FaultKind::Hazard("a pitch must be a multiple of 256 bytes, of one level"));
-        }
         let mut levels = [Level::default(); 16];
-        let levels_in_use = &mut levels[..=max_level];
-        let mut slice = 0;
-        for (index, level) in levels_in_use.iter_mut().enumerate().rev() {
-            let [stored_width, rows] = [width, height].map(|size| size.div_ceil(1 << index));
-            let pitch = own_pitch.unwrap_or(stored_width.next_multiple_of(row_alignment)) * bytes;
+        let levels_in_use = &mut levels[..=view.max_level];
+        for (index, level) in levels_in_use.iter_mut().enumerate() {
             let shrunk = |size: u32| (size >> index).max(1);
             let depth = if shape == Shape::Volume { shrunk(depth) } else { depth };
-            let strides = [bytes.into(), pitch.into(), 0];
-            *level =
-                Level { size: [shrunk(width), shrunk(height), depth], address: slice, strides };
-            slice += u64::from(pitch) * u64::from(rows);
+            (level.size, level.strides[0]) = ([shrunk(width), shrunk(height), depth], bytes.into());
         }
+        view.lay_out(levels_in_use, bytes)?;
         for level in levels_in_use {
-            level.address += base + u64::from(first_layer) * slice;
-            level.strides[2] = slice;
+            level.address += view.base + u64::from(view.first_layer) * level.strides[2];
         }
         Ok(Image { element, shape, levels, base_level, last_level })
     }
@@ -201,8 +263,8 @@ pub struct Buffer {
     pub base: u64,
     pub stride: u32,
     pub records: u32,
-    /// What is checked: 0 the index and the offset, 1 the index, 2 only that there are records, and
-    /// 3 the offset in bytes.
+    /// What is checked: 0 the index and the offset, 1 the index, 2 only that there are records,
+    /// 3 the offset in bytes, and 4 the bytes from the buffer's start.
     pub range_check: u32,
 }
 
@@ -215,6 +277,7 @@ impl Buffer {
             0 => index < self.records && end <= self.stride.into(),
             1 => index < self.records,
             2 => self.records != 0,
+            4 => u64::from(index) * u64::from(self.stride) + end <= self.records.into(),
             _ => end + u64::from(scalar_offset) <= self.records.into(),
         };
         let within = index.wrapping_mul(self.stride).wrapping_add(offset);

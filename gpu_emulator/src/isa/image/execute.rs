@@ -43,6 +43,13 @@ impl Instruction {
             });
         }
         let image = (read.image)(&descriptor(machine, self.resource))?;
+        if let Some(layered) = self.declares_layers {
+            let (shaped, declared) = (self.shaped(image.shape, layered), machine.vgprs());
+            return match shaped.address_registers().find(|&register| register >= declared) {
+                Some(register) => Err(FaultKind::RegisterOutOfRange { register, declared }),
+                None => shaped.execute(read, machine),
+            };
+        }
         let level = |index: u32| image.levels().get(index as usize);
         match self.kind {
             Kind::Sample { lod, offset, gather } => {

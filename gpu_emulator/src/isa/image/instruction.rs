@@ -1,10 +1,9 @@
 //! A decoded instruction of the texture unit: the registers that it uses, and its text.
 
-use std::fmt;
 use std::ops::Range;
 
 use super::descriptor::Shape;
-use crate::isa::inst::scalar;
+use crate::isa::disassemble::scalar_name;
 
 /// Where a sample's level of detail comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +33,9 @@ pub(super) const MAX_ADDRESSES: usize = 10;
 pub struct Instruction {
     pub kind: Kind,
     pub shape: Shape,
+    /// Present if the image's descriptor gives the shape, which until then counts as a line. It
+    /// says whether the addresses include a layer.
+    pub declares_layers: Option<bool>,
     /// The channels that are loaded or stored; for a gather, the one that is gathered.
     pub mask: u32,
     pub data: u32,
@@ -53,8 +55,6 @@ pub struct Instruction {
     /// Whether the coordinates and the level have 16 bits.
     pub a16: bool,
     pub d16: bool,
-    /// GLC, SLC and DLC.
-    pub cache: [bool; 3],
 }
 
 impl Instruction {
@@ -63,6 +63,7 @@ impl Instruction {
         Instruction {
             kind,
             shape: Shape::Line,
+            declares_layers: None,
             mask: 0,
             data,
             addresses: std::array::from_fn(|index| (address + index as u32) as u8),
@@ -76,7 +77,6 @@ impl Instruction {
             unnormalized: false,
             a16: false,
             d16: false,
-            cache: [false; 3],
         }
     }
 
@@ -84,6 +84,17 @@ impl Instruction {
     pub fn count_addresses(&self) -> usize {
         let registers = |(count, packed): (usize, bool)| count.div_ceil(1 + usize::from(packed));
         self.address_runs().map(registers).iter().sum()
+    }
+
+    /// The instruction for an image of this shape, where its encoding leaves the shape open.
+    pub(super) fn shaped(&self, image: Shape, layered: bool) -> Instruction {
+        let shape = match image {
+            Shape::Lines if !layered => Shape::Line,
+            Shape::Planes if !layered => Shape::Plane,
+            _ => image,
+        };
+        let shaped = Instruction { shape, declares_layers: None, ..*self };
+        Instruction { address_count: shaped.count_addresses(), ..shaped }
     }
 
     /// The addresses in runs, each with its length and whether it has two to a register. A run
@@ -165,37 +176,37 @@ fn registers(file: char, range: Range<u32>) -> String {
     }
 }
 
-/// What follows the mnemonic, as `llvm-objdump` writes it.
-impl fmt::Display for Instruction {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+impl Instruction {
+    /// What follows the mnemonic, as `llvm-objdump` writes it, given the text of the cache controls.
+    pub fn text(&self, cache: &str) -> String {
         let [resource, other] = self.scalar_operands();
         let (data, resource) = (registers('v', self.data_registers()), registers('s', resource));
         let operands = format!("{data}, {}, {resource}", self.address_text());
         let option = |set: bool, text: &'static str| if set { text } else { "" };
-        let [glc, slc, dlc] = self.cache;
-        let cache = [option(glc, " glc"), option(slc, " slc"), option(dlc, " dlc")].concat();
 
         if let Kind::Buffer { .. } = self.kind {
             let scalar = match self.scalar as u8 {
                 constant @ 128..=192 => (constant - 128).to_string(),
-                scalar::NULL => "null".into(),
-                scalar::M0 => "m0".into(),
-                _ => registers('s', other),
+                _ => scalar_name(self.scalar as u8, 1),
             };
-            write!(out, "{operands}, {scalar}")?;
-            write!(out, "{}{}", option(self.idxen, " idxen"), option(self.offen, " offen"))?;
-            if self.offset != 0 {
-                write!(out, " offset:{}", self.offset)?;
-            }
-            return out.write_str(&cache);
+            let indexing = [option(self.idxen, " idxen"), option(self.offen, " offen")].concat();
+            let offset =
+                if self.offset == 0 { String::new() } else { format!(" offset:{}", self.offset) };
+            return format!("{operands}, {scalar}{indexing}{offset}{cache}");
         }
-        out.write_str(&operands)?;
-        if self.samples() {
-            write!(out, ", {}", registers('s', other))?;
-        }
+        let sampler =
+            if self.samples() { format!(", {}", registers('s', other)) } else { String::new() };
         let shape = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][self.shape as usize];
-        write!(out, " dmask:{:#x} dim:SQ_RSRC_IMG_{shape}", self.mask)?;
-        write!(out, "{}{cache}", option(self.unnormalized, " unorm"))?;
-        write!(out, "{}{}", option(self.a16, " a16"), option(self.d16, " d16"))
+        let shape = format!(" dim:SQ_RSRC_IMG_{shape}");
+        [
+            format!("{operands}{sampler} dmask:{:#x}", self.mask).as_str(),
+            if self.declares_layers.is_none() { &shape } else { "" },
+            option(self.unnormalized, " unorm"),
+            cache,
+            option(self.a16, " a16"),
+            option(self.declares_layers == Some(true), " da"),
+            option(self.d16, " d16"),
+        ]
+        .concat()
     }
 }

@@ -25,6 +25,8 @@ pub trait Machine {
     fn exec(&self) -> u64;
     /// A scalar operand, by its number.
     fn scalar(&self, operand: u32) -> u32;
+    /// How many the kernel declares.
+    fn vgprs(&self) -> u32;
     fn vector(&self, register: u32, lane: usize) -> u32;
     fn set_vector(&mut self, register: u32, lane: usize, value: u32);
     /// The first 32 lanes of a vector register.

@@ -13,6 +13,13 @@ pub trait Hazards: Clone + Default + Eq + Hash + Send + Sync + 'static {
     fn admit(&mut self, inst: &Inst) -> Result<(), &'static str>;
 }
 
+/// A family may take its hazards from several sets.
+impl<A: Hazards, B: Hazards> Hazards for (A, B) {
+    fn admit(&mut self, inst: &Inst) -> Result<(), &'static str> {
+        Hazards::admit(&mut self.0, inst).and_then(|()| Hazards::admit(&mut self.1, inst))
+    }
+}
+
 /// The [`Hazards`] of any family, as a value that can be copied, compared and hashed.
 pub struct HazardState(Box<dyn AnyHazards>);
 

@@ -9,7 +9,7 @@ mod span;
 mod waits;
 
 pub use self::hazards::{HazardState, Hazards};
-pub use self::span::Span;
+pub use self::span::{Span, scalars_of};
 use self::waits::Loads;
 pub use self::waits::{Counter, Traffic, counters_raised_by};
 use super::inst::Inst;

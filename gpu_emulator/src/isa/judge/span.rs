@@ -27,6 +27,11 @@ impl Span {
         }
     }
 
+    /// Scalar registers, by their first number.
+    pub fn scalars(first: u8, dwords: u8) -> Span {
+        Span::of(&Operand { place: Place::Scalar(first), dwords, ..Operand::default() })
+    }
+
     pub fn overlaps(self, other: Span) -> bool {
         self.start.max(other.start) < self.end.min(other.end)
     }
@@ -36,7 +41,17 @@ impl Span {
         let first = self.start.max(other.start);
         match first.checked_sub(Span::SCALARS) {
             Some(half) => disassemble::scalar_name((half / 2) as u8, 1),
-            None => format!("v{}", first / 2),
+            None => disassemble::vector_name(first / 2, 1),
         }
     }
+}
+
+/// The scalar registers among some operands, with one bit for each operand number.
+pub fn scalars_of<'a>(operands: impl Iterator<Item = &'a Operand>) -> u128 {
+    operands.fold(0, |all, operand| match operand.place {
+        Place::Scalar(first @ ..128) if first != scalar::NULL => {
+            all | ((1 << operand.dwords) - 1) << first
+        }
+        _ => all,
+    })
 }

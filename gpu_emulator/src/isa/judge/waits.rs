@@ -22,6 +22,8 @@ pub enum Traffic {
     Scalar,
     /// No instruction that is modelled exports, but code still waits for it.
     Export,
+    /// Nor does any trace rays.
+    Ray,
 }
 
 /// One of a family's wait counters.
@@ -51,6 +53,7 @@ fn traffic_of(inst: &Inst) -> Option<(Kind, &'static [Traffic])> {
     let returns = inst.dst.is_some();
     Some(match (inst.operation.action, inst.encoding) {
         (Action::Message, _) | (_, Encoding::Smem) => (Kind::Scalar, &[Traffic::Scalar]),
+        (Action::InvalidateScope, _) => (Kind::Memory, &[Traffic::Load]),
         (_, Encoding::Ds) => (Kind::Lds, &[Traffic::Lds]),
         (_, Encoding::Flat) if returns => (Kind::Flat, &[Traffic::Load, Traffic::Lds]),
         (_, Encoding::Flat) => (Kind::Flat, &[Traffic::Store, Traffic::Lds]),
@@ -134,6 +137,7 @@ impl Loads {
         let vcc = Operand { place: Place::Scalar(scalar::VCC), dwords: 1, ..Operand::default() };
         for load in &self.0 {
             let in_order = match kind {
+                _ if load.kind != Kind::Lds && !inst.isa.loads_overwrite_in_order => false,
                 Some(Kind::Flat) => load.kind != Kind::Sampler,
                 kind => kind == Some(load.kind) && load.kind != Kind::Scalar,
             };

@@ -5,18 +5,29 @@ use super::{Lowering, Value, scalar_destination, scalar_source};
 use crate::isa::exec::float::Environment;
 use crate::isa::exec::modifiers::{EXTRACT, INSERT};
 use crate::isa::inst::{Encoding, Inst, Part, slot};
-use crate::isa::memory::{atomic, scalar, texture, transfer};
-use crate::isa::operations::{Access, Action, Atomic, flag};
+use crate::isa::memory::{atomic, lds_rules, ordering, scalar, texture, transfer};
+use crate::isa::operations::{Access, Action, Atomic, Cache, flag};
 use crate::isa::wave::{Handler, Op};
 
 impl Lowering {
     pub(super) fn scalar_load(&mut self, inst: &Inst) {
         let base = &inst.src[slot::BASE];
-        let handler = if base.dwords == 4 { scalar::load::<true> } else { scalar::load::<false> };
+        let handler = match (base.dwords == 4, inst.dst.part == Part::Dword) {
+            (true, true) => scalar::load::<true>,
+            (false, true) => scalar::load::<false>,
+            (true, false) => scalar::load_narrow::<true>,
+            (false, false) => scalar::load_narrow::<false>,
+        };
         let offset = self.raw(&inst.src[slot::SCALAR_OFFSET]);
         let op = self.emit(handler, scalar_destination(&inst.dst).into(), &[offset]);
         (op.mask, op.k) =
             (scalar_source(base), [i64::from(inst.mods.imm) as u64, inst.dst.dwords.into()]);
+    }
+
+    pub(super) fn invalidate(&mut self, cache: Cache) {
+        if self.target.options.stale_caches {
+            self.emit(ordering::invalidator(cache), 0, &[]);
+        }
     }
 
     pub(super) fn memory(&mut self, inst: &Inst) {
@@ -54,6 +65,9 @@ impl Lowering {
     fn transfer(&mut self, inst: &Inst, access: Access) {
         let (dst, encoding) = (self.row(&inst.dst), inst.encoding);
         let [data, second] = [slot::DATA, slot::BASE].map(|slot| self.raw(&inst.src[slot]));
+        if encoding == Encoding::Ds && inst.isa.memory.lds_rule.is_some() {
+            self.emit(lds_rules::check, 0, &[self.raw(&inst.src[slot::ADDRESS])]);
+        }
         match access {
             Access::Load { bytes, signed, part } => {
                 let row = if part == Part::Dword { dst } else { self.temporary(1) };
@@ -64,7 +78,9 @@ impl Lowering {
                         field_of(loaded, true).constants(0);
                 }
                 if part != Part::Dword {
-                    let constants = field_for(part, unused::PRESERVE).constants(0);
+                    let preserves = inst.isa.memory.half_loads_preserve;
+                    let rest = if preserves { unused::PRESERVE } else { unused::PAD };
+                    let constants = field_for(part, rest).constants(0);
                     self.emit(INSERT, dst, &[row, dst].map(Value::row)).k = constants;
                 }
             }
@@ -90,9 +106,7 @@ impl Lowering {
             }
             Access::Atomic(operation, bytes) => {
                 let compares = matches!(operation, Atomic::CompareSwap | Atomic::FloatCompareSwap);
-                if matches!(operation, Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax)
-                    || compares
-                {
+                if operation.is_float() || compares {
                     self.require(Environment::DEFAULT);
                 }
                 let (data, other) = match encoding {

@@ -5,12 +5,12 @@ mod operands;
 mod vector;
 
 use super::exec::control;
-use super::exec::float::Environment;
-use super::inst::{Encoding, Inst, Operand, Place, Ty, scalar};
+use super::exec::float::{Environment, mode};
+use super::inst::{Encoding, FIRST_AGPR, Inst, Operand, Place, Ty, scalar};
 use super::judge::Traffic;
 use super::memory::ordering;
-use super::operations::Action;
-use super::wave::{Handler, Op, TEMPORARY_ROWS, UNIFORM, hidden, vgpr_row};
+use super::operations::{Action, flag};
+use super::wave::{Handler, Op, STAGED_ROWS, UNIFORM, hidden, vgpr_row};
 use super::{Config, FaultKind, InstructionSet, Options};
 
 /// All that lowered code depends on, apart from its address and the MODE register.
@@ -19,13 +19,39 @@ pub struct Target {
     pub isa: &'static InstructionSet,
     pub wave64: bool,
     pub vgprs: u32,
+    pub agprs: u32,
+    pub sgprs: u32,
     pub options: Options,
 }
 
 impl From<&Config> for Target {
     fn from(config: &Config) -> Target {
-        let &Config { isa, vgprs, options, .. } = config;
-        Target { isa, wave64: config.wave_size == 64, vgprs, options }
+        let &Config { isa, vgprs, agprs, sgprs, options, .. } = config;
+        Target { isa, wave64: config.wave_size == 64, vgprs, agprs, sgprs, options }
+    }
+}
+
+impl Target {
+    /// Checks an operand against what the kernel declares.
+    fn has_registers(&self, operand: &Operand) -> Result<(), FaultKind> {
+        let end = |first: u16| u32::from(first) + u32::from(operand.dwords);
+        match operand.place {
+            Place::Vgpr(first @ ..FIRST_AGPR) if end(first) > self.vgprs => {
+                Err(FaultKind::RegisterOutOfRange {
+                    register: end(first) - 1,
+                    declared: self.vgprs,
+                })
+            }
+            Place::Vgpr(first @ FIRST_AGPR..) if end(first - FIRST_AGPR) > self.agprs => {
+                Err(FaultKind::Hazard(
+                    "an accumulation register is past those that the kernel declares",
+                ))
+            }
+            Place::Scalar(first @ ..scalar::VCC) if end(first.into()) > self.sgprs => {
+                Err(FaultKind::Hazard("an SGPR is past those that the kernel declares"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -82,6 +108,11 @@ fn scalar_destination(operand: &Operand) -> u8 {
     }
 }
 
+/// The work-group's barrier has the number -1.
+fn is_group_barrier(inst: &Inst) -> bool {
+    inst.src[0].constant().map_or(inst.mods.imm as u16, |number| number as u16) == u16::MAX
+}
+
 /// Lowers the instructions of one block.
 pub struct Lowering {
     target: Target,
@@ -102,7 +133,7 @@ impl Lowering {
         let (environment, exec) = (Environment::DEFAULT, scalar::EXEC);
         Lowering {
             target,
-            mode,
+            mode: mode | target.isa.fixed_mode,
             environment,
             ops: Vec::new(),
             at: 0,
@@ -121,10 +152,7 @@ impl Lowering {
     pub fn add(&mut self, inst: &Inst, at: u8, next: u64) -> Result<Option<Exit>, FaultKind> {
         self.at = at;
         self.begin_half(0);
-        let (needed, declared) = (inst.vgprs_needed(), self.target.vgprs);
-        if needed > declared {
-            return Err(FaultKind::RegisterOutOfRange { register: needed - 1, declared });
-        }
+        inst.reads().chain(inst.writes()).try_for_each(|it| self.target.has_registers(it))?;
         let imm = inst.mods.imm as u64;
         let jump = next.wrapping_add_signed(4 * i64::from(imm as i16));
         match inst.operation.action {
@@ -147,6 +175,18 @@ impl Lowering {
             Action::GetPc => self.scalar(control::move_pair, inst).k[0] = next,
             Action::End => return Ok(Some(Exit::End)),
             Action::Barrier => return Ok(Some(Exit::Barrier)),
+            Action::Signal | Action::AwaitSignals if !is_group_barrier(inst) => {
+                return Err(FaultKind::NotModelled("any barrier but the work-group's"));
+            }
+            Action::Signal => {
+                let first =
+                    if inst.operation.has(flag::WRITES_MASK) { scalar::SCC } else { hidden::SINK };
+                self.emit(control::signal, first.into(), &[]);
+            }
+            Action::AwaitSignals => {
+                self.emit(control::check_signalled, 0, &[]);
+                return Ok(Some(Exit::Barrier));
+            }
             Action::Sleep => return Ok(Some(Exit::Sleep)),
             Action::Trap => {
                 self.emit(control::trap, 0, &[]).k[0] = imm;
@@ -162,20 +202,28 @@ impl Lowering {
                 self.scalar(control::set_register, inst);
                 return Ok(Some(Exit::Continue));
             }
-            Action::SetMode(first) => {
-                self.mode = self.mode & !(15 << first) | (imm as u32 & 15) << first;
-                self.emit(control::set_mode, 0, &[]).k[0] = self.mode.into();
+            Action::SetMode(first) => self.set_mode(15 << first, (imm as u32) << first),
+            Action::Indexing { enables, handler } => {
+                if let Some(handler) = handler {
+                    let op = self.scalar(handler, inst);
+                    op.k[1] = imm;
+                }
+                if let Some(enables) = enables {
+                    self.set_mode(mode::INDEXING, if enables { u32::MAX } else { 0 });
+                }
             }
-            Action::Wait(Some(_)) if inst.src[0].place != Place::Scalar(scalar::NULL) => {
+            Action::Wait(_) if scalar_source(&inst.src[0]) != hidden::ZERO => {
                 return Err(FaultKind::NotModelled("a wait whose count is in a register"));
             }
             Action::Wait(_) => {
-                if inst.waits().any(|(_, counter, _)| counter.counts.contains(&Traffic::Store)) {
+                let mut limited =
+                    inst.waits().filter(|&(_, counter, limit)| limit < counter.largest);
+                if limited.any(|(_, counter, _)| counter.counts.contains(&Traffic::Store)) {
                     self.emit(ordering::wait_for_stores, 0, &[]);
                 }
             }
-            Action::Invalidate(_) if !self.target.options.stale_caches => {}
-            Action::Invalidate(_) => _ = self.emit(ordering::invalidate, 0, &[]),
+            Action::Invalidate(cache) => self.invalidate(cache),
+            Action::InvalidateScope => inst.bypass.caches().for_each(|it| self.invalidate(it)),
             Action::ScalarLoad => self.scalar_load(inst),
             Action::Memory(_) | Action::Append(_) | Action::Image(_) => {
                 self.memory(inst);
@@ -183,6 +231,7 @@ impl Lowering {
                 let flat_load = inst.encoding == Encoding::Flat && inst.dst.is_some();
                 return Ok(flat_load.then_some(Exit::Continue));
             }
+            _ if inst.operation.has(flag::UNIFORM) => self.uniform(inst),
             _ => self.vector(inst)?,
         }
         Ok(None)
@@ -210,6 +259,12 @@ impl Lowering {
         op
     }
 
+    fn set_mode(&mut self, bits: u32, value: u32) {
+        self.mode = self.mode & !bits | value & bits;
+        let stored = self.mode & !self.target.isa.fixed_mode;
+        self.emit(control::set_mode, 0, &[]).k[0] = stored.into();
+    }
+
     /// Makes the following operations run in this floating-point environment.
     fn require(&mut self, environment: Environment) {
         if std::mem::replace(&mut self.environment, environment) != environment {
@@ -234,15 +289,15 @@ impl Lowering {
     fn temporary(&mut self, count: u8) -> u16 {
         let first = self.temporaries;
         self.temporaries += u16::from(count);
-        assert!(self.temporaries <= TEMPORARY_ROWS);
+        assert!(self.temporaries <= STAGED_ROWS);
         first
     }
 
-    /// The first row of a VGPR operand; for any other, a temporary one.
+    /// The first row of a VGPR operand; for any other, a staged one.
     fn row(&self, operand: &Operand) -> u16 {
         match operand.place {
             Place::Vgpr(register) => vgpr_row(register, self.half),
-            _ => 0,
+            _ => STAGED_ROWS,
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::isa::operations::flag;
 
 /// What becomes of the destination's bits around a result, as SDWA numbers it.
 pub mod unused {
+    pub const PAD: u8 = 0;
     pub const SIGN: u8 = 1;
     pub const PRESERVE: u8 = 2;
 }
@@ -137,6 +138,7 @@ impl Lowering {
         let part = if ty.is_16_bit() && dst.part == Part::Dword { Part::Word(0) } else { dst.part };
         let field = match mods.extension {
             Extension::Sdwa { unused } => field_for(part, unused),
+            _ if dst.part == Part::Dword => field_for(part, unused::PAD),
             _ => field_for(part, unused::PRESERVE),
         };
         if ty == Ty::F16 {

@@ -3,13 +3,13 @@
 use super::{Lowering, Value, scalar_destination};
 use crate::isa::FaultKind;
 use crate::isa::exec::control;
-use crate::isa::exec::cross_lane::{SHUFFLE, shuffle};
-use crate::isa::exec::float::Environment;
+use crate::isa::exec::cross_lane::{self, SHUFFLE, shuffle};
+use crate::isa::exec::float::{Environment, mode};
 use crate::isa::exec::matrix::option;
 use crate::isa::exec::modifiers::{MOVE, REPACK};
-use crate::isa::inst::{Encoding, Extension, Inst, Operand, Part, Place, Ty};
+use crate::isa::inst::{Encoding, Extension, Inst, Operand, Part, Place, Ty, scalar};
 use crate::isa::operations::{Action, flag};
-use crate::isa::wave::{Handler, hidden, vgpr_row};
+use crate::isa::wave::{Handler, STAGED_ROWS, hidden, vgpr_row};
 
 /// The lane of a row that DPP16 reads, which may lie outside it.
 fn dpp_source(control: i32, lane: i32) -> i32 {
@@ -25,23 +25,57 @@ fn dpp_source(control: i32, lane: i32) -> i32 {
     }
 }
 
+/// One dword of an operand of two, given its stored value.
+fn dword_of(operand: &Operand, value: Value, dword: u8) -> Value {
+    match operand.constant() {
+        Some(constant) => Value::constant((constant >> (32 * dword)) as u32),
+        None => Value::row(value.at + u16::from(dword)),
+    }
+}
+
+/// Whether DPP reads from outside a lane's own row of 16.
+fn crosses_rows(extension: Extension) -> bool {
+    matches!(extension, Extension::Dpp16 { control: 0x130..=0x13f | 0x142 | 0x143, .. })
+}
+
 impl Lowering {
+    /// A vector formula on scalars. It runs in one lane, and a comparison's mask is then SCC.
+    pub(super) fn uniform(&mut self, inst: &Inst) {
+        let mut inst = inst.clone();
+        inst.dst.part = Part::Dword;
+        if inst.operation.has(flag::HIGH_SOURCE) {
+            inst.src[0].part = Part::Word(1);
+        }
+        self.exec = hidden::FIRST_LANE;
+        self.compute(&inst, scalar::SCC, false);
+        if inst.dst.is_some() {
+            let dst = scalar_destination(&inst.dst).into();
+            self.emit(cross_lane::read_lane, dst, &[Value::row(STAGED_ROWS)]);
+        }
+    }
+
     pub(super) fn vector(&mut self, inst: &Inst) -> Result<(), FaultKind> {
         let action = inst.operation.action;
         let needs_register = match action {
-            Action::Alu { .. } | Action::Compare { .. } => 0,
+            Action::Alu { .. } | Action::Compare { .. } | Action::MovePair => 0,
             Action::Rows(_, [from_register, _]) if inst.src[1].ty == Ty::N => {
                 from_register as usize
             }
             Action::Rows(..) => 0,
+            Action::PermuteRows { .. } if !inst.src[2].is_some() => 2,
             Action::OneLane(_) => usize::from(inst.dst.ty == Ty::Sgpr),
-            Action::Matrix(_) => 2,
+            Action::Matrix(..) => 2,
             _ => 1,
         };
         if inst.src[..needs_register].iter().any(|source| source.vgprs().is_empty()) {
             return Err(FaultKind::UnknownInstruction);
         }
         match action {
+            _ if self.mode & mode::INDEXING != 0 && inst.is_valu() => self.indexed(inst)?,
+            Action::Crossbar(handler) if inst.operation.has(flag::WHOLE_WAVE) => {
+                let sources = inst.src.map(|source| self.raw(&source));
+                self.emit(handler, self.row(&inst.dst), &sources).k[0] = inst.mods.imm as u64;
+            }
             Action::OneLane(handler) => {
                 let to_scalar = inst.dst.ty == Ty::Sgpr;
                 let dst = if to_scalar {
@@ -51,7 +85,7 @@ impl Lowering {
                 };
                 self.emit(handler, dst, &inst.src.map(|source| self.raw(&source)));
             }
-            Action::Matrix(handler) => self.matrix(inst, handler),
+            Action::Matrix(handler, _) => self.matrix(inst, handler),
             Action::SwapHalves if self.target.wave64 => {
                 let source = inst.src[0].vgprs().start;
                 self.exec = hidden::ONES;
@@ -67,7 +101,23 @@ impl Lowering {
         Ok(())
     }
 
+    /// After `s_set_gpr_idx_on`, M0 says which operands' numbers it is added to.
+    fn indexed(&mut self, inst: &Inst) -> Result<(), FaultKind> {
+        if inst.operation.name != "v_mov_b32" || inst.mods.extension != Extension::None {
+            return Err(FaultKind::NotModelled("VGPR indexing on anything but v_mov_b32"));
+        }
+        for half in self.halves() {
+            self.begin_half(half);
+            self.emit(cross_lane::move_indexed, self.row(&inst.dst), &[self.raw(&inst.src[0])]);
+        }
+        Ok(())
+    }
+
     fn both_halves(&mut self, inst: &Inst) {
+        if crosses_rows(inst.mods.extension) {
+            self.emit(cross_lane::shift_wave, STAGED_ROWS, &[self.raw(&inst.src[0])]).mask =
+                hidden::DPP_EXEC;
+        }
         // The second half must not see the mask that the first writes.
         let staged = self.target.wave64 && inst.mask.is_some();
         let mask = scalar_destination(&inst.mask);
@@ -82,9 +132,20 @@ impl Lowering {
                 Action::PermuteRows { across } => {
                     let options =
                         u16::from(inst.mods.op_sel & 3) | if across { shuffle::CROSS } else { 0 };
+                    let options =
+                        options | if inst.src[2].is_some() { 0 } else { shuffle::BY_LANE };
                     let moved =
                         self.shuffle(sources[0], options, [sources[1], sources[2]], u64::MAX);
                     self.emit(MOVE, dst, &[moved]);
+                }
+                Action::MovePair => {
+                    let values = [0, 1].map(|index| {
+                        let dword = inst.mods.op_sel >> index & 1;
+                        self.copy(dword_of(&inst.src[index], sources[index], dword))
+                    });
+                    for (value, row) in values.into_iter().zip(dst..) {
+                        self.emit(MOVE, row, &[value]);
+                    }
                 }
                 Action::Swap => {
                     let sides = [&inst.src[0], &inst.dst];
@@ -108,7 +169,9 @@ impl Lowering {
             }
         }
         if staged {
-            self.emit(control::move_pair, mask.into(), &[Value::row(hidden::MASK_OUT.into())]);
+            for mask in [mask].into_iter().chain(inst.exec.is_some().then_some(scalar::EXEC)) {
+                self.emit(control::move_pair, mask.into(), &[Value::row(hidden::MASK_OUT.into())]);
+            }
         }
     }
 
@@ -134,6 +197,10 @@ impl Lowering {
     fn dpp(&mut self, extension: Extension, value: Value) -> Value {
         let (sources, rows, banks, bound_control, fetch_inactive) = match extension {
             Extension::None | Extension::Sdwa { .. } => return value,
+            _ if crosses_rows(extension) => {
+                self.exec = hidden::DPP_EXEC + self.half;
+                return Value::row(STAGED_ROWS + u16::from(self.half));
+            }
             Extension::Dpp8 { selects, fetch_inactive } => {
                 let source = |lane| (lane & 8 | selects as usize >> (lane % 8 * 3) & 7) as i32;
                 (std::array::from_fn::<_, 16, _>(source), 15, 15, true, fetch_inactive)
@@ -171,7 +238,10 @@ impl Lowering {
         let rounding =
             if operation.has(flag::NEAREST) { 0 } else { self.mode >> if double { 2 } else { 0 } };
         // Halves are flushed as they are converted.
-        let kept = |ty| if matches!(ty, Ty::F32 | Ty::F64) { self.denormals(ty) } else { 3 };
+        let kept = |ty: Ty| match ty.component().unwrap_or(ty) {
+            ty @ (Ty::F32 | Ty::F64) => self.denormals(ty),
+            _ => 3,
+        };
         Some(Environment::new(rounding, kept(input) & 1 | kept(operation.dst) & 2))
     }
 
@@ -187,7 +257,13 @@ impl Lowering {
             self.require(environment);
         }
         let mut stored = inst.src.map(|source| self.stored(inst, &source));
-        stored[0] = self.dpp(mods.extension, stored[0]);
+        let (unmoved, exec) = (stored[0], self.exec);
+        stored[0] = self.dpp(mods.extension, unmoved);
+        if inst.src[0].dwords == 2 && stored[0].at != unmoved.at {
+            // The upper dword lands in the row after the lower.
+            self.exec = exec;
+            self.dpp(mods.extension, Value::row(unmoved.at + 1));
+        }
         let first = if operation.has(flag::SIGNS) { mods.neg_lo.into() } else { self.mode };
         let constants = [first, self.target.options.seed].map(u64::from);
 
@@ -198,14 +274,24 @@ impl Lowering {
                         let source = inst.src[index];
                         let ty = source.ty.component().unwrap_or(Ty::N);
                         let (part, neg) = (Part::Word(high >> index & 1), neg >> index & 1 != 0);
-                        self.read(inst, &Operand { ty, part, neg, ..source }, stored[index])
+                        let (part, value) = match ty {
+                            Ty::F32 => {
+                                (Part::Dword, dword_of(&source, stored[index], high >> index & 1))
+                            }
+                            _ => (part, stored[index]),
+                        };
+                        self.read(inst, &Operand { ty, part, neg, ..source }, value)
                     });
                     let row = self.temporary(1);
                     self.emit(kernel, row, &sources).k = constants;
                     Value::row(row)
                 });
             for (result, half) in results.into_iter().zip(0..) {
-                self.write(inst, &Operand { ty, part: Part::Word(half), ..inst.dst }, result);
+                let (place, part) = match ty {
+                    Ty::F32 => (Place::Vgpr(inst.dst.vgprs().start + u16::from(half)), Part::Dword),
+                    _ => (inst.dst.place, Part::Word(half)),
+                };
+                self.write(inst, &Operand { place, ty, part, dwords: 1, ..inst.dst }, result);
             }
             return None;
         }
@@ -275,7 +361,11 @@ impl Lowering {
                 sources[2].constant = (self.raw(&half).constant & 0xffff) * 0x1_0001;
             }
             self.exec = hidden::ONES;
+            let upper = dword_of(&inst.src[2], sources[2], 1);
             sources[2] = self.copy(sources[2]);
+            if inst.src[2].ty.is_64_bit() {
+                self.copy(upper);
+            }
         }
         let options = u64::from(mods.neg_lo) << option::NEG_LO
             | u64::from(mods.neg_hi) << option::NEG_HI

@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use half::{bf16, f16};
+
 use super::buffer::Buffer;
 use super::spaces::{Flat, Global, Lds, Request, Space};
 use super::target::{Target, note_footprint};
@@ -52,6 +54,14 @@ impl Update {
             Atomic::Subtract => old.wrapping_sub(data),
             Atomic::ReverseSubtract => data.wrapping_sub(old),
             Atomic::ClampedSubtract => old.saturating_sub(data),
+            Atomic::ConditionalSubtract => old.checked_sub(data).unwrap_or(old),
+            // Single precision holds enough bits that rounding twice does no harm.
+            Atomic::HalvesAdd => halves(old, data, |a, b| {
+                f16::from_f32(f16::from_bits(a).to_f32() + f16::from_bits(b).to_f32()).to_bits()
+            }),
+            Atomic::BrainsAdd => halves(old, data, |a, b| {
+                bf16::from_f32(bf16::from_bits(a).to_f32() + bf16::from_bits(b).to_f32()).to_bits()
+            }),
             Atomic::SignedMin => {
                 if signed(data) < signed(old) {
                     data
@@ -106,6 +116,8 @@ impl Update {
         };
         match self.operation {
             Atomic::FloatAdd => flush(a + b, 2),
+            Atomic::NumberMin => unflushed(float::number::<false, F>(b, a)),
+            Atomic::NumberMax => unflushed(float::number::<true, F>(b, a)),
             Atomic::FloatMin => unflushed(float::min(a, b, mode::IEEE.into())),
             Atomic::FloatMax => unflushed(float::max(a, b, mode::IEEE.into())),
             _ => {
@@ -118,7 +130,13 @@ impl Update {
         }
     }
 
-    fn on_global(&mut self, wave: &Wave, shared: &mut Shared, address: u64) -> Checked<u64> {
+    fn on_global(
+        &mut self,
+        wave: &Wave,
+        shared: &mut Shared,
+        op: &Op,
+        address: u64,
+    ) -> Checked<u64> {
         let region = shared.regions.find(address, true)?;
         let (pointer, rest) = region.rest(address);
         if rest < self.bytes as u64 {
@@ -126,13 +144,15 @@ impl Update {
         }
         let crosses = matches!(self.operation, Atomic::Add | Atomic::Swap | Atomic::CompareSwap);
         let options = &shared.config.options;
-        if region.system && (!options.host_atomics || options.pcie_atomics && !crosses) {
+        let on_bus = region.system && shared.insts[usize::from(op.at)].bypass.l2;
+        if on_bus && (!options.host_atomics || options.pcie_atomics && !crosses) {
             return Err(FaultKind::PcieAtomic { address }.into());
         }
         aligned(pointer as u64, address, self.bytes)?;
         if self.operation == Atomic::FloatAdd {
-            // The L2 cache's adder flushes its inputs, whatever the mode.
-            self.denormals = 2;
+            // The L2 cache's adder knows nothing of the wave's mode.
+            let single = shared.config.isa.memory.atomic_add_denormals;
+            self.denormals = if self.bytes == 4 { single } else { 3 };
         }
         ordering::before_atomic(wave, shared, address, self.bytes);
         shared.counts.global_bytes += self.bytes as u64;
@@ -151,7 +171,11 @@ impl Update {
     }
 }
 
-fn aligned(position: u64, address: u64, bytes: usize) -> Step {
+fn halves(old: u64, data: u64, add: fn(u16, u16) -> u16) -> u64 {
+    [0, 16].map(|at| u64::from(add((old >> at) as u16, (data >> at) as u16)) << at).iter().sum()
+}
+
+pub(super) fn aligned(position: u64, address: u64, bytes: usize) -> Step {
     match position & (bytes as u64 - 1) {
         0 => Ok(()),
         _ => Err(FaultKind::Misaligned { address, alignment: bytes as u32 }.into()),
@@ -174,7 +198,7 @@ fn update<S: Space>(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
         let old = match target {
             Target::Global(address) => {
                 note_footprint(shared, op, address, true);
-                update.on_global(wave, shared, address)?
+                update.on_global(wave, shared, op, address)?
             }
             Target::Lds(offset) => {
                 aligned(offset.into(), offset.into(), bytes)?;

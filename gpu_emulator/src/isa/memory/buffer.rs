@@ -4,6 +4,7 @@
 use super::spaces::{Located, Request, Space, global_window, scratch_origin, scratch_row};
 use super::target::Target;
 use crate::isa::exec::simd;
+use crate::isa::instruction_set::RangeCheck;
 use crate::isa::wave::{LANES, Op, Row, Shared, Wave};
 use crate::isa::{Class, SCRATCH_BASE};
 
@@ -19,6 +20,7 @@ pub struct Buffer {
 
 impl Buffer {
     const RAW: u32 = 3;
+    const BYTES: u32 = 4;
 
     #[inline(always)]
     pub fn new(wave: &Wave, shared: &Shared, op: &Op) -> Buffer {
@@ -27,7 +29,7 @@ impl Buffer {
             base: first & ((1 << 48) - 1),
             stride: first >> 48 & 0x3fff,
             records: second & u64::from(u32::MAX),
-            element: shared.config.isa.swizzle_elements[(first >> 62) as usize],
+            element: shared.config.isa.memory.swizzle_elements[(first >> 62) as usize],
             options: (second >> 32) as u32,
         }
     }
@@ -36,8 +38,15 @@ impl Buffer {
         self.options >> 23 & 1 != 0
     }
 
-    fn bounds(&self) -> u32 {
-        self.options >> 28 & 3
+    /// What is checked, numbered as the texture unit's `range_check` is.
+    #[inline(always)]
+    fn bounds(&self, shared: &Shared, op: &Op) -> u32 {
+        match shared.config.isa.memory.range_check {
+            RangeCheck::Selected => self.options >> 28 & 3,
+            _ if self.stride == 0 || !shared.insts[usize::from(op.at)].mods.idxen => Buffer::RAW,
+            RangeCheck::Bytes if self.element == 0 => Buffer::BYTES,
+            RangeCheck::Bytes | RangeCheck::IndexIfAny => 1,
+        }
     }
 
     fn is_scratch(&self) -> bool {
@@ -74,7 +83,7 @@ impl Space for Buffer {
             |lane| size.wrapping_sub(request.low[lane]) < request.bytes,
         );
         if buffer.stride | buffer.element != 0
-            || buffer.bounds() != Buffer::RAW
+            || buffer.bounds(shared, op) != Buffer::RAW
             || lanes == 0
             || lanes & cut != 0
         {
@@ -104,7 +113,8 @@ impl Space for Buffer {
         let index = u64::from(wave.lane(op, 2, lane)) + own as u64;
         let Buffer { stride, records, element, .. } = buffer;
         let end = offset + u64::from(bytes);
-        let outside = match buffer.bounds() {
+        let outside = match buffer.bounds(shared, op) {
+            Buffer::BYTES => scalar + index * stride + end > records,
             1 => index >= records,
             2 => records == 0,
             Buffer::RAW if element == 0 || stride == 0 => scalar + end > records,

@@ -6,6 +6,7 @@
 pub mod atomic;
 mod buffer;
 mod caches;
+pub mod lds_rules;
 mod lingering;
 pub mod ordering;
 mod reach;

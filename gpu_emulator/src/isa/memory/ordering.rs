@@ -12,8 +12,8 @@ use super::caches::{ARRAY, LINE, SCALAR, for_each_line, line_of};
 use super::lingering::{Destination, Source};
 use super::spaces::Request;
 use crate::isa::exec::simd::{self, read_element};
-use crate::isa::operations::{Action, Cache};
-use crate::isa::wave::{Op, Row, Shared, Step, Wave};
+use crate::isa::operations::Cache;
+use crate::isa::wave::{Handler, Op, Row, Shared, Step, Wave};
 
 fn source(wave: &Wave, shared: &Shared) -> Source {
     Source { wave: wave.index, cu: usize::from(shared.config.wgp_mode && wave.index % 2 == 1) }
@@ -220,12 +220,15 @@ pub fn wait_for_stores(wave: &mut Wave, shared: &mut Shared, _: &Op) -> Step {
     Ok(())
 }
 
-pub fn invalidate(wave: &mut Wave, shared: &mut Shared, op: &Op) -> Step {
-    let cache = match shared.insts[usize::from(op.at)].operation.action {
-        Action::Invalidate(Cache::Level0) => source(wave, shared).cu,
-        Action::Invalidate(Cache::Scalar) => SCALAR,
-        _ => ARRAY,
-    };
+pub fn invalidator(cache: Cache) -> Handler {
+    match cache {
+        Cache::Level0 => |wave, shared, _| invalidate(source(wave, shared).cu, shared),
+        Cache::Level1 => |_, shared, _| invalidate(ARRAY, shared),
+        Cache::Scalar => |_, shared, _| invalidate(SCALAR, shared),
+    }
+}
+
+fn invalidate(cache: usize, shared: &mut Shared) -> Step {
     shared.caches.invalidate(cache);
     Ok(())
 }

@@ -242,7 +242,13 @@ impl Space for Scratch {
         _: u32,
     ) -> Target {
         let uniform = wave.uniform(request.op, 3).wrapping_add(request.op.k[0] as u32);
-        let origin = scratch_origin(wave, shared, wave.scalars.pair(hidden::FLAT_SCRATCH));
+        let base = match wave.scalars.pair(hidden::FLAT_SCRATCH) {
+            pair if shared.config.isa.memory.flat_scratch_is_offset => {
+                SCRATCH_BASE + (pair >> 32 << 8)
+            }
+            address => address,
+        };
+        let origin = scratch_origin(wave, shared, base);
         Target::Scratch(origin + u64::from(request.low[lane].wrapping_add(uniform)))
     }
 }

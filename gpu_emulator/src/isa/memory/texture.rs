@@ -34,6 +34,10 @@ impl Machine for Running<'_, '_> {
         }
     }
 
+    fn vgprs(&self) -> u32 {
+        self.shared.config.vgprs
+    }
+
     fn vector(&self, register: u32, lane: usize) -> u32 {
         self.wave.row(vgpr_row(register as u16, (lane / LANES) as u8))[lane % LANES]
     }

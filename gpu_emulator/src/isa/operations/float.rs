@@ -1,12 +1,11 @@
 //! Vector floating point. A formula gets and gives a half-precision number as an `f32`.
 
-use super::Action::{self, Matrix};
-use super::{Operation, Table, alu};
+use super::{Action, Operation, Table, alu, flag};
 use crate::isa::exec::approximate::*;
 use crate::isa::exec::float::*;
 use crate::isa::exec::integer::{pack, saturate_i16};
 use crate::isa::exec::modifiers::MOVE;
-use crate::isa::exec::{division, dot, matrix};
+use crate::isa::exec::{division, dot, dot4, fp8};
 use crate::isa::inst::Ty;
 
 const ADD: Action = alu!(|a: f32, b: f32| a + b);
@@ -17,6 +16,12 @@ const FMA: Action = alu!(|a: f32, b: f32, c: f32| a.mul_add(b, c));
 /// The product is exact, and so is the sum wherever that could change the rounding to a half.
 const FMA_16: Action =
     alu!(|a: f32, b: f32, c: f32| round_to_odd(f64::from(a) * f64::from(b) + f64::from(c)));
+const FMA_64: Action = alu!(|a: f64, b: f64, c: f64| a.mul_add(b, c));
+const MAD: Action = alu!(|a: f32, b: f32, c: f32| unfused(a, b, c));
+const MAD_16: Action = alu!(|a: f32, b: f32, c: f32| unfused_f16(a, b, c));
+const LEGACY_MAD: Action = alu!(|a: f32, b: f32, c: f32| {
+    if (a.flush() == 0.0) | (b.flush() == 0.0) { 0.0 + c.flush() } else { unfused(a, b, c) }
+});
 const LEGACY_FMA: Action = alu!(|a: f32, b: f32, c: f32| legacy_fma(a, b, c));
 const MIN: Action = alu!([m, _] |a: f32, b: f32| min(a, b, m));
 const MAX: Action = alu!([m, _] |a: f32, b: f32| max(a, b, m));
@@ -36,6 +41,9 @@ const FIXUP: Action = alu!(|a: f32, b: f32, c: f32| division::fixup(a, b, c));
 const DOT2: Action = alu!(|a: u32, b: u32, c: f32| dot::add_to_single::<false>(a, b, c));
 const DOT2_BRAIN: Action = alu!(|a: u32, b: u32, c: f32| dot::add_to_single::<true>(a, b, c));
 const FUSED_DOT2: Action = alu!(|a: u32, b: u32, c: f32| fused_dot2(a, b, c));
+const FLUSHED_DOT2: Action = alu!(|a: u32, b: u32, c: f32| flushed_dot2(a, b, c));
+const FLOORED_DOT2: Action = alu!(|a: u32, b: u32, c: f32| dot4::of_halves::<false>(a, b, c));
+const FLOORED_DOT2_BRAIN: Action = alu!(|a: u32, b: u32, c: f32| dot4::of_halves::<true>(a, b, c));
 const SIGNED_PAIR: Action = alu!(|a: f32, b: f32| pack(signed_normalised(a), signed_normalised(b)));
 const UNSIGNED_PAIR: Action =
     alu!(|a: f32, b: f32| pack(unsigned_normalised(a), unsigned_normalised(b)));
@@ -52,6 +60,10 @@ pub fn add(table: &mut Table) {
     single_precision(table);
     double_precision(table);
     half_precision(table);
+    unfused_forms(table);
+    extrema(table);
+    floored_dots(table);
+    eight_bits(table);
 }
 
 fn conversions(table: &mut Table) {
@@ -149,6 +161,9 @@ fn single_precision(table: &mut Table) {
             alu!(|a: f32, b: f32, c: f32| division::scale(a, b, c));
         "v_div_fmas_f32" F32(F32, F32, F32) READS_VCC =>
             alu!(|a: f32, b: f32, c: f32, scaled: bool| division::fmas(a, b, c, scaled));
+        "v_pk_fma_f32" PkF32(PkF32, PkF32, PkF32) => FMA;
+        "v_pk_mul_f32" PkF32(PkF32, PkF32) => MUL;
+        "v_pk_add_f32" PkF32(PkF32, PkF32) => ADD;
         "v_ldexp_f32" F32(F32, B32) => alu!(|a: f32, n: i32| ldexp(a, n));
     }
 }
@@ -166,7 +181,8 @@ fn double_precision(table: &mut Table) {
         "v_frexp_mant_f64" F64(F64) SELECTS => alu!(|a: f64| frexp(a).0);
         "v_fract_f64" F64(F64) => alu!(|a: f64| fract(a, f64::BELOW_ONE));
 
-        "v_fma_f64" F64(F64, F64, F64) => alu!(|a: f64, b: f64, c: f64| a.mul_add(b, c));
+        "v_fma_f64" F64(F64, F64, F64) => FMA_64;
+        "v_fmac_f64" F64(F64, F64, F64) ACCUMULATES => FMA_64;
         "v_div_fixup_f64" F64(F64, F64, F64) SELECTS =>
             alu!(|a: f64, b: f64, c: f64| division::fixup(a, b, c));
         "v_add_f64" F64(F64, F64) => alu!(|a: f64, b: f64| a + b);
@@ -235,13 +251,107 @@ fn half_precision(table: &mut Table) {
         "v_pk_max_f16" PkF16(PkF16, PkF16) SELECTS => MAX;
         "v_dot2_f32_f16" F32(F16x2, F16x2, F32) NEAREST => DOT2;
         "v_fused_dot2_f32_f16" F32(F16x2, F16x2, F32) => FUSED_DOT2;
+        "v_flushed_dot2_f32_f16" F32(F16x2, F16x2, F32) => FLUSHED_DOT2;
+        "v_flushed_dot2acc_f32_f16" F32(F16x2, F16x2, F32) ACCUMULATES => FLUSHED_DOT2;
         "v_dot2_f32_bf16" F32(Bf16x2, Bf16x2, F32) NEAREST => DOT2_BRAIN;
         "v_fma_mix_f32" F32(F32, F32, F32) MIXED => FMA;
         "v_fma_mixlo_f16" F16(F32, F32, F32) MIXED => FMA;
         "v_fma_mixhi_f16" F16(F32, F32, F32) MIXED HIGH_RESULT => FMA;
-        "v_wmma_f32_16x16x16_f16" Tile(R8, R8, Tile) => Matrix(matrix::F16);
-        "v_wmma_f32_16x16x16_bf16" Tile(R8, R8, Tile) => Matrix(matrix::BF16);
-        "v_wmma_f16_16x16x16_f16" Tile(R8, R8, Tile) SHORT_RESULT => Matrix(matrix::SHORT_F16);
-        "v_wmma_bf16_16x16x16_bf16" Tile(R8, R8, Tile) SHORT_RESULT => Matrix(matrix::SHORT_BF16);
+    }
+}
+
+fn unfused_forms(table: &mut Table) {
+    operations! { table;
+        "v_mad_f32" F32(F32, F32, F32) => MAD;
+        "v_mac_f32" F32(F32, F32, F32) ACCUMULATES => MAD;
+        "v_madmk_f32" F32(F32, F32, F32) LITERAL_MIDDLE => MAD;
+        "v_madak_f32" F32(F32, F32, F32) LITERAL_LAST => MAD;
+        "v_mad_legacy_f32" F32(F32, F32, F32) => LEGACY_MAD;
+        "v_mac_legacy_f32" F32(F32, F32, F32) ACCUMULATES => LEGACY_MAD;
+        "v_mad_f16" F16(F16, F16, F16) => MAD_16;
+        "v_mac_f16" F16(F16, F16, F16) ACCUMULATES => MAD_16;
+        "v_madmk_f16" F16(F16, F16, F16) LITERAL_MIDDLE => MAD_16;
+        "v_madak_f16" F16(F16, F16, F16) LITERAL_LAST => MAD_16;
+        "v_mad_mix_f32" F32(F32, F32, F32) MIXED => MAD;
+        "v_mad_mixlo_f16" F16(F32, F32, F32) MIXED => MAD;
+        "v_mad_mixhi_f16" F16(F32, F32, F32) MIXED HIGH_RESULT => MAD;
+    }
+}
+
+/// The minima and maxima of IEEE 754-2019, which no mode affects.
+fn extrema(table: &mut Table) {
+    /// For each of the two, its formulas: alone, in double precision, twice, and after the other.
+    macro_rules! both {
+        ($choose:ident) => {
+            [both!($choose, false), both!($choose, true)]
+        };
+        ($choose:ident, $max:literal) => {
+            [
+                alu!(|a: f32, b: f32| $choose::<$max, _>(a, b)),
+                alu!(|a: f64, b: f64| $choose::<$max, _>(a, b)),
+                alu!(|a: f32, b: f32, c: f32| $choose::<$max, _>($choose::<$max, _>(a, b), c)),
+                alu!(|a: f32, b: f32, c: f32| $choose::<$max, _>($choose::<{ !$max }, _>(a, b), c)),
+            ]
+        };
+    }
+    let kinds =
+        [(["min", "max"], "_num", both!(number)), (["minimum", "maximum"], "", both!(propagating))];
+    let mut add = |name: String, ty: Ty, sources: usize, action| {
+        table.add(Operation::new(name, ty, &[ty; 3][..sources], action).with(flag::SELECTS));
+    };
+    for (names, num, formulas) in kinds {
+        for (index, [alone, double, twice, second]) in formulas.into_iter().enumerate() {
+            let (own, other) = (names[index], names[1 - index]);
+            add(format!("v_{own}{num}_f64"), Ty::F64, 2, double);
+            add(format!("v_pk_{own}{num}_f16"), Ty::PkF16, 2, alone);
+            for (suffix, ty) in [("f16", Ty::F16), ("f32", Ty::F32)] {
+                add(format!("v_{own}{num}_{suffix}"), ty, 2, alone);
+                add(format!("v_{own}3{num}_{suffix}"), ty, 3, twice);
+                add(format!("v_{other}{own}{num}_{suffix}"), ty, 3, second);
+            }
+        }
+    }
+    let middle = alu!(|a: f32, b: f32, c: f32| number::<false, _>(median(a, b, c, 0), f32::NAN));
+    add("v_med3_num_f32".into(), Ty::F32, 3, middle);
+    add("v_med3_num_f16".into(), Ty::F16, 3, middle);
+}
+
+/// The dot products of RDNA4's adder.
+fn floored_dots(table: &mut Table) {
+    operations! { table;
+        "v_floored_dot2_f32_f16" F32(F16x2, F16x2, F32) NEAREST => FLOORED_DOT2;
+        "v_floored_dot2_f32_bf16" F32(Bf16x2, Bf16x2, F32) NEAREST => FLOORED_DOT2_BRAIN;
+        "v_floored_dot2acc_f32_f16" F32(F16x2, F16x2, F32) ACCUMULATES NEAREST => FLOORED_DOT2;
+        "v_floored_dot2acc_f32_bf16" F32(Bf16x2, Bf16x2, F32) ACCUMULATES NEAREST =>
+            FLOORED_DOT2_BRAIN;
+        "v_floored_dot2_f16_f16" F16(F16x2, F16x2, F16) NEAREST =>
+            alu!(|a: u32, b: u32, c: f32| dot4::to_half(a, b, c));
+        "v_floored_dot2_bf16_bf16" Bf16(Bf16x2, Bf16x2, Bf16) NEAREST =>
+            alu!(|a: u32, b: u32, c: u32| dot4::to_brain(a, b, c));
+        "v_dot4_f32_fp8_fp8" F32(B32, B32, F32) NEAREST =>
+            alu!(|a: u32, b: u32, c: f32| dot4::of_bytes::<false, false>(a, b, c));
+        "v_dot4_f32_fp8_bf8" F32(B32, B32, F32) NEAREST =>
+            alu!(|a: u32, b: u32, c: f32| dot4::of_bytes::<false, true>(a, b, c));
+        "v_dot4_f32_bf8_fp8" F32(B32, B32, F32) NEAREST =>
+            alu!(|a: u32, b: u32, c: f32| dot4::of_bytes::<true, false>(a, b, c));
+        "v_dot4_f32_bf8_bf8" F32(B32, B32, F32) NEAREST =>
+            alu!(|a: u32, b: u32, c: f32| dot4::of_bytes::<true, true>(a, b, c));
+    }
+}
+
+fn eight_bits(table: &mut Table) {
+    operations! { table;
+        "v_cvt_f32_fp8" F32(B8) => alu!(|a: u32| fp8::widen::<false>(a));
+        "v_cvt_f32_bf8" F32(B8) => alu!(|a: u32| fp8::widen::<true>(a));
+        "v_cvt_pk_f32_fp8" B64(U16) => alu!(|a: u32| fp8::widen_pair::<false>(a));
+        "v_cvt_pk_f32_bf8" B64(U16) => alu!(|a: u32| fp8::widen_pair::<true>(a));
+        "v_cvt_pk_fp8_f32" U16(F32, F32) NEAREST =>
+            alu!([m, _] |a: f32, b: f32| fp8::narrow_pair::<false>(a, b, m));
+        "v_cvt_pk_bf8_f32" U16(F32, F32) NEAREST =>
+            alu!([m, _] |a: f32, b: f32| fp8::narrow_pair::<true>(a, b, m));
+        "v_cvt_sr_fp8_f32" B8(F32, B32) NEAREST =>
+            alu!([m, _] |a: f32, random: u32| fp8::narrow::<false>(a, Some(random), m));
+        "v_cvt_sr_bf8_f32" B8(F32, B32) NEAREST =>
+            alu!([m, _] |a: f32, random: u32| fp8::narrow::<true>(a, Some(random), m));
     }
 }

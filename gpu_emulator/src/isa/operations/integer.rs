@@ -5,7 +5,6 @@ use super::{Operation, Table, alu};
 use crate::isa::exec::cross_lane::*;
 use crate::isa::exec::integer::*;
 use crate::isa::exec::lanes::lanes;
-use crate::isa::exec::matrix;
 use crate::isa::exec::modifiers::MOVE;
 use crate::isa::inst::Ty;
 use crate::isa::wave::Handler;
@@ -67,6 +66,10 @@ fn short(table: &mut Table) {
         "v_nop" N() => Nothing;
         "v_mov_b32" B32(B32) COPIES => alu(MOVE);
         "v_readfirstlane_b32" Sgpr(B32) => OneLane(read_first_lane);
+        "v_accvgpr_read_b32" B32(B32) COPIES FROM_AGPR => alu(MOVE);
+        "v_accvgpr_write_b32" B32(B32) COPIES TO_AGPR => alu(MOVE);
+        "v_accvgpr_mov_b32" B32(B32) COPIES FROM_AGPR TO_AGPR => alu(MOVE);
+        "v_pk_mov_b32" PkF32(PkF32, PkF32) => MovePair;
         "v_pipeflush" N() => Nothing;
         "v_not_b32" B32(B32) => NOT;
         "v_bfrev_b32" B32(B32) => alu!(|a: u32| a.reverse_bits());
@@ -85,6 +88,8 @@ fn short(table: &mut Table) {
         "v_mul_u32_u24" B32(B32, B32) => exact!(saturate_u32, |a: u32, b: u32| u24(a) * u24(b));
         "v_mul_hi_u32_u24" B32(B32, B32) => alu!(|a: u32, b: u32| ((u24(a) * u24(b)) >> 32) as u32);
         "v_dot4c_i32_i8" B32(B32, B32, B32) ACCUMULATES => DOT4_SIGNED;
+        "v_dot2c_i32_i16" B32(B32, B32, B32) ACCUMULATES => DOT2_SIGNED;
+        "v_dot8c_i32_i4" B32(B32, B32, B32) ACCUMULATES => DOT8_SIGNED;
         "v_min_i32" B32(B32, B32) => MIN;
         "v_max_i32" B32(B32, B32) => MAX;
         "v_min_u32" B32(B32, B32) => alu!(|a: u32, b: u32| a.min(b));
@@ -200,9 +205,10 @@ fn long(table: &mut Table) {
             clamping(PLUS, lanes!(|a: i32, b: i32| a.saturating_add(b)));
         "v_permlane16_b32" B32(B32, B32, B32) PERMUTES => PermuteRows { across: false };
         "v_permlanex16_b32" B32(B32, B32, B32) PERMUTES => PermuteRows { across: true };
+        "v_permlane16_var_b32" B32(B32, B32) PERMUTES => PermuteRows { across: false };
+        "v_permlanex16_var_b32" B32(B32, B32) PERMUTES => PermuteRows { across: true };
 
-        "v_dot2_i32_i16" B32(PkI16, PkI16, B32) =>
-            exact!(saturate_i32, |a: i32, b: i32, c: i32| dot_i16(a, b) + i64::from(c));
+        "v_dot2_i32_i16" B32(PkI16, PkI16, B32) => DOT2_SIGNED;
         "v_dot2_u32_u16" B32(PkI16, PkI16, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| dot_u16(a, b) + u64::from(c));
         "v_dot4_i32_i8" B32(B32, B32, B32) => DOT4_SIGNED;
@@ -212,21 +218,20 @@ fn long(table: &mut Table) {
             });
         "v_dot4_u32_u8" B32(B32, B32, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(dot::<8>(a, b, 0) as u32, c));
-        "v_dot8_i32_i4" B32(B32, B32, B32) =>
-            exact!(saturate_i32, |a: u32, b: u32, c: i32| {
-                i64::from(dot::<4>(a, b, 3)) + i64::from(c)
-            });
+        "v_dot8_i32_i4" B32(B32, B32, B32) => DOT8_SIGNED;
         "v_dot8_i32_iu4" B32(B32, B32, B32) SIGNS =>
             exact!(saturate_i32, [signs, _] |a: u32, b: u32, c: i32| {
                 i64::from(dot::<4>(a, b, signs)) + i64::from(c)
             });
         "v_dot8_u32_u4" B32(B32, B32, B32) =>
             exact!(saturate_u32, |a: u32, b: u32, c: u32| wide_sum(dot::<4>(a, b, 0) as u32, c));
-        "v_wmma_i32_16x16x16_iu8" Tile(R4, R4, Tile) => Matrix(matrix::INT8);
-        "v_wmma_i32_16x16x16_iu4" Tile(B64, B64, Tile) => Matrix(matrix::INT4);
     }
 }
 
+const DOT2_SIGNED: Action =
+    exact!(saturate_i32, |a: i32, b: i32, c: i32| dot_i16(a, b) + i64::from(c));
+const DOT8_SIGNED: Action =
+    exact!(saturate_i32, |a: u32, b: u32, c: i32| i64::from(dot::<4>(a, b, 3)) + i64::from(c));
 const DOT4_SIGNED: Action =
     exact!(saturate_i32, |a: u32, b: u32, c: i32| i64::from(dot::<8>(a, b, 3)) + i64::from(c));
 
@@ -242,6 +247,7 @@ fn halves(table: &mut Table) {
 
         "v_add_nc_u16" U16(U16, U16) => alu(PLUS);
         "v_sub_nc_u16" U16(U16, U16) => alu(MINUS);
+        "v_subrev_u16" U16(U16, U16) => alu!(|a: u32, b: u32| b.wrapping_sub(a));
         "v_add_nc_i16" I16(I16, I16) => alu(PLUS);
         "v_sub_nc_i16" I16(I16, I16) => alu(MINUS);
         "v_mul_lo_u16" U16(U16, U16) => TIMES_16;

@@ -1,10 +1,12 @@
 //! Scalar loads, LDS, and the flat, global, scratch and buffer instructions.
 
-use super::Action::{self, Append, Crossbar, Invalidate, Memory, Nothing, Scalar, ScalarLoad};
+use super::Action::{
+    self, Append, Crossbar, Invalidate, InvalidateScope, Memory, Nothing, Scalar, ScalarLoad,
+};
 use super::Atomic::*;
 use super::{Access, Atomic, Cache, Operation, Table, flag};
 use crate::isa::exec::control::{real_time, shader_time};
-use crate::isa::exec::cross_lane::{BACKWARD_PERMUTE, SWIZZLE, forward_permute};
+use crate::isa::exec::cross_lane::*;
 use crate::isa::inst::{Part, Ty};
 
 const LOW: Part = Part::Word(0);
@@ -35,11 +37,21 @@ pub fn add(table: &mut Table) {
     operations! { table;
         "s_load_b32" B32(B64) => ScalarLoad;
         "s_load_b64" B64(B64) => ScalarLoad;
+        "s_load_b96" R3(B64) => ScalarLoad;
+        "s_load_u8" B8(B64) => ScalarLoad;
+        "s_load_i8" B8(B64) SIGNS => ScalarLoad;
+        "s_load_u16" U16(B64) => ScalarLoad;
+        "s_load_i16" U16(B64) SIGNS => ScalarLoad;
         "s_load_b128" R4(B64) => ScalarLoad;
         "s_load_b256" R8(B64) => ScalarLoad;
         "s_load_b512" R16(B64) => ScalarLoad;
         "s_buffer_load_b32" B32(R4) => ScalarLoad;
         "s_buffer_load_b64" B64(R4) => ScalarLoad;
+        "s_buffer_load_b96" R3(R4) => ScalarLoad;
+        "s_buffer_load_u8" B8(R4) => ScalarLoad;
+        "s_buffer_load_i8" B8(R4) SIGNS => ScalarLoad;
+        "s_buffer_load_u16" U16(R4) => ScalarLoad;
+        "s_buffer_load_i16" U16(R4) SIGNS => ScalarLoad;
         "s_buffer_load_b128" R4(R4) => ScalarLoad;
         "s_buffer_load_b256" R8(R4) => ScalarLoad;
         "s_buffer_load_b512" R16(R4) => ScalarLoad;
@@ -50,6 +62,11 @@ pub fn add(table: &mut Table) {
 
         "gl0_inv" N() => Invalidate(Cache::Level0);
         "gl1_inv" N() => Invalidate(Cache::Level1);
+        "inv" N() => InvalidateScope;
+
+        // L2 is taken to be coherent, and no scalar store is modelled, so nothing is dirty.
+        "wb" N() => Nothing;
+        "s_dcache_wb" N() => Nothing;
     }
     lds(table);
     lds_atomics(table);
@@ -88,7 +105,10 @@ fn lds(table: &mut Table) {
         "ds_load_i8_d16_hi" B32(B32) => load_signed(1, HIGH);
         "ds_load_u16_d16" B32(B32) => load(2, LOW);
         "ds_load_u16_d16_hi" B32(B32) => load(2, HIGH);
-        "ds_permute_b32" B32(B32, B32) => Crossbar(forward_permute);
+        "ds_permute_b32" B32(B32, B32) => Crossbar(forward_permute::<false>);
+        "ds_whole_permute_b32" B32(B32, B32) WHOLE_WAVE => Crossbar(forward_permute::<true>);
+        "ds_whole_bpermute_b32" B32(B32, B32) WHOLE_WAVE => Crossbar(WHOLE_BACKWARD_PERMUTE);
+        "ds_bpermute_fi_b32" B32(B32, B32) WHOLE_WAVE => Crossbar(FETCHING_BACKWARD_PERMUTE);
         "ds_bpermute_b32" B32(B32, B32) => Crossbar(BACKWARD_PERMUTE);
         "ds_store_b96" N(B32, R3) => store(12, ALL);
         "ds_store_b128" N(B32, R4) => store(16, ALL);
@@ -99,8 +119,14 @@ fn lds(table: &mut Table) {
 
 fn lds_atomics(table: &mut Table) {
     operations! { table;
-        "ds_add_f32" N(B32, B32) => atomic(FloatAdd, 4);
-        "ds_add_rtn_f32" B32(B32, B32) => atomic(FloatAdd, 4);
+        "ds_cond_sub_u32" N(B32, B32) => atomic(ConditionalSubtract, 4);
+        "ds_cond_sub_rtn_u32" B32(B32, B32) => atomic(ConditionalSubtract, 4);
+        "ds_sub_clamp_u32" N(B32, B32) => atomic(ClampedSubtract, 4);
+        "ds_sub_clamp_rtn_u32" B32(B32, B32) => atomic(ClampedSubtract, 4);
+        "ds_pk_add_f16" N(B32, B32) => atomic(HalvesAdd, 4);
+        "ds_pk_add_rtn_f16" B32(B32, B32) => atomic(HalvesAdd, 4);
+        "ds_pk_add_bf16" N(B32, B32) => atomic(BrainsAdd, 4);
+        "ds_pk_add_rtn_bf16" B32(B32, B32) => atomic(BrainsAdd, 4);
         "ds_storexchg_rtn_b32" B32(B32, B32) => atomic(Swap, 4);
         "ds_storexchg_rtn_b64" B64(B32, B64) => atomic(Swap, 8);
     }
@@ -114,6 +140,9 @@ fn lds_atomics(table: &mut Table) {
         ("max", 'i', SignedMax, 0),
         ("min", 'u', Min, 0),
         ("max", 'u', Max, 0),
+        ("add", 'f', FloatAdd, 0),
+        ("min_num", 'f', NumberMin, 0),
+        ("max_num", 'f', NumberMax, 0),
         ("min", 'f', FloatMin, 0),
         ("max", 'f', FloatMax, 0),
         ("and", 'b', And, 0),
@@ -182,6 +211,12 @@ fn vector(table: &mut Table) {
         "atomic_min_f32" B32(N, B32) => atomic(FloatMin, 4);
         "atomic_max_f32" B32(N, B32) => atomic(FloatMax, 4);
         "atomic_add_f32" B32(N, B32) => atomic(FloatAdd, 4);
+        "atomic_cond_sub_u32" B32(N, B32) => atomic(ConditionalSubtract, 4);
+        "atomic_min_num_f32" B32(N, B32) => atomic(NumberMin, 4);
+        "atomic_max_num_f32" B32(N, B32) => atomic(NumberMax, 4);
+        "atomic_pk_add_f16" B32(N, B32) => atomic(HalvesAdd, 4);
+        "atomic_pk_add_bf16" B32(N, B32) => atomic(BrainsAdd, 4);
+        "atomic_add_f64" B64(N, B64) => atomic(FloatAdd, 8);
         "atomic_swap_b64" B64(N, B64) => atomic(Swap, 8);
         "atomic_cmpswap_b64" B64(N, R4) => atomic(CompareSwap, 8);
         "atomic_add_u64" B64(N, B64) => atomic(Add, 8);

@@ -1,7 +1,7 @@
 //! What every operation means: its operands, and what it does with them.
 //!
-//! An operation is known by its name alone, which is AMD's latest mnemonic for it. Nothing here
-//! says which families have it, or how they encode it. A row reads
+//! An operation is known by its name alone, which is as a rule RDNA3's mnemonic for it. Nothing
+//! here says which families have it, or how they encode it. A row reads
 //! `"name" Result(Sources) FLAGS => action`.
 
 use std::sync::LazyLock;
@@ -35,9 +35,11 @@ macro_rules! alu {
 mod compare;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 mod scalar;
 mod texture;
+mod uniform;
 
 pub mod flag {
     /// The destination is also the last source.
@@ -64,10 +66,20 @@ pub mod flag {
     pub const NEAREST: u32 = 1 << 13;
     /// The formula returns its source.
     pub const COPIES: u32 = 1 << 14;
-    /// `neg_lo` says which sources are signed, and the formula gets it in place of the mode.
+    /// `neg_lo` says which sources are signed, and the formula gets it in place of the mode. A
+    /// scalar load with this flag extends the sign.
     pub const SIGNS: u32 = 1 << 15;
     /// The accumulator of a matrix instruction has 16 bits.
     pub const SHORT_RESULT: u32 = 1 << 16;
+    /// A vector formula whose operands and result are scalars.
+    pub const UNIFORM: u32 = 1 << 17;
+    /// Its first source is the high half of a register.
+    pub const HIGH_SOURCE: u32 = 1 << 18;
+    /// It runs once, across both halves of a wave64.
+    pub const WHOLE_WAVE: u32 = 1 << 19;
+    /// Its source is an accumulation register, or its result is.
+    pub const FROM_AGPR: u32 = 1 << 20;
+    pub const TO_AGPR: u32 = 1 << 21;
 }
 
 /// What an instruction does.
@@ -86,6 +98,9 @@ pub enum Action {
     GetPc,
     End,
     Barrier,
+    /// The two halves of a split barrier. With `WRITES_MASK`, SCC tells the first wave to signal.
+    Signal,
+    AwaitSignals,
     Sleep,
     Trap,
     /// Compilers emit it, but a wave must never reach it.
@@ -94,10 +109,16 @@ pub enum Action {
     SetRegister,
     /// Sets the four bits of the MODE register from this one on.
     SetMode(u32),
-    /// Waits for the counters packed in its immediate, or for the one that counts this traffic.
-    Wait(Option<Traffic>),
+    /// Turns VGPR indexing on or off, or changes M0 for it.
+    Indexing {
+        enables: Option<bool>,
+        handler: Option<Handler>,
+    },
+    Wait(Waited),
     WaitForAlu,
     Invalidate(Cache),
+    /// Invalidates the caches that a load with its cache controls would go past.
+    InvalidateScope,
     ScalarLoad,
     /// A formula for each lane, and the one that `clamp` asks for where the result is 32 bits or more.
     Alu {
@@ -118,13 +139,29 @@ pub enum Action {
     },
     SwapHalves,
     Swap,
-    Matrix(Handler),
+    /// Takes one dword of each source, as `op_sel` says.
+    MovePair,
+    /// With the passes that it makes through the matrix unit.
+    Matrix(Handler, u8),
     Memory(Access),
     /// Adds this much for each active lane to a counter in LDS.
     Append(i32),
     Image(image::Kind),
     /// Stops the wave, saying that the emulator does not model this.
     NotModelled(&'static str),
+}
+
+/// The counters that an instruction waits for.
+#[derive(Clone, Copy)]
+pub enum Waited {
+    /// Those that have a place in its immediate.
+    Packed,
+    /// The one that counts this traffic.
+    One(Traffic),
+    /// That one, in the immediate's high byte, and LDS's in the low.
+    WithLds(Traffic),
+    /// All, until they are zero.
+    All,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -165,6 +202,7 @@ pub enum Atomic {
     Subtract,
     ReverseSubtract,
     ClampedSubtract,
+    ConditionalSubtract,
     SignedMin,
     SignedMax,
     Min,
@@ -179,6 +217,29 @@ pub enum Atomic {
     FloatAdd,
     FloatMin,
     FloatMax,
+    /// Even a signalling NaN loses to a number.
+    NumberMin,
+    NumberMax,
+    /// Of two halves, or of two bfloat16s.
+    HalvesAdd,
+    BrainsAdd,
+}
+
+impl Atomic {
+    pub fn is_float(self) -> bool {
+        use Atomic::*;
+        matches!(
+            self,
+            FloatCompareSwap
+                | FloatAdd
+                | FloatMin
+                | FloatMax
+                | NumberMin
+                | NumberMax
+                | HalvesAdd
+                | BrainsAdd
+        )
+    }
 }
 
 const fn alu(kernel: Handler) -> Action {
@@ -232,6 +293,8 @@ pub fn all() -> &'static FxHashMap<String, Operation> {
         integer::add(&mut table);
         float::add(&mut table);
         compare::add(&mut table);
+        uniform::add(&mut table);
+        matrix::add(&mut table);
         memory::add(&mut table);
         texture::add(&mut table);
         table

@@ -1,8 +1,8 @@
 //! Scalar arithmetic and program control.
 
 use super::Action::{self, *};
-use super::{Operation, Table};
-use crate::isa::exec::control::{get_register, move_relative};
+use super::{Operation, Table, Waited};
+use crate::isa::exec::control::{get_register, move_relative, set_indexing};
 use crate::isa::exec::integer::*;
 use crate::isa::exec::lanes::{ScalarSource, salu, write_scalar};
 use crate::isa::inst::Ty;
@@ -98,6 +98,10 @@ fn binary(table: &mut Table) {
         "s_pack_hl_b32_b16" B32(B32, B32) => scalar!(|a: u32, b: u32| pack(a >> 16, b));
         "s_mul_hi_u32" B32(B32, B32) => scalar!(|a: u32, b: u32| high_product(a, b));
         "s_mul_hi_i32" B32(B32, B32) => scalar!(|a: i32, b: i32| signed_high_product(a, b));
+
+        "s_add_nc_u64" B64(B64, B64) => scalar!(|a: u64, b: u64| a.wrapping_add(b));
+        "s_sub_nc_u64" B64(B64, B64) => scalar!(|a: u64, b: u64| a.wrapping_sub(b));
+        "s_mul_u64" B64(B64, B64) => scalar!(|a: u64, b: u64| a.wrapping_mul(b));
 
         "s_movk_i32" B32(N, I16) => scalar!(|_none: u32, k: u32| k);
         "s_cmovk_i32" B32(B32, I16) => scalar!(|a: u32, k: u32, c: bool| if c { k } else { a });
@@ -220,10 +224,29 @@ fn control(table: &mut Table) {
         "s_setreg_b32" N(B32) => SetRegister;
         "s_setreg_imm32_b32" N(B32) LITERAL_LAST => SetRegister;
         "s_call_b64" B64() => Call;
-        "s_waitcnt_vscnt" N(B32) => Wait(Some(Traffic::Store));
-        "s_waitcnt_vmcnt" N(B32) => Wait(Some(Traffic::Load));
-        "s_waitcnt_expcnt" N(B32) => Wait(Some(Traffic::Export));
-        "s_waitcnt_lgkmcnt" N(B32) => Wait(Some(Traffic::Lds));
+        "s_waitcnt_vscnt" N(B32) => Wait(Waited::One(Traffic::Store));
+        "s_waitcnt_vmcnt" N(B32) => Wait(Waited::One(Traffic::Load));
+        "s_waitcnt_expcnt" N(B32) => Wait(Waited::One(Traffic::Export));
+        "s_waitcnt_lgkmcnt" N(B32) => Wait(Waited::One(Traffic::Lds));
+        "s_wait_samplecnt" N(U16) => Wait(Waited::One(Traffic::Sample));
+        "s_wait_bvhcnt" N(U16) => Wait(Waited::One(Traffic::Ray));
+        "s_wait_kmcnt" N(U16) => Wait(Waited::One(Traffic::Scalar));
+        "s_wait_loadcnt_dscnt" N(U16) => Wait(Waited::WithLds(Traffic::Load));
+        "s_wait_storecnt_dscnt" N(U16) => Wait(Waited::WithLds(Traffic::Store));
+        "s_wait_idle" N() => Wait(Waited::All);
+
+        "s_barrier_signal" N(B32) => Signal;
+        "s_barrier_signal_isfirst" N(B32) WRITES_MASK => Signal;
+        "s_barrier_wait" N(I16) => AwaitSignals;
+        "s_sleep_var" N(B32) => Sleep;
+
+        "s_set_gpr_idx_on" N(B32) =>
+            Indexing { enables: Some(true), handler: Some(set_indexing::<true, true>) };
+        "s_set_gpr_idx_off" N() => Indexing { enables: Some(false), handler: None };
+        "s_set_gpr_idx_idx" N(B32) =>
+            Indexing { enables: None, handler: Some(set_indexing::<true, false>) };
+        "s_set_gpr_idx_mode" N(U16) =>
+            Indexing { enables: None, handler: Some(set_indexing::<false, true>) };
 
         "s_nop" N(U16) => Nothing;
         "s_endpgm" N() => End;
@@ -236,7 +259,7 @@ fn control(table: &mut Table) {
         "s_cbranch_execz" N(I16) => Branch { on: EXEC, if_zero: true };
         "s_cbranch_execnz" N(I16) => Branch { on: EXEC, if_zero: false };
         "s_barrier" N() => Barrier;
-        "s_waitcnt" N(U16) => Wait(None);
+        "s_waitcnt" N(U16) => Wait(Waited::Packed);
         "s_sethalt" N(U16) => Illegal;
         "s_sleep" N(U16) => Sleep;
         "s_setprio" N(U16) => Nothing;

@@ -21,6 +21,7 @@ use super::Class;
 pub const LINE_BYTES: u64 = 128;
 
 /// The cycles from an instruction's issue until its result can be used.
+#[derive(Clone, Copy)]
 pub struct Latencies {
     pub arithmetic: fn(Class) -> u64,
     pub taken_branch: u64,

@@ -92,7 +92,8 @@ impl Observer {
                 Event::Access => self.access(wave, shared, &block.ops[ran]),
                 Event::Crossbar => self.use_lds(index, (wave_size / 32).into()),
                 Event::Image => {
-                    let cycles = (self.processor.issue)(Class::Image, wave_size) / 2;
+                    let Processor { issue, simds, cus, .. } = self.processor;
+                    let cycles = issue(Class::Image, wave_size) / u64::from(simds / cus);
                     let arrival = clock.now.plus(latencies.l1);
                     self.use_memory(index, arrival, cycles);
                 }

@@ -82,6 +82,9 @@ impl Plan {
                 Action::Crossbar(_) | Action::Append(_) => step(None, Event::Crossbar),
                 Action::Image(_) => step(None, Event::Image),
                 Action::Invalidate(cache) => step(None, Event::Invalidate(cache)),
+                Action::InvalidateScope => {
+                    inst.bypass.caches().for_each(|cache| step(None, Event::Invalidate(cache)))
+                }
                 _ => {}
             }
             for (counter, largest) in counters_raised_by(inst) {
@@ -92,7 +95,8 @@ impl Plan {
             }
             first_op += own_ops;
 
-            let issue = (processor.issue)(class, wave_size);
+            let passes = inst.matrix_passes().map_or(1, u64::from);
+            let issue = (processor.issue)(class, wave_size) * passes;
             if class.is_vector() || class == Class::Salu {
                 let done = now + (processor.latencies.arithmetic)(class).max(issue);
                 inst.writes().flat_map(registers).for_each(|at| ready[at] = done);

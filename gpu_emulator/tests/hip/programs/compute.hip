@@ -79,7 +79,11 @@ KERNEL shuffles(const u32* words, u32* results) {
   out[1] = __shfl(word, word % 32, 32);
   out[2] = __shfl_up(word, 3, 16);
   out[3] = __builtin_amdgcn_update_dpp(7u, word, 0x112 /* row_shr:2 */, 0xf, 0xf, false);
+#if !defined(__GFX8__) && !defined(__GFX9__)
   out[4] = __builtin_amdgcn_permlanex16(word, word, 0x76543210, 0xfedcba98, false, false);
+#else
+  out[4] = __builtin_amdgcn_ds_swizzle(word, 0x401f /* swap 16 */);
+#endif
   out[5] = __builtin_amdgcn_readlane(word, 5);
   out[6] = __popcll(__ballot(word & 1));
   out[7] = word & 2 ? __builtin_amdgcn_readfirstlane(word) : __builtin_amdgcn_wavefrontsize();

@@ -191,14 +191,22 @@ void surface() {
   EXPECT(found == values);
 }
 
-void everything() {
-  for (auto [name, run] : {SCENARIO(arrays), SCENARIO(halves), SCENARIO(pitched), SCENARIO(linear),
-                           SCENARIO(formats), SCENARIO(surface)}) {
+void all_but_halves() {
+  for (auto [name, run] : {SCENARIO(arrays), SCENARIO(pitched), SCENARIO(linear), SCENARIO(formats),
+                           SCENARIO(surface)}) {
     run();
     puts(name);
   }
 }
 
+void everything() {
+  all_but_halves();
+  halves();
+  puts("halves");
+}
+
 }  // namespace
 
-int main(int, char** argv) { return run_scenario(argv, {SCENARIO(everything)}); }
+int main(int, char** argv) {
+  return run_scenario(argv, {SCENARIO(everything), SCENARIO(all_but_halves)});
+}

@@ -27,9 +27,11 @@ using f32 = float;
   FETCH(name, float4(name##_intrinsic(1, at.w, at.w, at.w, at.w, at.w, at.w, at.x, at.y, at.z,     \
                                       *(Image*)texture, ((Sampler*)texture)[3], false, 0, 0)))
 
+#ifndef WITHOUT_HALVES
 WITH_GRADIENTS(half_coordinates, f32, f16)
 WITH_GRADIENTS(half_gradients, f16, f32)
 WITH_GRADIENTS(half_everything, f16, f16)
+#endif
 
 extern "C" __global__ void twice(hipSurfaceObject_t surface) {
   float value;

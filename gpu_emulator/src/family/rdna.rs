@@ -1,18 +1,11 @@
-//! What the RDNA families have in common.
-//!
-//! This is no family itself. A family takes from it what fits, and passes in what differs, such as
-//! the position of a bit. Nothing here may ask which family is calling.
+//! What the RDNA families have in common. This is no family itself.
 
-pub mod descriptors;
-pub mod launch;
-pub mod memory;
-pub mod scalar;
-pub mod texture;
-pub mod vector;
-
-use crate::isa::Class;
-use crate::isa::instruction_set::{Message, Numbered, Register};
+use super::common;
+use super::launch::{Descriptor, PROPERTIES, RESOURCES_1, Resources};
+use crate::isa::inst::scalar;
+use crate::isa::instruction_set::{Dpp, Message, Numbered, Register};
 use crate::isa::timing::Latencies;
+use crate::isa::{Class, Position};
 
 pub const HARDWARE_REGISTERS: &[Numbered<Register>] = &[
     (1, "MODE", Register::Mode),
@@ -24,10 +17,35 @@ pub const HARDWARE_REGISTERS: &[Numbered<Register>] = &[
     (15, "SH_MEM_BASES", Register::MemoryBases),
     (20, "FLAT_SCR_LO", Register::FlatScratchLow),
     (21, "FLAT_SCR_HI", Register::FlatScratchHigh),
-    (23, "HW_ID1", Register::Position),
+    (23, "HW_ID1", Register::Position(position)),
     (24, "HW_ID2", Register::Zero),
-    (29, "SHADER_CYCLES", Register::ShaderCycles),
+    (29, "SHADER_CYCLES", Register::ShaderCycles { first: 0, bits: 20 }),
 ];
+
+pub fn position(Position { engine, array, processor }: Position, wave: u32) -> u32 {
+    engine << 18 | array << 16 | processor << 10 | (wave % 4) << 8 | (wave / 4)
+}
+
+pub const DPP: Dpp = Dpp {
+    has_control: |control, wide| {
+        !wide && (common::vector::is_row_control(control) || matches!(control, 0x150..=0x16f))
+    },
+    has_eights: true,
+    share: "share",
+};
+
+pub fn resources(descriptor: &Descriptor) -> Resources {
+    let wave_size = if descriptor.flag(PROPERTIES, 10) { 32 } else { 64 };
+    Resources {
+        wave_size,
+        wgp_mode: descriptor.flag(RESOURCES_1, 29),
+        vgprs: (descriptor.bits(RESOURCES_1, 0, 6) + 1) * 256 / wave_size,
+        agprs: 0,
+        // Every wave has them all.
+        sgprs: scalar::VCC.into(),
+        mode: common::launch::mode(descriptor),
+    }
+}
 
 pub const MESSAGES: &[Numbered<Message>] = &[
     (1, "INTERRUPT", Message::Interrupt),

@@ -2,8 +2,8 @@
 
 use crate::isa::FaultKind;
 use crate::isa::decode::{Decoded, Decoder, FIRST_VGPR, LITERAL, UNKNOWN, bit, bits};
-use crate::isa::inst::{Extension, Inst, Modifiers, Operand, Part, Place, Ty, scalar};
-use crate::isa::operations::{Action, flag};
+use crate::isa::inst::{Extension, FIRST_AGPR, Inst, Modifiers, Operand, Part, Place, Ty, scalar};
+use crate::isa::operations::{Action, Operation, flag};
 
 /// Numbers that stand in place of the first source, and say that a DPP dword follows.
 const DPP8: u32 = 233;
@@ -17,36 +17,54 @@ pub struct LongForms {
     pub op_sel_everywhere: bool,
 }
 
+/// Whether it is one of the DPP16 controls within a row that every family has.
+pub fn is_row_control(control: u16) -> bool {
+    matches!(control, 0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141)
+}
+
 /// Takes the DPP dword if `code` asks for one. Returns the real first source and that dword.
 fn dpp(d: &mut Decoder, inst: &mut Inst, code: u32) -> Decoded<(u32, u32)> {
-    if !matches!(code, DPP8 | DPP8_FETCH_INACTIVE | DPP16) {
+    let family = d.isa.dpp;
+    if code != DPP16 && !(family.has_eights && matches!(code, DPP8 | DPP8_FETCH_INACTIVE)) {
         return Ok((code, 0));
     }
     let operation = inst.operation;
     let wide = operation.src.iter().chain([&operation.dst]).any(|ty| ty.dwords(false) > 1);
     if matches!(operation.action, Action::Rows(..)) {
         return Err(FaultKind::NotModelled("DPP or SDWA on this instruction"));
-    } else if wide || !matches!(operation.action, Action::Alu { .. } | Action::Compare { .. }) {
+    } else if wide && code != DPP16
+        || !matches!(operation.action, Action::Alu { .. } | Action::Compare { .. })
+    {
         return Err(UNKNOWN);
     }
     let word = d.next_word()?;
     let control = bits(word, 8, 9) as u16;
     inst.mods.extension = match control {
         _ if code != DPP16 => Extension::Dpp8 { selects: word >> 8, fetch_inactive: code != DPP8 },
-        0x100 | 0x110 | 0x120 | 0x130..=0x13f | 0x142..=0x14f | 0x170.. => return Err(UNKNOWN),
+        _ if !(family.has_control)(control, wide) => return Err(UNKNOWN),
         _ => Extension::Dpp16 {
             control,
             row_mask: bits(word, 28, 4) as u8,
             bank_mask: bits(word, 24, 4) as u8,
             bound_ctrl: bit(word, 19),
-            fetch_inactive: bit(word, 18),
+            fetch_inactive: family.has_eights && bit(word, 18),
         },
     };
     Ok((FIRST_VGPR + bits(word, 0, 8), if code == DPP16 { word } else { 0 }))
 }
 
-fn vector_dst(d: &mut Decoder, code: u32, ty: Ty) -> Decoded<Operand> {
-    if ty == Ty::Sgpr { d.scalar_dst(code, ty) } else { Ok(d.vgpr(code, ty)) }
+fn vector_dst(d: &mut Decoder, code: u32, operation: &Operation) -> Decoded<Operand> {
+    match operation.dst {
+        ty if ty == Ty::Sgpr || operation.has(flag::UNIFORM) => d.scalar_dst(code, ty),
+        ty => Ok(d.vgpr(code, ty)),
+    }
+}
+
+/// Makes a VGPR the accumulation register of the same number.
+pub fn to_accumulator(operand: &mut Operand) {
+    if let Place::Vgpr(number) = &mut operand.place {
+        *number += FIRST_AGPR;
+    }
 }
 
 /// Fills in what VOP1, VOP2, VOPC and VOPD leave unsaid.
@@ -75,7 +93,14 @@ fn tied_operands(d: &Decoder, inst: &mut Inst) {
         inst.src[3] = d.vcc();
     }
     if inst.operation.has(flag::WRITES_EXEC) {
-        inst.mask = d.at(Place::Scalar(scalar::EXEC), Ty::Mask);
+        let written = if d.isa.cmpx_writes_mask { &mut inst.exec } else { &mut inst.mask };
+        *written = d.at(Place::Scalar(scalar::EXEC), Ty::Mask);
+    }
+    if inst.operation.has(flag::FROM_AGPR) {
+        to_accumulator(&mut inst.src[0]);
+    }
+    if inst.operation.has(flag::TO_AGPR) {
+        to_accumulator(&mut inst.dst);
     }
 }
 
@@ -86,7 +111,7 @@ pub fn short(
     sources: fn(&mut Decoder, &mut Inst, u32) -> Decoded<()>,
 ) -> Decoded<Inst> {
     let mut inst = d.begin()?;
-    inst.dst = vector_dst(d, bits(word, 17, 8), inst.operation.dst)?;
+    inst.dst = vector_dst(d, bits(word, 17, 8), inst.operation)?;
     sources(d, &mut inst, word)?;
     implicit_operands(d, &mut inst)?;
     Ok(inst)
@@ -127,13 +152,14 @@ pub fn vop3(d: &mut Decoder, word: u32, forms: &LongForms) -> Decoded<Inst> {
     let second = d.next_word()?;
     let mut inst = d.begin()?;
     let operation = inst.operation;
-    inst.dst = vector_dst(d, bits(word, 0, 8), operation.dst)?;
+    inst.dst = vector_dst(d, bits(word, 0, 8), operation)?;
     long_sources(d, &mut inst, second, operation.src, forms)?;
     let mut abs = 0;
     if operation.has(flag::WRITES_MASK) && inst.dst.is_some() {
         inst.mask = d.operand(bits(word, 8, 7), Ty::Mask)?;
     } else {
-        if operation.has(flag::WRITES_MASK) && !operation.has(flag::WRITES_EXEC) {
+        let exec_alone = operation.has(flag::WRITES_EXEC) && !d.isa.cmpx_writes_mask;
+        if operation.has(flag::WRITES_MASK) && !exec_alone {
             inst.mask = d.scalar_dst(bits(word, 0, 8), Ty::Mask)?;
         }
         abs = bits(word, 8, 3);
@@ -146,6 +172,11 @@ pub fn vop3(d: &mut Decoder, word: u32, forms: &LongForms) -> Decoded<Inst> {
     for (operand, index) in inst.src[..3].iter_mut().chain([&mut inst.dst]).zip(0..) {
         if operand.ty.is_16_bit() {
             operand.part = Part::Word(inst.mods.op_sel >> index & 1);
+        } else if operand.ty == Ty::B8 {
+            // Two bits of `op_sel` choose a byte. For a source, the first is the higher.
+            let op_sel = inst.mods.op_sel;
+            operand.part =
+                Part::Byte(if index == 0 { op_sel.reverse_bits() >> 6 } else { op_sel >> 2 });
         }
         if index < 3 {
             (operand.neg, operand.abs) = (bit(second, 29 + index), bit(abs, index));
@@ -171,6 +202,7 @@ pub fn vop3p(d: &mut Decoder, word: u32, forms: &LongForms) -> Decoded<Inst> {
     let mods = inst.mods;
     if !operation.has(flag::MIXED) {
         long_sources(d, &mut inst, second, operation.src, forms)?;
+        tied_operands(d, &mut inst);
         return Ok(inst);
     }
     let types = [0, 1, 2].map(|i| if mods.op_sel_hi >> i & 1 != 0 { Ty::F16 } else { Ty::F32 });

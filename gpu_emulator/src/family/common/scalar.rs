@@ -1,8 +1,9 @@
 //! The scalar encodings.
 
-use crate::isa::decode::{Decoded, Decoder, LITERAL, bit, bits, signed};
+use super::vector;
+use crate::isa::decode::{Decoded, Decoder, LITERAL, bits, gathered, signed};
 use crate::isa::inst::{Encoding, Inst, Place, Ty, slot};
-use crate::isa::operations::flag;
+use crate::isa::operations::{Action, flag};
 
 pub fn sopp(d: &mut Decoder, word: u32) -> Decoded<Inst> {
     let mut inst = d.begin()?;
@@ -18,10 +19,14 @@ pub fn alu(d: &mut Decoder, word: u32) -> Decoded<Inst> {
     inst.src[0] = d.operand(bits(word, 0, 8), operation.src[0])?;
     if inst.encoding == Encoding::Sop1 {
         inst.mods.imm = bits(word, 0, 8) as i32;
+    } else if let Action::Indexing { .. } = operation.action {
+        inst.mods.imm = bits(word, 8, 8) as i32;
     } else {
         inst.src[1] = d.operand(bits(word, 8, 8), operation.src[1])?;
     }
-    if operation.has(flag::ACCUMULATES) {
+    if operation.has(flag::UNIFORM) {
+        vector::implicit_operands(d, &mut inst)?;
+    } else if operation.has(flag::ACCUMULATES) {
         inst.src[1] = inst.dst;
     }
     Ok(inst)
@@ -39,22 +44,28 @@ pub fn sopk(d: &mut Decoder, word: u32) -> Decoded<Inst> {
     Ok(inst)
 }
 
-/// The bits of SMEM that differ between families.
-pub struct SmemBits {
-    pub glc: u32,
-    pub dlc: u32,
-}
-
-pub fn smem(d: &mut Decoder, word: u32, layout: &SmemBits) -> Decoded<Inst> {
-    let second = d.next_word()?;
+/// SMEM's destination and base. With a base, `offsets` reads the rest from the two dwords.
+pub fn smem_with(
+    d: &mut Decoder,
+    cache: &[u32],
+    offsets: impl FnOnce(&mut Decoder, &mut Inst, [u32; 2]) -> Decoded<()>,
+) -> Decoded<Inst> {
+    let [word, second, ..] = d.words(2)?;
     let mut inst = d.begin()?;
     inst.dst = d.operand(bits(word, 6, 7), inst.operation.dst)?;
     inst.src[slot::BASE] = d.operand(2 * bits(word, 0, 6), inst.operation.src[0])?;
     if inst.src[slot::BASE].is_some() {
-        inst.src[slot::SCALAR_OFFSET] = d.operand(second >> 25, Ty::B32)?;
-        inst.mods.imm = signed(second, 21);
-        inst.mods.glc = bit(word, layout.glc);
-        inst.mods.dlc = bit(word, layout.dlc);
+        inst.mods.cache = gathered(&[word], cache);
+        offsets(d, &mut inst, [word, second])?;
     }
     Ok(inst)
+}
+
+/// SMEM with both a scalar offset and an immediate one, which has so many bits.
+pub fn smem(d: &mut Decoder, cache: &[u32], offset_bits: u32) -> Decoded<Inst> {
+    smem_with(d, cache, |d, inst, [_, second]| {
+        inst.src[slot::SCALAR_OFFSET] = d.operand(second >> 25, Ty::B32)?;
+        inst.mods.imm = signed(second, offset_bits);
+        Ok(())
+    })
 }

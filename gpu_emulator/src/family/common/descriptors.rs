@@ -2,7 +2,9 @@
 
 use crate::isa::FaultKind;
 use crate::isa::decode::field;
-use crate::isa::image::descriptor::{Buffer, Edge, Element, Filter, Image, Sampler, Shape, View};
+use crate::isa::image::descriptor::{
+    Buffer, Edge, Element, Filter, Image, Packing, Sampler, Shape, View,
+};
 use crate::isa::image::format::Format;
 use crate::isa::image::format::Number::{self, *};
 use crate::isa::image::refuse;
@@ -17,20 +19,43 @@ pub const SRGB: &[Number] = &[Srgb];
 /// consecutive codes from there on.
 pub type TexelFormats = [(u32, &'static [u32], &'static [Number])];
 
+/// A field's first bit and its width. A family that lacks the field gives it no width.
+pub type Field = (u32, u32);
+
 /// What differs between families in descriptors.
 pub struct Layout {
     pub formats: &'static TexelFormats,
-    /// The width of the format's code in an image's descriptor, and in a buffer's.
-    pub image_format_bits: u32,
-    pub buffer_format_bits: u32,
-    /// The first bits of two fields of an image's descriptor.
-    pub max_level: u32,
-    pub min_lod: u32,
+    /// The format's code in an image's descriptor, and in a buffer's. Where the widths of the
+    /// channels and their kind of number have a field each, the code is 16 times the first plus the
+    /// second.
+    pub image_format: [Field; 2],
+    pub buffer_format: [Field; 2],
+    /// Each of these four is one less than what it stands for.
+    pub width: Field,
+    pub height: Field,
+    pub depth: Field,
+    /// If it overlaps the depth, only an image of one layer has it.
+    pub pitch: Field,
+    pub first_layer: Field,
+    pub base_level: Field,
+    pub last_level: Field,
+    pub max_level: Field,
+    /// What the field for the tiling holds if the layout is linear.
+    pub linear: u32,
+    pub packing: fn(&[u32; 8]) -> Packing,
+    pub min_lod: Field,
+    pub compressed: Field,
+    pub corner_sampled: Field,
+    pub slices_of_volume: Field,
+    /// What is checked in a buffer, from its descriptor.
+    pub range_check: fn(&[u32; 4]) -> u32,
 }
 
 /// Images and buffers keep their selects in the same bits.
 #[inline]
-fn element(words: &[u32], formats: &TexelFormats, code: u32) -> Result<Element, FaultKind> {
+fn element(words: &[u32], formats: &TexelFormats, code: [Field; 2]) -> Result<Element, FaultKind> {
+    let [widths, number] = code.map(|(first, count)| field(words, first, count));
+    let code = 16 * widths + number;
     let found = formats.iter().find_map(|&(first, widths, numbers)| {
         Some(Format::new(widths, *numbers.get(code.checked_sub(first)? as usize)?))
     });
@@ -46,33 +71,41 @@ pub fn shape(words: &[u32; 8]) -> Result<Shape, FaultKind> {
 /// Inlined, so that the layout's fields become constants: it runs for every image instruction.
 #[inline(always)]
 pub fn image(words: &[u32; 8], shape: Shape, layout: &Layout) -> Result<Image, FaultKind> {
-    let field = |first, count| field(words, first, count);
-    refuse(field(layout.min_lod, 12) != 0, "an image's minimum level of detail")?;
-    refuse(field(213, 1) != 0, "compressed images")?;
-    refuse(field(183, 1) != 0, "corner-sampled images")?;
-    refuse(shape == Shape::Volume && field(160, 1) != 0, "views of a volume's slices")?;
-    let (base_level, last_level) = (field(108, 4) as usize, field(112, 4) as usize);
-    let max_level = field(layout.max_level, 4) as usize;
+    let field = |(first, count): Field| field(words, first, count);
+    refuse(field(layout.min_lod) != 0, "an image's minimum level of detail")?;
+    refuse(field(layout.compressed) != 0, "compressed images")?;
+    refuse(field(layout.corner_sampled) != 0, "corner-sampled images")?;
+    let is_sliced = shape == Shape::Volume && field(layout.slices_of_volume) != 0;
+    refuse(is_sliced, "views of a volume's slices")?;
+    let (base_level, last_level) =
+        (field(layout.base_level) as usize, field(layout.last_level) as usize);
+    let max_level = field(layout.max_level) as usize;
+    refuse(max_level > 15, "images of more than 16 levels")?;
     if base_level > last_level || last_level > max_level {
         return Err(FaultKind::Hazard("the image's view has levels that the image lacks"));
     }
-    let width = field(62, 14) + 1;
-    let height = if shape.axes() > 1 { field(78, 14) + 1 } else { 1 };
+    let width = field(layout.width) + 1;
+    let height = if shape.axes() > 1 { field(layout.height) + 1 } else { 1 };
     let flat = matches!(shape, Shape::Line | Shape::Plane);
-    let first_layer = if shape.is_layered() { field(144, 13) } else { 0 };
-    let depth = if flat { 1 } else { (field(128, 13) + 1).saturating_sub(first_layer) };
-    let linear = field(116, 5) == 0;
+    let first_layer = if shape.is_layered() { field(layout.first_layer) } else { 0 };
+    let depth = if flat { 1 } else { (field(layout.depth) + 1).saturating_sub(first_layer) };
+    let linear = field((116, 5)) == layout.linear;
+    let pitch = field(layout.pitch) + 1;
+    let is_apart = layout.pitch.0 != layout.depth.0;
+    if linear && is_apart && pitch < width {
+        return Err(FaultKind::Hazard("the image's pitch is less than its width"));
+    }
     Image::new(&View {
-        element: element(words, layout.formats, field(52, layout.image_format_bits))?,
+        element: element(words, layout.formats, layout.image_format)?,
         shape,
-        base: u64::from(words[0]) << 8 | u64::from(field(32, 8)) << 40,
+        base: u64::from(words[0]) << 8 | u64::from(field((32, 8))) << 40,
         size: [width, height, depth],
         first_layer,
         base_level,
         last_level,
         max_level,
-        linear,
-        own_pitch: Some(field(128, 14) + 1).filter(|&pitch| linear && flat && pitch > width),
+        packing: if linear { (layout.packing)(words) } else { Packing::Tiled },
+        own_pitch: (linear && (is_apart || flat && pitch > width)).then_some(pitch),
     })
 }
 
@@ -83,18 +116,23 @@ pub fn buffer(words: &[u32; 4], layout: &Layout) -> Result<Buffer, FaultKind> {
     }
     refuse(field(62, 2) != 0 || field(119, 1) != 0, "formatted access to swizzled buffers")?;
     Ok(Buffer {
-        element: element(words, layout.formats, field(108, layout.buffer_format_bits))?,
+        element: element(words, layout.formats, layout.buffer_format)?,
         base: u64::from(words[0]) | u64::from(field(32, 16)) << 32,
         stride: field(48, 14),
         records: words[2],
-        range_check: field(124, 2),
+        range_check: (layout.range_check)(words),
     })
 }
 
-pub fn sampler(words: &[u32; 4]) -> Result<Sampler, FaultKind> {
+/// Each bound of the level of detail has `lod_bits` bits. These bits ask for filter or gamma modes.
+#[inline(always)]
+pub fn sampler(words: &[u32; 4], lod_bits: u32, modes: Field) -> Result<Sampler, FaultKind> {
     let field = |first, count| field(words, first, count);
     refuse(field(9, 3) != 0 || field(85, 1) != 0 || field(87, 1) != 0, "anisotropy")?;
-    refuse(field(19, 2) != 0 || field(29, 3) != 0, "this sampler's filter or gamma mode")?;
+    refuse(
+        field(19, 2) != 0 || field(modes.0, modes.1) != 0,
+        "this sampler's filter or gamma mode",
+    )?;
     refuse(field(78, 6) != 0, "a secondary bias of the level of detail")?;
     let edge = |axis: u32| match field(3 * axis, 3) {
         0 => Ok(Edge::Wrap),
@@ -124,7 +162,7 @@ pub fn sampler(words: &[u32; 4]) -> Result<Sampler, FaultKind> {
         minify: filter(86),
         depth_filter: optional_filter(88),
         level_filter: optional_filter(90),
-        lod_range: [32, 44].map(|first| field(first, 12) as f32 / 256.0),
+        lod_range: [32, 32 + lod_bits].map(|first| field(first, lod_bits) as f32 / 256.0),
         lod_bias: ((field(64, 14) << 18) as i32 >> 18) as f32 / 256.0,
         border,
     })
