@@ -21,6 +21,8 @@ const BARRIER_AND: u8 = 3;
 const BARRIER_OR: u8 = 5;
 /// The vendor packet that runs PM4 commands, which ROCr uses to invalidate instruction caches.
 const VENDOR_PM4: u8 = 1;
+/// The vendor packet that waits for some bits of a signal, which HIP uses on CDNA2.
+const VENDOR_BARRIER_VALUE: u8 = 2;
 /// For GCN3, ROCr puts the commands in the packet itself. Their header has this in its top bits.
 const BARE_PM4: u8 = 3;
 
@@ -141,6 +143,15 @@ impl AqlQueue {
                 *self.gpu.code.lock() = LoadedCode::default();
                 true
             }
+            (VENDOR, VENDOR_BARRIER_VALUE) => match Signal::new(packet[1]) {
+                Some(signal) => {
+                    let (value, wanted) =
+                        ((signal.value(memory)? & packet[3]) as i64, packet[2] as i64);
+                    [value == wanted, value != wanted, value < wanted, value >= wanted]
+                        [packet[4] as usize % 4]
+                }
+                None => true,
+            },
             _ => {
                 let what = format!("unknown packet of type {kind}, format {format}");
                 return Err(Stop::Packet(Rejection::Format, what));

@@ -89,6 +89,8 @@ fn more_than_the_descriptor_declares() {
     contrast(&BOTH, "s_mov_b32 m0, @; s_movrels_b32 s10, s100", "5", "6", "past the last SGPR");
     contrast(&BOTH, "ds_write_b32 v1, v0 offset:@", "896", "897", "LDS offset 0x3fd is past");
     contrast(&BOTH, "ds_read2_b32 v[2:3], v1 offset1:@", "224", "225", "LDS offset 0x400 is past");
+    let idle = "v_mov_b32 v2, @; ds_write_b32 v2, v0";
+    contrast(&BOTH, idle, "0xf00000", "0xe00000", "LDS offset 0xe00000 is past");
     contrast(
         &[RDNA3],
         "scratch_store_b32 off, v0, off offset:@",

@@ -164,6 +164,10 @@ pub fn lds_offsets(shared: &Shared, request: &Request, immediate: u32, span: u32
 
 pub struct Lds;
 
+/// Hardware ignores an access past the end of LDS, and rocBLAS's kernels send their idle lanes here
+/// for that reason. Any other such access is taken for a mistake.
+const IDLE_LANES: std::ops::Range<u32> = 0xf0_0000..0xf1_0000;
+
 impl Space for Lds {
     #[inline(always)]
     fn locate(_: &mut Wave, shared: &mut Shared, request: &Request) -> Located {
@@ -177,7 +181,8 @@ impl Space for Lds {
 
     #[inline(always)]
     fn target(_: &Wave, _: &Shared, request: &Request, lane: usize, _: u32, _: u32) -> Target {
-        Target::Lds(request.low[lane].wrapping_add(request.op.k[0] as u32))
+        let offset = request.low[lane].wrapping_add(request.op.k[0] as u32);
+        if IDLE_LANES.contains(&offset) { Target::Nowhere } else { Target::Lds(offset) }
     }
 }
 
