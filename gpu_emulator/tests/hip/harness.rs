@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cuprite_emulator::family::Model;
-use test_support::{deps, emulated, hip_clang, hip_prefix, hip_version, llvm, output_of, root};
+use test_support::{deps, emulated, hip_clang, hip_version_for, llvm, output_of, root};
 
 fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hip/programs").join(name)
@@ -45,11 +45,11 @@ pub fn code_object(name: &str, gpu: &str, flags: &[&str]) -> PathBuf {
     build(root().join("target/code-objects").join(file), clang.arg(source(&format!("{name}.hip"))))
 }
 
-/// Compiles `NAME.cpp` against the HIP runtime under test.
-fn host_program(name: &str) -> PathBuf {
-    let version = hip_version();
+/// Compiles `NAME.cpp` against a release of HIP.
+fn host_program(name: &str, version: &str) -> PathBuf {
     let soname = format!("libamdhip64.so.{}", version.split('.').next().unwrap());
-    let folders = ["lib", "lib/x86_64-linux-gnu"].map(|folder| hip_prefix().join(folder));
+    let folders =
+        ["lib", "lib/x86_64-linux-gnu"].map(|folder| deps(format!("hip-{version}/{folder}")));
     let folder = folders.iter().find(|folder| folder.join(&soname).exists()).unwrap();
     let mut clang = llvm("clang++");
     clang
@@ -87,7 +87,10 @@ impl<'a> Run<'a> {
             command.arg("--stats").arg(stats);
         }
         command.env("CUPRITE_EMULATOR_OPTIONS", self.options).arg("--");
-        command.arg(host_program(self.program)).arg(self.scenario).args(&self.code_objects);
+        command
+            .arg(host_program(self.program, &hip_version_for(self.gpus)))
+            .arg(self.scenario)
+            .args(&self.code_objects);
         command
     }
 

@@ -1,7 +1,7 @@
 //! Memory that several addresses, GPUs or processes share.
 
 use cuprite_emulator::family::Model;
-use test_support::{has_virtual_memory, hip_version, output_of, shares_without_dkms};
+use test_support::{accepts, has_virtual_memory, hip_version, output_of, shares_without_dkms};
 
 use crate::harness::Run;
 
@@ -11,8 +11,9 @@ fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
 
 #[test]
 fn all_models_work_at_once() {
-    let names: Vec<_> = Model::all().map(|model| model.name).collect();
+    let mut names: Vec<_> = Model::all().map(|model| model.name).collect();
     assert_eq!(names, test_support::MODELS);
+    names.retain(|gpu| accepts(&hip_version(), gpu));
     scenario("several_gpus", &names.join(",")).printed();
 }
 

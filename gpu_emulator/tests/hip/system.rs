@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use serde_json::Value;
-use test_support::{MODELS, RDNA2_AND_RDNA3, emulated, hip_version, output_of};
+use test_support::{MODELS, RDNA2_AND_RDNA3, accepts, emulated, hip_version, output_of};
 
 use crate::harness::Run;
 
@@ -25,7 +25,6 @@ fn stats_of(file: &Path) -> Vec<Value> {
 
 #[test]
 fn every_model_reports_itself() {
-    let gpus = &MODELS.join(",");
     let expected = "\
         Radeon RX 580, 36 WGPs, 1340 MHz, 8 GiB\n\
         Radeon RX Vega 56, 56 WGPs, 1471 MHz, 8 GiB\n\
@@ -47,7 +46,10 @@ fn every_model_reports_itself() {
         AMD Radeon 8060S, 20 WGPs, 2900 MHz, 16 GiB\n\
         AMD Radeon RX 9060 XT, 16 WGPs, 3130 MHz, 16 GiB\n\
         AMD Radeon RX 9070 XT, 32 WGPs, 2970 MHz, 16 GiB\n";
-    assert_eq!(scenario("describe", gpus).printed(), expected);
+    let rows = MODELS.into_iter().zip(expected.split_inclusive('\n'));
+    let (gpus, expected): (Vec<_>, String) =
+        rows.filter(|(gpu, _)| accepts(&hip_version(), gpu)).unzip();
+    assert_eq!(scenario("describe", &gpus.join(",")).printed(), expected);
 }
 
 #[test]
@@ -131,6 +133,12 @@ fn a_cooperative_grid_is_resident() {
 #[test]
 fn a_stream_waits_for_a_value() {
     scenario("stream_values", "gfx1100").printed();
+}
+
+#[test]
+fn streams_wait_through_another_packet_on_cdna2() {
+    scenario("stream_values", "gfx90a").printed();
+    scenario("waits", "gfx90a").printed();
 }
 
 #[test]

@@ -91,6 +91,26 @@ pub fn hip_version() -> String {
     std::env::var(HIP_VARIABLE).unwrap_or_else(|_| HIP_VERSION.into())
 }
 
+/// Whether a release of HIP that the tests use works on an emulated GPU.
+pub fn accepts(hip_version: &str, gpu: &str) -> bool {
+    match gpu {
+        // ROCr no longer knows its doorbells.
+        "gfx803" => hip_version < "7",
+        // This ROCr pads the copy engine's packets wrongly, and a copy never ends.
+        "gfx900" => !hip_version.starts_with("6.0."),
+        "gfx1150" | "gfx1151" => hip_version >= "6.1",
+        "gfx1200" | "gfx1201" => hip_version >= "6.2",
+        _ => true,
+    }
+}
+
+/// The release of HIP under test if it accepts these GPUs (a comma-separated list), and otherwise
+/// the default, which accepts all.
+pub fn hip_version_for(gpus: &str) -> String {
+    let version = hip_version();
+    if gpus.split(',').all(|gpu| accepts(&version, gpu)) { version } else { HIP_VERSION.into() }
+}
+
 /// Whether a release of HIP that the tests use can manage virtual memory, which came with 6.1.
 pub fn has_virtual_memory(hip_version: &str) -> bool {
     !["5.", "6.0."].iter().any(|old| hip_version.starts_with(old))
@@ -160,7 +180,7 @@ fn with_cache(mut command: Command) -> Command {
 
 /// `cuprite run` on emulated GPUs (a comma-separated list). Add further options, `--` and the program.
 pub fn emulated(gpus: &str) -> Command {
-    emulated_on(&hip_version(), gpus)
+    emulated_on(&hip_version_for(gpus), gpus)
 }
 
 /// [`emulated`], on a given release of HIP.

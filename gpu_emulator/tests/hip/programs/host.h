@@ -33,7 +33,7 @@ struct Shape {
 
 // A kernel of the current GPU's code object.
 inline hipFunction_t kernel_named(const char* name) {
-  static hipModule_t modules[16];
+  static hipModule_t modules[32];
   int gpu;
   HIP(hipGetDevice(&gpu));
   if (!modules[gpu]) HIP(hipModuleLoad(&modules[gpu], code_objects[gpu]));
