@@ -95,6 +95,8 @@ pub struct Geometry {
 /// How the runtime talks to a family's queues.
 #[derive(Clone, Copy)]
 pub struct Queues {
+    /// The version of the firmware that runs them.
+    pub firmware: u32,
     /// 8, or 4 for the older doorbells, which the runtime finds by the queue's id.
     pub doorbell_bytes: u32,
     /// Whether the runtime gives twice the size of an AQL ring, which it expects to be mapped twice.

@@ -134,7 +134,7 @@ impl Topology {
             ("num_cp_queues", 8),
             ("num_gws", geometry.wave_sync_resources.into()),
             ("max_engine_clk_fcompute", model.clock_mhz.into()),
-            ("fw_version", 550),
+            ("fw_version", model.family.queues.firmware.into()),
             ("capability", doorbell | svm | ecc),
             ("sdma_fw_version", 19),
             ("unique_id", 0xc0de_0000_0000_0000 | u64::from(model.pci_id) << 16 | number as u64),

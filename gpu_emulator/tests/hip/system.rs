@@ -9,7 +9,7 @@ use std::path::Path;
 use serde_json::Value;
 use test_support::{MODELS, RDNA2_AND_RDNA3, accepts, emulated, hip_version, output_of};
 
-use crate::harness::Run;
+use crate::harness::{Run, code_object};
 
 fn scenario<'a>(scenario: &'a str, gpus: &'a str) -> Run<'a> {
     Run::with_plain_kernels("system", scenario, gpus)
@@ -139,6 +139,19 @@ fn a_stream_waits_for_a_value() {
 fn streams_wait_through_another_packet_on_cdna2() {
     scenario("stream_values", "gfx90a").printed();
     scenario("waits", "gfx90a").printed();
+}
+
+#[test]
+fn new_code_replaces_old_at_the_same_address() {
+    for gpu in ["gfx803", "gfx1100"] {
+        let mut run = scenario("reloaded", gpu);
+        run.code_objects.push(code_object(
+            "system",
+            gpu,
+            &["-DEDITION=2", "-nogpuinc", "-nogpulib"],
+        ));
+        run.printed();
+    }
 }
 
 #[test]

@@ -75,7 +75,13 @@ pub static FAMILY: Family = Family {
         tile_modes: TILE_MODES,
         ..vega10::FAMILY.geometry
     },
-    queues: Queues { doorbell_bytes: 4, doubles_rings: true, ..vega10::FAMILY.queues },
+    // The runtime leaves it to older firmware to notice that code has changed.
+    queues: Queues {
+        firmware: 730,
+        doorbell_bytes: 4,
+        doubles_rings: true,
+        ..vega10::FAMILY.queues
+    },
     ..vega10::FAMILY
 };
 

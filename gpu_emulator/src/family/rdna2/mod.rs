@@ -83,6 +83,7 @@ pub static FAMILY: Family = Family {
         corrects_errors: false,
     },
     queues: Queues {
+        firmware: 550,
         doorbell_bytes: 8,
         doubles_rings: false,
         window: WindowBits { xy: 14, z: 11, pitch: 19, slice: 28 },

@@ -209,6 +209,22 @@ void residency() {
   }
 }
 
+// Two code objects take turns, and tend to get the same address.
+void reloaded() {
+  uint32_t* word = pinned_zeros(1);
+  void* arguments[] = {&word};
+  for (uint32_t round = 0; round < 8; round++) {
+    hipModule_t module;
+    hipFunction_t kernel;
+    HIP(hipModuleLoad(&module, code_objects[round % 2]));
+    HIP(hipModuleGetFunction(&kernel, module, "edition"));
+    HIP(hipModuleLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+    HIP(hipDeviceSynchronize());
+    EXPECT(*word == 1 + round % 2);
+    HIP(hipModuleUnload(module));
+  }
+}
+
 // Twice with room for its scratch, and then with 110 MiB free.
 void scratch() {
   for (int round = 0; round < 2; round++) print_resident("gather_with_scratch", {100, 256});
@@ -343,5 +359,5 @@ int main(int, char** argv) {
                              SCENARIO(waits), SCENARIO(residency), SCENARIO(cooperative),
                              SCENARIO(stream_values), SCENARIO(arrays), SCENARIO(all_cores),
                              SCENARIO(fault_stops_all_queues), SCENARIO(race), SCENARIO(trap),
-                             SCENARIO(counted), SCENARIO(scratch)});
+                             SCENARIO(counted), SCENARIO(scratch), SCENARIO(reloaded)});
 }

@@ -19,6 +19,11 @@ KERNEL ids(unsigned* out) {
 
 KERNEL store(unsigned* word, unsigned value) { __atomic_store_n(word, value, __ATOMIC_RELEASE); }
 
+#ifndef EDITION
+#define EDITION 1
+#endif
+KERNEL edition(unsigned* word) { *word = EDITION; }
+
 // Counts the groups that have arrived, and holds them until the gate opens.
 KERNEL gather(unsigned* arrived, const unsigned* gate) {
   if (ITEM(x) == 0) __atomic_fetch_add(arrived, 1, __ATOMIC_RELEASE);
