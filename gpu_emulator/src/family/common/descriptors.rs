@@ -92,9 +92,6 @@ pub fn image(words: &[u32; 8], shape: Shape, layout: &Layout) -> Result<Image, F
     let linear = field((116, 5)) == layout.linear;
     let pitch = field(layout.pitch) + 1;
     let is_apart = layout.pitch.0 != layout.depth.0;
-    if linear && is_apart && pitch < width {
-        return Err(FaultKind::Hazard("the image's pitch is less than its width"));
-    }
     Image::new(&View {
         element: element(words, layout.formats, layout.image_format)?,
         shape,

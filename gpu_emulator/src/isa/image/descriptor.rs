@@ -137,7 +137,8 @@ pub enum Packing {
     /// A slice holds all its levels, smallest first. Each has room for rows of a multiple of 256
     /// bytes, though its rows may be multiples of less.
     SmallestFirst { row_granule: u32 },
-    /// A slice holds all its levels, largest first, and all with the pitch of the first.
+    /// A slice holds all its levels, largest first, and all with the pitch of the first. If there
+    /// are several, the descriptor gives the rows of them all in place of that pitch.
     Stacked,
     /// A level holds all its slices, and the largest comes first. The others are padded to powers of
     /// two, and so is that one if asked.
@@ -175,10 +176,24 @@ impl View {
         };
         let one_level_only =
             matches!(self.packing, Packing::SmallestFirst { .. }) && levels.len() > 1;
-        if self.own_pitch.is_some_and(|pitch| !pitch.is_multiple_of(granule) || one_level_only) {
+        let own_pitch = match self.packing {
+            Packing::Stacked if levels.len() > 1 => {
+                let rows = (0..levels.len()).map(|index| height.div_ceil(1 << index)).sum();
+                if self.own_pitch != Some(rows) {
+                    return Err(FaultKind::Hazard(
+                        "the image's pitch does not count the rows of its levels",
+                    ));
+                }
+                Some(width.next_multiple_of(granule))
+            }
+            _ => self.own_pitch,
+        };
+        if own_pitch
+            .is_some_and(|pitch| pitch < width || !pitch.is_multiple_of(granule) || one_level_only)
+        {
             return Err(FaultKind::Hazard("the image's pitch is not one that its layout allows"));
         }
-        let (count, first_pitch, mut end) = (levels.len(), self.own_pitch.unwrap_or(width), 0);
+        let (count, first_pitch, mut end) = (levels.len(), own_pitch.unwrap_or(width), 0);
         for turn in 0..count {
             let ascends = matches!(self.packing, Packing::Stacked | Packing::ByLevel { .. });
             let index = if ascends { turn } else { count - 1 - turn };
