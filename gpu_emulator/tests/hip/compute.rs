@@ -17,6 +17,8 @@ fn check(gpus: &str, wave_size: u32, with_expressions: bool) {
         ("all_but_expressions", vec!["-DWITHOUT_EXPRESSIONS"])
     };
     flags.extend(WAVE64.iter().filter(|_| wave_size == 64 && !WAVE64_MODELS.contains(&gpus)));
+    // For this chip alone, clang flushes by default.
+    flags.extend((gpus == "gfx803").then_some("-fno-gpu-flush-denormals-to-zero"));
     let code_objects = vec![code_object("compute", gpus, &flags)];
     let run = Run { program: "compute", scenario, gpus, code_objects, options: "", stats: None };
     let printed = run.printed();
