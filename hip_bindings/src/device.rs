@@ -61,9 +61,11 @@ pub struct Properties {
     pub virtual_memory_granularity: Option<u64>,
 }
 
-/// The integrated RDNA GPUs, which HIP does not mark as such before 6.3.
-const INTEGRATED: [&str; 8] =
-    ["gfx1033", "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"];
+/// The integrated GPUs, which HIP does not mark as such before 6.3.
+const INTEGRATED: [&str; 11] = [
+    "gfx902", "gfx909", "gfx90c", "gfx1033", "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151",
+    "gfx1152", "gfx1153",
+];
 
 /// Reads the fields that both layouts of HIP's property structure have.
 macro_rules! common_properties {

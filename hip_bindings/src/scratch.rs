@@ -65,8 +65,7 @@ impl ScratchRules {
     /// By all queues together.
     pub const MOST_KEPT: u64 = LARGEST_POOL / 8;
 
-    /// For kernels whose waves have so many `lanes`.
-    pub fn of(gpu: &Properties, lanes: u32) -> Self {
+    pub fn of(gpu: &Properties) -> Self {
         // On RDNA, HIP counts the compute units in pairs.
         let units_in_each = if gpu.wave_size == 32 { 2 } else { 1 };
         let node = topology::gpu_at(gpu.pci);
@@ -74,7 +73,7 @@ impl ScratchRules {
         Self {
             compute_units: units_in_each * u64::from(gpu.multiprocessors.max(1)),
             engines: engines.unwrap_or(1).max(1).into(),
-            lanes: lanes.into(),
+            lanes: gpu.wave_size.into(),
             limit: LIMIT.0,
         }
     }

@@ -5,7 +5,7 @@ mod tiers;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use ptx_translate::ErrorKind;
@@ -293,8 +293,7 @@ impl Compiler {
     }
 
     fn key(&self, module: &Module, kernel: &str, purpose: Purpose, target: &Target) -> Key {
-        let gpu = (target.name(), target.wave.lanes());
-        self.store.cache.key(&(module.digest(), module.unoptimised, kernel, purpose, gpu))
+        self.store.cache.key(&(module.digest(), module.unoptimised, kernel, purpose, target.name()))
     }
 
     fn cached(&self, key: Key) -> Option<CompiledKernel> {
@@ -353,10 +352,7 @@ fn exceeded_limit(kernel: &str, error: &WorkerError) -> Option<Error> {
 
 /// The row of the GPU with this name.
 pub fn target_named(gpu: &str) -> Result<Target> {
-    static IS_WIDE: LazyLock<bool> =
-        LazyLock::new(|| std::env::var_os("CUPRITE_TEST_WAVE64").is_some_and(|it| it == "1"));
-    let target = Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))?;
-    Ok(if *IS_WIDE { target.with_wide_waves() } else { target })
+    Target::from_name(gpu).ok_or_else(|| Error::UnsupportedGpu(gpu.to_owned()))
 }
 
 /// A kernel that has been translated, and not yet compiled.

@@ -346,3 +346,47 @@ fn a_barrier_orders_global_memory_only_between_accesses_that_may_conflict() {
     let in_slot = "st.shared.b32 [dynamic + 70000], t; BAR; ld.volatile.shared.b32 r, [t];";
     assert!(fences(SharedMemory::Overflowing, in_slot).ends_with("GG"));
 }
+
+/// `p` is then the same throughout a warp, and differs between the two of a wave.
+const BY_WARP: &str = "shr.u32 r, t, 5; and.b32 r, r, 1; setp.eq.u32 p, r, 0;";
+const WRITE: &str = "st.global.b32 [d], t;";
+
+#[test]
+fn warps_that_share_a_wave_are_scheduled_only_where_one_could_hold_up_the_other() {
+    let poll = "spin: ld.volatile.global.b32 r, [d]; setp.eq.u32 q, r, 0; @q bra spin;";
+    let first_wave = "setp.lt.u32 p, t, 64;";
+    let first_thread = "setp.ne.u32 p, t, 0;";
+    for (body, is_scheduled) in [
+        (format!("{BY_WARP} {}", either("bar.sync 0;", "bar.sync 0;")), true),
+        (format!("{BY_WARP} {}", either("bar.sync 0;", WRITE)), true),
+        (format!("{BY_WARP} {}", either(poll, WRITE)), true),
+        (format!("bar.sync 1, 64; {WRITE}"), true),
+        (format!("{first_wave} {}", either("bar.sync 0;", "bar.sync 0;")), false),
+        (format!("{BY_WARP} {}", either(&shuffle("-1"), &shuffle("-1"))), false),
+        (format!("{BY_WARP} @p bra end; bar.sync 0; {WRITE}"), false),
+        (format!("{BY_WARP} @p {WRITE} bar.sync 0; {WRITE}"), false),
+        (format!("{first_thread} @p bra after; {poll} after: bar.sync 0; {WRITE}"), false),
+        (format!("again: bar.red.or.pred q, 0, p; {WRITE} @q bra again; {WRITE}"), false),
+    ] {
+        let listing = translated_for("gfx906", &body, Emit::Ir);
+        assert_eq!(listing.contains("lanes are scheduled"), is_scheduled, "{body}");
+    }
+}
+
+#[test]
+fn mfma_is_used_only_where_both_warps_of_a_wave_come_to_it() {
+    let product = "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r, t}, {t, t}, {t}, {t, t};
+        st.global.v2.b32 [d], {r, t};";
+    for (body, uses_mfma) in [
+        (product.to_owned(), true),
+        (format!("{BY_WARP} @p bra end; {product}"), true),
+        (format!("{product} {LOCK}"), true),
+        (format!("{BY_WARP} {}", either(product, WRITE)), false),
+        (format!("{LOCK} {product}"), false),
+        (format!("bar.sync 1, 64; {product}"), false),
+        // That holds for this block, but the choice must be the same for all.
+        (format!("mov.u32 r, %tid.y; setp.eq.u32 p, r, 0; {}", either(WRITE, product)), false),
+    ] {
+        assert_eq!(translated_for("gfx908", &body, Emit::Ir).contains("Mfma"), uses_mfma, "{body}");
+    }
+}

@@ -13,6 +13,9 @@ use std::process::Command;
 use harness::{build, printed, printed_quietly};
 use test_support::{CUDA_VERSION, RDNA2_AND_RDNA3, deps, emulated, nvcc, root};
 
+/// Two with one warp in a wave, and one with two.
+const GPUS: [&str; 3] = ["gfx1030", "gfx1100", "gfx906"];
+
 fn source(name: &str) -> PathBuf {
     root().join("tests/lanes/programs").join(name)
 }
@@ -21,7 +24,7 @@ fn waits_end(name: &str, flags: &[&str]) {
     let mut nvcc = nvcc(CUDA_VERSION);
     nvcc.args(["-std=c++17", "-arch=compute_86"]).args(flags).arg(source("lanes.cu"));
     let program = build(&mut nvcc, name);
-    for gpu in RDNA2_AND_RDNA3 {
+    for gpu in GPUS {
         let (stdout, stderr) = printed(emulated(gpu).arg("--").arg(&program));
         assert_eq!(stdout, include_str!("programs/lanes.txt"), "on {gpu}");
         assert!(stderr.contains("Assertion `threadIdx.x != three` failed"), "{stderr}");
@@ -44,8 +47,7 @@ fn two_warps_of_a_wave_are_independent() {
     let mut nvcc = nvcc(CUDA_VERSION);
     let program =
         build(nvcc.args(["-std=c++17", "-arch=compute_86"]).arg(source("warps.cu")), "warps");
-    let printed =
-        printed_quietly(emulated("gfx1030").env("CUPRITE_TEST_WAVE64", "1").arg("--").arg(program));
+    let printed = printed_quietly(emulated("gfx906").arg("--").arg(program));
     assert_eq!(printed.matches(": ok ok ok\n").count(), 12, "{printed}");
 }
 
@@ -59,7 +61,7 @@ fn a_lane_that_fails_ends_the_wait_for_it() {
         ("wild_call", "cudaErrorLaunchFailure", Some("a pointer to no function")),
         ("no_equivalent", "cudaErrorNotSupported", Some("clusters")),
     ];
-    for gpu in RDNA2_AND_RDNA3 {
+    for gpu in GPUS {
         for (case, error, message) in cases {
             let (stdout, stderr) = printed(emulated(gpu).arg("--").arg(&program).arg(case));
             assert_eq!(stdout, format!("cudaSuccess\n{error}\n"), "{case} on {gpu}");

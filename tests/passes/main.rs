@@ -76,12 +76,21 @@ fn programs_that_spill_give_the_same_results() {
     }
 }
 
+/// gfx908 has MFMA too.
+#[test]
+fn waves_of_two_warps_give_the_same_results() {
+    let (gpu, cases) = ("gfx908", small_cases(seeds(60..72).collect()));
+    for (name, cases) in [("small", cases.clone()), ("small-scheduled", all_scheduled(cases))] {
+        stats_of_passing(&write_suite(name, gpu, &cases), gpu, "4");
+    }
+}
+
 #[test]
 fn two_warps_of_a_wave_meet_wherever_they_are() {
     let cases = Vec::from_iter(seeds(0..80).map(two_warps::random_case));
-    let mut run = test_support::emulated_command("selftest", "gfx1030");
-    run.env("CUPRITE_TEST_WAVE64", "1").args(["--jobs=1", "--timeout=20", "--suite"]);
-    output_of(run.arg(write_suite("two-warps", "gfx1030", &cases))).unwrap();
+    let mut run = test_support::emulated_command("selftest", "gfx906");
+    run.args(["--jobs=1", "--timeout=20", "--suite"]);
+    output_of(run.arg(write_suite("two-warps", "gfx906", &cases))).unwrap();
 }
 
 /// The GPUs take the seeds in turn.

@@ -52,18 +52,12 @@ impl Mode {
 /// against no hazard, so it waits for whatever might come before or after.
 pub fn in_mode(family: Family, mode: Mode, instruction: String, usual: Mode) -> Vec<String> {
     let prologue = match family {
-        // Writes of one register must be two instructions apart. On gfx90a, that also gives a dot
-        // product the three that it needs before its result is read.
+        // Writes of one register need two wait states between them. On gfx90a, the result of an MFMA
+        // of ours needs five before it is read, and that of a dot product three.
         Gcn3 | Gcn5 => {
-            let [one, two] = ["s_nop 0", "s_nop 1"].map(String::from);
-            return vec![
-                two.clone(),
-                mode.register_write(),
-                instruction,
-                one,
-                usual.register_write(),
-                two,
-            ];
+            let idle = |states: u32| format!("s_nop {}", states - 1);
+            let (set, restore) = (mode.register_write(), usual.register_write());
+            return vec![idle(4), set, instruction, idle(1), restore, idle(2)];
         }
         Rdna3 => Some("s_waitcnt_depctr 0xfff".to_owned()),
         Rdna1 | Rdna2 | Rdna4 => None,

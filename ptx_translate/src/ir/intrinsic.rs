@@ -5,7 +5,7 @@
 
 use super::float::Rounding;
 use super::image::{CubePart, Dimension, IMAGE, SAMPLER_OR_BUFFER, Sample, TEXEL};
-use super::mma::Wmma;
+use super::mma::{Mfma, Wmma};
 use super::{Space, Type};
 
 /// What an intrinsic may do besides giving its result.
@@ -150,6 +150,10 @@ intrinsics! { t;
     IntDot { bits: u8, signed: [bool; 2] }: Pure, [I32; 3] => I32, where matches!(bits, 4 | 8);
     /// `(row of A, column of B, sums)`, in the GPU's layout. Every lane takes part, running or not.
     Wmma { kind: Wmma }: CrossLane, [kind.line(), kind.line(), kind.sums()] => kind.sums();
+    /// `(row of A, column of B, sums)`. Each sixteen lanes use the rows of their `quad`. Every lane of the
+    /// wave takes part, running or not.
+    Mfma { kind: Mfma, quad: u8 }:
+        CrossLane, [kind.line(), kind.line(), kind.sums()] => kind.sums(), where quad < 4;
 
     // Memory.
     IsShared: Pure, [GENERIC] => I1;

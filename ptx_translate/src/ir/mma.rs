@@ -93,6 +93,36 @@ impl Wmma {
     }
 }
 
+/// An instruction with which each four lanes multiply four rows by four columns, by what it takes of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mfma {
+    F32,
+    /// Four of them.
+    F16,
+    TwoBf16,
+    FourBf16,
+    /// Four, with signs.
+    I8,
+}
+
+impl Mfma {
+    /// A row of A, or a column of B.
+    pub fn line(self) -> Type {
+        match self {
+            Mfma::F32 => Type::F32,
+            Mfma::F16 => Type::F16.vector(4),
+            Mfma::TwoBf16 => Type::I16.vector(2),
+            Mfma::FourBf16 => Type::I16.vector(4),
+            Mfma::I8 => Type::I32,
+        }
+    }
+
+    /// A lane's column of C, and of D.
+    pub fn sums(self) -> Type {
+        if self == Mfma::I8 { Type::I32.vector(4) } else { Type::F32.vector(4) }
+    }
+}
+
 /// The operands of [`Op::Mma`]: 16 rows of A times one or two tiles of 8 columns of B, plus C.
 pub struct Product {
     pub factors: Factors,
@@ -147,6 +177,9 @@ pub enum Lines {
     /// The same where two lanes share it. The lower half of the warp takes the first two words.
     HalfRow,
     HalfColumn,
+    /// What it feeds to MFMA. Of sixteen lanes, the first four take the first two words of the near
+    /// set, the next four the other two, and the other eight the same of the far set.
+    QuarterRow,
 }
 
 impl Lines {
@@ -156,7 +189,11 @@ impl Lines {
 
     /// How many of a quad's words a lane takes.
     pub fn words(self) -> u32 {
-        if matches!(self, Lines::HalfRow | Lines::HalfColumn) { QUAD / 2 } else { QUAD }
+        if matches!(self, Lines::HalfRow | Lines::HalfColumn | Lines::QuarterRow) {
+            QUAD / 2
+        } else {
+            QUAD
+        }
     }
 }
 

@@ -76,6 +76,8 @@ pub struct Module {
     pub probes: Vec<crate::abi::Probe>,
     /// Whether a pointer may have become the constant 0. An access through it must still fault.
     pub may_know_nulls: bool,
+    /// The chip's matrix instructions, once it is known that the kernel can use them.
+    pub matrices: crate::target::Matrices,
     /// The words of the barriers that are carried out in software, once there are any.
     pub barrier_words: Option<SharedId>,
     /// Whether functions have become parts of the kernel that many calls jump to.

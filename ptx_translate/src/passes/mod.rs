@@ -44,10 +44,10 @@ mod subnormals;
 mod terms;
 mod tidy_blocks;
 
-use self::matrix::{depth, layouts, moves, pairs, small_sums};
+use self::matrix::{depth, layouts, mfma, moves, pairs, small_sums};
 use crate::abi::{Facts, ParamLayout, Variant};
 use crate::ir::{Function, Module};
-use crate::target::{Target, WARP_SIZE, Wave};
+use crate::target::{Matrices, Target, WARP_SIZE, Wave};
 
 /// What passes may know besides the module.
 pub struct Options<'a> {
@@ -87,7 +87,11 @@ const fn optional(name: &'static str, run: fn(&mut Module, &Options)) -> Pass {
 }
 
 pub const PASSES: &[Pass] = &[
-    optional("specialise", |module, options| each(module, |f| specialise::run(f, options))),
+    optional("specialise", |module, options| {
+        if !mfma::is_open(module, options) {
+            each(module, |f| specialise::run(f, options));
+        }
+    }),
     required("ssa", |module, _| each(module, clean)),
     required("inline", |module, _| inline::run(module)),
     required("contract", |module, _| each(module, contract::run)),
@@ -97,10 +101,11 @@ pub const PASSES: &[Pass] = &[
     optional("rotations", |module, _| each(module, rotations::run)),
     optional("memory", |module, _| each(module, recover_memory)),
     optional("global-pointers", |module, _| global_pointers::run(module)),
-    required("matrix-depth", |module, options| each(module, |f| depth::run(f, options.target))),
-    optional("matrix-pairs", |module, options| each(module, |f| pairs::run(f, options.target))),
+    required("matrix-choice", mfma::choose),
+    required("matrix-depth", |module, _| each_with_matrices(module, depth::run)),
+    optional("matrix-pairs", |module, _| each_with_matrices(module, pairs::run)),
     optional("matrix-sums", |module, _| each(module, small_sums::run)),
-    required("matrix", |module, options| each(module, |f| matrix::run(f, options.target))),
+    required("matrix", |module, _| each_with_matrices(module, matrix::run)),
     optional("matrix-layouts", |module, options| layouts::run(module.kernel_mut(), options)),
     required("matrix-moves", |module, _| each(module, moves::run)),
     required("reducible", |module, _| each(module, reducible::run)),
@@ -128,6 +133,11 @@ pub const PASSES: &[Pass] = &[
 
 pub(crate) fn each(module: &mut Module, pass: impl Fn(&mut Function)) {
     module.functions.values_mut().for_each(pass);
+}
+
+fn each_with_matrices(module: &mut Module, pass: fn(&mut Function, Matrices)) {
+    let matrices = module.matrices;
+    each(module, |function| pass(function, matrices));
 }
 
 /// Brings a function into SSA form, without the obviously needless.

@@ -7,18 +7,18 @@ use super::{
 pub(super) const CHIPS: &[Target] = &[
     Target { name: "gfx803", family: Family::Gcn3, textures: Descriptors::Gcn3, ..GCN5 },
     Target { name: "gfx900", real_time_khz: 27_000, ..GCN5 },
-    Target { name: "gfx902", ..GCN5 },
-    Target { name: "gfx904", real_time_khz: 27_000, ..GCN5 },
+    Target { name: "gfx902", is_tested: false, ..GCN5 },
+    Target { name: "gfx904", is_tested: false, real_time_khz: 27_000, ..GCN5 },
     Target { name: "gfx906", dots: Dots::SameSigns, f32_per_f64: 4, ..GCN5 },
     Target { name: "gfx908", ..CDNA1 },
-    Target { name: "gfx909", ..GCN5 },
+    Target { name: "gfx909", is_tested: false, ..GCN5 },
     Target { name: "gfx90a", ..CDNA2 },
-    Target { name: "gfx90c", real_time_khz: 100_000, ..GCN5 },
+    Target { name: "gfx90c", is_tested: false, real_time_khz: 100_000, ..GCN5 },
 ];
 
 const GCN5: Target = Target {
     name: "",
-    is_tested: false,
+    is_tested: true,
     family: Family::Gcn5,
     wave: Wave::TwoWarps,
     processor: COMPUTE_UNIT,
@@ -34,6 +34,7 @@ const GCN5: Target = Target {
 
 const CDNA1: Target = Target {
     dots: Dots::SameSigns,
+    matrices: Matrices::Cdna1Mfma,
     float_atomics: FloatAtomics::WithoutResults,
     f32_per_f64: 2,
     ..GCN5
@@ -43,6 +44,7 @@ const CDNA2: Target = Target {
     registers: Registers { per_simd: 512, granule: 8 },
     // Its dot product of halves flushes subnormals in any mode.
     dots: Dots::OnlyIntegers,
+    matrices: Matrices::Cdna2Mfma,
     float_atomics: FloatAtomics::AllButBf16,
     textures: Descriptors::BuffersOnly,
     f32_per_f64: 1,

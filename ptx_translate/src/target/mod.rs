@@ -86,9 +86,13 @@ pub enum Dots {
 }
 
 /// The matrix instructions that we use, and with them the layout of their operands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum Matrices {
+    #[default]
     None,
+    Cdna1Mfma,
+    /// Twice as fast on bf16, but it flushes subnormal factors of 16 bits.
+    Cdna2Mfma,
     /// Both halves of a wave hold all of A and B.
     Rdna3Wmma,
     /// Each half of a wave holds half of every row of A and column of B.
@@ -103,7 +107,9 @@ impl Matrices {
     /// Whether they multiply floats of 8 bits as they are.
     pub fn take_float8(self) -> bool {
         match self {
-            Matrices::None | Matrices::Rdna3Wmma => false,
+            Matrices::None | Matrices::Cdna1Mfma | Matrices::Cdna2Mfma | Matrices::Rdna3Wmma => {
+                false
+            }
             Matrices::Rdna4Wmma => true,
         }
     }
@@ -111,7 +117,9 @@ impl Matrices {
     /// Whether a sum of floats can be wrong even where no rounding is needed.
     pub fn are_inexact(self) -> bool {
         match self {
-            Matrices::None | Matrices::Rdna4Wmma => false,
+            Matrices::None | Matrices::Cdna1Mfma | Matrices::Cdna2Mfma | Matrices::Rdna4Wmma => {
+                false
+            }
             Matrices::Rdna3Wmma => true,
         }
     }
@@ -159,16 +167,6 @@ impl Target {
     pub fn from_name(name: &str) -> Option<Target> {
         let name = name.split(':').next()?;
         Self::all().find(|target| target.name == name)
-    }
-
-    /// The same chip with two warps in a wave, as RDNA can also run. This is for tests.
-    pub fn with_wide_waves(self) -> Target {
-        let Registers { per_simd, granule } = self.registers;
-        let registers = match self.wave {
-            Wave::OneWarp => Registers { per_simd: per_simd / 2, granule: granule / 2 },
-            Wave::TwoWarps => return self,
-        };
-        Target { wave: Wave::TwoWarps, registers, matrices: Matrices::None, ..self }
     }
 
     /// LLVM's and HIP's name for it.

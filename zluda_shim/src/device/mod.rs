@@ -100,9 +100,9 @@ impl Devices {
         let gpus = hip.devices()?.into_iter().map(|gpu| Ok((gpu, gpu.properties()?)));
         let (mut usable, mut refused) = (Vec::new(), Vec::new());
         for (gpu, properties) in gpus.collect::<Result<Vec<_>>>()? {
-            match kernel_compiler::target_named(&properties.architecture) {
-                Ok(target) => usable.push((gpu, properties, target)),
-                Err(_) => refused.push(properties),
+            match Target::from_name(&properties.architecture) {
+                Some(target) => usable.push((gpu, properties, target)),
+                None => refused.push(properties),
             }
         }
         // An old integrated GPU beside a card that works is nothing to complain about.
@@ -133,7 +133,7 @@ impl Devices {
                 uuid: Uuid::of(&properties),
                 devices: self,
                 is_alone,
-                scratch: Scratch::new(ScratchRules::of(&properties, target.wave.lanes())),
+                scratch: Scratch::new(ScratchRules::of(&properties)),
                 bus: bus::Bus::of(properties.pci),
                 has_had_stream: AtomicBool::new(false),
                 waits_block: AtomicBool::new(false),

@@ -9,7 +9,7 @@ use crate::amdgpu::family;
 use crate::ir::float::Rounding;
 use crate::ir::float8::Float8;
 use crate::ir::image::{CubePart, Dimension, LevelChoice, Sample};
-use crate::ir::mma::{Wmma, WmmaFactors};
+use crate::ir::mma::{Mfma, Wmma, WmmaFactors};
 use crate::ir::{Dpp, Function, Intrinsic, Value};
 use crate::target::{Dots, Target};
 
@@ -86,6 +86,17 @@ pub fn write_call(
             }
         },
         I::Wmma { kind } => write_wmma(out, kind, function, args),
+        I::Mfma { kind, quad } => {
+            let name = match kind {
+                Mfma::F32 => "f32.4x4x1f32",
+                Mfma::F16 => "f32.4x4x4f16",
+                Mfma::TwoBf16 => "f32.4x4x2bf16",
+                Mfma::FourBf16 => "f32.4x4x4bf16.1k",
+                Mfma::I8 => "i32.4x4x4i8",
+            };
+            // Groups of 2^2 products share their rows, and the columns stay in their lanes.
+            call!("llvm.amdgcn.mfma.{name}({all}, i32 2, i32 {quad}, i32 0)")
+        }
 
         I::IsShared => call!("llvm.amdgcn.is.shared({all})"),
         I::IsPrivate => call!("llvm.amdgcn.is.private({all})"),

@@ -1,6 +1,8 @@
 //! The instructions by which the lanes of a warp depend on each other.
 
-use crate::ir::{Barrier, Block, Collective, Flags, Function, Instruction, Op, Space, Value};
+use crate::ir::{
+    Barrier, Block, Collective, Flags, Function, Instruction, Intrinsic, Op, Space, Value,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Event {
@@ -17,6 +19,7 @@ impl Event {
         match function[value].op {
             Op::Collective(Collective::Converge)
             | Op::Barrier { aligned: true, .. }
+            | Op::Intrinsic(Intrinsic::Mfma { .. })
             | Op::ReadLane => Event::Aligned,
             Op::Collective(_) | Op::Barrier { .. } => Event::Meeting(value),
             _ => Event::None,

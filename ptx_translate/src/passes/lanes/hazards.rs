@@ -22,9 +22,10 @@ use rustc_hash::FxHashSet;
 use super::crowds::{with_one_lane, with_one_warp};
 use super::events::{Event, is_for_the_wave, member_mask, writes};
 use super::lockstep::Lockstep;
+use super::ops;
 use super::polling::{self, Waits, branch_of, without_negation};
 use crate::ir::cfg::{Cfg, Dominators, Nest};
-use crate::ir::{Binary, Block, Collective, Function, Instruction, Op, Value};
+use crate::ir::{Binary, Block, Collective, Function, Instruction, Intrinsic, Op, Value};
 use crate::passes::Options;
 use crate::passes::divergence::Divergence;
 
@@ -170,7 +171,11 @@ impl Search<'_> {
     fn gathers(&self, block: Block, group: Group) -> bool {
         match Event::at(self.function, block) {
             Event::None => false,
-            Event::Aligned => group == Group::Warp,
+            // A kernel has MFMA only if both warps come to it together.
+            Event::Aligned => {
+                let is_mfma = |op: &Op| matches!(op, Op::Intrinsic(Intrinsic::Mfma { .. }));
+                group == Group::Warp || ops(self.function, block).any(is_mfma)
+            }
             Event::Meeting(value) => {
                 let op = &self.function[value].op;
                 member_mask(self.function, value).is_none()

@@ -25,6 +25,7 @@ mod meetings;
 pub mod polling;
 mod region;
 mod slots;
+pub mod together;
 
 use cranelift_entity::EntitySet;
 

@@ -7,17 +7,17 @@ use super::{contains, uncast, wmma_for};
 use crate::ir::mma::{Product, WmmaFactors};
 use crate::ir::{Function, Instruction, Op, Type, Users, Value};
 use crate::passes::{dead_code, simplify};
-use crate::target::Target;
+use crate::target::Matrices;
 
-pub fn run(function: &mut Function, target: &Target) {
+pub fn run(function: &mut Function, matrices: Matrices) {
     if !contains(function, |op| matches!(op, Op::Mma { .. })) {
         return;
     }
     let users = function.users();
     function.rewrite(|b, _, instruction| {
-        let second = shallow(instruction, target)?;
+        let second = shallow(instruction, matrices)?;
         let earlier = only_addend(&b.function(), &users, &second.c)?;
-        let mut both = shallow(&b.definition(earlier), target)?;
+        let mut both = shallow(&b.definition(earlier), matrices)?;
         (both.factors == second.factors).then_some(())?;
         let lines = both.a.iter_mut().chain(&mut both.b);
         lines.zip(second.a.iter().chain(&second.b)).for_each(|(line, rest)| line.extend(rest));
@@ -28,10 +28,10 @@ pub fn run(function: &mut Function, target: &Target) {
 }
 
 /// A product that fills half of a WMMA. Sums in f16 are rounded after each product, so they stay apart.
-fn shallow(instruction: &Instruction, target: &Target) -> Option<Product> {
+fn shallow(instruction: &Instruction, matrices: Matrices) -> Option<Product> {
     let Op::Mma { factors, tiles } = instruction.op else { return None };
     let product = Product::of(factors, tiles, &instruction.args);
-    let fits = matches!(wmma_for(factors, target)?.factors, WmmaFactors::F16 | WmmaFactors::Bf16)
+    let fits = matches!(wmma_for(factors, matrices)?.factors, WmmaFactors::F16 | WmmaFactors::Bf16)
         && instruction.ty.element() == Type::F32;
     (fits && product.a[0].len() == 1).then_some(product)
 }

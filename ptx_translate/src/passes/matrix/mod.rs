@@ -1,6 +1,6 @@
-//! Turns matrix products into WMMA where the GPU has it, and into dot products elsewhere.
+//! Turns matrix products into WMMA or [`mfma`] where the GPU has it, and into dot products elsewhere.
 //!
-//! Both want a row of A and a column of B in one lane or two, and WMMA has a layout of its own
+//! All want a row of A and a column of B in one lane or two, and WMMA has a layout of its own
 //! for sums. Changing layouts costs more than the product, so the changes are instructions of their
 //! own ([`Relayout`]): [`layouts`] does away with those that it can, and [`moves`] expands the rest.
 
@@ -10,6 +10,7 @@ pub mod depth;
 mod exchanges;
 pub mod layouts;
 mod line_loads;
+pub mod mfma;
 pub mod moves;
 pub mod pairs;
 pub mod small_sums;
@@ -18,19 +19,27 @@ use super::simplify;
 use crate::ir::float::Arithmetic;
 use crate::ir::mma::{Factors, Lines, Product, Relayout, Wmma, WmmaFactors, word_of};
 use crate::ir::{Builder, Cast, Function, Intrinsic, Op, Type, Value};
-use crate::target::{Matrices, Target};
+use crate::target::Matrices;
 
-pub fn run(function: &mut Function, target: &Target) {
+pub fn run(function: &mut Function, matrices: Matrices) {
     if !contains(function, |op| matches!(op, Op::Mma { .. })) {
         return;
     }
     function.rewrite(|b, _, instruction| {
         let Op::Mma { factors, tiles } = instruction.op else { return None };
         let product = Product::of(factors, tiles, &instruction.args);
-        Some(b.vector(&match wmma_for(factors, target) {
-            Some(wmma) => multiply_by_wmma(b, wmma, &product),
-            None => multiply_by_dots(b, &product),
-        }))
+        let d = match (wmma_for(factors, matrices), mfma::for_factors(factors, matrices)) {
+            (Some(kind), _) => in_tiles(b, &product, kind.lines(), |lines, sums| {
+                multiply_by_wmma(b, kind, lines, sums)
+            }),
+            (_, Some(kind)) => {
+                in_tiles(b, &product, [Lines::QuarterRow, Lines::WmmaColumn], |lines, sums| {
+                    mfma::multiply(b, (kind, factors), lines, sums)
+                })
+            }
+            (None, None) => multiply_by_dots(b, &product),
+        };
+        Some(b.vector(&d))
     });
     simplify::run(function);
 }
@@ -126,42 +135,50 @@ fn dot(b: &Builder, factors: Factors, words: [Value; 2], sum: Value) -> Value {
 }
 
 /// The matrix instruction for these factors, if the chip has one.
-fn wmma_for(factors: Factors, target: &Target) -> Option<Wmma> {
-    let is_shared = match target.matrices {
-        Matrices::None => return None,
+fn wmma_for(factors: Factors, matrices: Matrices) -> Option<Wmma> {
+    let is_shared = match matrices {
+        Matrices::None | Matrices::Cdna1Mfma | Matrices::Cdna2Mfma => return None,
         Matrices::Rdna3Wmma => false,
         Matrices::Rdna4Wmma => true,
     };
     let factors = match factors {
         Factors::F16 => WmmaFactors::F16,
         Factors::Bf16 => WmmaFactors::Bf16,
-        Factors::Float8(formats) if target.matrices.take_float8() => WmmaFactors::Float8(formats),
+        Factors::Float8(formats) if matrices.take_float8() => WmmaFactors::Float8(formats),
         Factors::Int { bits, signed } => WmmaFactors::Int { bits, signed },
         Factors::Float8(_) | Factors::F32 | Factors::F64(_) | Factors::Bits { .. } => return None,
     };
     Some(Wmma { factors, is_shared })
 }
 
-fn multiply_by_wmma(b: &Builder, kind: Wmma, product: &Product) -> Vec<Value> {
-    let [row, column] = kind.lines();
+/// Brings the operands into the layout of a tile of 16 by 16 sums, and the result back. `multiply` is
+/// given the words of this lane's row and column, and its eight sums.
+fn in_tiles(
+    b: &Builder,
+    product: &Product,
+    [row, column]: [Lines; 2],
+    multiply: impl FnOnce([&[Value]; 2], Value) -> Value,
+) -> Vec<Value> {
     let (rows, columns) = (gather(b, row, &product.a), gather(b, column, &product.b));
     let ty = b.type_of(product.c[0]).vector(8);
     let per_word = word_of(ty).bits() / ty.element().bits();
     let pack = |elements| b.bitcast(b.vector(elements), word_of(ty));
     let packed: Vec<_> = product.c.chunks(per_word as usize).map(pack).collect();
     let c = b.push(Op::Relayout(Relayout::ToWmma), ty, &packed);
-    let c = b.fpext(c, kind.sums());
+    let d = multiply([&rows, &columns], b.fpext(c, product.factors.accumulator().vector(8)));
+    let d = b.fptrunc(d, ty);
+    let d = b.push(Op::Relayout(Relayout::ToPtx), word_of(ty).vector(packed.len() as u32), &[d]);
+    let unpack = |word| b.elements(b.bitcast(word, ty.vector(per_word)));
+    b.elements(d).into_iter().flat_map(unpack).collect()
+}
 
+fn multiply_by_wmma(b: &Builder, kind: Wmma, [rows, columns]: [&[Value]; 2], sums: Value) -> Value {
     let words = kind.line().bits() as usize / 32;
     let operand = |chunk: &[Value]| {
         let padded = chunk.iter().copied().chain(std::iter::repeat(b.i32(0))).take(words);
         b.bitcast(b.vector(&padded.collect::<Vec<_>>()), kind.line())
     };
-    let d = rows.chunks(words).zip(columns.chunks(words)).fold(c, |sums, (row, column)| {
+    rows.chunks(words).zip(columns.chunks(words)).fold(sums, |sums, (row, column)| {
         b.intrinsic(Intrinsic::Wmma { kind }, &[operand(row), operand(column), sums])
-    });
-    let d = b.fptrunc(d, ty);
-    let d = b.push(Op::Relayout(Relayout::ToPtx), word_of(ty).vector(packed.len() as u32), &[d]);
-    let unpack = |word| b.elements(b.bitcast(word, ty.vector(per_word)));
-    b.elements(d).into_iter().flat_map(unpack).collect()
+    })
 }

@@ -54,6 +54,8 @@ pub(super) fn line_bits(lines: Lines) -> [u32; 3] {
         Lines::WmmaColumn | Lines::HalfColumn => [4, 1, 2],
         // Lane 8h + 4l + r feeds row 8l + 4h + r.
         Lines::HalfRow => [1, 2, 8],
+        // Lane 16h + 8l + 4w + r feeds row 8l + 4h + r.
+        Lines::QuarterRow => [1, 2, 16],
     }
 }
 
@@ -72,7 +74,11 @@ pub(super) fn takes_far(b: &Builder, lines: Lines) -> Value {
 
 /// The first of its line's four words that this lane takes.
 pub(super) fn first_word(b: &Builder, lines: Lines) -> Value {
-    if lines.words() == QUAD { b.i32(0) } else { b.and(b.lshr(b.lane(), 3), 2) }
+    match lines {
+        Lines::HalfRow | Lines::HalfColumn => b.and(b.lshr(b.lane(), 3), 2),
+        Lines::QuarterRow => b.and(b.lshr(b.lane(), 1), 2),
+        _ => b.i32(0),
+    }
 }
 
 fn gather(b: &Builder, lines: Lines, [near, far]: [Value; 2]) -> Vec<Value> {

@@ -6,24 +6,24 @@
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use super::{contains, uncast, wmma_for};
+use super::{contains, mfma, uncast, wmma_for};
 use crate::ir::mma::{Factors, Product};
 use crate::ir::{Builder, Function, Op, Replacements, Type, Value};
 use crate::passes::simplify;
-use crate::target::Target;
+use crate::target::Matrices;
 
 /// A product waits for at most this many others, since its operands keep their registers meanwhile.
 const WINDOW: usize = 16;
 
-pub fn run(function: &mut Function, target: &Target) {
-    if !target.matrices.exist() || !contains(function, |op| matches!(op, Op::Mma { .. })) {
+pub fn run(function: &mut Function, matrices: Matrices) {
+    if !matrices.exist() || !contains(function, |op| matches!(op, Op::Mma { .. })) {
         return;
     }
     let mut replacements = Replacements::default();
     let mut is_held = EntitySet::new();
     for block in function.blocks.keys() {
         let values = std::mem::take(&mut function.blocks[block].values);
-        let partners = partners(function, &values, target);
+        let partners = partners(function, &values, matrices);
         let b = Builder::new(function, block);
         let mut queue = Queue { b: &b, held: Vec::new(), is_held: &mut is_held };
         let mut awaited = FxHashMap::default();
@@ -58,7 +58,7 @@ fn product(function: &Function, value: Value) -> Option<Product> {
 }
 
 /// For each product, the next one with the same A.
-fn partners(function: &Function, values: &[Value], target: &Target) -> FxHashMap<Value, Value> {
+fn partners(function: &Function, values: &[Value], matrices: Matrices) -> FxHashMap<Value, Value> {
     let mut latest = FxHashMap::<(Factors, Type, Vec<Value>), (usize, Value)>::default();
     let mut partners = FxHashMap::default();
     let products = values.iter().filter_map(|&value| Some((value, product(function, value)?)));
@@ -67,7 +67,8 @@ fn partners(function: &Function, values: &[Value], target: &Target) -> FxHashMap
         if let Some((earlier_at, earlier)) =
             latest.insert((factors, function[value].ty, a), (at, value))
             && at - earlier_at <= WINDOW
-            && wmma_for(factors, target).is_some()
+            && (wmma_for(factors, matrices).is_some()
+                || mfma::for_factors(factors, matrices).is_some())
         {
             partners.insert(earlier, value);
         }

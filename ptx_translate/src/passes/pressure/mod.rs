@@ -77,6 +77,7 @@ impl Stretch<'_> {
 fn work(op: &Op) -> u32 {
     match op {
         Op::Intrinsic(Intrinsic::Wmma { .. }) => 16,
+        Op::Intrinsic(Intrinsic::Mfma { .. }) => 2,
         Op::Arithmetic(..) | Op::Intrinsic(Intrinsic::HalfDot | Intrinsic::IntDot { .. }) => 1,
         _ => 0,
     }
