@@ -139,9 +139,17 @@ impl Driver {
         count as u32
     }
 
-    fn tile_config(&self, request: &mut TileConfig) -> Result<(), Errno> {
+    /// # Safety
+    ///
+    /// Each of the request's tables has room for as many entries as it says.
+    unsafe fn tile_config(&self, request: &mut TileConfig) -> Result<(), Errno> {
         let model = self.model(gpu_index(request.gpu_id))?;
-        request.table_lengths = [0; 2];
+        let tables = request.tables.into_iter().zip(&mut request.table_lengths);
+        for ((address, length), modes) in tables.zip(model.family.geometry.tile_modes) {
+            *length = (*length).min(modes.len() as u32);
+            // SAFETY: the caller's promise.
+            unsafe { array(address, *length) }.copy_from_slice(&modes[..*length as usize]);
+        }
         request.gb_addr_config = model.family.geometry.address_config;
         Ok(())
     }
@@ -214,7 +222,9 @@ impl Driver {
         let doorbells = unsafe { std::slice::from_raw_parts(first, DOORBELL_BYTES as usize / 8) };
         let id = self.engine.create_queue(gpu, kind, ring, doorbells).ok_or(Errno(libc::ENOMEM))?;
         self.engine.set_priority(id, request.priority);
-        (request.queue_id, request.doorbell_offset) = (id, page + 8 * u64::from(id));
+        // The runtime itself finds a narrow doorbell in the page.
+        let within = if gpu.model.family.queues.doorbell_bytes == 8 { 8 * id } else { 0 };
+        (request.queue_id, request.doorbell_offset) = (id, page + u64::from(within));
         Ok(())
     }
 
