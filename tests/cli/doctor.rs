@@ -128,6 +128,9 @@ fn rocblas_is_judged_for_each_gpu() {
     empty_library(&file);
     assert_says(&mut doctor, 0, &["with kernels for gfx1100", "has no kernels for gfx1103"]);
 
+    fs::write(kernels.join("TensileLibrary_lazy_gfx803.dat"), "").unwrap();
+    assert_says(&mut with_hip(prefix.path(), "gfx803"), 0, &["for gfx803 give wrong products"]);
+
     fs::write(&file, "cut short").unwrap();
     assert_says(&mut doctor, 0, &["it does not load"]);
 }

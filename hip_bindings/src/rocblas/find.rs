@@ -20,6 +20,10 @@ pub fn find(hip: &Path, architecture: &str) -> Result<PathBuf, String> {
     if env::var_os("CUPRITE_ROCBLAS").is_some_and(|setting| setting == "0") {
         return Err("CUPRITE_ROCBLAS=0".into());
     }
+    // Its assembly overwrites two live registers where it stands in for an instruction that the chip lacks.
+    if architecture == "gfx803" {
+        return Err("rocBLAS's kernels for gfx803 give wrong products".into());
+    }
     let pair = PAIRS.iter().find(|pair| hip.ends_with(pair.0));
     let beside = |pair: &(_, &'static str)| {
         let name = pair.1;
