@@ -35,6 +35,7 @@ mod page_tables;
 mod priority;
 mod queue_room;
 pub mod rccl;
+pub mod releases;
 pub mod rocblas;
 mod rocr_settings;
 mod runtime;

@@ -4,9 +4,10 @@
 //! environment alone, so that other threads and the program's children see what the user set.
 
 use std::ffi::{CStr, c_char};
-use std::sync::LazyLock;
+use std::path::Path;
+use std::sync::{LazyLock, OnceLock};
 
-use crate::{Sharing, loader, scratch, sharing};
+use crate::{Sharing, loader, scratch, sharing, topology};
 
 /// Makes ROCr take a GPU for another, and we would then count on registers and instructions that it
 /// lacks. With a suffix it applies to one GPU.
@@ -15,6 +16,9 @@ pub const GFX_OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
 /// The second is ROCr's interface to the kernel driver, where that is not linked into it.
 const LIBRARIES: [&str; 2] = [loader::ROCR, "libhsakmt.so"];
 
+/// Whether copies must be made by kernels, and not by the copy engines.
+static AVOIDS_SDMA: OnceLock<bool> = OnceLock::new();
+
 unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
     // SAFETY: the caller passes a C string.
     match unsafe { CStr::from_ptr(name) }.to_bytes() {
@@ -22,14 +26,23 @@ unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
         b"HSA_ENABLE_IPC_MODE_LEGACY" if *sharing::OFFERED == Some(Sharing::ByDmaBuf) => {
             c"0".as_ptr()
         }
+        b"HSA_ENABLE_SDMA" if AVOIDS_SDMA.get() == Some(&true) => c"0".as_ptr(),
         name if name == scratch::LIMIT_VARIABLE.as_bytes() => scratch::LIMIT.1.as_ptr(),
         // SAFETY: likewise.
         _ => unsafe { libc::getenv(name) },
     }
 }
 
-/// To be called when HIP is loaded and has not started.
-pub(crate) fn steer() {
+/// ROCr 6.0 pads gfx900's copy packets wrongly, and the copy never ends. Asking HIP for its version
+/// would start it, so that is read from its file's name.
+fn hangs_in_copies(hip: &Path) -> bool {
+    let is_6_0 = hip.canonicalize().is_ok_and(|file| file.to_string_lossy().contains(".so.6.0."));
+    is_6_0 && topology::gpus().into_iter().flatten().any(|gpu| gpu.architecture() == "gfx900")
+}
+
+/// To be called when HIP is loaded from this file, and has not started.
+pub(crate) fn steer(hip: &Path) {
+    AVOIDS_SDMA.get_or_init(|| hangs_in_copies(hip));
     // Later the process may have no descriptor left to ask with.
     LazyLock::force(&sharing::OFFERED);
     LazyLock::force(&scratch::LIMIT);

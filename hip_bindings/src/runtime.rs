@@ -62,7 +62,7 @@ impl Hip {
 
     fn start() -> Result<Self, OpenError> {
         let (api, path) = loader::load()?;
-        rocr_settings::steer();
+        rocr_settings::steer(&path);
         let mut number = 0;
         if let Ok(get_version) = api.hipRuntimeGetVersion {
             // SAFETY: it writes one integer. A failure leaves 0, which is refused below.

@@ -4,7 +4,7 @@ use std::env;
 
 use cuda_client::Device;
 use guest::visible;
-use hip_bindings::GFX_OVERRIDE;
+use hip_bindings::{GFX_OVERRIDE, releases};
 use indicatif::HumanBytes;
 use ptx_translate::target::Target;
 
@@ -109,7 +109,7 @@ fn unsupported(target: &str) -> Option<(String, String)> {
     let advice = || {
         (
             "Cuprite cannot compile for it".into(),
-            "use an RDNA GPU, such as a Radeon RX 6000 or 7000".into(),
+            "use a Radeon from the RX 400 to the RX 9000, or an Instinct up to the MI250".into(),
         )
     };
     Target::from_name(target).is_none().then(advice)
@@ -117,6 +117,10 @@ fn unsupported(target: &str) -> Option<(String, String)> {
 
 fn why_hip_lacks(target: &str) -> (String, String) {
     let hidden = hidden_by(&["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"]);
-    let fix = format!("install a ROCm that knows {target}; AMD_LOG_LEVEL=3 shows HIP's reasons");
+    let which = match releases::accepting(target) {
+        Some(it) => format!("a HIP from {} to {}, which take {target}", it.start(), it.end()),
+        None => format!("a ROCm that knows {target}"),
+    };
+    let fix = format!("install {which}; AMD_LOG_LEVEL=3 shows HIP's reasons");
     hidden.or_else(|| unsupported(target)).unwrap_or(("HIP does not list it".into(), fix))
 }

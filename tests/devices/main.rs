@@ -6,6 +6,7 @@ mod hardware;
 mod harness;
 mod new_rocm;
 mod radeon;
+mod releases;
 mod reports;
 mod scratch;
 mod survival;
