@@ -97,6 +97,14 @@ impl Device {
             CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED => {
                 gpu.virtual_memory_granularity.is_some().into()
             }
+            // Software samples only one level.
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH
+            | CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT
+            | CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH
+                if !self.target.textures.has_images() =>
+            {
+                0
+            }
 
             // The runtime refuses to start unless each one is answered, and 0 means absent.
             _ if (1..CU_DEVICE_ATTRIBUTE_MAX).contains(&attribute) => {
