@@ -117,7 +117,7 @@ fn an_untested_gpu_gets_one_line_and_an_unknown_gpu_is_refused_by_name() {
         run.arg("--").arg(dist("bin/cuprite")).arg("gpus");
         run
     };
-    for (version, name) in [(110500, "gfx1150"), (100100, "gfx1010")] {
+    for (version, name) in [(90002, "gfx902"), (90012, "gfx90c")] {
         let printed = assert_says(&mut list(version), 0, &[name, "is untested", "GPU-"]);
         assert_eq!(printed.matches("cuprite: ").count(), 1, "{printed}");
     }
