@@ -37,6 +37,8 @@ pub struct Layout {
     /// If it overlaps the depth, only an image of one layer has it.
     pub pitch: Field,
     pub first_layer: Field,
+    /// Where this is present, `depth` counts all of an image's layers or cubes, and not a view's.
+    pub last_layer: Option<Field>,
     pub base_level: Field,
     pub last_level: Field,
     pub max_level: Field,
@@ -88,7 +90,12 @@ pub fn image(words: &[u32; 8], shape: Shape, layout: &Layout) -> Result<Image, F
     let height = if shape.axes() > 1 { field(layout.height) + 1 } else { 1 };
     let flat = matches!(shape, Shape::Line | Shape::Plane);
     let first_layer = if shape.is_layered() { field(layout.first_layer) } else { 0 };
-    let depth = if flat { 1 } else { (field(layout.depth) + 1).saturating_sub(first_layer) };
+    let given = if flat { 1 } else { field(layout.depth) + 1 };
+    let (end, layers) = match layout.last_layer.filter(|_| shape.is_layered()) {
+        Some(last) => (field(last) + 1, if shape == Shape::Cube { 6 * given } else { given }),
+        None => (given, given),
+    };
+    let depth = if end > layers { 0 } else { end.saturating_sub(first_layer) };
     let linear = field((116, 5)) == layout.linear;
     let pitch = field(layout.pitch) + 1;
     let is_apart = layout.pitch.0 != layout.depth.0;
@@ -98,6 +105,7 @@ pub fn image(words: &[u32; 8], shape: Shape, layout: &Layout) -> Result<Image, F
         base: u64::from(words[0]) << 8 | u64::from(field((32, 8))) << 40,
         size: [width, height, depth],
         first_layer,
+        layers,
         base_level,
         last_level,
         max_level,

@@ -22,6 +22,7 @@ pub const LAYOUT: Layout = Layout {
     depth: (128, 13),
     pitch: (141, 16),
     first_layer: (160, 13),
+    last_layer: None,
     base_level: (108, 4),
     last_level: (112, 4),
     max_level: (188, 4),

@@ -122,6 +122,7 @@ fn start_wave(wave: &NewWave, group: &mut WorkGroup) {
 
 const LAYOUT: Layout = Layout {
     pitch: (141, 14),
+    last_layer: Some((173, 13)),
     // The view's last level stands for the image's.
     max_level: (112, 4),
     linear: LINEAR_MODE,

@@ -21,6 +21,7 @@ pub const LAYOUT: Layout = Layout {
     depth: (128, 13),
     pitch: (128, 14),
     first_layer: (144, 13),
+    last_layer: None,
     base_level: (108, 4),
     last_level: (112, 4),
     max_level: (164, 4),

@@ -153,6 +153,8 @@ pub struct View {
     /// Width, height, and the depth or the number of layers in the view.
     pub size: [u32; 3],
     pub first_layer: u32,
+    /// The layers of the whole image, as far as the descriptor shows.
+    pub layers: u32,
     /// The levels in the view, and the last that the image has. They do not descend.
     pub base_level: usize,
     pub last_level: usize,
@@ -166,7 +168,7 @@ impl View {
     /// Gives each level its offset, and the strides of its rows and slices.
     #[inline(always)]
     fn lay_out(&self, levels: &mut [Level], bytes: u32) -> Result<()> {
-        let [width, height, depth] = self.size;
+        let [width, height, _] = self.size;
         // In texels: what the room for a row is a multiple of, and what the row itself is.
         let (room, granule) = match self.packing {
             Packing::Tiled => (1, 1),
@@ -202,11 +204,7 @@ impl View {
             match self.packing {
                 Packing::Stacked => {}
                 Packing::ByLevel { pads_first } => {
-                    slices = if self.shape == Shape::Volume {
-                        level.size[2]
-                    } else {
-                        self.first_layer + depth
-                    };
+                    slices = if self.shape == Shape::Volume { level.size[2] } else { self.layers };
                     rows = level.size[1];
                     if index > 0 || pads_first {
                         rows = rows.next_power_of_two();
