@@ -51,6 +51,7 @@ impl Error {
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
 /// The outcome of a function of the driver that returned `code`.
+#[inline]
 pub fn checked(call: &'static str, code: CUresult) -> Result {
     if code == 0 { Ok(()) } else { Err(Error::Call { call, code }) }
 }

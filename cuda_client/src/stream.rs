@@ -13,6 +13,12 @@ pub struct Stream(pub usize);
 impl Stream {
     pub const DEFAULT: Self = Self(0);
 
+    /// Whether it names one of the current context's default streams: 0, the legacy one or the thread's.
+    #[inline]
+    pub fn is_default(self) -> bool {
+        self.0 <= 2
+    }
+
     pub fn synchronize(self) -> Result {
         // SAFETY: no pointers.
         unsafe { cuStreamSynchronize(self) }

@@ -39,8 +39,9 @@ pub struct HipLoan {
 /// What a device is. Each text is cut to fit, and ends with a NUL.
 #[repr(C)]
 pub struct HipTarget {
-    /// Such as `gfx1100`.
-    pub architecture: [c_char; 32],
+    /// Its own, such as `gfx1100`, and then those of the other GPUs for which HIP makes a library
+    /// have code too. They have spaces between them.
+    pub architectures: [c_char; 1024],
     /// The file that HIP was loaded from.
     pub hip_library: [c_char; 4096],
 }

@@ -62,7 +62,7 @@ pub struct Properties {
 }
 
 /// The integrated GPUs, which HIP does not mark as such before 6.3.
-const INTEGRATED: [&str; 11] = [
+pub(crate) const INTEGRATED: [&str; 11] = [
     "gfx902", "gfx909", "gfx90c", "gfx1033", "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151",
     "gfx1152", "gfx1153",
 ];

@@ -31,6 +31,7 @@ mod kfd;
 mod loader;
 mod memory;
 mod module;
+mod order;
 mod page_tables;
 mod priority;
 mod queue_room;

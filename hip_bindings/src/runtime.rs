@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::{Device, Error, ErrorKind, OpenError, Result, loader, rocr_settings, sys, thread_exit};
+use crate::{
+    Device, Error, ErrorKind, OpenError, Result, loader, order, rocr_settings, sys, thread_exit,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
@@ -57,12 +59,19 @@ impl Hip {
     /// registers afterwards runs before them.
     pub fn open() -> Result<Self, OpenError> {
         static OPENED: OnceLock<Result<Hip, OpenError>> = OnceLock::new();
-        OPENED.get_or_init(|| with_every_gpu_visible(Self::start)).clone()
+        let open = || {
+            let keeps_order = order::is_relied_on();
+            with_every_gpu_visible(|| Self::start(keeps_order))
+        };
+        OPENED.get_or_init(open).clone()
     }
 
-    fn start() -> Result<Self, OpenError> {
+    fn start(keeps_order: bool) -> Result<Self, OpenError> {
         let (api, path) = loader::load()?;
         rocr_settings::steer(&path);
+        if !keeps_order {
+            order::steer(&path);
+        }
         let mut number = 0;
         if let Ok(get_version) = api.hipRuntimeGetVersion {
             // SAFETY: it writes one integer. A failure leaves 0, which is refused below.

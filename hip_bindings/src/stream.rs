@@ -100,6 +100,7 @@ impl Stream {
     }
 
     /// The `hipStream_t`, for other libraries built on HIP.
+    #[inline]
     pub fn as_raw(&self) -> *mut c_void {
         self.raw.cast()
     }

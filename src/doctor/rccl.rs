@@ -9,10 +9,17 @@ use hip_bindings::rccl::{ADVICE, Installed};
 use super::finding::{Finding, Subject};
 use crate::probe::{Probe, Request};
 
-/// Describes the RCCL that would serve a GPU. It runs in the probe.
+/// Describes the RCCL that would serve the GPUs of one architecture. It runs in the probe.
 pub fn load(target: &str) -> Result<String> {
-    let installed = Installed::beside(Hip::open()?.path()).map_err(Error::msg)?;
-    let rccl = installed.serves(target).and_then(|()| installed.load()).map_err(Error::msg)?;
+    let hip = Hip::open()?;
+    let installed = Installed::beside(hip.path()).map_err(Error::msg)?;
+    for gpu in hip.devices()? {
+        let needs = gpu.needs_code_for()?;
+        if needs[0] == target {
+            installed.serves(&needs).map_err(Error::msg)?;
+        }
+    }
+    let rccl = installed.load().map_err(Error::msg)?;
     Ok(format!("{} (NCCL {})", installed.file.display(), rccl.version()))
 }
 

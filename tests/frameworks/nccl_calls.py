@@ -23,6 +23,7 @@ from nccl_api import (
     group,
     hold,
     init_all,
+    made,
     nccl,
     new_stream,
     ok,
@@ -214,10 +215,26 @@ def without_blocking():
         ok(nccl.ncclCommDestroy(comm))
 
 
+def one_rank():
+    """RCCL listens for the ranks of each id. It must stop if there is only one."""
+
+    def held():
+        return [len(list(Path("/proc/self", folder).iterdir())) for folder in ("fd", "task")]
+
+    before = held()
+    for _ in range(20):
+        ok(nccl.ncclCommDestroy(made(nccl.ncclCommInitRank, 1, unique_id(), 0)))
+    deadline = time.monotonic() + 30
+    while any(now > then for now, then in zip(held(), before, strict=True)):
+        assert time.monotonic() < deadline, (before, held())
+        time.sleep(0.01)
+
+
 CASES = default_streams, threads, backlog, two_streams, graphs, exchanges, split, abort
 both = start(init_all(1, 0))
 for case in CASES:
     print(case.__name__, file=sys.stderr)
     case(both)
 without_blocking()
-print(f"{len(CASES) + 1} cases are right on two ranks")
+one_rank()
+print(f"{len(CASES) + 2} cases are right")

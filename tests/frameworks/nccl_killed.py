@@ -34,7 +34,7 @@ def rank_main(rank, folder):
 
     start = time.monotonic()
     try:
-        distributed.all_reduce(ones)
+        distributed.all_reduce(ones, async_op=True).wait()
         ones.cpu()
     except distributed.DistBackendError:
         print(f"caught after {time.monotonic() - start:.1f} s", file=sys.stderr)

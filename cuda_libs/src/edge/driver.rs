@@ -31,18 +31,21 @@ pub fn hip_target(stream: Stream) -> Result<(String, PathBuf)> {
     let mut device = 0;
     // SAFETY: the only pointer is a reference.
     checked("HipTable::device_of", unsafe { (table()?.device_of)(stream.0, &mut device) })?;
-    device_target(device)
+    device_target(device).map(|(mut architectures, hip)| (architectures.swap_remove(0), hip))
 }
 
-/// As [`hip_target`], for a device.
-pub fn device_target(device: i32) -> Result<(String, PathBuf)> {
-    let mut target = HipTarget { architecture: [0; _], hip_library: [0; _] };
+/// As [`hip_target`], with all of [`HipTarget::architectures`].
+pub fn device_target(device: i32) -> Result<(Vec<String>, PathBuf)> {
+    let mut target = HipTarget { architectures: [0; _], hip_library: [0; _] };
     // SAFETY: the table's contract; it ends each text with a NUL.
-    let [architecture, hip] = unsafe {
+    let [architectures, hip] = unsafe {
         checked("HipTable::describe", (table()?.describe)(device, &mut target))?;
-        [target.architecture.as_ptr(), target.hip_library.as_ptr()].map(|text| CStr::from_ptr(text))
+        [target.architectures.as_ptr(), target.hip_library.as_ptr()].map(|text| CStr::from_ptr(text))
     };
-    Ok((architecture.to_string_lossy().into(), OsStr::from_bytes(hip.to_bytes()).into()))
+    Ok((
+        architectures.to_string_lossy().split(' ').map(String::from).collect(),
+        OsStr::from_bytes(hip.to_bytes()).into(),
+    ))
 }
 
 /// Makes a device HIP's current one in this thread. It fails after a fault, and at exit.

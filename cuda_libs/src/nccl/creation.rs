@@ -79,6 +79,7 @@ fn join(made: Out<ncclComm_t>, context: Context, place: Place, ids: Vec<UniqueId
     require((0..ranks).contains(&rank), "the rank is not among the ranks")?;
     let (config, device) = (Config::read(config)?, context.within(cuda_client::current_device)?);
     if ranks == 1 {
+        ids.iter().for_each(UniqueId::withdraw);
         return made.write(Communicator::create(context, device, None, Some(ALONE))?);
     }
     let peers = Peers::new(engine::require(device)?, device, config, None);

@@ -20,9 +20,9 @@ pub fn loaded() -> Option<&'static Rccl> {
 
 /// RCCL, if it can run on a device. Otherwise, why not.
 pub fn find(device: i32) -> std::result::Result<&'static Rccl, String> {
-    let (architecture, hip) = driver::device_target(device).map_err(|error| error.to_string())?;
+    let (architectures, hip) = driver::device_target(device).map_err(|error| error.to_string())?;
     let installed = INSTALLED.get_or_try_init(|| Installed::beside(&hip))?;
-    installed.serves(&architecture)?;
+    installed.serves(&architectures)?;
     LOADED.get_or_try_init(|| {
         IS_OURS.store(true, Ordering::Release);
         let rccl = installed.load()?;

@@ -40,6 +40,28 @@ pub fn run(operations: Vec<Operation>) -> Result {
     parts.into_iter().try_for_each(Part::submit)
 }
 
+/// As [`run`]. Most operations come singly, and for those this allocates nothing.
+pub fn run_one(operation: Operation) -> Result {
+    let communicator = &operation.communicator;
+    if let Some(peers) = communicator.peers.as_ref().filter(|peers| is_free(peers))
+        && let Some(mut loan) = borrow(communicator.context, communicator.device, operation.stream)?
+    {
+        return issue(&operation, peers, loan.hip_stream()).and(loan.end().map_err(Error::from));
+    }
+    run(vec![operation])
+}
+
+/// Whether its next operation can go straight to RCCL. A call that does not block would use the
+/// stream after it has returned.
+fn is_free(peers: &Peers) -> bool {
+    peers.is_blocking && peers.line.is_empty()
+}
+
+fn borrow(context: Context, device: i32, stream: Stream) -> Result<Option<Loan>> {
+    let borrow = || Ok(driver::borrow(stream, device)?);
+    if stream.is_default() { context.within(borrow) } else { borrow() }
+}
+
 fn parts_of(operations: Vec<Operation>) -> Result<Vec<Part>> {
     let mut parts = Vec::<Part>::new();
     for (place, operation) in operations.into_iter().enumerate() {
@@ -64,12 +86,10 @@ fn parts_of(operations: Vec<Operation>) -> Result<Vec<Part>> {
 
 /// A loan for each part, if RCCL can be given them all now.
 fn borrow_all(parts: &[Part]) -> Result<Option<Vec<Loan>>> {
-    // A call that does not block would use the stream after it has returned.
-    let is_free = |peers: &Arc<Peers>| peers.is_blocking && peers.line.is_empty();
-    if !parts.iter().all(|part| part.streams.len() == 1 && part.peers.iter().all(is_free)) {
+    if !parts.iter().all(|part| part.streams.len() == 1 && part.peers.iter().all(|peers| is_free(peers))) {
         return Ok(None);
     }
-    parts.iter().map(|part| Ok(part.context.within(|| driver::borrow(part.streams[0], part.device))?)).collect()
+    parts.iter().map(|part| borrow(part.context, part.device, part.streams[0])).collect()
 }
 
 fn issue_now(parts: &[Part], loans: Vec<Loan>) -> Result {
@@ -108,9 +128,8 @@ impl Part {
     }
 
     fn issue(&self, stream: *mut c_void) -> Result {
-        self.operations.iter().try_for_each(|(_, operation)| match &operation.communicator.peers {
-            Some(peers) if !peers.drops_work() => accepted(issue(operation, peers, stream)),
-            _ => Ok(()),
+        self.operations.iter().try_for_each(|(_, operation)| {
+            accepted(issue(operation, operation.communicator.peers.as_ref().ok_or(Error::BUG)?, stream))
         })
     }
 
@@ -156,6 +175,9 @@ impl Job for Part {
 }
 
 fn issue(operation: &Operation, peers: &Peers, stream: *mut c_void) -> Result {
+    if peers.drops_work() {
+        return Ok(());
+    }
     let &Operation { kind, from, to, count, other, .. } = operation;
     let (rccl, comm, element) = (peers.rccl, peers.raw()?, operation.element as u32);
     // SAFETY: the communicator is live, the stream is lent, and the program vouches for the buffers.

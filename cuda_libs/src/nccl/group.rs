@@ -49,7 +49,9 @@ pub fn end() -> Result {
     let Some(Group { failure, calls, operations, .. }) = leave()? else { return Ok(()) };
     failure.map_or(Ok(()), Err)?;
     let managed = match calls.first() {
-        Some(&(rccl, _)) => in_rccls_group(rccl, || calls.into_iter().try_for_each(|(_, call)| accepted(call()))),
+        Some(&(rccl, _)) => {
+            in_rccls_group(rccl, || calls.into_iter().map(|(_, call)| accepted(call())).fold(Ok(()), Result::and))
+        }
         None => Ok(()),
     };
     accepted(managed).and_then(|()| run(operations)).and(managed)
@@ -96,7 +98,8 @@ pub fn manage(rccl: &'static Rccl, call: impl FnOnce() -> Result + 'static) -> R
 /// Queues an operation now, or when the group ends.
 pub fn add(operation: Operation) -> Result {
     if !is_open() {
-        return run(vec![operation]);
+        let is_alone = operation.communicator.peers.is_none();
+        return if is_alone { alone::run(&[operation]) } else { forward::run_one(operation) };
     }
     with_open(|group| group.operations.push(operation));
     Ok(())

@@ -61,7 +61,7 @@ pub fn reduce(
         require((0..ranks).contains(&other), "the root or the peer is not among the ranks")?;
         let bytes = count.checked_mul(element.size() * ranks as usize);
         require(bytes.is_some_and(|bytes| bytes <= isize::MAX as usize), "the count is too large")?;
-        communicator.peers.as_ref().and_then(|peers| peers.failure.get()).map_or(Ok(()), |&failure| Err(failure))?;
+        communicator.peers.as_ref().map_or(Ok(()), |peers| peers.takes_work())?;
         group::add(Operation { kind, from, to, count, element, reduction, other, communicator, stream })
     })
 }

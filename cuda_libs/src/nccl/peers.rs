@@ -94,6 +94,15 @@ impl Peers {
         self.is_cut_short.load(Ordering::Acquire)
     }
 
+    /// Refuses new work that would only be dropped.
+    pub fn takes_work(&self) -> Result {
+        match self.failure.get() {
+            Some(&failure) => Err(failure),
+            None if self.drops_work() => Err(Error::INVALID_USAGE.because("the communicator's work has been aborted")),
+            None => Ok(()),
+        }
+    }
+
     /// What `ncclCommGetAsyncError` answers.
     pub fn state(&self) -> Result {
         self.failure.get().map_or(Ok(()), |&failure| Err(failure))?;

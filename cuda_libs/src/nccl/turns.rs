@@ -4,6 +4,7 @@
 //! be overtaken by later work in another, so it takes a number, and stands in line.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -14,6 +15,8 @@ use super::status::Result;
 #[derive(Default)]
 pub struct Line {
     numbers: Mutex<VecDeque<u64>>,
+    /// Follows `numbers`. Every operation asks for it.
+    length: AtomicUsize,
     has_moved: Condvar,
 }
 
@@ -22,13 +25,19 @@ pub fn join<'a>(lines: impl Iterator<Item = &'a Line>) -> u64 {
     static LATEST: Mutex<u64> = Mutex::new(0);
     let mut number = LATEST.lock();
     *number += 1;
-    lines.for_each(|line| line.numbers.lock().push_back(*number));
+    lines.for_each(|line| line.change(|numbers| numbers.push_back(*number)));
     *number
 }
 
 impl Line {
+    fn change(&self, change: impl FnOnce(&mut VecDeque<u64>)) {
+        let mut numbers = self.numbers.lock();
+        change(&mut numbers);
+        self.length.store(numbers.len(), Ordering::Release);
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.numbers.lock().is_empty()
+        self.length.load(Ordering::Acquire) == 0
     }
 
     pub fn wait_for_turn(&self, number: u64) {
@@ -36,7 +45,7 @@ impl Line {
     }
 
     pub fn leave(&self, number: u64) {
-        self.numbers.lock().retain(|&other| other != number);
+        self.change(|numbers| numbers.retain(|&other| other != number));
         self.has_moved.notify_all();
     }
 

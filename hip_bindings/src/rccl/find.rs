@@ -61,18 +61,20 @@ impl Installed {
         Ok(Self { file, targets, exports })
     }
 
-    /// Says why not, if it has no kernels for a GPU. RCCL would find that out only after it has
-    /// unpacked gigabytes and met the other ranks, and some releases of HIP then crash.
-    pub fn serves(&self, architecture: &str) -> Result<(), String> {
-        match &self.targets {
-            Some(all) if !all.iter().any(|target| bundle::runs_on(target, architecture)) => {
-                Err(format!(
-                    "{} has no code for {architecture}, only for {}",
-                    self.file.display(),
-                    all.join(", ")
-                ))
-            }
-            _ => Ok(()),
-        }
+    /// Says why not, if it cannot run on a GPU that [`needs`](crate::Device::needs_code_for) these
+    /// architectures. RCCL would find that out only after it has unpacked a gigabyte, or HIP would crash.
+    pub fn serves(&self, needs: &[String]) -> Result<(), String> {
+        let Some(all) = &self.targets else { return Ok(()) };
+        let lacks = |needed: &String| !all.iter().any(|target| bundle::runs_on(target, needed));
+        let Some(lacking) = needs.iter().position(lacks) else { return Ok(()) };
+        let (file, gpu) = (self.file.display(), &needs[lacking]);
+        Err(match lacking {
+            0 => format!("{file} has no code for {gpu}, only for {}", all.join(", ")),
+            _ => format!(
+                "{file} has no code for this machine's {gpu}, and HIP then loads none for the {} \
+                 unless ROCR_VISIBLE_DEVICES hides the {gpu}",
+                needs[0]
+            ),
+        })
     }
 }

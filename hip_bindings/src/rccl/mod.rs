@@ -2,6 +2,7 @@
 
 mod bundle;
 mod find;
+mod unused_id;
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;

@@ -60,6 +60,7 @@ fn more_ranks_are_refused_with_the_reason_that_the_doctor_gives() -> Result<()> 
         (&*plain_hip(), TWO_GPUS, "there is no RCCL beside"),
         (old.path(), TWO_GPUS, "is built for libamdhip64.so.5"),
         (right.path(), "gfx1031,gfx1031", "has no code for gfx1031, only for gfx1100"),
+        (right.path(), "gfx1031,gfx1100,gfx1100", "ROCR_VISIBLE_DEVICES hides the gfx1031"),
     ] {
         let is_right =
             |said: &str| [reason, "librccl1", "gloo", "one GPU"].iter().all(|it| said.contains(it));
@@ -68,7 +69,7 @@ fn more_ranks_are_refused_with_the_reason_that_the_doctor_gives() -> Result<()> 
         let said = output_of(&mut on(hip, "doctor", gpus))?;
         assert!(said.contains("note     RCCL") && is_right(&said), "{said}");
     }
-    let said = output_of(&mut on(right.path(), "doctor", TWO_GPUS))?;
+    let said = output_of(&mut on(right.path(), "doctor", "gfx1036,gfx1100,gfx1100"))?;
     assert!(said.contains("librccl.so.1 (NCCL 2.21.5), with code for gfx1100"), "{said}");
     Ok(())
 }

@@ -78,7 +78,7 @@ const OTHERS: &[(&str, Needs, &str, Task)] = &[
     ("graph", &[&TORCH], "gfx1100", Task::Script("models.py graph")),
     ("distributed", &[&TORCH], "gfx1100,gfx1031", Task::Script("distributed.py")),
     ("nccl-absent", &[&TORCH], TWO_GPUS, Task::Script("nccl_absent.py")),
-    ("nccl-calls", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_calls.py")),
+    ("nccl-calls", &[&TORCH, &RCCL], "gfx1036,gfx1030,gfx1030", Task::Script("nccl_calls.py")),
     ("nccl-collectives", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_collectives.py")),
     ("nccl-training", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_training.py one-machine")),
     ("nccl-sockets", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_training.py two-machines")),

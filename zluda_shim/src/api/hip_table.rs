@@ -7,7 +7,6 @@ use cuda_types::private::{HipJob, HipLoan, HipTable, HipTarget, HipTask};
 
 use super::prelude::*;
 use crate::base::{fault, process};
-use crate::device::queue::Queue;
 use crate::work::foreign::Foreign;
 use crate::work::{CUstream, Job, Stream, Work};
 
@@ -23,10 +22,11 @@ unsafe extern "C" fn describe(device: i32, target: *mut HipTarget) -> u32 {
         std::array::from_fn(|at| text.get(at).filter(|_| at + 1 < N).map_or(0, |&c| c as c_char))
     }
     call("HipTable::describe", true, || -> Result {
-        let architecture = c_text(DRIVER.devices.get(device)?.properties.architecture.as_bytes());
+        let needs = DRIVER.devices.get(device)?.gpu.needs_code_for()?;
+        let architectures = c_text(needs.join(" ").as_bytes());
         let hip_library = c_text(process::hip()?.path().as_os_str().as_encoded_bytes());
         // SAFETY: the caller passes room for the answer.
-        unsafe { target.write(HipTarget { architecture, hip_library }) };
+        unsafe { target.write(HipTarget { architectures, hip_library }) };
         Ok(())
     })
 }
@@ -69,18 +69,17 @@ unsafe extern "C" fn lend(stream: usize, device: i32, loan: *mut HipLoan) -> u32
     call("HipTable::lend", true, || -> Result {
         let stream = resolve_on(stream, device)?;
         ensure(matches!(DRIVER.captures.status(&stream), Ok(None)), Error::NotReady)?;
-        let queue = stream.ordered_queue()?;
-        let hip_stream = queue.lend()?.ok_or(Error::NotReady)?;
+        let hip_stream = stream.ordered_queue()?.lend()?.ok_or(Error::NotReady)?;
         // SAFETY: the caller passes room for the answer.
-        unsafe { loan.write(HipLoan { hip_stream, lender: Arc::into_raw(queue.clone()).cast() }) };
+        unsafe { loan.write(HipLoan { hip_stream, lender: Arc::into_raw(stream).cast() }) };
         Ok(())
     })
 }
 
 unsafe extern "C" fn end_loan(loan: HipLoan) -> u32 {
     // SAFETY: `lend` made the loan, which ends once.
-    let queue = unsafe { Arc::from_raw(loan.lender.cast::<Queue>()) };
-    call("HipTable::end_loan", true, || fault::after_launch(|| queue.end_loan()))
+    let stream = unsafe { Arc::from_raw(loan.lender.cast::<Stream>()) };
+    call("HipTable::end_loan", true, || fault::after_launch(|| stream.queue.end_loan()))
 }
 
 unsafe extern "C" fn submit(stream: usize, device: i32, job: HipJob) -> u32 {
