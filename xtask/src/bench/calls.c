@@ -6,26 +6,11 @@
 #include <cuda.h>
 #include <hip/hip_runtime_api.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+
+#include "host_time.h"
 
 enum { BATCHES = 201, QUERY_BATCH = 4096, ALLOCATIONS = 10000, SMALL = 256 };
-// Cuprite records an event of its own after every 256 operations, so each batch pays for one.
-enum { WORK_BATCH = 256 };
-// The thread has slept since its last batch, so the first calls of the next find the caches cold.
-enum { UNTIMED = 16 };
 static const double WORK_TARGET = 1.10, QUERY_TARGET = 0.75, WAIT_TARGET = 1.03;
-enum { CUDA, HIP, SIDES };
-
-#define OK(call)                                         \
-    do {                                                 \
-        int status = (call);                             \
-        if (status != 0) {                               \
-            fprintf(stderr, "%s: %d\n", #call, status);  \
-            exit(1);                                     \
-        }                                                \
-    } while (0)
 
 // Each holds the side's own kind of handle.
 static void *stream[SIDES], *event[SIDES], *kernel[SIDES], *lasting[SIDES], *device[SIDES], *pinned[SIDES];
@@ -76,16 +61,6 @@ static void query(int side) {
     OK(!!failed != index % 2);
 }
 
-static double nanoseconds(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
-}
-
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static _Atomic int rival_side;
 
 static void *query_too(void *unused) {
@@ -111,10 +86,7 @@ static void compare_by(clockid_t clock, const char *name, void (*call)(int), int
             synchronize(side);
         }
     }
-    for (int side = 0; side < SIDES; side++) {
-        qsort(times[side], BATCHES, sizeof(double), ascending);
-    }
-    printf("%s|%.0f|%.0f|%.2f\n", name, times[CUDA][BATCHES / 2], times[HIP][BATCHES / 2], target);
+    report(name, BATCHES, times, target);
 }
 
 static void compare(const char *name, void (*call)(int), int batch, double target) {

@@ -30,21 +30,20 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
         let mut run = emulated_on(HIP_VERSION, gpu);
         // Launches go on to specialised code as they would in time, without a compiler beside them.
         run.env(RECOMPILE, "wait");
-        for line in output_of(run.arg("--").args([&program, &ptx, &code]))?.lines() {
-            let [what, ours, baseline, most] = line.split('|').collect::<Vec<_>>()[..] else {
-                bail!("the program printed `{line}`");
-            };
-            let (ours, baseline, target) =
-                (ours.parse()?, baseline.parse()?, Target::Ratio(most.parse()?));
-            rows.push(Row {
-                what: what.into(),
-                gpu: gpu.to_string(),
-                unit: "ns",
-                ours,
-                baseline,
-                target,
-            });
-        }
+        rows.extend(rows_from(run.arg("--").args([&program, &ptx, &code]), gpu)?);
     }
     Ok(rows)
+}
+
+/// Runs a program that is built on `host_time.h`.
+pub fn rows_from(program: &mut Command, gpu: &str) -> Result<Vec<Row>> {
+    let row = |line: &str| {
+        let [what, ours, baseline, most] = line.split('|').collect::<Vec<_>>()[..] else {
+            bail!("the program printed `{line}`");
+        };
+        let (ours, baseline, target) =
+            (ours.parse()?, baseline.parse()?, Target::Ratio(most.parse()?));
+        Ok(Row { what: what.into(), gpu: gpu.into(), unit: "ns", ours, baseline, target })
+    };
+    output_of(program)?.lines().map(row).collect()
 }

@@ -11,6 +11,7 @@ mod llama;
 mod measure;
 mod mma;
 mod native;
+mod nccl;
 mod prediction;
 mod report;
 mod row;
@@ -41,6 +42,7 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "gemm", run: gemm::run },
     Benchmark { name: "convolution", run: convolution::run },
     Benchmark { name: "calls", run: calls::run },
+    Benchmark { name: "nccl", run: nccl::run },
     Benchmark { name: "startup", run: startup::run },
     Benchmark { name: "compile", run: compile::run },
     Benchmark { name: "scaling", run: scaling::run },
