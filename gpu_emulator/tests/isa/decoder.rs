@@ -71,6 +71,13 @@ const LEFT_OUT: &[&str] = &[
     "xchg_2addr",
 ];
 
+/// An image instruction, with only the first of its address registers.
+fn with_first_address(text: &str) -> String {
+    let mut operands: Vec<_> = text.split(", ").collect();
+    operands[1] = operands[1].trim_start_matches(['v', '[']).split(':').next().unwrap();
+    operands.join(", ")
+}
+
 /// Disagreements, with one example for each opcode.
 #[derive(Default)]
 struct Report(BTreeMap<String, String>);
@@ -87,7 +94,14 @@ impl Report {
         if let (Some(unwritten), Ok((_, text))) = (unwritten, &mut ours) {
             *text = text.replace(unwritten, "");
         }
-        if ours != Ok((code.len(), theirs.into())) {
+        let mut theirs = theirs.to_owned();
+        // GCN's encoding does not say how many addresses an image takes, so LLVM guesses.
+        if let (64, true, Ok((_, text))) =
+            (family_of(chip).geometry.wave_size, theirs.starts_with("image_"), &mut ours)
+        {
+            (*text, theirs) = (with_first_address(text), with_first_address(&theirs));
+        }
+        if ours != Ok((code.len(), theirs.clone())) {
             let name = theirs.split(' ').next().unwrap_or_default();
             let example = format!("{chip} {code:02x?}\n  LLVM: {theirs}\n  ours: {ours:?}");
             self.0.entry(name.into()).or_insert(example);

@@ -200,7 +200,14 @@ impl Inst {
 
     fn sopk_operands(&self) -> Vec<String> {
         let imm = self.mods.imm;
-        let register = self.text(if self.dst.is_some() { &self.dst } else { &self.src[0] });
+        let operand = if self.dst.is_some() { self.dst } else { self.src[0] };
+        let register = match operand.place {
+            // No constant can be inline here, so none is marked as a literal.
+            Place::Literal(value) => {
+                constant(&Operand { place: Place::None, ..operand }, value.into(), false)
+            }
+            _ => self.text(&operand),
+        };
         match &*self.operation.name {
             "s_getreg_b32" => vec![register, self.hardware_register()],
             "s_setreg_b32" | "s_setreg_imm32_b32" => vec![self.hardware_register(), register],
