@@ -20,17 +20,17 @@ pub(super) const CHIPS: &[Target] = &[
     Target { name: "gfx1101", registers: LARGE_FILE, ..RDNA3 },
     Target { name: "gfx1102", ..RDNA3 },
     Target { name: "gfx1103", ..RDNA3 },
-    Target { name: "gfx1150", is_tested: false, ..RDNA3 },
-    Target { name: "gfx1151", is_tested: false, registers: LARGE_FILE, ..RDNA3 },
-    Target { name: "gfx1152", is_tested: false, ..RDNA3 },
-    Target { name: "gfx1153", is_tested: false, ..RDNA3 },
+    Target { name: "gfx1150", ..RDNA3 },
+    Target { name: "gfx1151", registers: LARGE_FILE, ..RDNA3 },
+    Target { name: "gfx1152", ..RDNA3 },
+    Target { name: "gfx1153", ..RDNA3 },
     Target { name: "gfx1200", ..RDNA4 },
     Target { name: "gfx1201", ..RDNA4 },
 ];
 
 const RDNA1: Target = Target {
     name: "",
-    is_tested: false,
+    is_tested: true,
     family: Family::Rdna1,
     wave: Wave::OneWarp,
     processor: WORK_GROUP_PROCESSOR,
@@ -78,7 +78,7 @@ const RDNA3: Target = Target {
 
 const RDNA4: Target = Target {
     name: "",
-    is_tested: false,
+    is_tested: true,
     family: Family::Rdna4,
     wave: Wave::OneWarp,
     processor: WORK_GROUP_PROCESSOR,

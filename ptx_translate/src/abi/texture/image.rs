@@ -142,19 +142,19 @@ impl Image {
         }
     }
 
-    /// A mipmap's sides are padded to powers of two, and every slice is a multiple of 64 elements
+    /// Each level's sides and layers are padded to powers of two, and every slice is a multiple of 64 elements
     /// and of 256 bytes.
     fn room_on_gcn3(&self, level: u32) -> [u32; 3] {
         let pad = |length: u32| if self.levels > 1 { length.next_power_of_two() } else { length };
-        let [width, height, slices] = self.size.map(pad);
+        let [width, height, slices] = self.size;
         let halved = |length: u32| (length >> level).max(1);
-        let (bytes, rows) = (self.element_bytes, halved(height));
+        let (bytes, rows) = (self.element_bytes, pad(halved(height)));
         let (step, whole) = ((8 * bytes).max(64), (64 * bytes).max(Self::ALIGNMENT));
-        let mut pitch = self.row(halved(self.row(width, whole) / bytes), step);
+        let mut pitch = self.row(halved(self.row(pad(width), whole) / bytes), step);
         while !(u64::from(pitch) * u64::from(rows)).is_multiple_of(whole.into()) {
             pitch += step;
         }
-        [pitch, rows, if self.shape == Shape::Volume { halved(slices) } else { slices }]
+        [pitch, rows, pad(if self.shape == Shape::Volume { halved(slices) } else { slices })]
     }
 
     /// The bytes of one slice of these levels.
