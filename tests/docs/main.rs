@@ -1,5 +1,6 @@
 //! Keeps the documentation connected: no link is broken, and no page is out of a reader's reach.
 
+mod gpus;
 mod repository;
 
 use std::fs;

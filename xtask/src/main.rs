@@ -5,6 +5,7 @@ mod bench;
 mod bindings;
 mod dist;
 mod driver_api;
+mod families;
 mod frameworks;
 mod fresh_clone;
 mod fronts;

@@ -10,7 +10,7 @@ use test_support::{
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
-use crate::{algorithms, dist, driver_api, frameworks, fresh_clone, recorded, setup};
+use crate::{algorithms, dist, driver_api, families, frameworks, fresh_clone, recorded, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,6 +51,13 @@ const SUITES: &[Suite] = &[
     Suite { name: "driver", slow: false, run: || recorded::check("driver", &["gfx1100"]) },
     Suite { name: "textures", slow: false, run: || recorded::check("textures", &RDNA2_AND_RDNA3) },
     Suite { name: "driver-api", slow: false, run: driver_api::check },
+    Suite { name: "families", slow: false, run: families::sample },
+    Suite {
+        name: "emulated-families",
+        slow: true,
+        run: || cargo_test(&["--workspace", "--test", "hip", "--test", "isa", "--", "--ignored"]),
+    },
+    Suite { name: "every-family", slow: true, run: families::all },
     Suite { name: "fresh-clone", slow: true, run: fresh_clone::check },
     Suite { name: "cargo-install", slow: true, run: || installation(&["cargo_install"]) },
     Suite { name: "other-hips", slow: true, run: other_hips },
@@ -109,6 +116,11 @@ const SUITES: &[Suite] = &[
                 MODELS.into_iter().filter(|gpu| !RDNA2_AND_RDNA3.contains(gpu)).collect();
             samples::run(&selection(&[Tier::Core], &[Work::Light], &others))
         },
+    },
+    Suite {
+        name: "family-samples",
+        slow: true,
+        run: || samples::run(&selection(&SELF_CHECKING, &[], &["gfx906", "gfx1201"])),
     },
     Suite { name: "algorithms", slow: true, run: || algorithms::run(&Default::default()) },
     Suite { name: "frameworks", slow: true, run: || frameworks::run(&[]) },
