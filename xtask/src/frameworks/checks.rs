@@ -23,6 +23,8 @@ pub struct Check {
 pub enum Task {
     /// A script with its arguments. Kernels must run.
     Script(&'static str),
+    /// As `Script`, under a kernel driver too old to report free memory.
+    OnOldDriver(&'static str),
     /// As `Script`, but the work is refused before any kernel runs.
     Refusal(&'static str),
     /// Scripts that run between `cuprite adopt` and its `--undo`: some under `cuprite run`, and
@@ -84,12 +86,17 @@ const OTHERS: &[(&str, Needs, &str, Task)] = &[
     ("nccl-sockets", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_training.py two-machines")),
     ("nccl-killed", &[&TORCH, &RCCL], TWO_GPUS, Task::Script("nccl_killed.py")),
     ("llama", &[&TORCH, &LLAMA], "gfx1103", Task::Script("llama.py")),
+    ("trainer-gfx1201", &[&TORCH], "gfx1201", Task::Script("trainer.py")),
+    ("attention-gfx1201", &[&TORCH], "gfx1201", Task::Script("attention.py")),
+    ("llama-gfx1201", &[&TORCH, &LLAMA], "gfx1201", Task::Script("llama.py")),
     ("pytorch-kernels", &[&TORCH], "", Task::Census("lib/libtorch_cuda.so", "98.5")),
     ("llama-kernels", &[&LLAMA], "", Task::Census("lib/libggml-cuda.so", "100")),
     ("tensorflow", &[&PACKAGES], "gfx1100,gfx1101,gfx1031", Task::Script("eager.py")),
+    ("three-gpus", &[&PACKAGES], "gfx908,gfx908,gfx908", Task::OnOldDriver("three_gpus.py")),
     ("keras-gfx1030", &[&PACKAGES], "gfx1030", Task::Script("keras_net.py")),
     ("keras-gfx1100", &[&PACKAGES], "gfx1100", Task::Script("keras_net.py")),
     ("newest-toolkit", &[&PACKAGES, &NEWEST_TOOLKIT], "gfx1100", Task::Script("newest_toolkit.py")),
+    ("detector", &[&OLD_TORCH_WHEEL], "gfx803", Task::Adopted(&["detector.py"], &[])),
 ];
 
 const fn package(

@@ -58,6 +58,7 @@ pub const OLD_TORCH_WHEEL: Dependency = Dependency {
             "transformers==4.57.6",
             "accelerate==1.10.1",
             "bitsandbytes==0.48.2",
+            "nvidia-ml-py==13.620.70",
             "numpy==2.2.6",
         ]),
     ],
