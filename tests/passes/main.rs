@@ -86,6 +86,29 @@ fn waves_of_two_warps_give_the_same_results() {
 }
 
 #[test]
+fn gfx803_saturates_with_a_constant_and_keeps_the_sign_of_a_sine() {
+    let directed = [
+        Directed {
+            name: "a saturating difference",
+            body: "mul.lo.u32 %r0, %t, 9; max.u32 %r0, %r0, 200; sub.u32 %out, %r0, 200;",
+            expected: |thread| (9 * thread).saturating_sub(200),
+        },
+        Directed {
+            name: "a saturating sum",
+            body: "shl.b32 %r0, %t, 26; min.u32 %r0, %r0, 0x8765432f; add.u32 %out, %r0, 0x789abcd0;",
+            expected: |thread| (thread << 26).saturating_add(0x789a_bcd0),
+        },
+        Directed {
+            name: "the sine of a zero",
+            body: "shl.b32 %r0, %t, 31; sin.approx.f32 %out, %r0;",
+            expected: |thread| thread << 31,
+        },
+    ];
+    let cases = Vec::from_iter(directed.iter().map(directed_case));
+    stats_of_passing(&write_suite("directed", "gfx803", &cases), "gfx803", "4");
+}
+
+#[test]
 fn two_warps_of_a_wave_meet_wherever_they_are() {
     let cases = Vec::from_iter(seeds(0..80).map(two_warps::random_case));
     let mut run = test_support::emulated_command("selftest", "gfx906");

@@ -1,5 +1,5 @@
-// Replaces a few machine instructions by cheaper ones that give the same bits. This runs just after
-// instruction selection, since in LLVM's IR the same changes would hide addresses from its analyses.
+// Replaces a few machine instructions by cheaper or safer ones that give the same bits. This runs just
+// after instruction selection, since in LLVM's IR the same changes would hide addresses from its analyses.
 
 #include <llvm/ADT/APFloat.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -177,6 +177,24 @@ class Shortcuts {
     return false;
   }
 
+  // GCN3 saturates an unsigned sum or difference by a flag, which LLVM drops when it shortens the
+  // instruction to give it a constant. So the first operand is limited instead.
+  bool dropClamp(MachineInstr &it, bool adds) const {
+    // The result and the carry come first.
+    MachineOperand &first = it.getOperand(2), &second = it.getOperand(3), &clamp = it.getOperand(4);
+    if (!clamp.getImm())
+      return false;
+    for (MachineOperand *term : {&first, &second})
+      if (term->isReg())
+        term->setIsKill(false);
+    Register result = it.getOperand(0).getReg();
+    auto add = [&](StringRef name) { return before(it, opcode(name), registers.cloneVirtualRegister(result)); };
+    MachineOperand limit = adds ? MachineOperand::CreateReg(add("V_NOT_B32_e32").add(second).getReg(0), false) : second;
+    Register limited = add(adds ? "V_MIN_U32_e64" : "V_MAX_U32_e64").add(first).add(limit).getReg(0);
+    before(it, it.getOpcode(), result).add(it.getOperand(1)).addReg(limited).add(second).addImm(0);
+    return true;
+  }
+
   // Whether an f32 comes from a minimum or a maximum, in this lane or another. It is then no signalling
   // NaN, and is flushed if the mode flushes. A lane that is not running reads as 0.
   bool isExtreme(const MachineOperand &operand, SmallPtrSetImpl<const MachineInstr *> &seen) const {
@@ -240,6 +258,8 @@ public:
       return !name.contains("SADDR") && useScalarBase(it);
     if (name == "V_ADD_U32_e64")
       return dropZero(it);
+    if (name == "V_ADD_CO_U32_e64" || name == "V_SUB_CO_U32_e64")
+      return dropClamp(it, name == "V_ADD_CO_U32_e64");
     if (name == "V_MAX_F32_e64")
       return dropQuieting(it);
     return it.isInlineAsm() && dropDisguise(it);

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::family::{self, HardwareId};
-use crate::ir::{Builder, Function, Intrinsic, Op, Type, Value};
+use crate::ir::{Builder, Function, Instruction, Intrinsic, Op, Type, Value};
 use crate::target::{Dots, Target};
 
 pub fn run(function: &mut Function, target: &Target) {
@@ -14,6 +14,7 @@ pub fn run(function: &mut Function, target: &Target) {
         return;
     }
     function.rewrite(|b, _, instruction| match instruction.op {
+        Op::Intrinsic(Intrinsic::Sin) if lacks(target, Intrinsic::Sin) => Some(odd(b, instruction)),
         Op::Intrinsic(it) if lacks(target, it) => expand(b, target, it, &instruction.args),
         _ => None,
     });
@@ -30,6 +31,7 @@ fn lacks(target: &Target, intrinsic: Intrinsic) -> bool {
         Intrinsic::HalfDot => !has_halves,
         Intrinsic::IntDot { signed: [a, b], .. } if a == b => !has_same_signs,
         Intrinsic::IntDot { .. } => !has_mixed_signs,
+        Intrinsic::Sin => family::sine_needs_a_fraction(target.family),
         Intrinsic::ProcessorId | Intrinsic::CallStackTop | Intrinsic::ToWord { .. } => true,
         _ => false,
     }
@@ -50,6 +52,14 @@ fn expand(b: &Builder, target: &Target, intrinsic: Intrinsic, args: &[Value]) ->
         Intrinsic::CallStackTop => call_stack_top(b, target),
         _ => return None,
     })
+}
+
+/// An odd function of an f32, by way of its magnitude.
+fn odd(b: &Builder, function: &Instruction) -> Value {
+    let (x, mut of_magnitude) = (function.args[0], function.clone());
+    of_magnitude.args[0] = b.fabs(x);
+    let sign = b.and(b.to_int(x), 1u32 << 31);
+    b.bitcast(b.xor(b.to_int(b.append(of_magnitude)), sign), Type::F32)
 }
 
 /// The hardware saturates and makes NaN 0 by itself, where LLVM's saturating conversion adds six

@@ -103,6 +103,14 @@ pub fn stack_pointer_counts_the_wave(family: Family) -> bool {
     }
 }
 
+/// Whether a sine takes only the fraction of a turn, which LLVM then computes, losing the sign of 0.
+pub fn sine_needs_a_fraction(family: Family) -> bool {
+    match family {
+        Gcn3 => true,
+        Gcn5 | Rdna1 | Rdna2 | Rdna3 | Rdna4 => false,
+    }
+}
+
 /// Whether `v_permlane16`, `v_permlanex16` and DPP's `row_xmask` and `row_share` exist.
 pub fn has_row_permutes(family: Family) -> bool {
     match family {
