@@ -30,14 +30,18 @@ class Ptx:
         subprocess.check_call([*self._command, "--show", f"--name={name}"])
 
     def _run(self, options: Options, *more: str) -> Iterator[Result]:
-        names = options.choose(self.names())
-        choice = [f"--jobs={options.jobs}", *(f"--name={part}" for part in options.filters)]
+        every = self.names()
+        names = options.choose(every)
+        # The command takes a name as a filter, so a sample also runs the cases whose names hold one of its own.
+        filters = options.filters if options.sample is None else tuple(names)
+        count = len(Options(filters).choose(every))
+        choice = [f"--jobs={options.jobs}", *(f"--name={part}" for part in filters)]
         with tempfile.NamedTemporaryFile("r") as file:
             subprocess.run([*self._command, *choice, *more, f"--report={file.name}"], stdout=subprocess.DEVNULL)
             report = file.read()
         failures = dict(FAILURE.findall(report))
         # The report names only the failures, so its tally is what shows that the others ran.
-        if not report.endswith(f"\n{len(names) - len(failures)} passed, {len(failures)} failed\n"):
-            raise RuntimeError(f"`cuprite selftest` did not run the {len(names)} cases:\n{report}")
+        if not report.endswith(f"\n{count - len(failures)} passed, {len(failures)} failed\n"):
+            raise RuntimeError(f"`cuprite selftest` did not run the {count} cases:\n{report}")
         for name in names:
             yield name, [Difference(1, failures[name], failures[name])] if name in failures else []
