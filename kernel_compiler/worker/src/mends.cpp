@@ -15,6 +15,7 @@ using namespace llvm;
 
 // From the AMDGPU back end, whose headers are not installed.
 namespace llvm {
+extern char &SILateBranchLoweringPassID;
 extern char &SILowerSGPRSpillsLegacyID;
 extern char &SILowerWWMCopiesLegacyID;
 extern char &SIMemoryLegalizerID;
@@ -170,6 +171,20 @@ bool keepFenceWaits(MachineFunction &function, const Pass &) {
   return !waits.empty();
 }
 
+// A barrier that only restrains the schedulers is no instruction, but LLVM takes it for a scalar one that
+// parts the two sides of a hazard. So these go once the schedulers have run.
+bool removeEmptyBarriers(MachineFunction &function, const Pass &) {
+  const TargetInstrInfo &info = *function.getSubtarget().getInstrInfo();
+  bool hasRemoved = false;
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &it : make_early_inc_range(block.instrs()))
+      if (it.isMetaInstruction() && info.getName(it.getOpcode()).ends_with("_BARRIER")) {
+        it.eraseFromBundle();
+        hasRemoved = true;
+      }
+  return hasRemoved;
+}
+
 template <bool (*mend)(MachineFunction &, const Pass &)> struct Mend : MachineFunctionPass {
   static inline char ID = 0;
   Mend() : MachineFunctionPass(ID) {}
@@ -199,5 +214,6 @@ extern "C" void cuprite_mend_llvm() {
         passes->insertPass(&SILowerSGPRSpillsLegacyID, new Mend<keepSpillLanes>);
         passes->insertPass(&SILowerWWMCopiesLegacyID, new Mend<keepWholeWaveSlotsApart>);
         passes->insertPass(&SIMemoryLegalizerID, new Mend<keepFenceWaits>);
+        passes->insertPass(&SILateBranchLoweringPassID, new Mend<removeEmptyBarriers>);
       });
 }

@@ -85,6 +85,18 @@ fn calls_that_do_not_recurse_need_no_dynamic_stack_at_either_effort() {
     }
 }
 
+/// LLVM would count one as the instruction that a hazard needs. Its assembly shows it as a comment.
+#[test]
+fn no_scheduling_barrier_is_left_when_hazards_are_looked_for() {
+    let (pool, _folder) = pool(WORKER);
+    let barriers =
+        "call void @llvm.amdgcn.sched.barrier(i32 0)\ncall void @llvm.amdgcn.wave.barrier()";
+    let ir = kernel(&format!("{barriers}\nstore float %x, ptr addrspace(1) %p"));
+    let assembly = pool.compile("gfx1010", &ir, Output::Assembly, Effort::Full).unwrap();
+    let assembly = String::from_utf8(assembly).unwrap();
+    assert!(assembly.contains("global_store") && !assembly.contains("barrier"), "{assembly}");
+}
+
 #[test]
 fn a_bad_module_fails_alone() {
     let (pool, _folder) = pool(WORKER);
