@@ -107,17 +107,22 @@ fn cudas_variables_apply_to_our_numbering_once() {
 
 #[test]
 fn an_old_kernel_driver_does_not_hide_free_memory() {
-    const GPUS: &str = "gfx1030,gfx1031,gfx1032";
-    let mut plain = plain_hip(GPUS, "ask-for-free-memory");
-    assert_eq!(printed(&mut plain).0, "worked\n");
-    assert_eq!(printed(plain.env("CUPRITE_EMULATOR_OPTIONS", "old-driver")).0, "failed\n");
+    for (gpus, sizes) in [
+        ("gfx1030,gfx1031,gfx1032", "16 GiB\n12 GiB\n8 GiB\n"),
+        ("gfx908,gfx908,gfx908", "32 GiB\n32 GiB\n32 GiB\n"),
+    ] {
+        let mut plain = plain_hip(gpus, "ask-for-free-memory");
+        assert_eq!(printed(&mut plain).0, "worked\n");
+        assert_eq!(printed(plain.env("CUPRITE_EMULATOR_OPTIONS", "old-driver")).0, "failed\n");
 
-    let (totals, stderr) = printed(&mut scenario_on(GPUS, "old-driver", "free_memory_of_each_gpu"));
-    assert_eq!(totals, "16 GiB\n12 GiB\n8 GiB\n");
-    assert!(
-        matches!(our_lines(&stderr)[..], [line] if line.contains("driver is too old")),
-        "{stderr}"
-    );
+        let mut run = scenario_on(gpus, "old-driver", "free_memory_of_each_gpu");
+        let (totals, stderr) = printed(&mut run);
+        assert_eq!(totals, sizes);
+        assert!(
+            matches!(our_lines(&stderr)[..], [line] if line.contains("driver is too old")),
+            "{stderr}"
+        );
+    }
 }
 
 #[test]
