@@ -75,4 +75,5 @@ assert expected.min() > 0 and expected[-1].sum() < expected[0].sum(), expected
 torch.testing.assert_close(got, expected, rtol=1e-4, atol=0)
 assert pynvml.nvmlDeviceGetName(gpu) == torch.cuda.get_device_name()
 assert all(0 <= busy <= 100 and used >= idle + torch.cuda.memory_reserved() / 2 for busy, used in readings), readings
-print(f"the 12 losses are within {(got / expected - 1).abs().max():.1g} of the CPU's; NVML saw {readings[-1][1] >> 20} MiB")
+error = (got / expected - 1).abs().max()
+print(f"the 12 losses are within {error:.1g} of the CPU's; NVML saw {readings[-1][1] >> 20} MiB")
