@@ -3,7 +3,7 @@
 //! Only the smallest, of 4 by 4 sums, keep each product within four lanes, and so the two warps apart.
 //! They are as fast as the larger ones. Two of them give each lane eight rows of one column, which is
 //! WMMA's layout. The four quads of sixteen lanes want the same rows, and MFMA can pass those round, so
-//! each quad holds a quarter: [`Lines::QuarterRow`].
+//! each quad holds a quarter: `Lines::QuarterRow`.
 //!
 //! MFMA ignores the execution mask, and would overwrite the registers of a warp that is elsewhere. So a
 //! kernel uses it only if its warps come to every product [`together`].
