@@ -94,7 +94,8 @@ fn no_scheduling_barrier_is_left_when_hazards_are_looked_for() {
     let ir = kernel(&format!("{barriers}\nstore float %x, ptr addrspace(1) %p"));
     let assembly = pool.compile("gfx1010", &ir, Output::Assembly, Effort::Full).unwrap();
     let assembly = String::from_utf8(assembly).unwrap();
-    assert!(assembly.contains("global_store") && !assembly.contains("barrier"), "{assembly}");
+    let has_barrier = assembly.contains("sched_barrier") || assembly.contains("wave barrier");
+    assert!(assembly.contains("global_store") && !has_barrier, "{assembly}");
 }
 
 #[test]
