@@ -261,6 +261,8 @@ pub enum Extension {
 /// Everything but the operands. The masks have one bit for each source.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Modifiers {
+    /// A scalar load asks for an immediate offset beside its register, and so shows even a zero.
+    pub has_both_offsets: bool,
     pub extension: Extension,
     pub clamp: bool,
     pub omod: u8,

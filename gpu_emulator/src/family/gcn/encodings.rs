@@ -66,6 +66,7 @@ pub const MIMG: MimgBits = MimgBits {
 fn smem_offsets(d: &mut Decoder, inst: &mut Inst, [word, second]: [u32; 2]) -> Decoded<()> {
     let (immediate, beside) = (bit(word, 17), bit(word, 14));
     inst.mods.imm = if immediate { signed(second, 21) } else { 0 };
+    inst.mods.has_both_offsets = immediate && beside;
     if beside || !immediate {
         let code = if beside { second >> 25 } else { bits(second, 0, 7) };
         inst.src[slot::SCALAR_OFFSET] = d.operand(code, Ty::B32)?;

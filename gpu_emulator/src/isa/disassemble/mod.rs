@@ -349,7 +349,8 @@ impl Inst {
                 let sign = if mods.imm < 0 { "-" } else { "" };
                 let hex = format!("{sign}{:#x}", mods.imm.abs());
                 operands.extend(self.texts([base, scalar_offset]));
-                let is_written = mods.imm != 0 || self.isa.memory.spells_zero_offset;
+                let is_written =
+                    mods.imm != 0 || mods.has_both_offsets || self.isa.memory.spells_zero_offset;
                 offset = is_written.then(|| format!(" offset:{hex}"));
                 if !scalar_offset.is_some() {
                     offset = None;
