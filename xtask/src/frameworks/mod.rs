@@ -110,10 +110,6 @@ impl Check {
         };
         match self.task {
             Task::Script(script) => with_launches(&mut python(script)?, &log, &stats),
-            Task::OnOldDriver(script) => {
-                let mut python = python(script)?;
-                with_launches(python.env("CUPRITE_EMULATOR_OPTIONS", "old-driver"), &log, &stats)
-            }
             Task::Refusal(script) => last_line(&mut python(script)?, &log),
             Task::Adopted(launched, preloaded) => {
                 adopted::check(&prefix, self.gpus, launched, preloaded, &log)
