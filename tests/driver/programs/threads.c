@@ -83,13 +83,17 @@ static Usage run_threads(void) {
 }
 
 // The first run fills the pools and caches. The bound on the heap allows for HIP's own, which grows
-// by up to a kilobyte in each round.
+// by up to a kilobyte in each round. What the pools hold depends on how the threads overlapped, and
+// swings by some 400 KB, so the bound is held over enough rounds to dwarf that.
 SCENARIO(eight_threads_leak_nothing) {
-    enum { ALL_ROUNDS = THREADS * ROUNDS };
+    enum { RUNS = 4, ALL_ROUNDS = RUNS * THREADS * ROUNDS };
     OK(cuInit(0));
     OK(cuLibraryLoadFromFile(&library, kernels_path, NULL, NULL, 0, NULL, NULL, 0));
     OK(cuLibraryGetKernel(&add, library, "add"));
-    Usage before = run_threads(), after = run_threads();
+    Usage before = run_threads(), after;
+    for (int run = 0; run < RUNS; run++) {
+        after = run_threads();
+    }
     print_growth(before, after);
     HOLDS(after.device_bytes - before.device_bytes < 2 * LARGE);
     HOLDS(after.heap_bytes - before.heap_bytes < ALL_ROUNDS * 4096);
