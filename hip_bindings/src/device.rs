@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::fmt;
 
-use crate::{ErrorKind, Hip, Result, Version, sys, topology};
+use crate::{ErrorKind, Hip, Result, Version, VirtualMemory, sys, topology};
 
 /// One of HIP's GPUs.
 #[derive(Clone, Copy, Debug)]
@@ -57,8 +57,7 @@ pub struct Properties {
     /// Whether the kernel driver has shared virtual memory: managed memory then migrates, and
     /// registered memory keeps its address on the GPU.
     pub shared_virtual_memory: bool,
-    /// The unit of [`crate::PhysicalMemory`], where this HIP has virtual memory management.
-    pub virtual_memory_granularity: Option<u64>,
+    pub virtual_memory: VirtualMemory,
 }
 
 /// The integrated GPUs, which HIP does not mark as such before 6.3.
@@ -109,6 +108,11 @@ impl Device {
         self.index
     }
 
+    /// The kernel driver's number for it.
+    pub(crate) fn kfd_id(self) -> std::io::Result<u32> {
+        Ok(self.gpu_id.ok_or(std::io::ErrorKind::NotFound)?)
+    }
+
     pub fn hip(self) -> Hip {
         self.hip
     }
@@ -144,7 +148,7 @@ impl Device {
         properties.gpu_id = node.as_ref().map(|node| node.gpu_id);
         properties.host_atomics =
             properties.integrated || !node.is_some_and(|it| it.lacks_atomics());
-        properties.virtual_memory_granularity = self.virtual_memory_granularity();
+        properties.virtual_memory = self.virtual_memory(properties.gpu_id);
         Ok(properties)
     }
 

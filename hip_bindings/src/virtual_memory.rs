@@ -14,6 +14,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::kfd::Kfd;
 use crate::memory::pointer;
 use crate::runtime::log_failure;
 use crate::{Device, Error, ErrorKind, Hip, Result, Version, page_tables, sys};
@@ -21,7 +22,19 @@ use crate::{Device, Error, ErrorKind, Hip, Result, Version, page_tables, sys};
 const DESCRIPTOR: sys::hipMemAllocationHandleType = sys::hipMemHandleTypePosixFileDescriptor;
 
 /// Where the kernel puts nothing unasked, so that no other thread takes a range as it changes hands.
-const QUIET: Range<u64> = 0x1800_0000_0000..0x2800_0000_0000;
+pub(crate) const QUIET: Range<u64> = 0x1800_0000_0000..0x2800_0000_0000;
+
+/// Which memory can be mapped into a [`Reservation`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum VirtualMemory {
+    /// None. The GPU's addresses are narrower than the CPU's, and ROCr has taken them all.
+    #[default]
+    Absent,
+    /// [`crate::FixedMemory`]
+    Fixed,
+    /// [`PhysicalMemory`]
+    Movable,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -87,34 +100,25 @@ impl Device {
         sys::hipMemLocation { type_: sys::hipMemLocationTypeDevice, id: self.index() }
     }
 
-    fn allocation_properties(self, exportable: bool) -> sys::hipMemAllocationProp {
-        sys::hipMemAllocationProp {
+    pub(crate) fn virtual_memory(self, kfd_id: Option<u32>) -> VirtualMemory {
+        let last = kfd_id.and_then(|id| Kfd::open().ok()?.last_address(id).ok());
+        if last.is_none_or(|last| last < QUIET.end) {
+            return VirtualMemory::Absent;
+        }
+        // Older versions export the functions, but mapping fails.
+        let is_offered = self.hip.version() >= Version::new(6, 1)
+            && self.has(sys::hipDeviceAttributeVirtualMemoryManagementSupported);
+        if is_offered { VirtualMemory::Movable } else { VirtualMemory::Fixed }
+    }
+
+    pub fn create_physical(self, bytes: usize, exportable: bool) -> Result<PhysicalMemory> {
+        let properties = sys::hipMemAllocationProp {
             type_: sys::hipMemAllocationTypePinned,
             requestedHandleType: if exportable { DESCRIPTOR } else { sys::hipMemHandleTypeNone },
             location: self.location(),
             ..Default::default()
-        }
-    }
-
-    pub(crate) fn virtual_memory_granularity(self) -> Option<u64> {
-        // Older versions export the functions, but mapping fails.
-        if self.hip.version() < Version::new(6, 1)
-            || !self.has(sys::hipDeviceAttributeVirtualMemoryManagementSupported)
-        {
-            return None;
-        }
-        let (mut bytes, properties) = (0, self.allocation_properties(false));
-        let minimum = sys::hipMemAllocationGranularityMinimum;
-        // SAFETY: it reads `properties` and writes one size.
-        unsafe {
-            call!(self.hip, hipMemGetAllocationGranularity(&mut bytes, &properties, minimum))
-        }
-        .ok()?;
-        (bytes != 0).then_some(bytes as u64)
-    }
-
-    pub fn create_physical(self, bytes: usize, exportable: bool) -> Result<PhysicalMemory> {
-        let (mut raw, properties) = (null_mut(), self.allocation_properties(exportable));
+        };
+        let mut raw = null_mut();
         // SAFETY: it reads `properties` and writes one handle.
         unsafe { call!(self.select()?, hipMemCreate(&mut raw, bytes, &properties, 0)) }?;
         Ok(PhysicalMemory { device: self, raw })

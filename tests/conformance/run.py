@@ -38,7 +38,7 @@ def main() -> int:
     parser.add_argument("--seed", default=Options.seed, help="any text, which decides that lot")
     parser.add_argument("--cuda", type=int, default=Options.cuda, help="the major version of the libraries to load")
     parser.add_argument("--show-output", action="store_true", help="pass on what the scenarios print")
-    parser.add_argument("--excuses", type=Path, metavar="FILE", help="in place of the suite's expected-failures.toml")
+    parser.add_argument("--excuses", type=Path, metavar="FILE", help="beside the suite's expected-failures.toml")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--list", action="store_true", help="print the chosen names")
     action.add_argument("--show", action="store_true", help="print the transcript or the PTX of the first one chosen")
@@ -62,10 +62,10 @@ def main() -> int:
     if args.record:
         return 0 if judge(chosen, suite.record(options), {}) else 1
 
-    file = args.excuses or HERE / args.suite / "expected-failures.toml"
-    excuses = read_excuses(file) if args.excuses or file.exists() else {}
+    own = HERE / args.suite / "expected-failures.toml"
+    excuses = (read_excuses(own) if own.exists() else {}) | (read_excuses(args.excuses) if args.excuses else {})
     if unknown := set(map(scenario_of, excuses)).difference(names):
-        parser.error(f"{file} excuses what is not a scenario: {', '.join(sorted(unknown))}")
+        parser.error(f"what is excused is not a scenario: {', '.join(sorted(unknown))}")
     return 0 if judge(chosen, suite.check(options), excuses) else 1
 
 

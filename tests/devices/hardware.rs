@@ -1,7 +1,5 @@
 //! A Radeon's dispatcher, page tables, bus and resets, as its kernel driver's source describes them.
 
-use test_support::{has_virtual_memory, hip_version};
-
 use crate::harness::{GPU, printed, printed_quietly, scenario_on};
 use crate::reports::our_lines;
 
@@ -14,9 +12,7 @@ fn processors_are_numbered_densely() {
 
 #[test]
 fn a_mapping_is_ready_at_once() {
-    if has_virtual_memory(&hip_version()) {
-        printed_quietly(&mut scenario_on(GPU, "slow-mappings", "a_mapping_is_ready_at_once"));
-    }
+    printed_quietly(&mut scenario_on(GPU, "slow-mappings", "a_mapping_is_ready_at_once"));
 }
 
 /// Each process has an emulated GPU to itself, so this shows the turns, and not the deadlock.

@@ -4,6 +4,7 @@
 mod hardware;
 #[path = "../driver/harness.rs"]
 mod harness;
+mod mappings;
 mod new_rocm;
 mod radeon;
 mod releases;
@@ -11,8 +12,8 @@ mod reports;
 mod scratch;
 mod survival;
 
-use harness::{printed, printed_quietly, scenario, scenario_on};
-use test_support::{RDNA2_AND_RDNA3, has_virtual_memory, hip_version};
+use harness::{printed, printed_quietly, scenario_on};
+use test_support::RDNA2_AND_RDNA3;
 
 /// Tests that run the scenario of their name, which checks its own results and prints nothing.
 macro_rules! scenarios {
@@ -51,25 +52,5 @@ fn a_texture_that_a_kernel_cannot_sample_is_an_error_and_gives_no_texels() {
             let (_, said) = printed(&mut scenario_on(gpu, "", name));
             assert!(said.contains("which stands for a texture"), "{name} on {gpu}: {said}");
         }
-    }
-}
-
-#[test]
-fn virtual_memory_works_or_says_what_it_needs() {
-    let (supported, stderr) = printed(&mut scenario("virtual_memory_is_as_advertised"));
-    if has_virtual_memory(&hip_version()) {
-        assert_eq!((&*supported, &*stderr), ("1\n", ""));
-        printed_quietly(&mut scenario("processes_share_a_mapping"));
-        for options in ["", "no-large-bar"] {
-            printed_quietly(&mut scenario_on(
-                "gfx1100,gfx1030",
-                options,
-                "a_mapping_is_copied_across_gpus",
-            ));
-        }
-        let peers = "a_peer_is_let_into_a_pool_and_a_mapping";
-        printed_quietly(&mut scenario_on("gfx1100,gfx1030", "", peers));
-    } else {
-        assert!(supported == "0\n" && stderr.contains("HIP 6.1 or later"), "{supported}{stderr}");
     }
 }

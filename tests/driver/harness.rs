@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use test_support::{CUDA_VERSION, cuda_prefix, dist, emulated, nvcc, output_of, root};
+use test_support::{
+    CUDA_VERSION, GPU_VARIABLE, cuda_prefix, dist, emulated, nvcc, output_of, root,
+};
 
 pub const GPU: &str = "gfx1100";
 
@@ -51,7 +53,7 @@ pub fn scenario_on(gpus: &str, options: &str, scenario: &str) -> Command {
 }
 
 pub fn scenario(name: &str) -> Command {
-    scenario_on(GPU, "", name)
+    scenario_on(std::env::var(GPU_VARIABLE).as_deref().unwrap_or(GPU), "", name)
 }
 
 /// The standard output and standard error of a command that must succeed.

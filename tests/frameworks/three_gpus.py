@@ -9,6 +9,8 @@ gpus = tf.config.list_physical_devices("GPU")
 assert len(gpus) == 3, gpus
 for gpu in gpus:
     tf.config.experimental.set_memory_growth(gpu, True)
+# Otherwise XLA's autotuner may choose TF32 products, whose 11 bits would hide a small fault.
+tf.config.experimental.enable_tensor_float_32_execution(False)
 
 random = np.random.default_rng(0)
 images, labels = random.standard_normal((8, 28, 28, 1), np.float32), random.integers(0, 10, 8)
@@ -31,5 +33,5 @@ def train(device):
 expected = train("CPU:0")
 assert expected[-1] < expected[0], expected
 errors = [np.abs(train(f"GPU:{index}") / expected - 1).max() for index in range(3)]
-assert max(errors) <= 1e-4, errors
+assert max(errors) <= 1e-5, errors
 print(f"on each of three GPUs, three losses are within {max(errors):.1g} of the CPU's")

@@ -7,11 +7,10 @@ use std::fs;
 use std::path::Path;
 
 use test_support::{
-    CUDA_VERSION, WAVE64_MODELS, cuprite, dist, emulated, emulated_command, nvcc, output_of, root,
+    CUDA_VERSION, OTHER_FAMILIES, RDNA2_AND_RDNA3, WAVE64_MODELS, cuprite, dist, emulated,
+    emulated_command, nvcc, output_of, root,
 };
 
-/// Two with one warp in a wave, and one with two.
-const GPUS: [&str; 3] = ["gfx1030", "gfx1100", "gfx906"];
 /// The emulator's defaults are the weak modes.
 const WEAK: &str = "";
 const STRONG: &str = "no-stale-caches,no-pcie-atomics";
@@ -19,6 +18,10 @@ const BETWEEN_BLOCKS: [&str; 4] =
     ["--name=ordering/message-*", "--name=ordering/lock", "--family", "ordering"];
 const WITH_THE_HOST: [&str; 4] =
     ["--name=host-message-", "--name=host-lock", "--family", "ordering"];
+
+fn gpus() -> impl Iterator<Item = &'static str> {
+    RDNA2_AND_RDNA3.into_iter().chain(OTHER_FAMILIES)
+}
 
 /// Runs some tests, of which so many must pass and fail, and gives what was printed.
 fn expect(gpu: &str, modes: &str, options: &[&str], [passed, failed]: [u32; 2]) -> String {
@@ -33,7 +36,7 @@ fn expect(gpu: &str, modes: &str, options: &[&str], [passed, failed]: [u32; 2]) 
 
 fn needs_fences(protocols: &[&str]) {
     let unfenced = [protocols, &["--control"]].concat();
-    for gpu in GPUS {
+    for gpu in gpus() {
         expect(gpu, WEAK, protocols, [4, 0]);
         let printed = expect(gpu, WEAK, &unfenced, [0, 4]);
         assert_eq!(printed.matches("], got [").count(), 4, "{printed}");
@@ -58,7 +61,7 @@ fn a_barrier_orders_global_memory_wherever_that_can_show() {
     let source = root().join("tests/ordering/barriers.cu");
     output_of(nvcc(CUDA_VERSION).arg("-arch=compute_80").arg(source).arg("-o").arg(&program))
         .unwrap();
-    for gpu in GPUS {
+    for gpu in gpus() {
         let printed = output_of(emulated(gpu).arg("--").arg(&program)).unwrap();
         // A block of GCN's has a single cache, so its controls have no stale line to read.
         let control = if WAVE64_MODELS.contains(&gpu) { "right" } else { "wrong" };
@@ -92,14 +95,14 @@ fn a_load_after_an_acquire_avoids_the_scalar_cache() {
 
 #[test]
 fn atomics_on_host_memory_use_only_what_pcie_carries() {
-    for gpu in GPUS {
+    for gpu in gpus() {
         expect(gpu, WEAK, &["--family=ordering", "--name=host-atomics"], [2, 0]);
     }
 }
 
 #[test]
 fn a_grid_barrier_holds_at_full_occupancy_and_not_beyond() {
-    for gpu in GPUS {
+    for gpu in gpus() {
         expect(gpu, WEAK, &["--family=grid_barrier"], [5, 0]);
     }
     let overfull = ["--family=grid_barrier", "--name=one-warp", "--control", "--timeout=20"];

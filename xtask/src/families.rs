@@ -1,13 +1,11 @@
 //! The suites of the GPU families other than RDNA2 and RDNA3, on which all the other suites run.
 
 use anyhow::{Result, ensure};
-use test_support::emulated;
+use test_support::{GPU_VARIABLE, OTHER_FAMILIES, emulated, root};
 
 use crate::process::run;
-use crate::recorded::harness;
-
-/// One chip for each set of instructions that the translator uses.
-const CHIPS: [&str; 7] = ["gfx803", "gfx906", "gfx908", "gfx90a", "gfx1010", "gfx1151", "gfx1201"];
+use crate::recorded::{FOLDER, harness};
+use crate::suites::cargo_test_command;
 
 /// The recorded suites, each with the number of its scenarios in a sample.
 const SUITES: [(&str, u32); 7] = [
@@ -20,15 +18,6 @@ const SUITES: [(&str, u32); 7] = [
     ("convolution", 0),
 ];
 
-/// The areas of the textures' suite for a GPU that samples in software.
-const WITHOUT_MIPMAPS_OR_SEAMS: [&str; 5] = [
-    "formats/*",
-    "surfaces/*",
-    "sampling/address_modes/*",
-    "sampling/gathers/*",
-    "sampling/offsets/*",
-];
-
 pub fn sample() -> Result<()> {
     on_each(true)
 }
@@ -39,11 +28,12 @@ pub fn all() -> Result<()> {
 
 fn on_each(is_sample: bool) -> Result<()> {
     let mut failures = Vec::new();
-    for gpu in CHIPS {
+    for gpu in OTHER_FAMILIES {
         for (suite, size) in SUITES.into_iter().filter(|&(_, size)| size > 0 || !is_sample) {
             let mut harness = harness(emulated(gpu), suite);
-            if (gpu, suite) == ("gfx90a", "textures") {
-                harness.args(WITHOUT_MIPMAPS_OR_SEAMS);
+            let lacks = root().join(FOLDER).join(suite).join(format!("{gpu}.toml"));
+            if lacks.exists() {
+                harness.arg("--excuses").arg(lacks);
             }
             if is_sample {
                 // Each chip gets other scenarios, and the same ones every time.
@@ -51,6 +41,11 @@ fn on_each(is_sample: bool) -> Result<()> {
             }
             println!("-- {suite} on {gpu}");
             failures.extend(run(&mut harness).err().map(|error| error.to_string()));
+        }
+        if !is_sample {
+            let mut scenarios = cargo_test_command();
+            scenarios.env(GPU_VARIABLE, gpu).args(["--workspace", "--test", "driver"]);
+            failures.extend(run(&mut scenarios).err().map(|error| error.to_string()));
         }
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));

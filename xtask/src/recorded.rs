@@ -8,7 +8,7 @@ use test_support::{emulated, root};
 use crate::process::run;
 use crate::{dist, driver_api, setup, suites};
 
-const FOLDER: &str = "tests/conformance";
+pub const FOLDER: &str = "tests/conformance";
 
 #[derive(clap::Args)]
 pub struct Args {

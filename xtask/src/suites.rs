@@ -4,9 +4,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use test_support::{
-    HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, emulated, emulated_on, has_virtual_memory, root,
-};
+use test_support::{HIP_VARIABLE, MODELS, RDNA2_AND_RDNA3, emulated, emulated_on};
 
 use crate::process::{cargo, run};
 use crate::samples::{self, Tier, Work};
@@ -178,7 +176,7 @@ fn installation(names: &[&str]) -> Result<()> {
     run(cargo_test_command().args(["--workspace", "--test", "cli", "--", "--ignored"]).args(names))
 }
 
-fn cargo_test_command() -> Command {
+pub fn cargo_test_command() -> Command {
     let mut cargo = cargo();
     cargo.args(["test", "--release", "--no-fail-fast", dist::CHECKED]);
     cargo
@@ -199,10 +197,6 @@ fn other_hips() -> Result<()> {
             "hip",
         ]));
         let mut pointers = recorded::harness(emulated_on(version, "gfx1100"), "driver");
-        if !has_virtual_memory(version) {
-            let excuses = root().join("tests/conformance/driver/without-virtual-memory.toml");
-            pointers.arg("--excuses").arg(excuses);
-        }
         devices.and(run(pointers.arg("pointers/*")))
     };
     setup::OTHER_HIPS.iter().map(on).collect::<Vec<_>>().into_iter().collect()

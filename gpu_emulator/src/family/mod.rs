@@ -90,6 +90,14 @@ pub struct Geometry {
     pub tile_modes: [&'static [u32]; 2],
     /// Whether registers and caches have error correction. The runtime calls that `sramecc+`.
     pub corrects_errors: bool,
+    /// The width of the addresses that a process may give the GPU.
+    pub address_bits: u32,
+}
+
+impl Geometry {
+    pub fn last_address(&self) -> u64 {
+        (1 << self.address_bits) - 1
+    }
 }
 
 /// How the runtime talks to a family's queues.

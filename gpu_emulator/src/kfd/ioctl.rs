@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::abi::request::*;
 use super::abi::*;
-use super::memory::{Placed, UNMAPPABLE};
+use super::memory::UNMAPPABLE;
 use super::sharing::{Label, Note, Share};
 use super::topology::{gpu_id, gpu_index};
 use super::{DOORBELL_BYTES, Driver, Errno, INVALID};
@@ -127,12 +127,12 @@ impl Driver {
     fn apertures(&self, apertures: &mut [Apertures]) -> u32 {
         let count = self.engine.gpus.len();
         let window = |base: u64| [base, base + u64::from(u32::MAX)];
-        for (index, aperture) in apertures.iter_mut().take(count).enumerate() {
+        for (gpu, aperture) in self.engine.gpus.iter().zip(apertures) {
             *aperture = Apertures {
                 lds: window(gpu::SHARED_APERTURE),
                 scratch: window(gpu::PRIVATE_APERTURE),
-                gpu_vm: [0x10000, (1 << 47) - 1],
-                gpu_id: gpu_id(index),
+                gpu_vm: [0x10000, gpu.model.family.geometry.last_address()],
+                gpu_id: gpu_id(gpu.index),
                 pad: 0,
             };
         }
@@ -179,22 +179,20 @@ impl Driver {
     }
 
     fn free(&self, handle: u64) -> Result<(), Errno> {
-        let Placed { buffer, address } = self.memory.free(handle)?;
-        if address != 0 {
-            self.engine.gpus.iter().for_each(|gpu| gpu.space.unmap(address, buffer.label.size));
-        }
+        let placed = self.memory.free(handle)?;
+        self.engine.gpus.iter().for_each(|gpu| placed.unmap(gpu));
         Ok(())
     }
 
     fn set_mapped(&self, gpu_ids: &[u32], request: &mut Map, mapped: bool) -> Result<(), Errno> {
-        let Placed { buffer, address } = self.memory.find(request.handle)?;
+        let placed = self.memory.find(request.handle)?;
         for &id in gpu_ids {
-            let space = &self.gpu(gpu_index(id))?.space;
+            let gpu = self.gpu(gpu_index(id))?;
             if mapped {
-                self.flush_page_tables(gpu_index(id))?;
-                buffer.map(space, address, 0, buffer.label.size)?;
+                self.flush_page_tables(gpu.index)?;
+                placed.map(gpu)?;
             } else {
-                space.unmap(address, buffer.label.size);
+                placed.unmap(gpu);
             }
         }
         request.done = request.count;

@@ -15,7 +15,7 @@ use super::sharing::{Label, Place, Share};
 use super::topology::gpu_index;
 use super::{Errno, INVALID, usage};
 use crate::family::Model;
-use crate::gpu::{self, AddressSpace, Mapping};
+use crate::gpu::{self, AddressSpace, Gpu, Mapping};
 
 const NO_MEMORY: Errno = Errno(libc::ENOMEM);
 
@@ -109,6 +109,26 @@ pub struct Placed {
     pub buffer: Arc<Buffer>,
     /// The GPU address that the runtime chose; 0 for the virtual-memory API, which maps it later.
     pub address: u64,
+    /// A bit for each GPU for which it is mapped. Other buffers may use the address meanwhile.
+    users: Arc<AtomicU64>,
+}
+
+impl Placed {
+    pub fn map(&self, gpu: &Gpu) -> Result<(), Errno> {
+        let size = self.buffer.label.size;
+        if self.address.saturating_add(size - 1) > gpu.model.family.geometry.last_address() {
+            return Err(INVALID);
+        }
+        self.buffer.map(&gpu.space, self.address, 0, size)?;
+        self.users.fetch_or(1 << gpu.index, Relaxed);
+        Ok(())
+    }
+
+    pub fn unmap(&self, gpu: &Gpu) {
+        if self.users.fetch_and(!(1 << gpu.index), Relaxed) & 1 << gpu.index != 0 {
+            gpu.space.unmap(self.address, self.buffer.label.size);
+        }
+    }
 }
 
 pub struct Memory {
@@ -183,7 +203,7 @@ impl Memory {
 
     pub fn new_handle(&self, buffer: Arc<Buffer>, address: u64) -> u64 {
         let handle = self.next_handle.fetch_add(1, Relaxed);
-        self.handles.lock().insert(handle, Placed { buffer, address });
+        self.handles.lock().insert(handle, Placed { buffer, address, users: Arc::default() });
         handle
     }
 

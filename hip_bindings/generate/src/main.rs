@@ -25,11 +25,12 @@ const FUNCTIONS: &str = "
     hipStreamCreateWithPriority hipStreamDestroy hipStreamWaitEvent hipExtStreamCreateWithCUMask
     hipEventCreateWithFlags hipEventDestroy hipEventRecord hipEventQuery hipEventElapsedTime
     hipModuleLoadData hipModuleUnload hipModuleGetFunction hipModuleLaunchKernel
-    hipMemGetAllocationGranularity hipMemAddressReserve hipMemAddressFree hipMemCreate
+    hipMemAddressReserve hipMemAddressFree hipMemCreate
     hipMemRelease hipMemMap hipMemUnmap hipMemSetAccess hipMemExportToShareableHandle
     hipMemImportFromShareableHandle hipIpcGetMemHandle hipIpcOpenMemHandle hipIpcCloseMemHandle
     hsa_init hsa_amd_register_system_event_handler hsa_queue_create hsa_status_string
-    hsa_amd_queue_set_priority
+    hsa_amd_queue_set_priority hsa_amd_memory_pool_allocate hsa_amd_memory_pool_free
+    hsa_amd_agents_allow_access
 ";
 
 const CONSTANTS: &str = "

@@ -1648,9 +1648,6 @@ pub struct ihipMemGenericAllocationHandle {
     _unused: [u8; 0],
 }
 pub type hipMemGenericAllocationHandle_t = *mut ihipMemGenericAllocationHandle;
-pub const hipMemAllocationGranularityMinimum: hipMemAllocationGranularity_flags = 0;
-pub const hipMemAllocationGranularityRecommended: hipMemAllocationGranularity_flags = 1;
-pub type hipMemAllocationGranularity_flags = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct hipDeviceProp_tR0000 {
@@ -1797,6 +1794,12 @@ pub const HSA_STATUS_CU_MASK_REDUCED: _bindgen_ty_4 = 44;
 pub const HSA_STATUS_ERROR_OUT_OF_REGISTERS: _bindgen_ty_4 = 45;
 pub const HSA_STATUS_ERROR_RESOURCE_BUSY: _bindgen_ty_4 = 46;
 pub type _bindgen_ty_4 = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Default, Copy, Clone)]
+pub struct hsa_amd_memory_pool_s {
+    pub handle: u64,
+}
+pub type hsa_amd_memory_pool_t = hsa_amd_memory_pool_s;
 pub const HSA_AMD_GPU_MEMORY_FAULT_EVENT: hsa_amd_event_type_s = 0;
 pub const HSA_AMD_GPU_HW_EXCEPTION_EVENT: hsa_amd_event_type_s = 1;
 pub const HSA_AMD_GPU_MEMORY_ERROR_EVENT: hsa_amd_event_type_s = 2;
@@ -2191,14 +2194,6 @@ pub struct Api {
         ) -> hipError_t,
         ::libloading::Error,
     >,
-    pub hipMemGetAllocationGranularity: Result<
-        unsafe extern "C" fn(
-            granularity: *mut usize,
-            prop: *const hipMemAllocationProp,
-            option: hipMemAllocationGranularity_flags,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
     pub hipMemImportFromShareableHandle: Result<
         unsafe extern "C" fn(
             handle: *mut hipMemGenericAllocationHandle_t,
@@ -2258,6 +2253,28 @@ pub struct Api {
             private_segment_size: u32,
             group_segment_size: u32,
             queue: *mut *mut hsa_queue_t,
+        ) -> hsa_status_t,
+        ::libloading::Error,
+    >,
+    pub hsa_amd_memory_pool_allocate: Result<
+        unsafe extern "C" fn(
+            memory_pool: hsa_amd_memory_pool_t,
+            size: usize,
+            flags: u32,
+            ptr: *mut *mut ::core::ffi::c_void,
+        ) -> hsa_status_t,
+        ::libloading::Error,
+    >,
+    pub hsa_amd_memory_pool_free: Result<
+        unsafe extern "C" fn(ptr: *mut ::core::ffi::c_void) -> hsa_status_t,
+        ::libloading::Error,
+    >,
+    pub hsa_amd_agents_allow_access: Result<
+        unsafe extern "C" fn(
+            num_agents: u32,
+            agents: *const hsa_agent_t,
+            flags: *const u32,
+            ptr: *const ::core::ffi::c_void,
         ) -> hsa_status_t,
         ::libloading::Error,
     >,
@@ -2349,8 +2366,6 @@ impl Api {
         let hipMemCreate = __library.get(b"hipMemCreate\0").map(|sym| *sym);
         let hipMemExportToShareableHandle =
             __library.get(b"hipMemExportToShareableHandle\0").map(|sym| *sym);
-        let hipMemGetAllocationGranularity =
-            __library.get(b"hipMemGetAllocationGranularity\0").map(|sym| *sym);
         let hipMemImportFromShareableHandle =
             __library.get(b"hipMemImportFromShareableHandle\0").map(|sym| *sym);
         let hipMemMap = __library.get(b"hipMemMap\0").map(|sym| *sym);
@@ -2360,6 +2375,11 @@ impl Api {
         let hsa_status_string = __library.get(b"hsa_status_string\0").map(|sym| *sym);
         let hsa_init = __library.get(b"hsa_init\0").map(|sym| *sym);
         let hsa_queue_create = __library.get(b"hsa_queue_create\0").map(|sym| *sym);
+        let hsa_amd_memory_pool_allocate =
+            __library.get(b"hsa_amd_memory_pool_allocate\0").map(|sym| *sym);
+        let hsa_amd_memory_pool_free = __library.get(b"hsa_amd_memory_pool_free\0").map(|sym| *sym);
+        let hsa_amd_agents_allow_access =
+            __library.get(b"hsa_amd_agents_allow_access\0").map(|sym| *sym);
         let hsa_amd_register_system_event_handler =
             __library.get(b"hsa_amd_register_system_event_handler\0").map(|sym| *sym);
         let hsa_amd_queue_set_priority =
@@ -2414,7 +2434,6 @@ impl Api {
             hipMemAddressReserve,
             hipMemCreate,
             hipMemExportToShareableHandle,
-            hipMemGetAllocationGranularity,
             hipMemImportFromShareableHandle,
             hipMemMap,
             hipMemRelease,
@@ -2423,6 +2442,9 @@ impl Api {
             hsa_status_string,
             hsa_init,
             hsa_queue_create,
+            hsa_amd_memory_pool_allocate,
+            hsa_amd_memory_pool_free,
+            hsa_amd_agents_allow_access,
             hsa_amd_register_system_event_handler,
             hsa_amd_queue_set_priority,
             hipGetDeviceProperties,
@@ -2791,18 +2813,6 @@ impl Api {
             flags,
         )
     }
-    pub unsafe fn hipMemGetAllocationGranularity(
-        &self,
-        granularity: *mut usize,
-        prop: *const hipMemAllocationProp,
-        option: hipMemAllocationGranularity_flags,
-    ) -> hipError_t {
-        (self.hipMemGetAllocationGranularity.as_ref().expect("Expected function, got error."))(
-            granularity,
-            prop,
-            option,
-        )
-    }
     pub unsafe fn hipMemImportFromShareableHandle(
         &self,
         handle: *mut hipMemGenericAllocationHandle_t,
@@ -2883,6 +2893,34 @@ impl Api {
             private_segment_size,
             group_segment_size,
             queue,
+        )
+    }
+    pub unsafe fn hsa_amd_memory_pool_allocate(
+        &self,
+        memory_pool: hsa_amd_memory_pool_t,
+        size: usize,
+        flags: u32,
+        ptr: *mut *mut ::core::ffi::c_void,
+    ) -> hsa_status_t {
+        (self.hsa_amd_memory_pool_allocate.as_ref().expect("Expected function, got error."))(
+            memory_pool,
+            size,
+            flags,
+            ptr,
+        )
+    }
+    pub unsafe fn hsa_amd_memory_pool_free(&self, ptr: *mut ::core::ffi::c_void) -> hsa_status_t {
+        (self.hsa_amd_memory_pool_free.as_ref().expect("Expected function, got error."))(ptr)
+    }
+    pub unsafe fn hsa_amd_agents_allow_access(
+        &self,
+        num_agents: u32,
+        agents: *const hsa_agent_t,
+        flags: *const u32,
+        ptr: *const ::core::ffi::c_void,
+    ) -> hsa_status_t {
+        (self.hsa_amd_agents_allow_access.as_ref().expect("Expected function, got error."))(
+            num_agents, agents, flags, ptr,
         )
     }
     pub unsafe fn hsa_amd_register_system_event_handler(

@@ -19,8 +19,13 @@ pub const CUDA_VERSION: &str = "12.9";
 pub const HIP_VERSION: &str = "6.3.3";
 /// Names another release of HIP for the tests to run on.
 pub const HIP_VARIABLE: &str = "CUPRITE_TEST_HIP";
-/// One GPU of each instruction set.
+/// Names another GPU for the driver's scenarios to run on.
+pub const GPU_VARIABLE: &str = "CUPRITE_TEST_GPU";
+/// The GPUs that most tests run on.
 pub const RDNA2_AND_RDNA3: [&str; 2] = ["gfx1030", "gfx1100"];
+/// One chip for each other set of instructions that the translator uses.
+pub const OTHER_FAMILIES: [&str; 7] =
+    ["gfx803", "gfx906", "gfx908", "gfx90a", "gfx1010", "gfx1151", "gfx1201"];
 /// Every GPU that the emulator models.
 pub const MODELS: [&str; 20] = [
     "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx1010", "gfx1012", "gfx1030", "gfx1031",

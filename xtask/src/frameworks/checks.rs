@@ -23,6 +23,8 @@ pub struct Check {
 pub enum Task {
     /// A script with its arguments. Kernels must run.
     Script(&'static str),
+    /// As `Script`, on a kernel driver that cannot report free memory or export it.
+    OnOldDriver(&'static str),
     /// As `Script`, but the work is refused before any kernel runs.
     Refusal(&'static str),
     /// Scripts that run between `cuprite adopt` and its `--undo`: some under `cuprite run`, and
@@ -90,7 +92,7 @@ const OTHERS: &[(&str, Needs, &str, Task)] = &[
     ("pytorch-kernels", &[&TORCH], "", Task::Census("lib/libtorch_cuda.so", "98.5")),
     ("llama-kernels", &[&LLAMA], "", Task::Census("lib/libggml-cuda.so", "100")),
     ("tensorflow", &[&PACKAGES], "gfx1100,gfx1101,gfx1031", Task::Script("eager.py")),
-    ("three-gpus", &[&PACKAGES], "gfx908,gfx908,gfx908", Task::Script("three_gpus.py")),
+    ("three-gpus", &[&PACKAGES], "gfx908,gfx908,gfx908", Task::OnOldDriver("three_gpus.py")),
     ("keras-gfx1030", &[&PACKAGES], "gfx1030", Task::Script("keras_net.py")),
     ("keras-gfx1100", &[&PACKAGES], "gfx1100", Task::Script("keras_net.py")),
     ("newest-toolkit", &[&PACKAGES, &NEWEST_TOOLKIT], "gfx1100", Task::Script("newest_toolkit.py")),

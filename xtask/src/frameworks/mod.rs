@@ -110,6 +110,10 @@ impl Check {
         };
         match self.task {
             Task::Script(script) => with_launches(&mut python(script)?, &log, &stats),
+            Task::OnOldDriver(script) => {
+                let options = ("CUPRITE_EMULATOR_OPTIONS", "old-driver");
+                with_launches(python(script)?.envs([options]), &log, &stats)
+            }
             Task::Refusal(script) => last_line(&mut python(script)?, &log),
             Task::Adopted(launched, preloaded) => {
                 adopted::check(&prefix, self.gpus, launched, preloaded, &log)

@@ -51,6 +51,12 @@ impl Device {
         self.checked(self.gpu.create_physical(size, exportable))
     }
 
+    /// The same, where HIP has no virtual memory.
+    pub fn create_fixed(&self, size: usize) -> Result<hip::FixedMemory> {
+        self.spare_scratch(size)?;
+        self.checked(hip::FixedMemory::new(self.gpu, size))
+    }
+
     /// Lets this device's kernels reach all of the peer's memory.
     pub fn enable_access(&self, peer: &Device) -> Result {
         self.checked(self.gpu.enable_access(peer.gpu))

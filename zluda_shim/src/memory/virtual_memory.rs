@@ -8,7 +8,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use guest::log;
-use hip_bindings as hip;
+use hip_bindings::{self as hip, VirtualMemory};
 
 use super::provenance::{Allocation, Kind};
 use super::{Memory, room};
@@ -39,13 +39,26 @@ pub struct Physical {
 
 enum Pages {
     Video(Arc<hip::PhysicalMemory>),
+    /// Video memory, where HIP has no virtual memory of its own.
+    Fixed(Arc<hip::FixedMemory>),
     /// With the NUMA node that the program asked for, if it named one.
     Host(hip::HostPages, Option<i32>),
 }
 
 enum View {
     Video(hip::Mapping),
+    Fixed(hip::FixedMapping),
     Host(hip::HostMapping),
+}
+
+impl View {
+    fn set_access(&self, device: hip::Device, access: hip::Access) -> hip::Result<()> {
+        match self {
+            Self::Video(view) => view.set_access(device, access),
+            Self::Fixed(view) => view.set_access(device, access),
+            Self::Host(_) => Ok(()),
+        }
+    }
 }
 
 /// Where memory lies, or who is to reach it.
@@ -98,16 +111,26 @@ impl AddressSpace {
     }
 }
 
-pub fn check_support(device: &Device) -> Result {
-    if device.properties.virtual_memory_granularity.is_none() {
+fn check_support(device: &Device) -> Result {
+    if device.properties.virtual_memory == VirtualMemory::Absent {
         log::once(
-            "virtual memory management (cuMemCreate, cuMemMap) needs HIP 6.1 or later and a \
-             recent amdgpu kernel driver; update them",
+            "this GPU has no virtual memory management (cuMemCreate, cuMemMap), since its \
+             addresses are narrower than the CPU's",
         );
         return Err(Error::NotSupported);
     }
     Ok(())
 }
+
+/// The refusal of what [`Pages::Fixed`] cannot do.
+fn needs_movable_memory(what: &str) -> Error {
+    log::once(format!(
+        "{what} needs HIP 6.1 or later and a recent amdgpu kernel driver; update them"
+    ));
+    Error::NotSupported
+}
+
+const SHARING: &str = "sharing memory from cuMemCreate between processes";
 
 impl Physical {
     /// Host memory counts as `current`'s.
@@ -122,9 +145,14 @@ impl Physical {
         check_support(device)?;
         valid(size > 0 && size.is_multiple_of(GRANULE))?;
         ensure(size < ADDRESS_SPACE, Error::OutOfMemory)?;
-        let create = || device.create_physical(size as usize, exportable);
+        let create = || match device.properties.virtual_memory {
+            VirtualMemory::Movable => {
+                device.create_physical(size as usize, exportable).map(Arc::new).map(Pages::Video)
+            }
+            _ => device.create_fixed(size as usize).map(Arc::new).map(Pages::Fixed),
+        };
         let pages = match site {
-            Site::Device(_) => Pages::Video(Arc::new(room::making_room(memory, create)?)),
+            Site::Device(_) => room::making_room(memory, create)?,
             Site::Host(_) if exportable => {
                 log::once("cuMemCreate cannot make host memory that other processes may import");
                 return Err(Error::NotSupported);
@@ -138,7 +166,7 @@ impl Physical {
 
     pub fn site(&self) -> Site {
         match self.pages {
-            Pages::Video(_) => Site::Device(self.device),
+            Pages::Video(_) | Pages::Fixed(_) => Site::Device(self.device),
             Pages::Host(_, node) => Site::Host(node),
         }
     }
@@ -157,6 +185,9 @@ impl Physical {
             .find(|it| Some(it.properties.pci) == owner)
             .unwrap_or(current);
         check_support(device)?;
+        if device.properties.virtual_memory == VirtualMemory::Fixed {
+            return Err(needs_movable_memory(SHARING));
+        }
         Self::register(
             memory,
             device,
@@ -181,6 +212,7 @@ impl Physical {
     pub fn export(&self) -> Result<OwnedFd> {
         match &self.pages {
             Pages::Video(pages) if self.exportable => self.device.checked(pages.export()),
+            Pages::Fixed(_) if self.exportable => Err(needs_movable_memory(SHARING)),
             _ => Err(Error::InvalidValue),
         }
     }
@@ -264,17 +296,22 @@ pub fn map(
     valid(range.end <= around.base + around.size)?;
     valid(memory.provenance.read().overlapping(range).next().is_none())?;
 
+    if matches!(&physical.pages, Pages::Fixed(pages) if !pages.can_be_mapped_at(address)) {
+        return Err(needs_movable_memory("mapping memory from cuMemCreate at a second address"));
+    }
+
     let reservation = space.reservations.get(&around.base).ok_or(Error::InvalidValue)?;
     let (device, bytes) = (physical.device, size as usize);
     // SAFETY: the range lies in the reservation and overlaps nothing, and the lock keeps it so.
     let view = device.checked(unsafe {
         match &physical.pages {
             Pages::Video(pages) => reservation.map(address, bytes, bytes, pages).map(View::Video),
+            Pages::Fixed(pages) => pages.map(reservation, address).map(View::Fixed),
             Pages::Host(pages, _) => pages.map(device.gpu, reservation, address).map(View::Host),
         }
     })?;
     let (on_host, device_base) = match &view {
-        View::Video(_) => (false, address),
+        View::Video(_) | View::Fixed(_) => (false, address),
         View::Host(view) => (true, view.device_address()),
     };
     let kind = Kind::Mapped { access: 0, handle_types: physical.exportable.into(), on_host };
@@ -341,18 +378,18 @@ pub fn set_access(
     let shift = user.shift();
     for mapping in found.iter().filter_map(|entry| space.mappings.get(&entry.base)) {
         match (&mapping.view, user) {
-            (View::Video(view), Site::Device(device)) => {
+            (View::Host(_), _) => {}
+            (view, Site::Device(device)) => {
                 let owner = mapping.physical.device;
                 ensure(owner == device || device.can_access(owner)?, Error::InvalidDevice)?;
                 if self::access(memory, mapping.entry.base, user)? != flags {
                     device.checked(view.set_access(device.gpu, access))?;
                 }
             }
-            (View::Video(_), Site::Host(_)) => {
+            (_, Site::Host(_)) => {
                 log::once("the CPU cannot be given access to a mapping of device memory");
                 return Err(Error::NotSupported);
             }
-            (View::Host(_), _) => {}
         }
         memory.provenance.update(mapping.entry.base, |entry| {
             if let Kind::Mapped { access, .. } = &mut entry.kind {

@@ -73,6 +73,7 @@ pub static FAMILY: Family = Family {
     geometry: Geometry {
         address_config: 0x2201_1003,
         tile_modes: TILE_MODES,
+        address_bits: 40,
         ..vega10::FAMILY.geometry
     },
     // The runtime leaves it to older firmware to notice that code has changed.

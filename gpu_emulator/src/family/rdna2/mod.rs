@@ -81,6 +81,7 @@ pub static FAMILY: Family = Family {
         address_config: 0x444,
         tile_modes: [&[], &[]],
         corrects_errors: false,
+        address_bits: 47,
     },
     queues: Queues {
         firmware: 550,

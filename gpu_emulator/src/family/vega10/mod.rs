@@ -94,6 +94,7 @@ pub static FAMILY: Family = Family {
         address_config: 0x2a11_4042,
         tile_modes: [&[], &[]],
         corrects_errors: false,
+        address_bits: 47,
     },
     queues: rdna2::FAMILY.queues,
     // LDS moves 128 bytes a cycle for a CU's four SIMDs.

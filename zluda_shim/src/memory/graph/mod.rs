@@ -37,7 +37,7 @@ impl Home {
         let in_use = pool.attribute(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
         let wants_window = size >= GRANULE / 2
             && in_use + size > total / SHARE_IN_BLOCKS
-            && device.properties.virtual_memory_granularity.is_some();
+            && device.properties.virtual_memory == hip_bindings::VirtualMemory::Movable;
         match wants_window.then(|| Window::new(memory, device, size)) {
             Some(Ok(window)) => Ok(Self::Window(window)),
             _ => pool.block(size, None).map(Arc::new).map(Self::Block),
