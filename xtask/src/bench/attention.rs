@@ -1,4 +1,4 @@
-//! The cost of PyTorch's f16 attention on RDNA3, beside the least that its WMMA could cost.
+//! The cost of PyTorch's f16 attention, beside the least that its WMMA could cost.
 
 use anyhow::Result;
 use test_support::{deps, emulated, root};
@@ -16,7 +16,8 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     let python = deps(TORCH.folder).join("bin/python");
     let script = root().join("xtask/src/bench/attention.py");
     let mut rows = Vec::new();
-    for gpu in gpus.iter().filter(|gpu| gpu.starts_with("gfx11")) {
+    for gpu in gpus {
+        let Some(floor) = measure::wmma_floor(gpu) else { continue };
         for (sizes @ [heads, tokens, size], is_masked) in CASES {
             let (script, sizes) = (script.to_string_lossy(), sizes.map(|it| it.to_string()));
             let mut arguments = vec![&*script, &sizes[0], &sizes[1], &sizes[2]];
@@ -30,7 +31,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
                 gpu: gpu.to_string(),
                 unit: measure::MILLIONS_UNIT,
                 ours: kernels.values().map(|kernel| kernel.cost as f64).sum::<f64>() / 1e6,
-                baseline: measure::wmma_floor(2 * heads * tokens * tokens * size) / 1e6,
+                baseline: floor * f64::from(2 * heads * tokens * tokens * size) / 1e6,
                 target: Target::Ratio(3.0),
             });
         }

@@ -86,8 +86,8 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
                 target: Target::Ratio(1.1),
             });
         }
-        if gpu.starts_with("gfx11") {
-            rows.push(against_floor(gpu)?);
+        if let Some(floor) = measure::wmma_floor(gpu) {
+            rows.push(against_floor(gpu, floor)?);
         }
     }
     Ok(rows)
@@ -137,7 +137,7 @@ fn fastest_solver(program: &Path, gpu: &str, arguments: &[&str]) -> Result<Figur
     })
 }
 
-fn against_floor(gpu: &str) -> Result<Row> {
+fn against_floor(gpu: &str, floor: f64) -> Result<Row> {
     const CHANNELS: u32 = 128;
     const SIDE: u32 = 48;
     /// Enough for the kernel that adds the bias to become hot.
@@ -159,7 +159,7 @@ fn against_floor(gpu: &str) -> Result<Row> {
         gpu: gpu.into(),
         unit: measure::MILLIONS_UNIT,
         ours: cost_of(EARLIER_CALLS + 1)? - cost_of(EARLIER_CALLS)?,
-        baseline: measure::wmma_floor((CHANNELS * SIDE * 3).pow(2)) / 1e6,
+        baseline: floor * f64::from((CHANNELS * SIDE * 3).pow(2)) / 1e6,
         target: Target::Ratio(2.2),
     })
 }

@@ -92,9 +92,10 @@ impl Kernel {
     }
 }
 
-/// The least that this many multiply-adds can cost on RDNA3: a WMMA makes 4,096 in 32 cycles.
-pub fn wmma_floor(multiply_adds: u32) -> f64 {
-    f64::from(multiply_adds) / 4096.0 * 32.0
+/// The least that a multiply-add of f16 can cost, if the GPU has WMMA. One of those makes 4,096.
+pub fn wmma_floor(gpu: &str) -> Option<f64> {
+    let cycles = [("gfx11", 32.0), ("gfx12", 16.0)].into_iter().find(|it| gpu.starts_with(it.0))?.1;
+    Some(cycles / 4096.0)
 }
 
 /// Runs a build of a sample, which has to pass its own check, and returns its kernels by name.

@@ -1,5 +1,5 @@
 // A checked f16 GEMM. nvcc builds it on `ldmatrix` and `mma.sync`, and clang as HIP on
-// RDNA3's WMMA. Only `Warp` differs: the tiles, the staging and the loop are the same.
+// WMMA. Only `Warp` differs: the tiles, the staging and the loop are the same.
 #include <cuda_runtime.h>
 
 #include "product_check.h"
@@ -14,34 +14,46 @@ constexpr int SIZE = 512, DEPTH = 32, PADDING = 8;
 // The sums are f16 if SHORT, and otherwise f32.
 #ifdef __HIP__
 template <int M, int N, bool B_BY_ROWS, bool SHORT, int A_PITCH, int B_PITCH> struct Warp {
-    using Line = _Float16 __attribute__((ext_vector_type(16), aligned(16)));
+#ifdef __GFX12__
+    // Each half of the wave holds half of every line, and eight adjacent rows of the sums.
+    static constexpr int HELD = 8, HALF_ROWS = 8, ROW_STEP = 1, SUM_STEP = 1;
+#define WMMA(sums, ...) __builtin_amdgcn_wmma_##sums##_16x16x16_f16_w32_gfx12(__VA_ARGS__)
+#define LOW_HALVES
+#else
+    static constexpr int HELD = 16, HALF_ROWS = 1, ROW_STEP = 2, SUM_STEP = SHORT ? 2 : 1;
+#define WMMA(sums, ...) __builtin_amdgcn_wmma_##sums##_16x16x16_f16_w32(__VA_ARGS__)
+#define LOW_HALVES , false
+#endif
+    using Line = _Float16 __attribute__((ext_vector_type(HELD), aligned(16)));
     using Sums = std::conditional_t<SHORT, Line, float __attribute__((ext_vector_type(8)))>;
     Sums sums[M][N] = {};
 
     __device__ void multiply(const Bits *a, const Bits *b) {
-        int line = threadIdx.x % 16;
+        int line = threadIdx.x % 16, first = threadIdx.x / 16 % 2 * (16 - HELD);
         Line rows[M], columns[N];
-        UNROLLED (int i = 0; i < M; i++) rows[i] = *(const Line *)&a[(16 * i + line) * A_PITCH];
+        UNROLLED (int i = 0; i < M; i++) rows[i] = *(const Line *)&a[(16 * i + line) * A_PITCH + first];
         UNROLLED (int j = 0; j < N; j++) {
             if (B_BY_ROWS) {
-                UNROLLED (int k = 0; k < 16; k++) columns[j][k] = ((const _Float16 *)b)[k * B_PITCH + 16 * j + line];
+                UNROLLED (int k = 0; k < HELD; k++)
+                    columns[j][k] = ((const _Float16 *)b)[(first + k) * B_PITCH + 16 * j + line];
             } else {
-                columns[j] = *(const Line *)&b[(16 * j + line) * B_PITCH];
+                columns[j] = *(const Line *)&b[(16 * j + line) * B_PITCH + first];
             }
         }
         UNROLLED (int i = 0; i < M; i++)
             UNROLLED (int j = 0; j < N; j++) {
                 Sums &sum = sums[i][j];
-                if constexpr (SHORT) sum = __builtin_amdgcn_wmma_f16_16x16x16_f16_w32(rows[i], columns[j], sum, false);
-                else sum = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(rows[i], columns[j], sum);
+                if constexpr (SHORT) sum = WMMA(f16, rows[i], columns[j], sum LOW_HALVES);
+                else sum = WMMA(f32, rows[i], columns[j], sum);
             }
     }
 
     __device__ void store(float *d, int pitch) const {
-        d += threadIdx.x / 16 % 2 * pitch + threadIdx.x % 16;
+        d += threadIdx.x / 16 % 2 * HALF_ROWS * pitch + threadIdx.x % 16;
         UNROLLED (int i = 0; i < M; i++)
             UNROLLED (int j = 0; j < N; j++)
-                UNROLLED (int r = 0; r < 8; r++) d[(16 * i + 2 * r) * pitch + 16 * j] = sums[i][j][r << SHORT];
+                UNROLLED (int r = 0; r < 8; r++)
+                    d[(16 * i + ROW_STEP * r) * pitch + 16 * j] = sums[i][j][SUM_STEP * r];
     }
 };
 #else

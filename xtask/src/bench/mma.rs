@@ -17,7 +17,7 @@ pub fn run(gpus: &[&str]) -> Result<Vec<Row>> {
     output_of(nvcc.args([&cuda, &source]))?;
 
     let mut rows = Vec::new();
-    for gpu in gpus.iter().filter(|gpu| gpu.starts_with("gfx11")) {
+    for gpu in gpus.iter().filter(|gpu| measure::wmma_floor(gpu).is_some()) {
         let mut clang = hip_clang(gpu);
         clang.args(["-std=c++17", "-I"]).arg(sources.join("native")).arg(&source);
         output_of(clang.args(hip_link_args()).arg("-o").arg(&hip))?;

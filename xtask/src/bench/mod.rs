@@ -20,7 +20,7 @@ mod startup;
 mod triton;
 
 use anyhow::{Result, ensure};
-use test_support::{MODELS, RDNA2_AND_RDNA3};
+use test_support::MODELS;
 
 use row::{Row, Target};
 
@@ -30,6 +30,9 @@ struct Benchmark {
     /// is a row like any other; an error means that nothing was measured.
     run: fn(gpus: &[&str]) -> Result<Vec<Row>>,
 }
+
+/// The GPUs whose rows the manual's table keeps.
+const DOCUMENTED: [&str; 4] = ["gfx906", "gfx1030", "gfx1100", "gfx1201"];
 
 /// In the order of the table.
 const BENCHMARKS: &[Benchmark] = &[
@@ -82,7 +85,7 @@ pub fn run(names: &[String], gpus: &[String]) -> Result<()> {
         failures.extend(missed.map(|row| format!("missed on {}: {}", row.gpu, row.what)));
         table.extend(rows.iter().map(|row| row.cells(name)));
 
-        let documented = rows.iter().filter(|row| RDNA2_AND_RDNA3.contains(&&*row.gpu));
+        let documented = rows.iter().filter(|row| DOCUMENTED.contains(&&*row.gpu));
         if !is_narrowed {
             report::record(&documented.map(|row| row.cells(name)).collect::<Vec<_>>())?;
         }
