@@ -123,6 +123,11 @@ impl Hip {
         self.0.state.fetch_or(CLOSED, Ordering::AcqRel);
     }
 
+    /// Fails once HIP is closed, for those who let another library call it.
+    pub fn check_open(self) -> Result<()> {
+        if self.0.state.load(Ordering::Acquire) & CLOSED == 0 { Ok(()) } else { Err(closed("HIP")) }
+    }
+
     /// Whether any thread is in HIP, whose exit handlers would destroy what that call uses.
     pub fn is_in_use(self) -> bool {
         self.0.state.load(Ordering::Acquire) & !CLOSED != 0
@@ -141,7 +146,7 @@ impl Hip {
     ) -> Result<(F, Inside)> {
         let (state, inside) = (self.0.state.fetch_add(1, Ordering::Acquire), Inside(&self.0.state));
         if state & CLOSED != 0 {
-            return Err(Error { kind: ErrorKind::Closed, call, name: "HIP is closed" });
+            return Err(closed(call));
         }
         let missing = Error { kind: ErrorKind::NotSupported, call, name: "this HIP lacks it" };
         symbol.as_ref().map(|&function| (function, inside)).map_err(|_| missing)
@@ -165,6 +170,10 @@ impl fmt::Debug for Hip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "HIP {}", self.version())
     }
+}
+
+fn closed(call: &'static str) -> Error {
+    Error { kind: ErrorKind::Closed, call, name: "HIP is closed" }
 }
 
 /// Reports the failure of a call made from `drop`.

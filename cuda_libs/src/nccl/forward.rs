@@ -11,6 +11,7 @@ use c_edge::Failure;
 use cuda_client::{Context, Stream};
 use guest::log;
 use hip_bindings::rccl::Comm;
+use smallvec::SmallVec;
 
 use super::alone::joined;
 use super::group::{accepted, in_rccls_group};
@@ -32,42 +33,69 @@ struct Part {
     operations: Vec<(usize, Operation)>,
 }
 
-pub fn run(operations: Vec<Operation>) -> Result {
-    let parts = parts_of(operations)?;
-    if let Some(loans) = borrow_all(&parts)? {
-        return issue_now(&parts, loans);
+/// A communicator, and the one stream that its operations use.
+struct Lane<'a> {
+    peers: &'a Peers,
+    stream: Stream,
+    loan: Loan,
+}
+
+type Lanes<'a> = SmallVec<[Lane<'a>; 4]>;
+
+pub fn run(operations: impl AsRef<[Operation]> + IntoIterator<Item = Operation>) -> Result {
+    let mut lanes = Lanes::new();
+    if borrow_all(operations.as_ref(), &mut lanes)? {
+        return issue_now(operations.as_ref(), &mut lanes);
     }
-    parts.into_iter().try_for_each(Part::submit)
+    drop(lanes);
+    parts_of(operations)?.into_iter().try_for_each(Part::submit)
 }
 
-/// As [`run`]. Most operations come singly, and for those this allocates nothing.
-pub fn run_one(operation: Operation) -> Result {
-    let communicator = &operation.communicator;
-    if let Some(peers) = communicator.peers.as_ref().filter(|peers| is_free(peers))
-        && let Some(mut loan) = borrow(communicator.context, communicator.device, operation.stream)?
-    {
-        return issue(&operation, peers, loan.hip_stream()).and(loan.end().map_err(Error::from));
+fn peers_of(operation: &Operation) -> Result<&Arc<Peers>> {
+    operation.communicator.peers.as_ref().ok_or(Error::BUG)
+}
+
+fn lane_of<'a>(peers: &Peers, lanes: &'a [Lane<'a>]) -> Option<&'a Lane<'a>> {
+    lanes.iter().find(|lane| std::ptr::eq(lane.peers, peers))
+}
+
+/// Borrows each communicator's stream, and says whether RCCL can be given all the operations now.
+fn borrow_all<'a>(operations: &'a [Operation], lanes: &mut Lanes<'a>) -> Result<bool> {
+    for operation @ &Operation { ref communicator, stream, .. } in operations {
+        let peers = peers_of(operation)?;
+        match lane_of(peers, lanes) {
+            Some(lane) if lane.stream == stream => continue,
+            // A call that does not block would use the stream after it has returned.
+            None if peers.is_blocking && peers.line.is_empty() => {}
+            _ => return Ok(false),
+        }
+        let borrow = || Ok::<_, Error>(driver::borrow(stream, communicator.device)?);
+        let loan = if stream.is_default() { communicator.context.within(borrow) } else { borrow() }?;
+        let Some(loan) = loan else { return Ok(false) };
+        lanes.push(Lane { peers, stream, loan });
     }
-    run(vec![operation])
+    Ok(true)
 }
 
-/// Whether its next operation can go straight to RCCL. A call that does not block would use the
-/// stream after it has returned.
-fn is_free(peers: &Peers) -> bool {
-    peers.is_blocking && peers.line.is_empty()
+fn issue_now(operations: &[Operation], lanes: &mut [Lane]) -> Result {
+    let one = |operation| {
+        let lane = lane_of(peers_of(operation)?, lanes).ok_or(Error::BUG)?;
+        issue(operation, lane.peers, lane.loan.hip_stream())
+    };
+    let issued = match operations {
+        [] => Ok(()),
+        [only] => one(only),
+        all => in_rccls_group(lanes[0].peers.rccl, || all.iter().try_for_each(|it| accepted(one(it)))),
+    };
+    lanes.iter_mut().fold(issued, |outcome, lane| outcome.and(lane.loan.end().map_err(Error::from)))
 }
 
-fn borrow(context: Context, device: i32, stream: Stream) -> Result<Option<Loan>> {
-    let borrow = || Ok(driver::borrow(stream, device)?);
-    if stream.is_default() { context.within(borrow) } else { borrow() }
-}
-
-fn parts_of(operations: Vec<Operation>) -> Result<Vec<Part>> {
+fn parts_of(operations: impl IntoIterator<Item = Operation>) -> Result<Vec<Part>> {
     let mut parts = Vec::<Part>::new();
     for (place, operation) in operations.into_iter().enumerate() {
         let (communicator, stream) = (&operation.communicator, operation.stream);
         let (context, device) = (communicator.context, communicator.device);
-        let peers = communicator.peers.clone().ok_or(Error::BUG)?;
+        let peers = peers_of(&operation)?.clone();
         let is_linked = |part: &Part| part.has(&peers) || (part.context == context && part.streams.contains(&stream));
         let first = parts.iter().position(is_linked).unwrap_or_else(|| {
             parts.push(Part { context, device, streams: Vec::new(), peers: Vec::new(), operations: Vec::new() });
@@ -82,24 +110,6 @@ fn parts_of(operations: Vec<Operation>) -> Result<Vec<Part>> {
         part.operations.push((place, operation));
     }
     Ok(parts)
-}
-
-/// A loan for each part, if RCCL can be given them all now.
-fn borrow_all(parts: &[Part]) -> Result<Option<Vec<Loan>>> {
-    if !parts.iter().all(|part| part.streams.len() == 1 && part.peers.iter().all(|peers| is_free(peers))) {
-        return Ok(None);
-    }
-    parts.iter().map(|part| borrow(part.context, part.device, part.streams[0])).collect()
-}
-
-fn issue_now(parts: &[Part], loans: Vec<Loan>) -> Result {
-    let all = || parts.iter().zip(&loans).try_for_each(|(part, loan)| part.issue(loan.hip_stream()));
-    let issued = match parts {
-        [] => Ok(()),
-        [only] if only.operations.len() == 1 => all(),
-        [first, ..] => in_rccls_group(first.peers[0].rccl, all),
-    };
-    loans.into_iter().fold(issued, |outcome, mut loan| outcome.and(loan.end().map_err(Error::from)))
 }
 
 impl Part {
@@ -128,9 +138,7 @@ impl Part {
     }
 
     fn issue(&self, stream: *mut c_void) -> Result {
-        self.operations.iter().try_for_each(|(_, operation)| {
-            accepted(issue(operation, operation.communicator.peers.as_ref().ok_or(Error::BUG)?, stream))
-        })
+        self.operations.iter().try_for_each(|(_, operation)| accepted(issue(operation, peers_of(operation)?, stream)))
     }
 
     /// Returns once RCCL has finished with the stream.

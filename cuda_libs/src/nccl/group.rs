@@ -98,14 +98,15 @@ pub fn manage(rccl: &'static Rccl, call: impl FnOnce() -> Result + 'static) -> R
 /// Queues an operation now, or when the group ends.
 pub fn add(operation: Operation) -> Result {
     if !is_open() {
-        let is_alone = operation.communicator.peers.is_none();
-        return if is_alone { alone::run(&[operation]) } else { forward::run_one(operation) };
+        return if operation.is_alone() { alone::run(&[operation]) } else { forward::run([operation]) };
     }
     with_open(|group| group.operations.push(operation));
     Ok(())
 }
 
 fn run(mut operations: Vec<Operation>) -> Result {
-    let own: Vec<_> = operations.extract_if(.., |operation| operation.communicator.peers.is_none()).collect();
-    alone::run(&own).and_then(|()| forward::run(operations))
+    if operations.iter().any(Operation::is_alone) {
+        alone::run(&operations.extract_if(.., |operation| operation.is_alone()).collect::<Vec<_>>())?;
+    }
+    forward::run(operations)
 }

@@ -43,6 +43,13 @@ pub struct Operation {
     pub stream: Stream,
 }
 
+impl Operation {
+    /// Whether its communicator has one rank, and so needs no RCCL.
+    pub fn is_alone(&self) -> bool {
+        self.communicator.peers.is_none()
+    }
+}
+
 pub fn reduce(
     kind: Kind, from: Device<c_void>, to: Device<c_void>, count: usize, element: ncclDataType_t, op: ncclRedOp_t,
     other: i32, comm: ncclComm_t, stream: Stream,

@@ -221,9 +221,14 @@ impl Stream {
         device.has_had_stream.load(Ordering::Relaxed)
     }
 
-    /// HIP's stream, for another library's work. Its GPU becomes the thread's current one.
-    pub fn lend(&self) -> Result<&hip::Stream> {
+    /// As [`Self::lend`], for a library that expects the stream's GPU to be the current one.
+    pub fn lend_selected(&self) -> Result<&hip::Stream> {
         self.device.checked(self.hip.device().select()).map(|_| &*self.hip)
+    }
+
+    /// HIP's stream, for another library's work, unless HIP may no longer be called.
+    pub fn lend(&self) -> Result<&hip::Stream> {
+        self.device.checked(self.hip.device().hip().check_open()).map(|()| &*self.hip)
     }
 
     #[inline(always)]

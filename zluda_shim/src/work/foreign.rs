@@ -40,7 +40,7 @@ impl Foreign {
     }
 
     fn run(self, stream: &gpu::Stream, slot: usize) -> Result {
-        let stream = stream.lend()?;
+        let stream = stream.lend_selected()?;
         // SAFETY: `new`'s contract.
         if !unsafe { (self.task)(stream.as_raw(), slot, self.data) } {
             fault::raise(Error::LaunchFailed);
