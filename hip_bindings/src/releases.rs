@@ -1,4 +1,4 @@
-//! Which releases of HIP take which GPUs, as found by running each on the emulator.
+//! How ROCm's releases treat each GPU, as found by running them on the emulator.
 
 use std::ops::RangeInclusive;
 
@@ -18,4 +18,15 @@ pub fn accepting(architecture: &str) -> Option<RangeInclusive<Version>> {
         "gfx1150" | "gfx1151" | "gfx1200" | "gfx1201" => Some(Version::new(6, 3)..=NEWEST),
         _ => None,
     }
+}
+
+/// The release whose ROCr pads this GPU's copy packets wrongly, so that a copy never ends.
+pub(crate) fn hanging_in_copies(architecture: &str) -> Option<Version> {
+    (architecture == "gfx900").then_some(Version::new(6, 0))
+}
+
+/// Where rocBLAS's assembly stands in for an instruction that this chip lacks, it overwrites two live
+/// registers.
+pub(crate) fn has_wrong_rocblas(architecture: &str) -> bool {
+    architecture == "gfx803"
 }

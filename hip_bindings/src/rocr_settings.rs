@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_char};
 use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
-use crate::{Sharing, loader, scratch, sharing, topology};
+use crate::{Sharing, loader, releases, scratch, sharing, topology};
 
 /// Makes ROCr take a GPU for another, and we would then count on registers and instructions that it
 /// lacks. With a suffix it applies to one GPU.
@@ -33,11 +33,12 @@ unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
     }
 }
 
-/// ROCr 6.0 pads gfx900's copy packets wrongly, and the copy never ends. Asking HIP for its version
-/// would start it, so that is read from its file's name.
+/// Asking HIP for its version would start it, so that is read from its file's name.
 fn hangs_in_copies(hip: &Path) -> bool {
-    let is_6_0 = hip.canonicalize().is_ok_and(|file| file.to_string_lossy().contains(".so.6.0."));
-    is_6_0 && topology::gpus().into_iter().flatten().any(|gpu| gpu.architecture() == "gfx900")
+    let file = hip.canonicalize().unwrap_or_default();
+    let gpus = topology::gpus().into_iter().flatten();
+    gpus.filter_map(|gpu| releases::hanging_in_copies(&gpu.architecture()))
+        .any(|release| file.to_string_lossy().contains(&format!(".so.{release}.")))
 }
 
 /// To be called when HIP is loaded from this file, and has not started.

@@ -5,6 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::loader::{children, library_folders};
+use crate::releases;
 
 /// Each release of HIP, and the rocBLAS that is built on it. Another would load a second HIP.
 const PAIRS: [(&str, &str); 3] = [
@@ -20,9 +21,8 @@ pub fn find(hip: &Path, architecture: &str) -> Result<PathBuf, String> {
     if env::var_os("CUPRITE_ROCBLAS").is_some_and(|setting| setting == "0") {
         return Err("CUPRITE_ROCBLAS=0".into());
     }
-    // Its assembly overwrites two live registers where it stands in for an instruction that the chip lacks.
-    if architecture == "gfx803" {
-        return Err("rocBLAS's kernels for gfx803 give wrong products".into());
+    if releases::has_wrong_rocblas(architecture) {
+        return Err(format!("rocBLAS's kernels for {architecture} give wrong products"));
     }
     let pair = PAIRS.iter().find(|pair| hip.ends_with(pair.0));
     let beside = |pair: &(_, &'static str)| {
