@@ -41,14 +41,16 @@ fn waits_end_in_a_debug_build() {
     waits_end("debug", &["-G"]);
 }
 
-/// The program knows the right results, and fails if it gets others.
+/// The program knows the right results, and fails if it gets others. It passes on an NVIDIA H200.
 #[test]
-fn two_warps_of_a_wave_are_independent() {
+fn the_warps_and_lanes_of_a_wave_are_independent() {
     let mut nvcc = nvcc(CUDA_VERSION);
     let program =
         build(nvcc.args(["-std=c++17", "-arch=compute_86"]).arg(source("warps.cu")), "warps");
-    let printed = printed_quietly(emulated("gfx906").arg("--").arg(program));
-    assert_eq!(printed.matches(": ok ok ok\n").count(), 12, "{printed}");
+    for gpu in GPUS {
+        let printed = printed_quietly(emulated(gpu).arg("--").arg(&program));
+        assert_eq!(printed.matches(": ok ok ok\n").count(), 15, "{gpu}: {printed}");
+    }
 }
 
 #[test]

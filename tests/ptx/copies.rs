@@ -4,6 +4,7 @@ use test_support::RDNA2_AND_RDNA3;
 
 use super::*;
 
+/// The program passes on an NVIDIA H200.
 #[test]
 fn a_copy_has_arrived_wherever_it_was_waited_for() {
     let scratch = Scratch::new();

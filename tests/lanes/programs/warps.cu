@@ -116,6 +116,24 @@ KERNEL(a_warp_writes_and_exits) {
   out = words[t % 32 + 32] - words[t % 32];
 }
 
+// The same within a warp, with either arm first in the program.
+#define LANES_WRITE_AND_EXIT(name, meet)                                                \
+  KERNEL(name) {                                                                        \
+    if (t % 4 == 0) return words[t] = three, out = 3, void();                           \
+    meet;                                                                               \
+    if (t % 4 != 1) {                                                                   \
+      meet;                                                                             \
+      out = words[t & ~3 | 1] - words[t & ~3];                                          \
+    } else {                                                                            \
+      for (int trip = 0; trip < three; trip++) words[t] = words[t - 1] + trip + 1;      \
+      out = 3;                                                                          \
+    }                                                                                   \
+  }
+
+LANES_WRITE_AND_EXIT(lanes_write_and_exit, __syncthreads())
+LANES_WRITE_AND_EXIT(lanes_write_and_exit_unaligned, asm volatile("barrier.sync 0;" ::: "memory"))
+LANES_WRITE_AND_EXIT(lanes_write_and_exit_in_a_warp, __syncwarp())
+
 KERNEL(producers_and_consumers) {
   int pair = warp / 2, sum = 0, full = 1 + 2 * pair, empty = 2 + 2 * pair;
   if (pair < 7 && (warp | 1) < warps)
@@ -178,6 +196,9 @@ const struct {
     CASE(counts_in_both_arms, 16 * warps),
     CASE(one_barrier_in_different_trips, (warp + 1) % warps % 2 ? 246 : 1357),
     CASE(a_warp_writes_and_exits, 3),
+    CASE(lanes_write_and_exit, 3),
+    CASE(lanes_write_and_exit_unaligned, 3),
+    CASE(lanes_write_and_exit_in_a_warp, 3),
     CASE(producers_and_consumers, warp < 14 && (warp | 1) < warps && warp % 2 != warp / 2 % 2 ? 123 : 0),
     CASE(two_teams, warp % 2 ? 10 * (warps / 2) : 6 * ((warps + 1) / 2)),
     CASE(neighbours_wait_at_an_mbarrier, warp % 2 ? 32 * (warp - 1) : 3),

@@ -7,7 +7,8 @@
 //! - neither arm has a loop that waits, or the other side's lanes write nothing before they have to
 //!   wait for the whole warp; and no such loop round the branch writes in only some of its trips;
 //! - and no meeting in an arm can be paired with one that the other side comes to, or its members are
-//!   all on its own side.
+//!   all on its own side;
+//! - and it has no [`leavers`].
 //!
 //! Where two warps of a wave may come to a branch, the first reason needs one lane of the wave, and the
 //! second that the whole wave waits. The branch must also not let one warp come to a barrier while the
@@ -22,8 +23,8 @@ use rustc_hash::FxHashSet;
 use super::crowds::{with_one_lane, with_one_warp};
 use super::events::{Event, is_for_the_wave, member_mask, writes};
 use super::lockstep::Lockstep;
-use super::ops;
 use super::polling::{self, Waits, branch_of, without_negation};
+use super::{leavers, ops};
 use crate::ir::cfg::{Cfg, Dominators, Nest};
 use crate::ir::{Binary, Block, Collective, Function, Instruction, Intrinsic, Op, Value};
 use crate::passes::Options;
@@ -74,7 +75,9 @@ pub fn are_possible(function: &Function) -> bool {
         cfg.predecessors[blocks[0]].len() > 2
             && blocks.iter().any(|&block| function.blocks[block].values.iter().any(is_aligned))
     };
-    !polling::find(function, &cfg).is_empty() || cfg.loops().iter().any(mixes_trips)
+    !polling::find(function, &cfg).is_empty()
+        || cfg.loops().iter().any(mixes_trips)
+        || !leavers::forks(function, &cfg).is_empty()
 }
 
 /// Every event must start a block.
@@ -108,6 +111,7 @@ pub fn find(function: &Function, options: &Options) -> Plan {
         })
     });
     let [one_lane, one_warp] = [with_one_lane, with_one_warp].map(|it| it(function, cfg, options));
+    let with_leavers = leavers::forks(function, cfg);
     // Lanes that are apart can read different values from one address, which makes more forks.
     loop {
         let known = search.progress();
@@ -121,7 +125,8 @@ pub fn find(function: &Function, options: &Options) -> Plan {
                 (true, false) => continue,
             };
             let arms = for_waits.as_ref().and_then(|lockstep| lockstep.arms(fork));
-            let starves = search.is_in_a_wait_that_writes(fork, group)
+            let starves = parts_a_warp && with_leavers.contains(fork)
+                || search.is_in_a_wait_that_writes(fork, group)
                 || arms.as_ref().is_some_and(|arms| search.starves(fork, arms, group));
             let holds_failure =
                 arms.iter().flatten().flatten().any(|&it| before_failure.contains(it));

@@ -3,10 +3,11 @@
 //! NVIDIA's GPUs let every thread progress. A wave runs in lockstep: one side of a branch to its end
 //! before the other, and lanes that leave a loop are held until all have. That goes wrong when
 //!
-//! - a lane polls memory in a loop, for a write that a lane which is being held would make; or
-//! - the members of a collective reach it in different places, or in different trips of a loop.
+//! - a lane polls memory in a loop, for a write that a lane which is being held would make;
+//! - the members of a collective reach it in different places, or in different trips of a loop; or
+//! - lanes write and exit, and others read that after a barrier.
 //!
-//! [`hazards`] finds the branches for which neither can be ruled out, and the region that follows
+//! [`hazards`] finds the branches for which none of these can be ruled out, and the region that follows
 //! each, up to where the whole warp is sure to gather. [`chain`] rebuilds each region so that it still
 //! runs in lockstep, until a lane really has to wait.
 //!
@@ -20,6 +21,7 @@ mod crowds;
 mod events;
 mod frames;
 mod hazards;
+mod leavers;
 mod lockstep;
 mod meetings;
 pub mod polling;
