@@ -71,26 +71,50 @@ fn a_barrier_orders_global_memory_wherever_that_can_show() {
     }
 }
 
+/// The code of a kernel in which `d` is a global address, `s` a shared word and `r` a register.
+fn assembly(gpu: &str, body: &str) -> String {
+    let file = tempfile::NamedTempFile::with_suffix(".ptx").unwrap();
+    let ptx = format!(
+        ".version 7.0\n.target sm_80\n.address_size 64
+        .entry k(.param .b64 data) {{
+            .reg .b32 r; .reg .b64 d; .shared .b32 s;
+            ld.param.b64 d, [data]; mov.u32 r, %tid.x; {body}
+        }}"
+    );
+    fs::write(&file, ptx).unwrap();
+    output_of(cuprite().arg("compile").arg(file.path()).args(["--gpu", gpu, "--emit", "asm"]))
+        .unwrap()
+}
+
 /// LLVM by itself would make both of these loads scalar, and no fence invalidates that cache.
 #[test]
 fn a_load_after_an_acquire_avoids_the_scalar_cache() {
-    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("ordering-acquire.ptx");
     let is_vector_load = |fence: &str| {
-        let ptx = format!(
-            ".version 7.0\n.target sm_80\n.address_size 64
-            .entry k(.param .b64 data) {{
-                .reg .b32 r; .reg .b64 d;
-                ld.param.b64 d, [data]; atom.global.exch.b32 r, [d+128], 1; {fence}
-                ld.global.b32 r, [d]; st.global.b32 [d+256], r;
-            }}"
+        let body = format!(
+            "atom.global.exch.b32 r, [d+128], 1; {fence}
+            ld.global.b32 r, [d]; st.global.b32 [d+256], r;"
         );
-        fs::write(&file, ptx).unwrap();
-        let options = ["--gpu", "gfx1100", "--emit", "asm"];
-        output_of(cuprite().arg("compile").arg(&file).args(options))
-            .unwrap()
-            .contains("global_load")
+        assembly("gfx1100", &body).contains("global_load")
     };
     assert!(is_vector_load("membar.gl;") && !is_vector_load(""));
+}
+
+/// Another warp may hand the store on to the whole device, and can wait only for its own.
+#[test]
+fn on_gcn_a_release_for_the_block_waits_for_its_stores() {
+    let waits = |release: &str| {
+        let code = assembly("gfx906", &format!("st.global.b32 [d], r; {release}"));
+        code[code.find("global_store").unwrap()..code.find("ds_").unwrap()].contains("vmcnt(0)")
+    };
+    for release in [
+        "membar.cta; st.volatile.shared.b32 [s], r;",
+        "st.release.cta.shared.b32 [s], r;",
+        "red.release.cta.shared.add.u32 [s], r;",
+        "atom.acq_rel.cta.shared.cas.b32 r, [s], 0, r;",
+    ] {
+        assert!(waits(release), "{release}");
+    }
+    assert!(!waits("st.volatile.shared.b32 [s], r;"));
 }
 
 #[test]

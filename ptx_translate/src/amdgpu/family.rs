@@ -66,6 +66,15 @@ pub fn in_mode(family: Family, mode: Mode, instruction: String, usual: Mode) -> 
     lines.chain(usual.instructions().into_iter().rev()).flatten().collect()
 }
 
+/// Whether LLVM makes a release for the block wait for the wave's stores. On GCN it need not, since the
+/// block has one cache. But another wave may then release for the device, which waits only for its own.
+pub fn block_release_waits(family: Family) -> bool {
+    match family {
+        Gcn3 | Gcn5 => false,
+        Rdna1 | Rdna2 | Rdna3 | Rdna4 => true,
+    }
+}
+
 /// The call that reads the constant-rate counter.
 pub fn real_time_call(family: Family) -> &'static str {
     match family {

@@ -9,10 +9,11 @@ use super::intrinsics::write_call;
 use super::keywords::Keyword;
 use super::operands::{bare, list, type_name, typed};
 use super::{EMPTY, ONE, ONLY_LDS, PRIVATE_SPACE, ROLLED_LOOP, ZEROS, symbol};
+use crate::amdgpu::family;
 use crate::ir::float::Arithmetic;
 use crate::ir::{
-    AccessKind, Binary, Flags, Function, Input, Instruction, Intrinsic, Module, Op, Ordering, Rmw,
-    Scope, Space, Terminator, Type, Value, cfg,
+    Access, AccessKind, Binary, Flags, Function, Input, Instruction, Intrinsic, Module, Op,
+    Ordering, Rmw, Scope, Space, Terminator, Type, Value, cfg,
 };
 use crate::target::Target;
 
@@ -77,6 +78,10 @@ impl Body<'_> {
         let flag = |flag, text| if flags.contains(flag) { text } else { "" };
         let approximate = flag(Flags::APPROXIMATE, " afn");
         let memory_hints = || atomic_hints(op, instruction.ty, function[args[0]].ty.space());
+        if releases_for_block(instruction) && !family::block_release_waits(self.target.family) {
+            // There this is only a wait.
+            writeln!(out, "  fence {}", order(Ordering::Release, Scope::Device))?;
+        }
         if let Op::CompareExchange(ordering, scope) = *op {
             let failure = match ordering {
                 Ordering::Release => Ordering::Relaxed,
@@ -187,6 +192,19 @@ impl Body<'_> {
             other => write!(out, "unexpanded {other:?}"),
         }
     }
+}
+
+/// Whether it hands earlier accesses to global memory on to the rest of the block.
+fn releases_for_block(instruction: &Instruction) -> bool {
+    let (Op::Fence(ordering, Scope::Block)
+    | Op::Atomic(_, ordering, Scope::Block)
+    | Op::CompareExchange(ordering, Scope::Block)
+    | Op::Store(Access { kind: AccessKind::Atomic(ordering, Scope::Block), .. })) = instruction.op
+    else {
+        return false;
+    };
+    !matches!(ordering, Ordering::Relaxed | Ordering::Acquire)
+        && !instruction.flags.contains(Flags::SHARED_ONLY)
 }
 
 fn order(ordering: Ordering, scope: Scope) -> impl Display {
