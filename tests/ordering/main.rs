@@ -103,7 +103,8 @@ fn a_load_after_an_acquire_avoids_the_scalar_cache() {
 #[test]
 fn on_gcn_a_release_for_the_block_waits_for_its_stores() {
     let waits = |release: &str| {
-        let code = assembly("gfx906", &format!("st.global.b32 [d], r; {release}"));
+        let body = format!("st.global.b32 [d], r; {release} ld.volatile.shared.b32 r, [s];");
+        let code = assembly("gfx906", &body);
         code[code.find("global_store").unwrap()..code.find("ds_").unwrap()].contains("vmcnt(0)")
     };
     for release in [
