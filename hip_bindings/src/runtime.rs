@@ -93,10 +93,20 @@ impl Hip {
         if version < Version::new(5, 7) {
             return Err(OpenError::TooOld { path: hip.0.path.clone(), version });
         }
+        hip.keep_rocr_running();
         thread_exit::avoid_the_loader();
         crate::priority::steer(hip);
         tracing::info!("HIP {version} from {}", hip.path().display());
         Ok(hip)
+    }
+
+    /// Stops ROCr from shutting down at exit, which leaves that work to the kernel. It would free its
+    /// GPUs and signals under its own threads, which handle events and hand out dma-bufs.
+    fn keep_rocr_running(self) {
+        if let Ok(init) = self.api().hsa_init {
+            // SAFETY: no pointers. ROCr has started, so this only counts one more user.
+            unsafe { init() };
+        }
     }
 
     pub fn version(self) -> Version {

@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::sync::{LazyLock, Once};
+use std::sync::LazyLock;
 
 use crate::{Hip, Version};
 
@@ -41,15 +41,5 @@ impl Hip {
     /// `None` if [`crate::Memory::export`] cannot work.
     pub fn sharing(self) -> Option<Sharing> {
         OFFERED.filter(|&way| way == Sharing::ByName || self.version() >= Version::new(6, 3))
-    }
-
-    /// Stops ROCr from shutting down at exit. It would not wait for the thread that hands out
-    /// dma-bufs, which then uses freed memory.
-    pub(crate) fn keep_rocr_running(self) {
-        static KEPT: Once = Once::new();
-        if let Ok(init) = self.api().hsa_init {
-            // SAFETY: no pointers. ROCr has started, so this only counts one more user.
-            KEPT.call_once(|| _ = unsafe { init() });
-        }
     }
 }

@@ -67,8 +67,7 @@ pub fn printed(command: &mut Command) -> (String, String) {
 /// The standard output of a command that must succeed, with nothing on standard error.
 pub fn printed_quietly(command: &mut Command) -> String {
     // Debian builds ROCr with its debugging messages, which programs that use HIP alone get too.
-    const ROCR_CHATTER: [&str; 3] = [
-        "Warning: Resource leak detected by SharedSignalPool",
+    const ROCR_CHATTER: [&str; 2] = [
         "HSA exception: MemoryRegion::BlockAllocator::alloc failed",
         // After each `hipMemCreate` that finds too little memory.
         "Warning: (false && \"Can't find memory handle\")",
