@@ -11,8 +11,9 @@ const MATRIX_SIZES: [&str; 4] = ["-wA=192", "-hA=192", "-wB=192", "-hB=192"];
 
 pub fn run(gpus: &[&str]) -> Result<()> {
     let (sources, sample) = (Sources::packaged()?, Sample::named("matrixMul")?);
-    let executable = native::build(sample.name, &native::files_of(&sources, sample)?, gpus, &[])?;
     for gpu in gpus {
+        let executable =
+            native::build(sample.name, &native::files_of(&sources, sample)?, gpu, &[])?;
         let rate = |_| {
             let kernels = measure::run(&sources, sample, &executable, &MATRIX_SIZES, gpu)?;
             let kernel = kernels.values().next().context("matrixMul launched no kernel")?;

@@ -104,13 +104,12 @@ fn compare<'a>(
     gpus: &[&'a str],
     run: impl Fn(&Path, &str) -> Result<BTreeMap<String, Kernel>>,
 ) -> Result<Comparisons<'a>> {
-    let hip = native::build(program, files, gpus, &[])?;
     let mut rows = Vec::new();
     for &gpu in gpus {
-        let natives = run(&hip, gpu)?;
+        let natives = run(&native::build(program, files, gpu, &[])?, gpu)?;
         let bounds: Vec<_> =
             natives.values().map(|kernel| (&*kernel.kernel, kernel.block)).collect();
-        let tolds = run(&native::build(program, files, gpus, &bounds)?, gpu)?;
+        let tolds = run(&native::build(program, files, gpu, &bounds)?, gpu)?;
         let all_ours = run(cuda, gpu)?;
 
         let work = |side: &BTreeMap<String, Kernel>| -> Vec<_> {

@@ -36,18 +36,16 @@ pub fn files_of(sources: &Sources, sample: &Sample) -> Result<[Vec<PathBuf>; 2]>
     Ok([units, vec![sources.root().join("Common"), folder.join("inc")]])
 }
 
-/// Returns an executable with code for all of `gpus`, building it unless it exists. Each of
+/// Returns an executable with code for `gpu`, building it unless it exists. Each of
 /// `bounds` is a kernel's symbol and its block size, and acts as `__launch_bounds__` on it would.
 pub fn build(
     name: &str,
     [units, includes]: &[Vec<PathBuf>; 2],
-    gpus: &[&str],
+    gpu: &str,
     bounds: &[(&str, u32)],
 ) -> Result<PathBuf> {
     let headers = root().join("xtask/src/bench/native");
-    let (first, others) = gpus.split_first().context("no GPU is named")?;
-    let mut clang = hip_clang(first);
-    clang.args(others.iter().map(|gpu| format!("--offload-arch={gpu}")));
+    let mut clang = hip_clang(gpu);
     clang.args(["-w", "-std=c++17", "-include", "cuda_runtime.h"]);
     for include in [&headers].into_iter().chain(includes) {
         clang.arg("-I").arg(include);

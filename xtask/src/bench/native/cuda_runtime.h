@@ -48,7 +48,16 @@ template <class Kernel> hipError_t cudaFuncGetAttributes(hipFuncAttributes* out,
   return hipFuncGetAttributes(out, reinterpret_cast<const void*>(kernel));
 }
 
-// HIP's warp functions take no mask: the active lanes take part.
-#define __ballot_sync(mask, predicate) static_cast<unsigned>(__ballot(predicate))
-#define __shfl_down_sync(mask, ...) __shfl_down(__VA_ARGS__)
-#define __shfl_up_sync(mask, ...) __shfl_up(__VA_ARGS__)
+// HIP's warp functions take no mask: the active lanes take part. The samples' algorithms are made for
+// warps of 32, so a wave of 64 lanes works in halves.
+#ifdef __HIP__
+#define warpSize 32
+#define IN_A_WARP(shuffle)                                                                  \
+  template <class T> __device__ T shuffle##_sync(unsigned, T x, int by, int width = 32) {   \
+    return shuffle(x, by, width);                                                           \
+  }
+IN_A_WARP(__shfl_down)
+IN_A_WARP(__shfl_up)
+#endif
+#define __ballot_sync(mask, predicate) \
+  static_cast<unsigned>(__ballot(predicate) >> (__AMDGCN_WAVEFRONT_SIZE == 64 ? __lane_id() & 32 : 0))
