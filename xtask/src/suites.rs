@@ -112,7 +112,7 @@ const SUITES: &[Suite] = &[
         run: || {
             let others: Vec<_> =
                 MODELS.into_iter().filter(|gpu| !RDNA2_AND_RDNA3.contains(gpu)).collect();
-            samples::run(&selection(&[Tier::Core], &[Work::Light], &others))
+            samples::run(&selection(&SELF_CHECKING, &[Work::Light], &others))
         },
     },
     Suite {

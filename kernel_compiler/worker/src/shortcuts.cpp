@@ -236,7 +236,7 @@ class Shortcuts {
   }
 
   // On RDNA4, LLVM rounds two floats to f16 apart, and then packs them. `x * 1 - 0` rounds the second
-  // straight into the upper half.
+  // straight into the upper half. That gains nothing if either is also used alone.
   bool roundIntoPlace(MachineInstr &it) const {
     // Each source follows its modifiers, and the result's two come last.
     auto arePlain = [](const MachineInstr &of, ArrayRef<int> places) {
@@ -249,7 +249,8 @@ class Shortcuts {
     const MachineOperand &low = it.getOperand(2), &high = it.getOperand(4);
     const MachineInstr *upper = rounding(high);
     if (!arePlain(it, {1, 3, 5, 6}) || !rounding(low) || !upper || upper->getParent() != it.getParent() ||
-        !arePlain(*upper, {3, 4}) || bank(upper->getOperand(2)) != 'V' || !registers.hasOneUse(high.getReg()))
+        !arePlain(*upper, {3, 4}) || bank(upper->getOperand(2)) != 'V' ||
+        !registers.hasOneUse(low.getReg()) || !registers.hasOneUse(high.getReg()))
       return false;
     constexpr int NEGATED = 1;
     const MCInstrDesc &move = info.get(opcode("S_MOV_B32"));
