@@ -129,17 +129,6 @@ fn common_idioms_take_no_needless_instruction() {
 }
 
 #[test]
-fn rdna4_rounds_a_pair_of_floats_without_packing_them() {
-    let scratch = Scratch::new();
-    let body = ".reg .b32 r, s; mov.u32 r, %tid.x; mad.wide.u32 %rd0, r, 8, %rd0;
-        ld.v2.b32 {r, s}, [%rd0]; cvt.rn.f16x2.f32 r, r, s; st.b32 [%rd0], r;";
-    let file = scratch.write("k.ptx", SEVEN.replace("st.u64 [%rd0], 7;", body));
-    let options = ["--gpu", "gfx1201", "--emit", "asm"];
-    let assembly = output_of(cuprite().arg("compile").arg(file).args(options)).unwrap();
-    assert!(assembly.contains("v_fma_mixhi_f16") && !assembly.contains("v_pack"), "{assembly}");
-}
-
-#[test]
 fn an_instruction_without_an_equivalent_compiles_with_a_note() {
     let scratch = Scratch::new();
     let file = scratch.write("k.ptx", SEVEN.replace("ret;", "wgmma.fence.sync.aligned;"));

@@ -235,34 +235,6 @@ class Shortcuts {
            isExtreme(it.getOperand(2), seen) && passOn(it, it.getOperand(0).getReg(), it.getOperand(2));
   }
 
-  // On RDNA4, LLVM rounds two floats to f16 apart, and then packs them. `x * 1 - 0` rounds the second
-  // straight into the upper half. That gains nothing if either is also used alone.
-  bool roundIntoPlace(MachineInstr &it) const {
-    // Each source follows its modifiers, and the result's two come last.
-    auto arePlain = [](const MachineInstr &of, ArrayRef<int> places) {
-      return all_of(places, [&](int at) { return of.getOperand(at).getImm() == 0; });
-    };
-    auto rounding = [&](const MachineOperand &half) {
-      const MachineInstr *maker = half.isReg() && !half.getSubReg() ? registers.getVRegDef(half.getReg()) : nullptr;
-      return maker && nameOf(*maker) == "V_CVT_F16_F32_fake16_e64" ? maker : nullptr;
-    };
-    const MachineOperand &low = it.getOperand(2), &high = it.getOperand(4);
-    const MachineInstr *upper = rounding(high);
-    if (!arePlain(it, {1, 3, 5, 6}) || !rounding(low) || !upper || upper->getParent() != it.getParent() ||
-        !arePlain(*upper, {3, 4}) || bank(upper->getOperand(2)) != 'V' ||
-        !registers.hasOneUse(low.getReg()) || !registers.hasOneUse(high.getReg()))
-      return false;
-    constexpr int NEGATED = 1;
-    const MCInstrDesc &move = info.get(opcode("S_MOV_B32"));
-    Register one = registers.createVirtualRegister(info.getRegClass(move, 0));
-    before(it, move.getOpcode(), one).addImm(bit_cast<uint32_t>(1.0f));
-    before(it, opcode("V_FMA_MIXHI_F16"), it.getOperand(0).getReg())
-        .add(upper->getOperand(1)).add(upper->getOperand(2)).addImm(0).addReg(one).addImm(NEGATED).addImm(0)
-        .addImm(0).addReg(low.getReg()).addImm(0).addImm(0).setMIFlags(it.getFlags());
-    registers.clearKillFlags(upper->getOperand(2).getReg());
-    return true;
-  }
-
   // Empty assembly that hides a value's origin has done its work by now, and would cost a copy.
   // The convergent kind holds a value in its place, and stays.
   bool dropDisguise(MachineInstr &it) const {
@@ -290,8 +262,6 @@ public:
       return dropClamp(it, name == "V_ADD_CO_U32_e64");
     if (name == "V_MAX_F32_e64")
       return dropQuieting(it);
-    if (name == "V_PACK_B32_F16_fake16_e64")
-      return roundIntoPlace(it);
     return it.isInlineAsm() && dropDisguise(it);
   }
 };
