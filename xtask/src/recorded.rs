@@ -47,10 +47,11 @@ pub fn check(suite: &str, gpus: &[&str]) -> Result<()> {
     gpus.iter().map(on).collect::<Vec<_>>().into_iter().collect()
 }
 
-/// Runs cuBLAS's scenarios, which must take the route that the log calls `route`.
-pub fn blas(cuprite: Command, route: &str) -> Result<()> {
+/// Runs cuBLAS's scenarios, or those that match `filters`. They must take the route that the log
+/// calls `route`.
+pub fn blas(cuprite: Command, filters: &[&str], route: &str) -> Result<()> {
     let mut harness = harness(cuprite, "blas");
-    harness.arg("--show-output").env("CUPRITE_LOG", "info").stdout(Stdio::inherit());
+    harness.args(filters).arg("--show-output").env("CUPRITE_LOG", "info").stdout(Stdio::inherit());
     let output = harness.output()?;
     let (status, log) = (output.status, String::from_utf8_lossy(&output.stderr));
     ensure!(status.success() && log.contains(route), "{status}, expecting `{route}`\n{log}");

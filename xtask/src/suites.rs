@@ -67,7 +67,11 @@ const SUITES: &[Suite] = &[
             run(cargo_test_command().env("CUPRITE_TEST_WHOLE_GRID", "1").args(selection))
         },
     },
-    Suite { name: "blas", slow: false, run: || recorded::blas(emulated("gfx1103"), "own kernels") },
+    Suite {
+        name: "blas",
+        slow: false,
+        run: || recorded::blas(emulated("gfx1103"), &[], "own kernels"),
+    },
     Suite { name: "cudnn", slow: false, run: || recorded::check("cudnn", &RDNA2_AND_RDNA3) },
     Suite {
         name: "convolution",
@@ -79,9 +83,13 @@ const SUITES: &[Suite] = &[
         slow: true,
         run: || {
             setup::ensure(&[&setup::frameworks::ROCBLAS])?;
-            recorded::blas(emulated_on("rocblas", "gfx1036,gfx1100"), "uses rocBLAS")?;
-            recorded::blas(emulated_on("rocblas", "gfx1030"), "uses rocBLAS")?;
-            recorded::blas(emulated_on("rocblas", "gfx1103"), "no kernels for gfx1103")
+            recorded::blas(emulated_on("rocblas", "gfx1036,gfx1100"), &[], "uses rocBLAS")?;
+            recorded::blas(emulated_on("rocblas", "gfx1030"), &[], "uses rocBLAS")?;
+            // Its assembly also holds the emulator's other families to account.
+            for gpu in ["gfx900", "gfx906", "gfx908", "gfx90a", "gfx1010"] {
+                recorded::blas(emulated_on("rocblas", gpu), &["gemm"], "uses rocBLAS")?;
+            }
+            recorded::blas(emulated_on("rocblas", "gfx1103"), &[], "no kernels for gfx1103")
         },
     },
     Suite {

@@ -111,11 +111,15 @@ fn name_of(types: ProductTypes) -> Option<&'static str> {
     }
 }
 
-/// `None` for a product that rocBLAS's GEMM cannot express, or would wait for the stream to do.
+/// `None` for a product that rocBLAS's GEMM cannot express, would get wrong, or would wait for the stream to do.
 fn gemm(product: &Product, types: ProductTypes) -> Option<Gemm> {
     let Product { a, b, c, d, m, n, k, batches, .. } = *product;
     let alike = [b, c, d].iter().all(|other| other.indirect == a.indirect);
     if product.part != Part::Whole || !alike || c.address == 0 || k == 0 || types.needs_plain_arithmetic() {
+        return None;
+    }
+    // Some of its kernels for gfx90a then skip the wait for their first sums.
+    if product.alpha.is_known_zero() {
         return None;
     }
     let ProductTypes { input, output, .. } = types;
