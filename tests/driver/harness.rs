@@ -52,8 +52,13 @@ pub fn scenario_on(gpus: &str, options: &str, scenario: &str) -> Command {
     run
 }
 
+/// The GPU that takes the place of the usual ones, if any is named.
+pub fn chosen_gpu() -> Option<String> {
+    std::env::var(GPU_VARIABLE).ok()
+}
+
 pub fn scenario(name: &str) -> Command {
-    scenario_on(std::env::var(GPU_VARIABLE).as_deref().unwrap_or(GPU), "", name)
+    scenario_on(chosen_gpu().as_deref().unwrap_or(GPU), "", name)
 }
 
 /// The standard output and standard error of a command that must succeed.

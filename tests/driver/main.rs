@@ -50,7 +50,8 @@ macro_rules! scenarios_on_both {
     ($($name:ident $(if $possible:expr)?;)*) => {$(
         #[test]
         fn $name() {
-            for gpu in RDNA2_AND_RDNA3.into_iter()$(.filter(|_| $possible))? {
+            let gpus = chosen_gpu().map_or(RDNA2_AND_RDNA3.map(String::from).into(), |it| vec![it]);
+            for gpu in gpus.iter()$(.filter(|_| $possible))? {
                 assert_eq!(printed_quietly(&mut scenario_on(gpu, "", stringify!($name))), "");
             }
         }
@@ -73,7 +74,7 @@ scenarios_on_both! {
 }
 
 fn can_map() -> bool {
-    has_virtual_memory(&hip_version())
+    has_virtual_memory(&hip_version()) && chosen_gpu().is_none_or(|gpu| gpu != "gfx803")
 }
 
 /// Users of RDNA3 set this to save power.

@@ -45,6 +45,8 @@ fn on_each(is_sample: bool) -> Result<()> {
         if !is_sample {
             let mut scenarios = cargo_test_command();
             scenarios.env(GPU_VARIABLE, gpu).args(["--workspace", "--test", "driver"]);
+            // These are slow, and the same on every GPU.
+            scenarios.args(["--", "--skip=leak_nothing"]);
             failures.extend(run(&mut scenarios).err().map(|error| error.to_string()));
         }
     }
