@@ -157,7 +157,11 @@ fn the_texture_references_of_cuda_11_work() {
 fn unsupported_textures_are_explained() {
     let (_, stderr) = printed(&mut scenario("unsupported_textures_are_explained"));
     assert_eq!(stderr.lines().count(), 4, "{stderr}");
-    assert_mentions(&stderr, &["block-compressed", "video formats", "sparse", "neither black nor"]);
+    let in_software = match chosen_gpu().as_deref() {
+        Some("gfx90a") => "no texture unit",
+        _ => "neither black nor",
+    };
+    assert_mentions(&stderr, &["block-compressed", "video formats", "sparse", in_software]);
 }
 
 #[test]

@@ -185,6 +185,30 @@ bool removeEmptyBarriers(MachineFunction &function, const Pass &) {
   return hasRemoved;
 }
 
+// On RDNA1, LDS and memory may not be used on either side of a branch without a wait for stores. LLVM
+// lets an access through a generic pointer stand for memory, though it may go to LDS. So those wait.
+bool guardFlatAccesses(MachineFunction &function, const Pass &) {
+  const TargetSubtargetInfo &gpu = function.getSubtarget();
+  if (!gpu.checkFeatures("+lds-branch-vmem-war-hazard"))
+    return false;
+  const TargetInstrInfo &info = *gpu.getInstrInfo();
+  auto named = [&](StringRef start) {
+    return findAll(function, [&](const MachineInstr &it) { return info.getName(it.getOpcode()).starts_with(start); });
+  };
+  auto accesses = named("FLAT_");
+  if (accesses.empty() || named("DS_").empty())
+    return false;
+  unsigned wait = 0, null = 1;
+  while (info.getName(wait) != "S_WAITCNT_VSCNT")
+    wait++;
+  while (StringRef(gpu.getRegisterInfo()->getName(null)) != "SGPR_NULL")
+    null++;
+  for (MachineInstr *access : accesses)
+    BuildMI(*access->getParent(), access, access->getDebugLoc(), info.get(wait))
+        .addReg(null, RegState::Undef).addImm(0);
+  return true;
+}
+
 template <bool (*mend)(MachineFunction &, const Pass &)> struct Mend : MachineFunctionPass {
   static inline char ID = 0;
   Mend() : MachineFunctionPass(ID) {}
@@ -214,6 +238,7 @@ extern "C" void cuprite_mend_llvm() {
         passes->insertPass(&SILowerSGPRSpillsLegacyID, new Mend<keepSpillLanes>);
         passes->insertPass(&SILowerWWMCopiesLegacyID, new Mend<keepWholeWaveSlotsApart>);
         passes->insertPass(&SIMemoryLegalizerID, new Mend<keepFenceWaits>);
+        passes->insertPass(&SIMemoryLegalizerID, new Mend<guardFlatAccesses>);
         passes->insertPass(&SILateBranchLoweringPassID, new Mend<removeEmptyBarriers>);
       });
 }

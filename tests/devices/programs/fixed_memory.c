@@ -79,7 +79,6 @@ SCENARIO(memory_is_neither_moved_nor_shared) {
     int descriptor;
     CUdeviceptr base;
     CUmemGenericAllocationHandle handle;
-    EQUAL(attribute(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED), 0);
     OK(cuMemAddressReserve(&base, 2 * GRANULE, 0, 0, 0));
     OK(create(&handle, GRANULE));
     map(base, GRANULE, handle);

@@ -30,6 +30,8 @@ use crate::setup;
 const DEMO: [&str; 3] = ["vectorAdd", "matrixMul", "reduction"];
 /// For a sample whose emulation takes time in proportion to the blocks that are resident.
 const SMALL_GPU: &str = "gfx1036";
+/// The features that a chip lacks, as its attributes say. Samples that need one are not run there.
+const LACKS: [(&str, &str); 2] = [("gfx803", "vmm"), ("gfx90a", "mipmaps")];
 const LOGS: &str = "target/sample-logs";
 
 #[derive(clap::Args, Default)]
@@ -102,9 +104,18 @@ fn run_selection(args: &Args, show_output: bool, build: Build) -> Result<()> {
     let verdicts = parallel_map(&samples, |sample| {
         let built = sources.build_for(sample, trial.architectures);
         let verdict = |machine| trial.report(sample, built.as_deref(), machine);
-        machines.iter().map(verdict).collect::<Vec<_>>()
+        machines.iter().filter(|machine| can_run(sample, machine)).map(verdict).collect::<Vec<_>>()
     });
     tally(&verdicts.concat())
+}
+
+/// Prints a row of the table if the answer is no.
+fn can_run(sample: &Sample, machine: &Machine) -> bool {
+    let lack = LACKS.iter().find(|(gpu, need)| machine.to_string() == *gpu && sample.needs(need));
+    if let Some((_, need)) = lack {
+        println!("{:<34} {machine:<8} {:>17}  not run: this chip has no {need}", sample.name, "");
+    }
+    lack.is_none()
 }
 
 /// Prints the last line of a table of runs.

@@ -87,7 +87,8 @@ impl Device {
             | CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
             | CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR
             | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
-            | CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED => 1,
+            | CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => 1,
             CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => {
                 CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
             }
@@ -96,9 +97,6 @@ impl Device {
             }
             CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED => {
                 (gpu.virtual_memory != VirtualMemory::Absent).into()
-            }
-            CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => {
-                (gpu.virtual_memory == VirtualMemory::Movable).into()
             }
             // Software samples only one level.
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH
