@@ -8,6 +8,12 @@ pub const ADDRESS_OPTIONS: &CStr = c"verify_asan_link_order=0";
 /// ThreadSanitizer sees the `memcpy` and `free` of HIP and of our libraries, but not their locks.
 pub const THREAD_OPTIONS: &CStr = c"ignore_noninstrumented_modules=1";
 
+/// Whether the program has ThreadSanitizer. This takes the loader's lock.
+pub fn checks_threads() -> bool {
+    // SAFETY: the name is a C string, and the address is not used.
+    !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__tsan_init".as_ptr()) }.is_null()
+}
+
 // Only assembly can make a weak reference. Asking `dlsym` instead would take the loader's lock.
 std::arch::global_asm!(
     ".pushsection .data.rel.ro.cuprite_leak_hooks, \"aw\"",

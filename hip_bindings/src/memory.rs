@@ -73,6 +73,8 @@ impl Memory {
         let (mut handle, address) = (sys::hipIpcMemHandle_t::default(), pointer(self.address));
         // SAFETY: it fills `handle`, and the allocation is live.
         unsafe { call!(self.device.select()?, hipIpcGetMemHandle(&mut handle, address)) }?;
+        // Even under a sanitizer, since ROCr now has a thread that it never waits for.
+        self.device.hip.keep_rocr_running();
         let mut bytes = std::array::from_fn(|index| handle.reserved[index] as u8);
         bytes[IpcHandle::SERIAL].copy_from_slice(&self.serial.to_le_bytes());
         Ok(IpcHandle(bytes))

@@ -3,8 +3,8 @@
 use std::ffi::{CStr, CString, c_char};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Once, OnceLock};
 
 use crate::{
     Device, Error, ErrorKind, OpenError, Result, loader, order, rocr_settings, sys, thread_exit,
@@ -93,7 +93,10 @@ impl Hip {
         if version < Version::new(5, 7) {
             return Err(OpenError::TooOld { path: hip.0.path.clone(), version });
         }
-        hip.keep_rocr_running();
+        // That sanitizer fails the program for a thread that ROCr joins only as it shuts down.
+        if !guest::sanitizers::checks_threads() {
+            hip.keep_rocr_running();
+        }
         thread_exit::avoid_the_loader();
         crate::priority::steer(hip);
         tracing::info!("HIP {version} from {}", hip.path().display());
@@ -102,10 +105,11 @@ impl Hip {
 
     /// Stops ROCr from shutting down at exit, which leaves that work to the kernel. It would free its
     /// GPUs and signals under its own threads, which handle events and hand out dma-bufs.
-    fn keep_rocr_running(self) {
+    pub(crate) fn keep_rocr_running(self) {
+        static KEPT: Once = Once::new();
         if let Ok(init) = self.api().hsa_init {
             // SAFETY: no pointers. ROCr has started, so this only counts one more user.
-            unsafe { init() };
+            KEPT.call_once(|| _ = unsafe { init() });
         }
     }
 
