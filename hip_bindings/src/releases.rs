@@ -20,10 +20,8 @@ pub fn accepting(architecture: &str) -> Option<RangeInclusive<Version>> {
     }
 }
 
-/// The release whose ROCr pads this GPU's copy packets wrongly, so that a copy never ends.
-pub(crate) fn hanging_in_copies(architecture: &str) -> Option<Version> {
-    (architecture == "gfx900").then_some(Version::new(6, 0))
-}
+/// A release whose ROCr pads this GPU's copy packets wrongly, so that a copy never ends.
+pub(crate) const HANGS_IN_COPIES: (Version, &str) = (Version::new(6, 0), "gfx900");
 
 /// Where rocBLAS's assembly stands in for an instruction that this chip lacks, it overwrites two live
 /// registers.

@@ -4,7 +4,7 @@
 //! environment alone, so that other threads and the program's children see what the user set.
 
 use std::ffi::{CStr, c_char};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
 use crate::{Sharing, loader, releases, scratch, sharing, topology};
@@ -35,10 +35,10 @@ unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
 
 /// Asking HIP for its version would start it, so that is read from its file's name.
 fn hangs_in_copies(hip: &Path) -> bool {
-    let file = hip.canonicalize().unwrap_or_default();
-    let gpus = topology::gpus().into_iter().flatten();
-    gpus.filter_map(|gpu| releases::hanging_in_copies(&gpu.architecture()))
-        .any(|release| file.to_string_lossy().contains(&format!(".so.{release}.")))
+    let (release, architecture) = releases::HANGS_IN_COPIES;
+    let is_release = |file: PathBuf| file.to_string_lossy().contains(&format!(".so.{release}."));
+    hip.canonicalize().is_ok_and(is_release)
+        && topology::gpus().into_iter().flatten().any(|gpu| gpu.architecture() == architecture)
 }
 
 /// To be called when HIP is loaded from this file, and has not started.
