@@ -3,22 +3,13 @@
 use test_support::{has_virtual_memory, hip_version};
 
 use crate::harness::{GPU, printed, printed_quietly, scenario_on};
+use crate::releases::options_without;
 use crate::reports::our_lines;
-
-/// The emulator's options under which the HIP under test has no virtual memory, if there are any.
-fn without_hips_own() -> Option<&'static str> {
-    match &*hip_version() {
-        old if !has_virtual_memory(old) => Some(""),
-        "6.3.3" => Some("old-driver"),
-        // Debian's builds do not run on a driver that old.
-        _ => None,
-    }
-}
 
 #[test]
 fn mappings_work_with_and_without_hips_help() {
     let with = has_virtual_memory(&hip_version()).then_some("");
-    for options in with.into_iter().chain(without_hips_own()) {
+    for options in with.into_iter().chain(options_without(has_virtual_memory)) {
         let run =
             |gpus, options: &str, name| printed_quietly(&mut scenario_on(gpus, options, name));
         assert_eq!(run(GPU, options, "virtual_memory_is_as_advertised"), "1\n");
@@ -39,7 +30,7 @@ fn processes_share_a_mapping() {
 
 #[test]
 fn without_hips_help_memory_keeps_its_first_address() {
-    let Some(options) = without_hips_own() else { return };
+    let Some(options) = options_without(has_virtual_memory) else { return };
     for name in ["memory_takes_turns_at_one_address", "most_of_the_gpu_is_mapped_and_given_back"] {
         printed_quietly(&mut scenario_on("gfx1032", options, name));
     }

@@ -8,6 +8,7 @@ use std::process::Command;
 use test_support::{deps, dist, emulated, hip_version, output_of, shares_without_dkms};
 
 use crate::harness::{GPU, build, printed, printed_quietly, scenario, scenario_on};
+use crate::releases::options_without;
 use crate::reports::{our_lines, plain_source};
 
 #[test]
@@ -71,12 +72,7 @@ fn an_exporter_exits_cleanly_however_slow_rocrs_server_is() {
 
 #[test]
 fn a_machine_that_cannot_share_memory_says_what_it_needs() {
-    let options = match &*hip_version() {
-        old if !shares_without_dkms(old) => "",
-        "6.3.3" => "old-driver",
-        // Debian's builds do not run on a driver that is too old for dma-bufs.
-        _ => return,
-    };
+    let Some(options) = options_without(shares_without_dkms) else { return };
     let (_, stderr) = printed(&mut scenario_on(GPU, options, "sharing_is_refused"));
     assert!(our_lines(&stderr).iter().any(|line| line.contains("(amdgpu-dkms)")), "{stderr}");
 }

@@ -1,9 +1,20 @@
-//! The GPUs that only some releases of HIP take, on the release under test.
+//! What depends on the release of HIP under test: the GPUs that it takes, and what it can lack.
 
 use hip_bindings::{Version, releases};
 use test_support::{MODELS, emulated_on, hip_version};
 
 use crate::harness::arguments;
+
+/// The emulator's options, if there are any, under which the HIP under test lacks a feature that
+/// needs both a release that `has` it and a kernel driver with dma-bufs.
+pub fn options_without(has: fn(&str) -> bool) -> Option<&'static str> {
+    match &*hip_version() {
+        old if !has(old) => Some(""),
+        "6.3.3" => Some("old-driver"),
+        // Debian's builds do not run on a driver that old.
+        _ => None,
+    }
+}
 
 #[test]
 fn a_gpu_runs_a_kernel_on_just_the_releases_that_doctor_names() {
